@@ -1,0 +1,39 @@
+//go:build !unix
+
+package stamp
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Of stats path without following a link at its end. A path that does not exist is no error.
+func Of(path string) (Stamp, error) { return fromInfo(os.Lstat(path)) }
+
+// Behind is like Of, but follows links.
+func Behind(path string) (Stamp, error) { return fromInfo(os.Stat(path)) }
+
+// Dir is a folder in which names are looked up.
+type Dir struct{ path string }
+
+// OpenDir opens the folder at path.
+func OpenDir(path string) (Dir, error) { return Dir{path}, nil }
+
+// Of stats a name in the folder without following a link.
+func (d Dir) Of(name string) (Stamp, error) { return Of(filepath.Join(d.path, name)) }
+
+// Close releases the folder.
+func (Dir) Close() {}
+
+// fromInfo leaves Sum zero: without a change time, metadata cannot vouch for content.
+func fromInfo(info fs.FileInfo, err error) (Stamp, error) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return Stamp{}, nil
+	}
+	if err != nil {
+		return Stamp{}, err
+	}
+	return Stamp{Changed: Time(info.ModTime().UnixNano()), Size: info.Size(), Kind: KindOf(info.Mode())}, nil
+}
