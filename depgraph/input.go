@@ -1,0 +1,107 @@
+package depgraph
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Kind says what sort of thing an input is. Receipts store these numbers.
+type Kind uint8
+
+// The kinds of input, each with what its Name holds.
+const (
+	File       Kind = 1  // a path that was declared or read; it may be a folder, a link or absent
+	Stat       Kind = 2  // a path that was only looked at: digested like a File, but it covers nothing
+	Region     Kind = 3  // a path, narrowed by Selector
+	Glob       Kind = 4  // a pattern; its members are the files, or with a Selector the regions, that it matches
+	Output     Kind = 5  // a pattern for files that a check makes; ignore rules do not apply
+	Listing    Kind = 6  // a folder; its members are of kind Entry
+	Entry      Kind = 7  // a path in a listing, digested by its type alone
+	Env        Kind = 8  // a variable
+	Tool       Kind = 9  // a command whose output identifies a tool
+	Program    Kind = 10 // a name on PATH, or an absolute path outside the workspace
+	Git        Kind = 11 // "index", or the name of a ref
+	Definition Kind = 12 // a check; its members are of kind Key
+	Key        Kind = 13 // one key of a check's definition
+)
+
+// Composite reports whether inputs of this kind stand for a list of members.
+func (k Kind) Composite() bool { return k == Glob || k == Output || k == Listing || k == Definition }
+
+// Input is anything that a verdict depends on.
+type Input struct {
+	Kind     Kind
+	Name     string
+	Selector string
+	// Filter qualifies the input in a way that only the code which digests it
+	// understands, such as the exclusions of a glob.
+	Filter string
+}
+
+// Address returns the input as "path" or "path#selector".
+func (in Input) Address() string {
+	if in.Selector == "" {
+		return in.Name
+	}
+	return in.Name + "#" + in.Selector
+}
+
+// String returns the name that reports use for the input.
+func (in Input) String() string {
+	switch in.Kind {
+	case Listing:
+		return cmp.Or(in.Name, ".") + "/"
+	case Env:
+		return "env:" + in.Name
+	case Tool:
+		return "tool:" + in.Name
+	case Program:
+		return "program:" + in.Name
+	case Git:
+		return "git:" + in.Name
+	case Definition, Key:
+		return "definition:" + in.Name
+	default:
+		return in.Address()
+	}
+}
+
+// Observation is an input with the digest that it had.
+type Observation struct {
+	Input  Input
+	Digest Digest
+}
+
+func compareObservations(a, b Observation) int {
+	return cmp.Or(
+		cmp.Compare(a.Input.Kind, b.Input.Kind),
+		cmp.Compare(a.Input.Name, b.Input.Name),
+		cmp.Compare(a.Input.Selector, b.Input.Selector),
+		cmp.Compare(a.Input.Filter, b.Input.Filter),
+		slices.Compare(a.Digest[:], b.Digest[:]),
+	)
+}
+
+// Manifest is a list of observations under a digest that identifies it. It
+// holds either what many receipts have in common, so that this is stored and
+// checked once, or the members of a composite input under that input's digest.
+type Manifest struct {
+	Digest       Digest
+	Observations []Observation
+}
+
+// NewManifest sorts the observations in place, drops repeats and digests them.
+func NewManifest(observations []Observation) *Manifest {
+	slices.SortFunc(observations, compareObservations)
+	observations = slices.Compact(observations)
+	return &Manifest{Digest: Sum(appendObservations(nil, observations)), Observations: observations}
+}
+
+func appendObservations(buf []byte, observations []Observation) []byte {
+	for _, o := range observations {
+		buf = append(buf, byte(o.Input.Kind))
+		buf = appendField(appendField(appendField(buf, o.Input.Name), o.Input.Selector), o.Input.Filter)
+		buf = append(buf, o.Digest[:]...)
+	}
+	return buf
+}

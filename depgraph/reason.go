@@ -1,0 +1,62 @@
+package depgraph
+
+// State is where a unit or a commitment stands.
+type State string
+
+// The states of a unit.
+const (
+	Passed  State = "passed"  // a passing receipt holds
+	Failed  State = "failed"  // a failing receipt holds; also a commitment's state
+	Stale   State = "stale"   // no receipt holds; for a commitment, it was verified and something changed
+	Errored State = "error"   // no verdict could be reached
+	Blocked State = "blocked" // something that it needs is not passing
+)
+
+// The states that only a commitment has.
+const (
+	Verified   State = "verified"   // passing receipts cover all that it is about
+	Unverified State = "unverified" // there is no evidence
+	Uncovered  State = "uncovered"  // its checks pass without looking at something that it is about
+)
+
+// ReasonKind classifies a reason. Programs read these words in the JSON output.
+type ReasonKind string
+
+// Why a receipt does not hold, or is not used.
+const (
+	NeverRan   ReasonKind = "new"
+	Changed    ReasonKind = "changed"
+	Added      ReasonKind = "added"
+	Removed    ReasonKind = "removed"
+	Unreadable ReasonKind = "unreadable"
+	Forced     ReasonKind = "forced"
+	Retried    ReasonKind = "retry"
+	Uncached   ReasonKind = "uncached"
+)
+
+// Why a unit has no verdict.
+const (
+	Missing    ReasonKind = "missing"
+	Needs      ReasonKind = "needs"
+	NoVerdict  ReasonKind = "error"
+	Moved      ReasonKind = "moved"
+	Undeclared ReasonKind = "undeclared"
+	CutShort   ReasonKind = "cut-short"
+	Manual     ReasonKind = "manual"
+)
+
+// Why a commitment is not verified.
+const (
+	NoEvidence ReasonKind = "no-evidence"
+	NotPassing ReasonKind = "not-passing"
+	NotCovered ReasonKind = "uncovered"
+)
+
+// Reason is one cause of a decision.
+type Reason struct {
+	Kind ReasonKind `json:"kind"`
+	// Input names the input or unit that the reason is about, if any.
+	Input string `json:"input,omitempty"`
+	// Message says more, for people.
+	Message string `json:"message,omitempty"`
+}

@@ -1,0 +1,120 @@
+package depgraph
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Verdict is what a check concluded. Receipts store these numbers.
+type Verdict uint8
+
+// The verdicts. The zero value is none, so nothing passes by default.
+const (
+	Pass Verdict = 1
+	Fail Verdict = 2
+)
+
+// ReceiptID names one verdict and all that it depends on.
+type ReceiptID uint64
+
+func (id ReceiptID) String() string { return fmt.Sprintf("rv:%012x", uint64(id)) }
+
+// ParseReceiptID reads "rv:" and 12 hex digits. The prefix may be left out.
+func ParseReceiptID(s string) (ReceiptID, error) {
+	digits := strings.TrimPrefix(s, "rv:")
+	id, err := strconv.ParseUint(digits, 16, 64)
+	if err != nil || len(digits) != 12 {
+		return 0, fmt.Errorf("%q is not a receipt id, which is rv: and 12 hex digits", s)
+	}
+	return ReceiptID(id), nil
+}
+
+// Finding is a message that a check tied to a place.
+type Finding struct {
+	File         string
+	Line, Column int
+	Message      string
+	// Region is the selector of the innermost region that holds the line, and
+	// Offset the distance from its first line. They place the finding again
+	// after the region has moved.
+	Region string
+	Offset int
+}
+
+// Receipt says that a unit ran, looked at these inputs, saw these digests and
+// gave this verdict. It holds for as long as every input has that digest.
+type Receipt struct {
+	ID          ReceiptID
+	Check, Unit string
+	Verdict     Verdict
+	// Flaky is set when the same inputs also gave the other verdict.
+	Flaky bool
+	// Inputs are the observations of this unit alone, Shared those that it may
+	// have in common with others.
+	Inputs   []Observation
+	Shared   []*Manifest
+	Findings []Finding
+	// Widened says why the inputs are broader or less certain than usual.
+	Widened []string
+	// Log is the digest of the output. It is absent if there was none.
+	Log      Digest
+	Time     time.Time
+	Duration time.Duration
+}
+
+// History yields the receipts of one unit, newest first.
+type History = iter.Seq[*Receipt]
+
+// Seal sets the ID. It leaves out time and output, so the same verdict on the
+// same inputs has the same ID in every checkout.
+func (r *Receipt) Seal() {
+	buf := append(appendField(appendField(nil, r.Check), r.Unit), byte(r.Verdict))
+	for _, m := range r.Shared {
+		buf = append(buf, m.Digest[:]...)
+	}
+	sum := Sum(appendObservations(buf, r.Inputs))
+	r.ID = ReceiptID(binary.BigEndian.Uint64(sum[:]) >> 16)
+}
+
+// Observations yields all that the receipt depends on.
+func (r *Receipt) Observations() iter.Seq[Observation] {
+	return func(yield func(Observation) bool) {
+		for _, m := range r.Shared {
+			for _, o := range m.Observations {
+				if !yield(o) {
+					return
+				}
+			}
+		}
+		for _, o := range r.Inputs {
+			if !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+// MovedTo returns the receipt of a portable unit as it reads for another unit
+// with the same content. Such a receipt's first input is its subject.
+func (r *Receipt) MovedTo(u Unit) *Receipt {
+	if r.Unit == u.Name {
+		return r
+	}
+	moved, from := *r, r.Inputs[0].Input
+	moved.Inputs, moved.Findings = slices.Clone(r.Inputs), slices.Clone(r.Findings)
+	moved.Inputs[0].Input = u.Subject
+	for i, f := range moved.Findings {
+		if f.File == from.Name {
+			moved.Findings[i].File = u.Subject.Name
+			if u.Subject.Selector != "" {
+				moved.Findings[i].Region = strings.TrimSuffix(u.Subject.Selector, ":own")
+			}
+		}
+	}
+	return &moved
+}
