@@ -1,0 +1,63 @@
+//go:build unix
+
+package trace
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// runDirect runs cmd as our own child, in a session without a terminal. The
+// tree is its process group, so a process that leaves the group is not ended.
+func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
+	cmd.Stdout, cmd.Stderr = sink, sink
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return Result{}, cannotStart(c, err)
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	select {
+	case <-ctx.Done():
+		endGroup(cmd.Process.Pid)
+		return Result{}, stopped(ctx)
+	case err := <-exited:
+		if cmd.ProcessState == nil {
+			return Result{}, err
+		}
+	}
+	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if !c.Linger || status.Signaled() {
+		endGroup(cmd.Process.Pid)
+	}
+	return resultOf(status), nil
+}
+
+func endGroup(leader int) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		err := syscall.Kill(-leader, signal)
+		for start := time.Now(); err == nil && time.Since(start) < grace; {
+			time.Sleep(2 * time.Millisecond)
+			err = syscall.Kill(-leader, syscall.SIGCONT)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func resultOf(status syscall.WaitStatus) Result {
+	if !status.Signaled() {
+		return Result{ExitCode: status.ExitStatus()}
+	}
+	name := unix.SignalName(status.Signal())
+	if name == "" {
+		name = status.Signal().String()
+	}
+	return Result{ExitCode: -1, Signal: name}
+}

@@ -1,0 +1,99 @@
+package trace
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+)
+
+// kept is how much is kept of each end of a command's output.
+const kept = 1 << 20
+
+// clip keeps the head and tail of what is written to it. It grows with its
+// content, so a quiet command costs next to nothing.
+type clip struct {
+	mu    sync.Mutex
+	head  []byte
+	tail  []byte // a ring once it is full
+	next  int    // the oldest byte of the ring
+	total int64
+}
+
+func (c *clip) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.total += int64(len(p))
+	rest := fill(&c.tail, fill(&c.head, p))
+	for len(rest) > 0 {
+		n := copy(c.tail[c.next:], rest)
+		c.next, rest = (c.next+n)%kept, rest[n:]
+	}
+	return len(p), nil
+}
+
+// fill appends as much of p as fits, and returns the rest.
+func fill(part *[]byte, p []byte) []byte {
+	n := min(len(p), kept-len(*part))
+	*part = append(*part, p[:n]...)
+	return p[n:]
+}
+
+func (c *clip) bytes() []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := c.head[:len(c.head):len(c.head)]
+	if cut := c.total - 2*kept; cut > 0 {
+		all = fmt.Appendf(all, "\n[%d bytes of output cut]\n", cut)
+	}
+	return append(append(all, c.tail[c.next:]...), c.tail[:c.next]...)
+}
+
+// capture collects what a process tree writes to sink.
+type capture struct {
+	sink, source *os.File
+	clip         clip
+	done         chan struct{}
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func newCapture() (*capture, error) {
+	source, sink, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &capture{sink: sink, source: source, done: make(chan struct{})}
+	go func() {
+		defer close(c.done)
+		c.copyFrom(source)
+	}()
+	return c, nil
+}
+
+func (c *capture) copyFrom(r io.Reader) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	for {
+		n, err := r.Read(buffer[:])
+		_, _ = c.clip.Write(buffer[:n])
+		if err != nil {
+			return
+		}
+	}
+}
+
+// finish returns all that has been written so far. It does not wait for the
+// end of the pipe, which a process outside the tree may be holding open.
+func (c *capture) finish(linger bool) []byte {
+	_ = c.sink.Close()
+	c.catchUp()
+	output := c.clip.bytes()
+	go func() {
+		if linger {
+			_, _ = io.Copy(io.Discard, c.source)
+		}
+		_ = c.source.Close()
+	}()
+	return output
+}

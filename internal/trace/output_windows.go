@@ -1,0 +1,12 @@
+package trace
+
+import "time"
+
+// catchUp gives the copying time to empty the pipe. Pipes have no deadlines
+// here, so it cannot be stopped while a lingering process holds the other end.
+func (c *capture) catchUp() {
+	select {
+	case <-c.done:
+	case <-time.After(grace):
+	}
+}

@@ -1,0 +1,24 @@
+package trace
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"runtime"
+)
+
+// Unavailable says why tracing cannot work here, or returns "" if it can.
+func Unavailable() string {
+	return "tracing is not supported on " + runtime.GOOS + "/" + runtime.GOARCH
+}
+
+// Close releases what Run keeps between commands, which on this system is nothing.
+func Close() {}
+
+func run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
+	result, err := runDirect(ctx, c, cmd, sink)
+	if c.Watch != nil {
+		result.Incomplete = Unavailable()
+	}
+	return result, err
+}

@@ -1,0 +1,146 @@
+// Package trace runs a command, ends its whole process tree, bounds its
+// output and, on Linux, sees which paths the tree touches. It reports facts;
+// what they mean for a receipt is decided elsewhere.
+package trace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"revalidate/internal/stamp"
+)
+
+// Command says what to run. It gets no input and no terminal.
+type Command struct {
+	// Args, Dir and Env are as in os/exec: a bare program name is looked up on
+	// our own PATH, and a nil Env is our own environment.
+	Args []string
+	Dir  string
+	Env  []string
+	// Watch is nil for an untraced run.
+	Watch *Watch
+	// Linger leaves background children running after a normal exit. What they
+	// print from then on is discarded. Such a command is never traced.
+	Linger bool
+}
+
+// Watch asks for a trace.
+type Watch struct {
+	// Root is the workspace: absolute, with links resolved.
+	Root string
+	// OnWrite, if set, is called once per path under Root, before the first
+	// Write to it. The tree's file calls wait until it returns.
+	OnWrite func(path string)
+}
+
+// Result is what became of a command.
+type Result struct {
+	// ExitCode is -1 if the command died of a signal, which Signal then names, as in "SIGKILL".
+	ExitCode int
+	Signal   string
+	// Output is stdout and stderr, interleaved, and cut to the first and last MiB.
+	Output []byte
+	// Accesses has one entry per path, sorted. It leaves out /proc, /sys and /dev.
+	Accesses []Access
+	// Incomplete says why the trace may have missed reads. It is empty if the
+	// trace is complete, or none was asked for.
+	Incomplete string
+	// Hindered means that tracing may have changed what the command did, so
+	// only an untraced run gives its verdict. Incomplete then says how.
+	Hindered bool
+}
+
+// Op is a set of things done to a path.
+type Op uint8
+
+// The first four are ways to look at a path, and the rest are ways to change it.
+const (
+	// Stat is any look at metadata or existence, and any look that found nothing.
+	Stat Op = 1 << iota
+	// Read is opening a file to read it, or giving its content another name.
+	Read
+	// List is reading a folder's entries.
+	List
+	// Exec is running a program, directly or as a script's interpreter.
+	Exec
+	// Write is creating, truncating, opening to write, removing or renaming.
+	Write
+	// Touch is a change to metadata alone: times, mode, owner, attributes or link count.
+	Touch
+)
+
+// Access is all that a process tree did to one path.
+type Access struct {
+	// Path is absolute and physical. Each link on the way to it is an Access of its own.
+	Path string
+	// Looked holds the looks that could see what was there before the command:
+	// all those made until the tree created, truncated, replaced or removed the
+	// path. Appending and touching leave old content in place, so later looks count.
+	Looked Op
+	// Changed holds the changes. A call that plainly cannot succeed is only a look.
+	Changed Op
+	// First is the path's own stamp at first sight, before the call went on.
+	First stamp.Stamp
+	// Unsteady is set under Root if the stamp (for a folder, the kind) came to
+	// differ from First before the tree itself changed the path.
+	Unsteady bool
+	// Entries is the sorted union of what the listings of a folder under Root found.
+	Entries []Entry
+}
+
+// Entry is a name in a folder.
+type Entry struct {
+	Name string
+	Kind stamp.Kind
+}
+
+const (
+	// grace is how long a process has between being asked to end and being killed.
+	grace = time.Second
+	// patience is how long a killed process is waited for. One that has
+	// changed its user, or hangs on a device, may never go.
+	patience = 2 * time.Second
+)
+
+// Run runs a command and returns once its whole tree has ended. An error means
+// that there is no verdict: the command could not start, or ctx ended. In the
+// second case the error wraps ctx's cause, and the result holds the output.
+func Run(ctx context.Context, c Command) (Result, error) {
+	if len(c.Args) == 0 {
+		return Result{}, errors.New("no command to run")
+	}
+	if ctx.Err() != nil {
+		return Result{}, stopped(ctx)
+	}
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return Result{}, cannotStart(c, err)
+	}
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	if cmd.Err != nil {
+		return Result{}, cannotStart(c, cmd.Err)
+	}
+	cmd.Dir, cmd.Env = dir, c.Env
+	out, err := newCapture()
+	if err != nil {
+		return Result{}, cannotStart(c, err)
+	}
+	result, err := run(ctx, c, cmd, out.sink)
+	result.Output = out.finish(c.Linger)
+	if ctx.Err() != nil {
+		return result, stopped(ctx)
+	}
+	return result, err
+}
+
+func stopped(ctx context.Context) error {
+	return fmt.Errorf("stopped: %w", context.Cause(ctx))
+}
+
+func cannotStart(c Command, err error) error {
+	return fmt.Errorf("cannot start %s: %w", c.Args[0], err)
+}
