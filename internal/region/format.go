@@ -1,0 +1,93 @@
+package region
+
+import (
+	"path"
+	"strings"
+
+	"revalidate/depgraph"
+)
+
+// formatOf is the one place where formats are registered.
+func formatOf(name string) format {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".md", ".markdown", ".mdown", ".mkd", ".mdx":
+		return format{parse: fromText(parseMarkdown), examples: markdownExamples}
+	}
+	return format{}
+}
+
+// format says how to read one kind of file. The zero format is plain text,
+// which has only lines and markers.
+type format struct {
+	parse func(file) (outline, error)
+	// examples, if set, returns the sorted stretches in which something that
+	// looks like a marker is not one.
+	examples func(*source) []depgraph.Span
+	// namesLikeLines is set if a region can be called "L2". It then takes
+	// precedence over the line, which remains addressable as "L2-L2".
+	namesLikeLines bool
+}
+
+// file is what a format is given: the bytes, and on request their text.
+type file struct {
+	data   []byte
+	source func() (*source, error)
+}
+
+func fromText(parse func(*source) (outline, error)) func(file) (outline, error) {
+	return func(f file) (outline, error) {
+		src, err := f.source()
+		if err != nil {
+			return nil, err
+		}
+		return parse(src)
+	}
+}
+
+// outline is a parsed file. It and its nodes must be safe for concurrent use.
+type outline interface {
+	// root is the whole file. Its selector is empty.
+	root() node
+	// lookup returns nil if the selector names nothing.
+	lookup(selector string) node
+	// advise explains a failed lookup.
+	advise(selector string) (nearest []string, hint string)
+}
+
+// node is one region of an outline.
+type node interface {
+	where() *place
+	// children are in file order.
+	children() []node
+	// own returns the node less those children that are not borrowed, and whether
+	// that leaves nothing of meaning. It is called only if there is such a child.
+	own() (rest node, blank bool)
+	digest() depgraph.Digest
+	text() []byte
+	part() []byte
+}
+
+// place is what a node is called and where it lies.
+type place struct {
+	selector, kind string
+	spans          []depgraph.Span
+	// extent is the stretch of text whose lines are reported. It is the zero
+	// Span in a format that has no lines.
+	extent depgraph.Span
+	// borrowed marks a region that is written elsewhere in the file. It can be
+	// addressed, but among the pieces it is part of its parent.
+	borrowed bool
+}
+
+func (p *place) where() *place { return p }
+
+// writtenChildren returns the children that are not borrowed.
+func writtenChildren(n node) []node {
+	var written []node
+	for _, child := range n.children() {
+		if !child.where().borrowed {
+			written = append(written, child)
+		}
+	}
+	return written
+}
