@@ -1,0 +1,131 @@
+// Package config reads and validates revalidate.toml.
+//
+// The file is parsed on every call of the tool, so the work is linear in its size and a message is
+// only built once something is wrong. Whatever can be judged from the text alone is judged here;
+// whether paths exist, what a built-in checker makes of its options and whether checks form a cycle
+// is left to the packages that know.
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// FileName is the name of the file that marks a workspace and declares its checks.
+const FileName = "revalidate.toml"
+
+const (
+	formatVersion  = 1
+	defaultTimeout = 10 * time.Minute
+)
+
+// Config is a valid revalidate.toml. Both lists are sorted by name.
+type Config struct {
+	Checks      []*Check
+	Commitments []*Commitment
+}
+
+// Check returns the check of that name, or nil.
+func (c *Config) Check(name string) *Check {
+	i, ok := slices.BinarySearchFunc(c.Checks, name, func(c *Check, name string) int {
+		return strings.Compare(c.Name, name)
+	})
+	if !ok {
+		return nil
+	}
+	return c.Checks[i]
+}
+
+// Commitment returns the commitment of that name, or nil.
+func (c *Config) Commitment(name string) *Commitment {
+	i, ok := slices.BinarySearchFunc(c.Commitments, name, func(c *Commitment, name string) int {
+		return strings.Compare(c.Name, name)
+	})
+	if !ok {
+		return nil
+	}
+	return c.Commitments[i]
+}
+
+// Check is one [checks.NAME] table, with defaults applied.
+//
+// Paths are clean and relative to the workspace, and keep their escapes and selectors. A path that
+// holds a placeholder may still hold "..": whoever fills it in has to clean and confine the result.
+type Check struct {
+	Name string
+	// Exactly one of Run and Use is set.
+	Run, Use string
+	// Each ends in "/" if its matches are folders.
+	Each string
+	// Dir is empty for the workspace's root.
+	Dir             string
+	Setup, Teardown string
+	Lock            string
+
+	Inputs, OptionalInputs, Outputs []string
+	Env, Tools, Needs, Tags         []string
+
+	Trace, Hermetic, Manual, Cache bool
+	Timeout                        time.Duration
+	Retries                        int
+
+	// Options holds the keys beside Use that are not common to all checks, for the checker to
+	// validate. Values are string, int64, float64, bool, []any, map[string]any or a date or time.
+	Options map[string]any
+
+	table *node
+}
+
+// Line returns the line of key, or of the check's table if key is empty or not written.
+func (c *Check) Line(key string) int { return c.table.lineOf(key) }
+
+// Commitment is one [commitments.NAME] table.
+type Commitment struct {
+	Name string
+	// Exactly one of Statement and Source is set.
+	Statement, Source string
+	About             []string
+	// Checks has entries of the form "name" or "name:unit-glob".
+	Checks []string
+
+	table *node
+}
+
+// Line returns the line of key, or of the commitment's table if key is empty or not written.
+func (c *Commitment) Line(key string) int { return c.table.lineOf(key) }
+
+// Error says where the config is wrong, how, and what to do about it.
+type Error struct {
+	// Line counts from 1. It is 0 when the file as a whole is at fault.
+	Line          int
+	Message, Hint string
+}
+
+func (e *Error) Error() string {
+	text := FileName
+	if e.Line > 0 {
+		text += fmt.Sprintf(":%d", e.Line)
+	}
+	text += ": " + e.Message
+	if e.Hint != "" {
+		text += "\n  " + e.Hint
+	}
+	return text
+}
+
+func errorAt(n *node, format string, args ...any) *Error {
+	return &Error{Line: int(n.line), Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) hint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// within names the check or commitment whose table holds the fault.
+func (e *Error) within(what, name string) *Error {
+	e.Message = fmt.Sprintf("%s %q: %s", what, name, e.Message)
+	return e
+}

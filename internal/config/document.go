@@ -1,0 +1,214 @@
+package config
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// A reader builds the tree of a TOML document in one pass over go-toml's parser. The library's own
+// decoder gives no lines for valid keys, and its search for duplicates is quadratic in the number of
+// tables. FuzzDocument holds the two to the same answers.
+type reader struct {
+	data []byte
+	text string // a copy of data, which all strings without escapes share
+	free []node
+
+	offset int // the last position whose line was asked for
+	line   int32
+}
+
+// maxKeyParts bounds the depth of the tree, and so the recursion over it.
+const maxKeyParts = 100
+
+func readDocument(data []byte) (*node, *Error) {
+	r := reader{data: data, text: string(data), line: 1}
+	root := &node{kind: kindTable, origin: byHeader, line: 1}
+	table, done := root, 0
+
+	var p unstable.Parser
+	p.Reset(data)
+	for p.NextExpression() {
+		var err *Error
+		if e := p.Expression(); e.Kind == unstable.KeyValue {
+			err = r.keyValue(table, e)
+			done = int(e.Raw.Offset + e.Raw.Length)
+		} else {
+			table, err = r.header(root, e)
+			done = r.offset + 1
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := p.Error(); err != nil {
+		return nil, syntaxError(data, done, err)
+	}
+	return root, nil
+}
+
+// header returns the table that a [header] or [[header]] opens.
+func (r *reader) header(root *node, e *unstable.Node) (*node, *Error) {
+	parent, key, err := r.descend(root, e, byPrefix)
+	if err != nil {
+		return nil, err
+	}
+	name, line := r.str(key.Data), r.lineAt(key)
+	old := parent.get(name)
+	switch {
+	case e.Kind == unstable.ArrayTable && (old == nil || old.kind == kindList && old.origin == byHeader):
+		if old == nil {
+			old = parent.add(r.node(name, line, kindList, byHeader))
+		}
+		return old.add(r.node(name, line, kindTable, byHeader)), nil
+	case old == nil:
+		return parent.add(r.node(name, line, kindTable, byHeader)), nil
+	case e.Kind == unstable.Table && old.origin == byPrefix:
+		old.origin, old.line = byHeader, line
+		return old, nil
+	}
+	return nil, redefined(e, key, line, old)
+}
+
+func (r *reader) keyValue(table *node, e *unstable.Node) *Error {
+	parent, key, err := r.descend(table, e, byDottedKey)
+	if err != nil {
+		return err
+	}
+	name, line := r.str(key.Data), r.lineAt(key)
+	if old := parent.get(name); old != nil {
+		return redefined(e, key, line, old)
+	}
+	return r.value(parent.add(r.node(name, line, kindString, byValue)), e.Value())
+}
+
+// descend follows all but the last part of e's key from table, making the tables that are missing.
+func (r *reader) descend(table *node, e *unstable.Node, as origin) (parent *node, last *unstable.Node, err *Error) {
+	parts := e.Key()
+	for depth := 1; parts.Next() && !parts.IsLast(); depth++ {
+		key := parts.Node()
+		name, line := r.str(key.Data), r.lineAt(key)
+		next := table.get(name)
+		switch {
+		case depth == maxKeyParts:
+			return nil, nil, errorAt(&node{line: line}, "a key has more than %d parts", maxKeyParts).
+				hint("put a name that holds dots in quotes")
+		case next == nil:
+			next = table.add(r.node(name, line, kindTable, as))
+		case next.origin == byValue, as == byDottedKey && next.origin != byDottedKey:
+			return nil, nil, redefined(e, key, line, next)
+		case next.kind == kindList:
+			next = next.last
+		}
+		table = next
+	}
+	return table, parts.Node(), nil
+}
+
+func (r *reader) value(n *node, v *unstable.Node) *Error {
+	switch v.Kind {
+	case unstable.Array:
+		n.kind = kindList
+		for items := v.Children(); items.Next(); {
+			item, line := items.Node(), r.line
+			if item.Kind != unstable.Array { // the parser gives lists no position
+				line = r.lineAt(item)
+			}
+			if err := r.value(n.add(r.node(n.name, line, kindString, byValue)), item); err != nil {
+				return err
+			}
+		}
+		return nil
+	case unstable.InlineTable:
+		n.kind = kindTable
+		for entries := v.Children(); entries.Next(); {
+			if err := r.keyValue(n, entries.Node()); err != nil {
+				return err
+			}
+		}
+		return nil
+	case unstable.String:
+		n.kind = kindString
+	case unstable.Bool:
+		n.kind = kindBool
+	case unstable.Integer:
+		n.kind = kindInteger
+	case unstable.Float:
+		n.kind = kindFloat
+	default:
+		n.kind = kindTime
+	}
+	n.text = r.str(v.Data)
+	if n.kind != kindString && n.scalar() == nil {
+		return errorAt(n, "%s is out of range or malformed", n.text).hint("correct it, or put it in quotes if it is text")
+	}
+	return nil
+}
+
+// scalar returns the value of a node that is no list or table, or nil if its text has none.
+func (n *node) scalar() any {
+	switch n.kind {
+	case kindString:
+		return n.text
+	case kindBool:
+		return n.text == "true"
+	case kindInteger:
+		if i, err := strconv.ParseInt(n.text, 0, 64); err == nil {
+			return i
+		}
+	default:
+		var doc map[string]any
+		if toml.Unmarshal([]byte("v = "+n.text), &doc) == nil {
+			return doc["v"]
+		}
+	}
+	return nil
+}
+
+func (r *reader) node(name string, line int32, k kind, o origin) *node {
+	if len(r.free) == 0 {
+		r.free = make([]node, min(len(r.data)/16+1, 400))
+	}
+	n := &r.free[0]
+	r.free = r.free[1:]
+	n.name, n.line, n.kind, n.origin = name, line, k, o
+	return n
+}
+
+// lineAt must be called in document order: it counts on from the previous call.
+func (r *reader) lineAt(n *unstable.Node) int32 {
+	offset := int(n.Raw.Offset)
+	r.line += int32(strings.Count(r.text[r.offset:offset], "\n"))
+	r.offset = offset
+	return r.line
+}
+
+// str returns b as a string, without copying if it is a piece of the document.
+func (r *reader) str(b []byte) string {
+	if at := cap(r.data) - cap(b); len(b) > 0 && at >= 0 && at < len(r.data) && &r.data[at] == &b[0] {
+		return r.text[at : at+len(b)]
+	}
+	return string(b)
+}
+
+// redefined reports that e, at the part upTo of its key, collides with old.
+func redefined(e, upTo *unstable.Node, line int32, old *node) *Error {
+	var path []string
+	for parts := e.Key(); parts.Next(); {
+		path = append(path, spellKey(string(parts.Node().Data)))
+		if parts.Node() == upTo {
+			break
+		}
+	}
+	name, at := strings.Join(path, "."), &node{line: line}
+	if e.Kind != unstable.KeyValue {
+		name = "[" + name + "]"
+	}
+	err := errorAt(at, "%s is already defined on line %d", name, old.line)
+	if old.kind == kindTable {
+		return err.hint("rename one of them, or move these keys to the table on line %d", old.line)
+	}
+	return err.hint("keep one of the two, or merge them")
+}

@@ -1,0 +1,213 @@
+package config
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"revalidate/internal/region"
+)
+
+// Parse validates the content of a config. Any error is an *Error.
+func Parse(data []byte) (*Config, error) {
+	c, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func parse(data []byte) (*Config, *Error) {
+	if len(data) > maxSize {
+		return nil, &Error{
+			Message: fmt.Sprintf("larger than %d MiB", maxSize>>20),
+			Hint:    "declare checks that differ only in a path once, with each",
+		}
+	}
+	data, cause := region.Decode(data)
+	if cause != nil {
+		return nil, &Error{Line: 1, Message: cause.Error(), Hint: "save the file as UTF-8 text"}
+	}
+	root, err := readDocument(data)
+	if err != nil {
+		if newer := newerVersionIn(data); newer != nil {
+			return nil, newer
+		}
+		return nil, err
+	}
+	if err := checkVersion(root.get("version")); err != nil {
+		return nil, err
+	}
+
+	c := new(Config)
+	for n := range root.children {
+		k := find(topKeys, n.name)
+		if k == nil {
+			return nil, unknownTopKey(n)
+		}
+		if err := k.read(c, n); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(c.Checks, func(a, b *Check) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(c.Commitments, func(a, b *Commitment) int { return strings.Compare(a.Name, b.Name) })
+	return c, c.checkReferences()
+}
+
+// checkVersion comes before all else, since any other complaint may only be a newer format's feature.
+func checkVersion(n *node) *Error {
+	if n == nil {
+		return nil
+	}
+	var version int64
+	if n.kind == kindInteger {
+		version, _ = n.scalar().(int64)
+	}
+	switch {
+	case version < 1:
+		return errorAt(n, "version must be a whole number from 1 up").hint("write version = %d, or leave it out", formatVersion)
+	case version > formatVersion:
+		return errorAt(n, "version %d is newer than this revalidate, which reads version %d", version, formatVersion).
+			hint("upgrade revalidate")
+	}
+	return nil
+}
+
+// newerVersionIn looks for the version in a file that does not parse as a whole.
+func newerVersionIn(data []byte) *Error {
+	var number int32
+	for line := range bytes.Lines(data) {
+		number++
+		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("[")) {
+			break
+		}
+		if doc, err := readDocument(line); err == nil {
+			if n := doc.get("version"); n != nil && n.kind == kindInteger {
+				n.line = number
+				return checkVersion(n)
+			}
+		}
+	}
+	return nil
+}
+
+func readChecks(c *Config, section *node) *Error {
+	if err := checkSection(section, "check", `run = "make test"`); err != nil {
+		return err
+	}
+	checks := make([]Check, section.size)
+	c.Checks = make([]*Check, 0, section.size)
+	for table := range section.children {
+		check := &checks[len(c.Checks)]
+		*check = Check{Name: table.name, Trace: true, Cache: true, Timeout: defaultTimeout, table: table}
+		if err := check.read(); err != nil {
+			return err.within("check", check.Name)
+		}
+		c.Checks = append(c.Checks, check)
+	}
+	return nil
+}
+
+func readCommitments(c *Config, section *node) *Error {
+	if err := checkSection(section, "commitment", `statement = "Refunds round half to even."`); err != nil {
+		return err
+	}
+	for table := range section.children {
+		commitment := &Commitment{Name: table.name, table: table}
+		if err := commitment.read(); err != nil {
+			return err.within("commitment", commitment.Name)
+		}
+		c.Commitments = append(c.Commitments, commitment)
+	}
+	return nil
+}
+
+// checkSection makes sure that section holds only tables, under usable names.
+func checkSection(section *node, what, example string) *Error {
+	if section.kind != kindTable {
+		return errorAt(section, "%s must be named tables, not %s", section.name, section.kind).
+			hint("start each %s with [%s.NAME], in single brackets", what, section.name)
+	}
+	for n := range section.children {
+		switch {
+		case n.kind != kindTable && n.origin == byHeader:
+			return errorAt(n, "%s %q must be a table, not a list of tables", what, n.name).
+				hint("write [%s.%s], in single brackets", section.name, spellKey(n.name))
+		case n.kind != kindTable && (find(checkKeys, n.name) != nil || find(commitmentKeys, n.name) != nil):
+			return errorAt(n, "%s belongs to a %s with a name", n.name, what).
+				hint("write [%s.NAME] above it", section.name)
+		case n.kind != kindTable:
+			return errorAt(n, "%s %q must be a table, not %s", what, n.name, n.kind).
+				hint("write [%s.%s] and, below it, keys such as %s", section.name, spellKey(n.name), example)
+		case strings.TrimSpace(n.name) == "":
+			return errorAt(n, "a %s has an empty name", what).hint("write [%s.NAME]", section.name)
+		case strings.Contains(n.name, ":"):
+			return errorAt(n, `the name %q holds ":", which separates a check from its units`, n.name).
+				hint("name it %q", strings.ReplaceAll(n.name, ":", "-"))
+		}
+	}
+	return nil
+}
+
+func (c *Check) read() *Error {
+	builtIn := c.table.get("use") != nil
+	for n := range c.table.children {
+		switch k := find(checkKeys, n.name); {
+		case k != nil:
+			if err := k.read(c, n); err != nil {
+				return err
+			}
+		case builtIn:
+			if c.Options == nil {
+				c.Options = make(map[string]any)
+			}
+			c.Options[n.name] = n.plain()
+		default:
+			return unknownKey("checks", c.table, names(checkKeys))
+		}
+	}
+	switch {
+	case c.Run == "" && c.Use == "":
+		return errorAt(c.table, "has neither run nor use").
+			hint(`add run = "COMMAND" for a shell command, or use = "NAME" for a built-in checker`)
+	case c.Run != "" && c.Use != "":
+		return both(c.table, "run", "use").hint("keep one of them, or make two checks")
+	case c.Hermetic && !c.Trace:
+		return errorAt(c.table.get("hermetic"), "hermetic = true cannot be enforced with trace = false (line %d)", c.Line("trace")).
+			hint("remove one of them: only a trace shows a read outside the declared inputs")
+	}
+	return c.checkPlaceholders()
+}
+
+func (c *Commitment) read() *Error {
+	for n := range c.table.children {
+		k := find(commitmentKeys, n.name)
+		if k == nil {
+			return unknownKey("commitments", c.table, names(commitmentKeys))
+		}
+		if err := k.read(c, n); err != nil {
+			return err
+		}
+		if err := checkFilled(n, k.fills); err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.Statement == "" && c.Source == "":
+		return errorAt(c.table, "has neither statement nor source").
+			hint(`add statement = "what must hold", or source = "SPEC.md#section" to take the words from a file`)
+	case c.Statement != "" && c.Source != "":
+		return both(c.table, "statement", "source").hint("keep one of them")
+	}
+	return nil
+}
+
+// both reports two keys that exclude each other, at the later one.
+func both(table *node, a, b string) *Error {
+	first, second := table.get(a), table.get(b)
+	if second.line < first.line {
+		first, second = second, first
+	}
+	return errorAt(second, "has both %s (line %d) and %s", first.name, first.line, second.name)
+}

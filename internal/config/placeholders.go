@@ -1,0 +1,126 @@
+package config
+
+import (
+	"math/bits"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// placeholders is a set, with a bit for each of placeholderNames.
+type placeholders uint8
+
+var placeholderNames = [...]string{"{file}", "{dir}", "{address}", "{text}", "{part}", "{files}"}
+
+const (
+	none       placeholders = 0
+	inPaths    placeholders = 0b000111
+	perUnit    placeholders = 0b011111
+	batch      placeholders = 0b100000
+	inCommands              = perUnit | batch
+	// prose marks a value in which braces mean nothing.
+	prose = ^none
+)
+
+// first names one member of a set that is not empty.
+func (p placeholders) first() string { return placeholderNames[bits.TrailingZeros8(uint8(p))] }
+
+// placeholdersIn leaves out the shell's ${file} and the escaped \{file}.
+func placeholdersIn(text string) (found placeholders) {
+	for {
+		i := strings.IndexByte(text, '{')
+		if i < 0 {
+			return found
+		}
+		before := text[:i]
+		if escaped := (i-len(strings.TrimRight(before, `\`)))%2 == 1; !escaped && !strings.HasSuffix(before, "$") {
+			for bit, name := range placeholderNames {
+				if strings.HasPrefix(text[i:], name) {
+					found |= 1 << bit
+				}
+			}
+		}
+		text = text[i+1:]
+	}
+}
+
+// placeholdersOf returns those in a string, but for any in the comments of a shell command.
+func placeholdersOf(n *node) placeholders {
+	found := placeholdersIn(n.text)
+	shell := n.name == "run" || n.name == "setup" || n.name == "teardown" || n.name == "tools"
+	if found == none || !shell || !strings.Contains(n.text, "#") {
+		return found
+	}
+	script, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(n.text), "")
+	if err != nil {
+		return found
+	}
+	code := []byte(n.text)
+	for part := range syntax.Preorder(script) {
+		if c, ok := part.(*syntax.Comment); ok {
+			clear(code[min(int(c.Pos().Offset()), len(code)):min(int(c.End().Offset()), len(code))])
+		}
+	}
+	return placeholdersIn(string(code))
+}
+
+// holding returns n, or the first entry of the list n, if it holds any of these placeholders.
+func holding(n *node, these placeholders) (*node, placeholders) {
+	if these == none {
+		return nil, none
+	}
+	if found := placeholdersOf(n) & these; found != none {
+		return n, found
+	}
+	for item := range n.children {
+		if found := placeholdersOf(item) & these; found != none {
+			return item, found
+		}
+	}
+	return nil, none
+}
+
+func checkFilled(n *node, fills placeholders) *Error {
+	at, found := holding(n, ^fills)
+	if at == nil {
+		return nil
+	}
+	where := "run"
+	if found&inPaths != none {
+		where = "a check's run, inputs, optional_inputs, outputs, needs and dir"
+	}
+	return errorAt(at, "%s is not filled in %s", found.first(), n.name).
+		hint(`it works only in %s; for the braces themselves, write \%s`, where, found.first())
+}
+
+func (c *Check) checkPlaceholders() *Error {
+	for n := range c.table.children {
+		if at, _ := holding(n, inCommands); at == nil {
+			continue
+		}
+		k := find(checkKeys, n.name)
+		if k == nil {
+			continue // an option, which is the checker's to judge
+		}
+		if err := checkFilled(n, k.fills); err != nil {
+			return err
+		}
+		if c.Each == "" {
+			at, found := holding(n, inCommands)
+			return errorAt(at, "%s uses %s, but the check has no each", n.name, found.first()).
+				hint(`add each = "GLOB" to run it for every match; for the braces themselves, write \%s`, found.first())
+		}
+	}
+	if c.Each == "" || c.Run == "" || placeholdersOf(c.table.get("run"))&batch == none {
+		return nil
+	}
+	for _, name := range [...]string{"run", "dir"} {
+		if n := c.table.get(name); n != nil {
+			if at, found := holding(n, perUnit); at != nil {
+				return errorAt(at, "%s in %s stands for one unit, but {files} runs many in one process", found.first(), name).
+					hint("use {file} for a process per file, or remove %s", found.first())
+			}
+		}
+	}
+	return nil
+}

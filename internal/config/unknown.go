@@ -1,0 +1,95 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"revalidate/internal/suggest"
+)
+
+// synonyms lists, for a key, what other tools call it.
+var synonyms = [...]struct{ key, others string }{
+	{"run", "command commands cmd cmds script exec shell"},
+	{"use", "uses checker type kind builtin"},
+	{"needs", "depends_on dependson depends deps dependencies requires after"},
+	{"inputs", "sources source srcs src files paths watch"},
+	{"optional_inputs", "optional"},
+	{"outputs", "generates outs out artifacts targets"},
+	{"dir", "cwd workdir working_directory working_dir directory folder"},
+	{"env", "environment vars variables env_vars"},
+	{"each", "for_each foreach matrix"},
+	{"retries", "retry attempts tries"},
+	{"tags", "labels groups"},
+	{"lock", "mutex concurrency"},
+	{"setup", "before pre"},
+	{"teardown", "cleanup post"},
+	{"statement", "description text claim title"},
+	{"about", "inputs regions files paths covers"},
+	{"checks", "tasks task jobs job steps targets tests needs evidence verified_by"},
+	{"commitments", "claims requirements promises"},
+}
+
+// intended returns the one of known that name was probably meant to be.
+func intended(name string, known []string) (string, bool) {
+	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	for _, s := range synonyms {
+		if slices.Contains(known, s.key) && slices.Contains(strings.Fields(s.others), plain) {
+			return s.key, true
+		}
+	}
+	return suggest.Typo(name, known)
+}
+
+func unknownTopKey(n *node) *Error {
+	err := errorAt(n, "unknown key %q", n.name)
+	if n.kind == kindTable || n.origin == byHeader {
+		err = errorAt(n, "unknown table [%s]", spellKey(n.name))
+	}
+	meant, ok := intended(n.name, names(topKeys))
+	switch {
+	case n.kind == kindTable && (n.get("run") != nil || n.get("use") != nil) && !strings.HasPrefix(n.name, "check"):
+		return err.hint("to declare a check, write [checks.%s]", spellKey(n.name))
+	case ok && meant != "checks" && meant != "commitments":
+		return err.hint("did you mean %q?", meant)
+	case ok && n.kind == kindTable && n.first != nil && n.first.kind == kindTable:
+		return err.hint("did you mean [%s.%s]?", meant, spellKey(n.first.name))
+	case ok:
+		return err.hint("did you mean [%s.NAME]?", meant)
+	case find(checkKeys, n.name) != nil:
+		return err.hint("it is a key of a check: put it below a line [checks.NAME]")
+	}
+	return err.hint("the top level has: %s", strings.Join(names(topKeys), ", "))
+}
+
+// unknownKey reports one of table's keys that is not known. It prefers one with a likely correction:
+// a misspelt "use" makes strangers of all the checker's options.
+func unknownKey(section string, table *node, known []string) *Error {
+	var first *node
+	for n := range table.children {
+		if slices.Contains(known, n.name) {
+			continue
+		}
+		if n.kind == kindTable && table.origin == byPrefix {
+			return errorAt(n, "unknown key %q", n.name).
+				hint("a name with a dot needs quotes: [%s.%s]", section, spellKey(table.name+"."+n.name))
+		}
+		if meant, ok := intended(n.name, known); ok {
+			return errorAt(n, "unknown key %q", n.name).hint("did you mean %q?", meant)
+		}
+		if first == nil {
+			first = n
+		}
+	}
+	err := errorAt(first, "unknown key %q", first.name)
+	switch first.name {
+	case "version":
+		return err.hint("move it to the top of the file, above the first table")
+	case "name":
+		return err.hint("remove it: the name is the one in [%s.NAME]", section)
+	case "exclude", "excludes", "ignore":
+		if slices.Contains(known, "inputs") {
+			return err.hint(`exclusions go in inputs: ["src/**", "!src/generated/**"]`)
+		}
+	}
+	return err.hint("the keys are: %s", strings.Join(known, ", "))
+}
