@@ -1,0 +1,92 @@
+// Package ignore tells what git would ignore, given the content of .gitignore files. It reads no file.
+//
+// Matching is by bytes and tells case apart, as git does on Linux, so that a workspace has the same
+// files everywhere. A "**" that shares its segment with other text is a plain "*", as git's manual
+// says, although git itself may let "a**/b" span folders.
+package ignore
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// Rules is a chain of .gitignore files, from a folder up to the workspace's root. It never changes,
+// so it is safe for concurrent use. A nil *Rules ignores nothing.
+type Rules struct {
+	parent *Rules
+	dir    string
+	blocks []block // in the order written
+}
+
+// A block holds up to 64 rules, and for each byte the set of those that can match a name which starts
+// or ends with it. Intersecting two sets leaves few rules to try, however long the file is.
+type block struct {
+	rules       []rule
+	first, last [256]uint64
+}
+
+// With returns the rules extended by the .gitignore of dir, which overrides those added before it.
+// The folder is relative to the workspace and written with "/"; the root is "".
+func (r *Rules) With(dir string, gitignore []byte) *Rules {
+	rules := parse(string(gitignore))
+	if len(rules) == 0 {
+		return r
+	}
+	blocks := make([]block, 0, (len(rules)+63)/64)
+	for chunk := range slices.Chunk(rules, 64) {
+		b := block{rules: chunk}
+		for i := range chunk {
+			first, last := chunk[i].name.ends()
+			for c := range first.all {
+				b.first[c] |= 1 << i
+			}
+			for c := range last.all {
+				b.last[c] |= 1 << i
+			}
+		}
+		blocks = append(blocks, b)
+	}
+	return &Rules{parent: r, dir: dir, blocks: blocks}
+}
+
+// Ignores reports whether the entry name of the folder dir is ignored, given that dir itself is not.
+// A link is no folder, whatever it leads to. Ignores does not allocate.
+func (r *Rules) Ignores(dir, name string, isDir bool) bool {
+	if name == "" {
+		return false
+	}
+	for ; r != nil; r = r.parent {
+		below, ok := relative(r.dir, dir)
+		if !ok {
+			continue
+		}
+		if rule := r.lastMatch(below, name, isDir); rule != nil {
+			return !rule.negated
+		}
+	}
+	return false
+}
+
+func (r *Rules) lastMatch(dir, name string, isDir bool) *rule {
+	for i := len(r.blocks) - 1; i >= 0; i-- {
+		b := &r.blocks[i]
+		for candidates := b.first[name[0]] & b.last[name[len(name)-1]]; candidates != 0; {
+			j := bits.Len64(candidates) - 1
+			if b.rules[j].matches(dir, name, isDir) {
+				return &b.rules[j]
+			}
+			candidates &^= 1 << j
+		}
+	}
+	return nil
+}
+
+// relative returns the path from base to dir, if dir is base or lies under it.
+func relative(base, dir string) (string, bool) {
+	rest, ok := strings.CutPrefix(dir, base)
+	if !ok || base == "" || rest == "" {
+		return rest, ok
+	}
+	return strings.CutPrefix(rest, "/")
+}
