@@ -37,3 +37,20 @@ func fromInfo(info fs.FileInfo, err error) (Stamp, error) {
 	}
 	return Stamp{Changed: Time(info.ModTime().UnixNano()), Size: info.Size(), Kind: KindOf(info.Mode())}, nil
 }
+
+// Reader is a file opened for reading.
+type Reader struct{ f *os.File }
+
+// Open opens the file at path.
+func Open(path string) (Reader, error) {
+	f, err := os.Open(path)
+	return Reader{f}, err
+}
+
+func (r Reader) Read(p []byte) (int, error) { return r.f.Read(p) }
+
+// Stamp stats the open file.
+func (r Reader) Stamp() (Stamp, error) { return fromInfo(r.f.Stat()) }
+
+// Close releases the file.
+func (r Reader) Close() { _ = r.f.Close() }

@@ -5,6 +5,7 @@ package stamp
 import (
 	"encoding/binary"
 	"errors"
+	"io"
 	"io/fs"
 
 	"github.com/zeebo/xxh3"
@@ -22,15 +23,8 @@ type Dir struct{ fd int }
 
 // OpenDir opens the folder at path.
 func OpenDir(path string) (Dir, error) {
-	for {
-		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-		if err == nil {
-			return Dir{fd}, nil
-		}
-		if !errors.Is(err, unix.EINTR) {
-			return Dir{}, &fs.PathError{Op: "open", Path: path, Err: err}
-		}
-	}
+	fd, err := open(path, unix.O_DIRECTORY)
+	return Dir{fd}, err
 }
 
 // Of stats a name in the folder without following a link.
@@ -73,4 +67,50 @@ func fromStat(st *unix.Stat_t) Stamp {
 	binary.LittleEndian.PutUint64(buf[32:], uint64(s.Changed))
 	s.Sum = xxh3.Hash(buf[:]) | 1
 	return s
+}
+
+// Reader is a file opened for reading, without the set-up that package os spends on each.
+type Reader struct{ fd int }
+
+// Open opens the file at path. It does not block if a pipe has taken the file's place.
+func Open(path string) (Reader, error) {
+	fd, err := open(path, unix.O_NONBLOCK)
+	return Reader{fd}, err
+}
+
+func (r Reader) Read(p []byte) (int, error) {
+	for {
+		n, err := unix.Read(r.fd, p)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, err
+		case n == 0:
+			return 0, io.EOF
+		default:
+			return n, nil
+		}
+	}
+}
+
+// Stamp stats the open file.
+func (r Reader) Stamp() (Stamp, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(r.fd, &st)
+	return fromStat(&st), err
+}
+
+// Close releases the file.
+func (r Reader) Close() { _ = unix.Close(r.fd) }
+
+func open(path string, flags int) (int, error) {
+	for {
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|flags, 0)
+		if err == nil {
+			return fd, nil
+		}
+		if !errors.Is(err, unix.EINTR) {
+			return -1, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
 }

@@ -1,0 +1,185 @@
+package cache
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"revalidate/depgraph"
+	"revalidate/internal/wire"
+)
+
+// Shelf is the receipts of one check, as they were when it was loaded.
+// They are decoded when asked for, since most runs need only the newest.
+type Shelf struct {
+	store *Store
+	check string
+	units map[string]string
+}
+
+// Load returns the receipts of a check: of the given units, or if none is given, of all.
+func (s *Store) Load(check string, units ...string) *Shelf {
+	shelf := &Shelf{store: s, check: check}
+	prefix := unitKey(check, "")
+	var arena strings.Builder // one allocation for many small records
+	var ends []int
+	add := func(key, value []byte) {
+		payload, ok := unseal(key, value)
+		if !ok {
+			s.damaged.Store(true)
+			return
+		}
+		arena.Write(key[len(prefix):])
+		name := arena.Len()
+		arena.Write(payload)
+		ends = append(ends, name, arena.Len())
+	}
+	s.view(func(tx *bolt.Tx) error {
+		b := tx.Bucket(receiptsBucket)
+		for _, unit := range units {
+			if key := unitKey(check, unit); b.Get(key) != nil {
+				add(key, b.Get(key))
+			}
+		}
+		if len(units) > 0 {
+			return nil
+		}
+		c, size, count := b.Cursor(), 0, 0
+		key, value := c.Seek(prefix)
+		for ; bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			size, count = size+len(key)+len(value), count+1
+		}
+		// A record whose key was damaged shows up as the neighbour of where it belongs.
+		if _, ok := unseal(key, value); count == 0 && key != nil && !ok {
+			s.damaged.Store(true)
+		}
+		arena.Grow(min(size, int(tx.Size())))
+		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			add(key, value)
+		}
+		return nil
+	})
+	shelf.units = make(map[string]string, len(ends)/2)
+	for all, start := arena.String(), 0; len(ends) > 0; start, ends = ends[1], ends[2:] {
+		shelf.units[all[start:ends[0]]] = all[ends[0]:ends[1]]
+	}
+	return shelf
+}
+
+// History returns the receipts of a unit. It ends at one that is damaged, so
+// that an older verdict cannot take the place of a newer one.
+func (sh *Shelf) History(unit string) depgraph.History {
+	return func(yield func(*depgraph.Receipt) bool) {
+		for in := wire.NewReader(sh.units[unit]); in.More(); {
+			r := decodeReceipt(sh.check, unit, in.String(), sh.store.sharedManifest)
+			if r == nil {
+				sh.store.damaged.Store(true)
+			}
+			if r == nil || !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// Units returns the names of the units that have receipts, in no order.
+func (sh *Shelf) Units() []string {
+	names := make([]string, 0, len(sh.units))
+	for name := range sh.units {
+		names = append(names, name)
+	}
+	return names
+}
+
+// Find returns the receipt with this id, or nil.
+func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
+	var name, found string
+	s.view(func(tx *bolt.Tx) error {
+		return tx.Bucket(receiptsBucket).ForEach(func(key, value []byte) error {
+			payload, ok := unseal(key, value)
+			if !ok {
+				s.damaged.Store(true)
+			}
+			for in := wire.NewReader(string(payload)); in.More(); {
+				if record := in.String(); recordID(record) == id {
+					name, found = string(key), record
+				}
+			}
+			return nil
+		})
+	})
+	if found == "" {
+		return nil
+	}
+	check, unit, _ := strings.Cut(name, "\x00")
+	return decodeReceipt(check, unit, found, s.sharedManifest)
+}
+
+func (s *Store) get(bucket, key []byte) (payload string, found bool) {
+	s.view(func(tx *bolt.Tx) error {
+		if value := tx.Bucket(bucket).Get(key); value != nil {
+			data, ok := unseal(key, value)
+			if !ok {
+				return errDamaged
+			}
+			payload, found = string(data), true
+		}
+		return nil
+	})
+	return payload, found
+}
+
+// Members returns the observations that were saved under a digest.
+func (s *Store) Members(d depgraph.Digest) ([]depgraph.Observation, bool) {
+	payload, found := s.get(blobsBucket, blobKey(manifestBlob, d))
+	in := wire.NewReader(payload)
+	return decodeObservations(&in), found
+}
+
+func (s *Store) sharedManifest(d depgraph.Digest) *depgraph.Manifest {
+	known, ok := s.manifests.Load(d)
+	if !ok {
+		observations, found := s.Members(d)
+		if !found {
+			return nil
+		}
+		known, _ = s.manifests.LoadOrStore(d, &depgraph.Manifest{Digest: d, Observations: observations})
+	}
+	return known.(*depgraph.Manifest)
+}
+
+// ErrNoLog says that a receipt's output is no longer in the store.
+var ErrNoLog = errors.New("its log is no longer kept")
+
+// Log returns the output of the run behind a receipt.
+func (s *Store) Log(r *depgraph.Receipt) ([]byte, error) {
+	if r.Log.Absent() {
+		return nil, nil
+	}
+	log, found := s.get(blobsBucket, blobKey(logBlob, r.Log))
+	if !found {
+		s.damaged.Store(true)
+	}
+	if log == "" {
+		return nil, ErrNoLog
+	}
+	return []byte(log), nil
+}
+
+// Attempt is a run that gave no verdict. It is kept for its log alone, until the unit has a new receipt.
+type Attempt struct {
+	Check, Unit string
+	Time        time.Time
+	Message     string
+	Log         []byte
+}
+
+// LastAttempt returns a unit's latest run if that gave no verdict.
+func (s *Store) LastAttempt(check, unit string) (Attempt, bool) {
+	payload, found := s.get(attemptsBucket, unitKey(check, unit))
+	in := wire.NewReader(payload)
+	return Attempt{check, unit, time.Unix(0, int64(in.Fixed())), in.String(), []byte(in.Rest())}, found
+}

@@ -1,0 +1,59 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/zeebo/xxh3"
+)
+
+// Lock waits until no other holder of name is left among those who share the
+// store, and calls waiting first if there is one. The system frees the lock
+// of a process that dies. In a store that cannot be written, it orders only
+// the holders in this process. The only error is that ctx ended.
+func (s *Store) Lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
+	known, _ := s.turns.LoadOrStore(name, make(chan struct{}, 1))
+	turn := known.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+	default:
+		waiting()
+		select {
+		case turn <- struct{}{}:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	lock := flock.New(s.lockPath(name))
+	unlock = func() {
+		_ = lock.Close()
+		<-turn
+	}
+	if got, err := lock.TryLock(); got || err != nil {
+		return unlock, nil
+	}
+	waiting()
+	if _, _ = lock.TryLockContext(ctx, 5*time.Millisecond); ctx.Err() != nil {
+		unlock()
+		return nil, context.Cause(ctx)
+	}
+	return unlock, nil
+}
+
+// lockPath prepares the way for a lock file. If that fails, so does locking it.
+func (s *Store) lockPath(name string) string {
+	folder := s.path(locksFolder)
+	path := filepath.Join(folder, fmt.Sprintf("%016x", xxh3.HashString(name)))
+	if info, err := os.Lstat(folder); (err != nil || !info.IsDir()) && s.prepare() == nil {
+		if err == nil {
+			_ = os.Remove(folder)
+		}
+		_ = os.Mkdir(folder, 0o700)
+	}
+	_ = clearWay(path)
+	return path
+}

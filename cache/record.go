@@ -1,0 +1,119 @@
+package cache
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/zeebo/xxh3"
+	bolt "go.etcd.io/bbolt"
+
+	"revalidate/depgraph"
+	"revalidate/internal/wire"
+)
+
+const checksumSize = 8
+
+func checksum(key, payload []byte) uint64 { return xxh3.Hash(key)*31 + xxh3.Hash(payload) }
+
+// seal puts a checksum of key and payload before the payload.
+func seal(key, payload []byte) []byte {
+	value := make([]byte, checksumSize, checksumSize+len(payload))
+	binary.LittleEndian.PutUint64(value, checksum(key, payload))
+	return append(value, payload...)
+}
+
+func unseal(key, value []byte) ([]byte, bool) {
+	if len(value) < checksumSize || binary.LittleEndian.Uint64(value) != checksum(key, value[checksumSize:]) {
+		return nil, false
+	}
+	return value[checksumSize:], true
+}
+
+func put(b *bolt.Bucket, key, payload []byte) error { return b.Put(key, seal(key, payload)) }
+
+func unitKey(check, unit string) []byte { return []byte(check + "\x00" + unit) }
+
+// The kinds of blob.
+const (
+	manifestBlob = 'm'
+	logBlob      = 'l' // empty once it has been removed to save space
+)
+
+func blobKey(kind byte, d depgraph.Digest) []byte { return append([]byte{kind}, d[:]...) }
+
+func encodeObservations(w *wire.Writer, observations []depgraph.Observation) {
+	w.Int(len(observations))
+	for _, o := range observations {
+		w.Byte(byte(o.Input.Kind))
+		w.String(o.Input.Name)
+		w.String(o.Input.Selector)
+		w.String(o.Input.Filter)
+		w.Digest(o.Digest)
+	}
+}
+
+func decodeObservations(r *wire.Reader) []depgraph.Observation {
+	observations := make([]depgraph.Observation, r.Count())
+	for i := range observations {
+		observations[i] = depgraph.Observation{
+			Input:  depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()},
+			Digest: r.Digest(),
+		}
+	}
+	return observations
+}
+
+// encodeReceipt leaves out the check and the unit, which are in the record's key.
+func encodeReceipt(r *depgraph.Receipt) string {
+	var w wire.Writer
+	w.Fixed(uint64(r.ID))
+	w.Int(len(r.Shared))
+	for _, m := range r.Shared {
+		w.Digest(m.Digest)
+	}
+	w.Byte(byte(r.Verdict))
+	w.Bool(r.Flaky)
+	encodeObservations(&w, r.Inputs)
+	w.Digest(r.Log)
+	w.Fixed(uint64(r.Time.UnixNano()))
+	w.Uint(uint64(r.Duration))
+	w.Strings(r.Widened)
+	w.Int(len(r.Findings))
+	for _, f := range r.Findings {
+		w.String(f.File)
+		w.Int(f.Line)
+		w.Int(f.Column)
+		w.String(f.Message)
+		w.String(f.Region)
+		w.Int(f.Offset)
+	}
+	return string(w)
+}
+
+// decodeReceipt returns nil if the record is malformed or manifest has none for a digest.
+func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *depgraph.Manifest) *depgraph.Receipt {
+	in := wire.NewReader(record)
+	r := &depgraph.Receipt{ID: depgraph.ReceiptID(in.Fixed()), Check: check, Unit: unit}
+	r.Shared = make([]*depgraph.Manifest, in.Count())
+	for i := range r.Shared {
+		if r.Shared[i] = manifest(in.Digest()); r.Shared[i] == nil {
+			return nil
+		}
+	}
+	r.Verdict, r.Flaky, r.Inputs, r.Log = depgraph.Verdict(in.Byte()), in.Bool(), decodeObservations(&in), in.Digest()
+	r.Time, r.Duration, r.Widened = time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.Strings()
+	for range in.Count() {
+		r.Findings = append(r.Findings, depgraph.Finding{
+			File: in.String(), Line: in.Int(), Column: in.Int(), Message: in.String(), Region: in.String(), Offset: in.Int(),
+		})
+	}
+	if !in.OK() {
+		return nil
+	}
+	return r
+}
+
+func recordID(record string) depgraph.ReceiptID {
+	in := wire.NewReader(record)
+	return depgraph.ReceiptID(in.Fixed())
+}

@@ -1,0 +1,223 @@
+package workspace
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"revalidate/depgraph"
+	"revalidate/internal/parallel"
+	"revalidate/internal/stamp"
+)
+
+// settled reports whether any later edit is sure to alter the stamp. An edit
+// within the same clock tick would not, and neither would the rest of a write
+// that is still under way, since a write is stamped when it begins.
+func settled(st stamp.Stamp) bool {
+	const margin, perByte = 20 * time.Millisecond, 10 * time.Nanosecond
+	wait := margin
+	if st.Kind == stamp.File {
+		wait += time.Duration(st.Size) * perByte
+	}
+	return st.Sum != 0 && st.Changed.Latest()+stamp.Time(wait) < stamp.Now()
+}
+
+// file returns the current entry for a relative path.
+func (v *View) file(rel string) (entry, error) {
+	if rel == "" {
+		return entry{digest: kindDigest(stamp.Folder), kind: stamp.Folder}, nil
+	}
+	dir, name := Split(rel)
+	l, err := v.list(dir)
+	if err != nil {
+		return entry{}, err
+	}
+	i, found := search(l.entries, name)
+	if !found && runtime.GOOS == "linux" {
+		return entry{}, nil
+	}
+	e := entry{name: name} // elsewhere, the name may be there in another case
+	if found {
+		l.mu.Lock()
+		e = l.entries[i]
+		l.mu.Unlock()
+	}
+	if e.epoch >= v.since {
+		return e, nil
+	}
+	e.epoch = v.epoch.Load()
+	st, err := stamp.Of(v.Absolute(rel))
+	if err == nil {
+		err = v.refresh(&e, dir, st)
+	}
+	if err == nil && found {
+		l.mu.Lock()
+		v.keep(l, i, e)
+		l.mu.Unlock()
+	}
+	return e, err
+}
+
+// files returns the current entries at the given places in a listing.
+func (v *View) files(l listing, places []int) ([]entry, error) {
+	entries, current := make([]entry, len(places)), true
+	l.mu.Lock()
+	for n, i := range places {
+		entries[n] = l.entries[i]
+		current = current && entries[n].epoch >= v.since
+	}
+	l.mu.Unlock()
+	if current {
+		return entries, nil
+	}
+	epoch := v.epoch.Load()
+	dir, err := stamp.OpenDir(v.Absolute(l.path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	var failure firstError
+	parallel.Each(len(entries), 32, func(n int) {
+		if e := &entries[n]; e.epoch < v.since {
+			st, err := dir.Of(e.name)
+			if err == nil {
+				err = v.refresh(e, l.path, st)
+			}
+			failure.set(err)
+			e.epoch = epoch
+		}
+	})
+	if failure.err != nil {
+		return nil, failure.err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for n, i := range places {
+		v.keep(l, i, entries[n])
+	}
+	return entries, nil
+}
+
+// refresh brings e up to date, given its stamp on disk.
+func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
+	if st.Kind == stamp.Link {
+		return refreshLink(e, v.Absolute(join(dir, e.name)), st)
+	}
+	if e.settled && e.sum == st.Sum {
+		e.changed = st.Changed
+		return nil
+	}
+	return read(e, v.Absolute(join(dir, e.name)), st)
+}
+
+// read digests what is at abs, which had the stamp st a moment ago. A folder is
+// digested as a folder, whatever it holds, and a pipe or device is never opened.
+func read(e *entry, abs string, st stamp.Stamp) error {
+	if st.Kind != stamp.File {
+		e.digest, e.sum, e.changed, e.settled = kindDigest(st.Kind), 0, 0, false
+		return nil
+	}
+	trusted := settled(st)
+	digest, after, err := hashFile(abs, st.Size)
+	if err != nil {
+		return err
+	}
+	// The stamp from after the read is the one to report: an edit during the read then shows in it.
+	e.digest, e.sum, e.changed, e.settled = digest, after.Sum, after.Changed, trusted && after.Sum == st.Sum
+	return nil
+}
+
+func refreshLink(e *entry, abs string, link stamp.Stamp) error {
+	behind, err := stamp.Behind(abs)
+	if err != nil {
+		return err
+	}
+	mix := func(sum uint64) uint64 { return link.Sum*31 + sum }
+	if behind.Kind == stamp.File && e.settled && e.sum == mix(behind.Sum) {
+		e.changed = max(link.Changed, behind.Changed)
+		return nil
+	}
+	target, err := os.Readlink(abs)
+	if err == nil {
+		err = read(e, abs, behind)
+	}
+	e.digest = linkDigest(target, e.digest)
+	e.sum, e.changed, e.settled = mix(e.sum), max(e.changed, link.Changed), err == nil && e.settled && settled(link)
+	return err
+}
+
+func linkDigest(target string, behind depgraph.Digest) depgraph.Digest {
+	return depgraph.SumFields("link", target, string(behind[:]))
+}
+
+func kindDigest(kind stamp.Kind) depgraph.Digest {
+	if kind == stamp.Absent {
+		return depgraph.Digest{}
+	}
+	// No content hashes to this, so a folder cannot be taken for a file.
+	return depgraph.Digest{15: byte(kind)}
+}
+
+var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// hashFile digests a file's bytes and executable bit as a stream. size is what it is expected to hold.
+func hashFile(abs string, size int64) (depgraph.Digest, stamp.Stamp, error) {
+	f, err := stamp.Open(abs)
+	if errors.Is(err, fs.ErrNotExist) {
+		return depgraph.Digest{}, stamp.Stamp{}, nil
+	}
+	if err != nil {
+		return depgraph.Digest{}, stamp.Stamp{}, err
+	}
+	defer f.Close()
+	buf := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buf)
+
+	var digest depgraph.Digest
+	n, err := f.Read(buf[:])
+	switch {
+	case errors.Is(err, io.EOF), err == nil && int64(n) == size && n < len(buf):
+		digest = depgraph.Sum(buf[:n])
+	case err == nil:
+		h := xxh3.New()
+		_, _ = h.Write(buf[:n])
+		// A file that grows without end must not keep us reading. Its stamp will give it away.
+		if _, err = io.CopyBuffer(h, io.LimitReader(f, size+int64(len(buf))), buf[:]); err == nil {
+			digest = h.Sum128().Bytes()
+			break
+		}
+		fallthrough
+	default:
+		return digest, stamp.Stamp{}, &fs.PathError{Op: "read", Path: abs, Err: err}
+	}
+	after, err := f.Stamp()
+	return withMode(digest, after), after, err
+}
+
+func withMode(content depgraph.Digest, st stamp.Stamp) depgraph.Digest {
+	if st.Executable {
+		content[0] ^= 1
+	}
+	return content
+}
+
+// firstError keeps one error from work done in parallel.
+type firstError struct {
+	once sync.Once
+	err  error
+}
+
+func (f *firstError) set(err error) {
+	if err != nil {
+		f.once.Do(func() { f.err = err })
+	}
+}

@@ -1,0 +1,169 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+)
+
+// entry is one name in a folder and what was last read under it.
+type entry struct {
+	name    string
+	digest  depgraph.Digest
+	sum     uint64
+	changed stamp.Time
+	epoch   uint32 // when sum was last confirmed on disk; 0 for never
+	kind    stamp.Kind
+	// settled says that any later edit must alter sum, so sum can vouch for digest.
+	settled bool
+}
+
+func (e entry) reading(in depgraph.Input) Reading {
+	return Reading{depgraph.Observation{Input: in, Digest: e.digest}, e.sum, e.changed}
+}
+
+// folder is a listing and its entries. Names and kinds in a slice of entries
+// never change; a new listing gets a new slice. The rest is guarded by mu.
+type folder struct {
+	mu      sync.Mutex
+	path    string
+	entries []entry // sorted by name
+	sum     uint64  // of the folder's own stamp if that is settled, else 0
+	changed stamp.Time
+	epoch   uint32
+	exists  bool
+	dirty   bool // differs from the index
+	rules   cachedRules
+}
+
+// listing is a folder as one view sees it.
+type listing struct {
+	*folder
+	entries []entry
+	exists  bool
+}
+
+// list returns the current listing of dir. The names are read again only if the folder's stamp moved.
+func (v *View) list(dir string) (listing, error) {
+	known, ok := v.folders.Load(dir)
+	if !ok {
+		known, _ = v.folders.LoadOrStore(dir, v.index().folder(dir))
+	}
+	f := known.(*folder)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.epoch < v.since {
+		epoch := v.epoch.Load()
+		if err := v.relist(f); err != nil {
+			return listing{}, err
+		}
+		f.epoch = epoch
+	}
+	return listing{f, f.entries, f.exists}, nil
+}
+
+func (v *View) relist(f *folder) error {
+	abs := v.Absolute(f.path)
+	st, err := stamp.Behind(abs)
+	if err != nil {
+		return err
+	}
+	f.exists, f.changed = st.Kind == stamp.Folder, st.Changed
+	if !f.exists {
+		f.entries, f.sum = nil, 0
+		return nil
+	}
+	if st.Sum != 0 && st.Sum == f.sum {
+		return nil
+	}
+	trusted := settled(st)
+	names, err := os.ReadDir(abs)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	entries := make([]entry, len(names))
+	for i, n := range names {
+		entries[i] = entry{name: n.Name(), kind: stamp.KindOf(n.Type())}
+		if old, found := search(f.entries, n.Name()); found && f.entries[old].kind == entries[i].kind {
+			entries[i] = f.entries[old]
+		}
+	}
+	f.entries, f.sum = entries, 0
+	if trusted {
+		f.sum, f.dirty = st.Sum, true
+		v.dirty.Store(true)
+	}
+	return nil
+}
+
+func search(entries []entry, name string) (int, bool) {
+	lo, hi := 0, len(entries)
+	for lo < hi {
+		if mid := (lo + hi) / 2; entries[mid].name < name {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return lo, lo < len(entries) && entries[lo].name == name
+}
+
+// keep writes back an entry that was confirmed on disk. The caller holds l.mu.
+func (v *View) keep(l listing, i int, e entry) {
+	old := &l.entries[i]
+	if e.epoch < old.epoch {
+		return
+	}
+	if e.settled && (!old.settled || old.sum != e.sum) {
+		l.dirty = true
+		v.dirty.Store(true)
+	}
+	old.digest, old.sum, old.changed, old.epoch, old.settled = e.digest, e.sum, e.changed, e.epoch, e.settled
+}
+
+// forget makes every view look at rel again, and reports whether this one had looked there.
+func (v *View) forget(rel string) bool {
+	dir, name := Split(rel)
+	looked := false
+	for _, path := range []string{dir, rel} {
+		known, ok := v.folders.Load(path)
+		if !ok {
+			continue
+		}
+		f := known.(*folder)
+		f.mu.Lock()
+		looked = looked || f.epoch >= v.since
+		f.epoch = 0
+		if i, found := search(f.entries, name); found && path == dir {
+			f.entries[i].epoch = 0
+		}
+		f.mu.Unlock()
+	}
+	return looked
+}
+
+// FoldersChangedSince reports whether an entry was added to, or removed from,
+// a folder that this view has listed, at or after t.
+func (v *View) FoldersChangedSince(t stamp.Time) bool {
+	changed := false
+	v.scopes.Range(func(dir, _ any) bool {
+		if l, err := v.list(dir.(string)); err == nil {
+			l.mu.Lock()
+			changed = l.changed.Latest() >= t
+			l.mu.Unlock()
+		}
+		return !changed
+	})
+	return changed
+}
+
+func sortEntries(entries []entry) []entry {
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.name, b.name) })
+	return slices.CompactFunc(entries, func(a, b entry) bool { return a.name == b.name })
+}

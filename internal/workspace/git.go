@@ -1,0 +1,148 @@
+package workspace
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+)
+
+// repository is where git keeps its state for a folder.
+type repository struct {
+	top    string // the folder that holds .git
+	dir    string // the state of this work tree
+	common string // the state that all its work trees share
+}
+
+// repository returns that of a relative folder, looking upwards as git does.
+func (w *Workspace) repository(rel string) repository {
+	if known, ok := w.git.Load(rel); ok {
+		return known.(repository)
+	}
+	follow := func(from, file, prefix string) string {
+		if st, _ := stamp.Behind(file); st.Kind != stamp.File {
+			return ""
+		}
+		data, _ := os.ReadFile(file)
+		to := strings.TrimSpace(strings.TrimPrefix(string(data), prefix))
+		if !filepath.IsAbs(to) {
+			to = filepath.Join(from, to)
+		}
+		to, _ = filepath.EvalSymlinks(to)
+		return to
+	}
+	for top := w.Absolute(rel); ; top = filepath.Dir(top) {
+		if dotGit, err := filepath.EvalSymlinks(filepath.Join(top, ".git")); err == nil {
+			r := repository{top: top, dir: cmp.Or(follow(top, dotGit, "gitdir:"), dotGit)}
+			r.common = cmp.Or(follow(r.dir, filepath.Join(r.dir, "commondir"), ""), r.dir)
+			w.git.Store(rel, r)
+			return r
+		}
+		if top == filepath.Dir(top) {
+			return repository{}
+		}
+	}
+}
+
+// GitInput reports whether abs lies in git's own state and, if a look at it
+// means anything, returns the input that stands for that.
+func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means, inGit bool) {
+	owner := ""
+	if rel, ok := w.Relative(abs); ok {
+		if i := strings.Index("/"+rel+"/", "/.git/"); i >= 0 {
+			owner, inGit = strings.TrimSuffix(rel[:i], "/"), true
+		}
+	}
+	r := w.repository(owner)
+	for _, dir := range []string{r.dir, r.common} {
+		name, ok := strings.CutPrefix(filepath.ToSlash(abs), filepath.ToSlash(dir)+"/")
+		if dir == "" || !ok {
+			continue
+		}
+		// Objects never change, and packed refs are looked up after the loose ones that stand for them.
+		if Within(name, "objects") || name == "packed-refs" || name == "commondir" || strings.HasPrefix(name, "sharedindex.") {
+			return in, false, true
+		}
+		if listed && Within(name, "refs") {
+			name += "/"
+		} else if st, _ := stamp.Of(abs); st.Kind == stamp.Folder {
+			return in, false, true
+		}
+		return depgraph.Input{Kind: depgraph.Git, Name: name, Filter: owner}, true, true
+	}
+	return in, false, inGit
+}
+
+// gitState digests what a path in git's state means: the index's entries but
+// not its cached stamps, and the commits that refs name, loose or packed.
+func (v *View) gitState(in depgraph.Input) (entry, error) {
+	r := v.repository(in.Filter)
+	if r.dir == "" {
+		return entry{}, nil
+	}
+	if Within(in.Name, "refs") {
+		return r.refs(in.Name), nil
+	}
+	abs := filepath.Join(r.dir, in.Name)
+	if st, _ := stamp.Of(abs); st.Kind == stamp.Absent {
+		abs = filepath.Join(r.common, in.Name)
+	}
+	if in.Name != "index" {
+		return v.program(abs)
+	}
+	return v.derivedOutside(outsidePrefix+"index", abs, func(e *entry, _ stamp.Stamp) error {
+		cmd := exec.Command("git", "--git-dir", r.dir, "-c", "core.fsmonitor=", "ls-files", "--stage", "-v", "-z")
+		cmd.Dir, cmd.Env = r.top, append(os.Environ(), "GIT_INDEX_FILE="+abs)
+		out, err := cmd.Output()
+		if err != nil {
+			return fmt.Errorf("git ls-files: %w", err)
+		}
+		e.digest = depgraph.Sum(out)
+		return nil
+	})
+}
+
+// refs digests one ref or, if name ends in a slash, all under it.
+func (r repository) refs(name string) entry {
+	var e entry
+	values := map[string]string{}
+	wanted := func(ref string) bool {
+		return ref == name || strings.HasSuffix(name, "/") && strings.HasPrefix(ref, name)
+	}
+	read := func(abs string) string {
+		data, _ := os.ReadFile(abs)
+		st, _ := stamp.Of(abs)
+		e.changed = max(e.changed, st.Changed)
+		return string(data)
+	}
+	for line := range strings.Lines(read(filepath.Join(r.common, "packed-refs"))) {
+		if id, ref, _ := strings.Cut(strings.TrimSpace(line), " "); wanted(ref) {
+			values[ref] = id
+		}
+	}
+	for _, dir := range slices.Compact([]string{r.common, r.dir}) {
+		_ = filepath.WalkDir(filepath.Join(dir, name), func(abs string, d fs.DirEntry, err error) error {
+			ref := filepath.ToSlash(strings.TrimPrefix(abs, dir+separator))
+			if err == nil && d.Type().IsRegular() && wanted(ref) && !strings.HasSuffix(ref, ".lock") {
+				values[ref] = strings.TrimSpace(read(abs))
+			}
+			return nil
+		})
+	}
+	var fields []string
+	for _, ref := range slices.Sorted(maps.Keys(values)) {
+		fields = append(fields, ref, values[ref])
+	}
+	if len(fields) > 0 {
+		e.digest = depgraph.SumFields(fields...)
+	}
+	return e
+}

@@ -1,0 +1,229 @@
+package workspace
+
+import (
+	"cmp"
+	"math/bits"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"revalidate/depgraph"
+	"revalidate/internal/parallel"
+	"revalidate/internal/stamp"
+	"revalidate/internal/wire"
+)
+
+// match is the entries of one folder that a glob matched.
+type match struct {
+	dir     string
+	entries []entry
+}
+
+// walk is one pattern on its way through the tree.
+type walk struct {
+	*View
+	pattern pattern
+	filter  *filter
+	all     bool // ignore rules do not apply
+	folders bool // match folders instead of files
+
+	mu      sync.Mutex
+	matches []match
+	links   []branch // links to folders, still to be followed
+	failure firstError
+}
+
+// branch is a folder and the states in which the pattern arrives there.
+type branch struct {
+	dir string
+	at  states
+}
+
+// glob returns the files that a Glob or Output matches, sorted by folder and name.
+func (v *View) glob(in depgraph.Input) ([]match, error) { return v.search(in, false) }
+
+// Folders returns the folders that a glob matches.
+func (v *View) Folders(glob string) ([]string, error) {
+	found, err := v.search(depgraph.Input{Kind: depgraph.Glob, Name: glob}, true)
+	var dirs []string
+	for _, m := range found {
+		for _, e := range m.entries {
+			dirs = append(dirs, join(m.dir, e.name))
+		}
+	}
+	return dirs, err
+}
+
+func (v *View) search(in depgraph.Input, folders bool) ([]match, error) {
+	f := parseFilter(in.Filter)
+	var found []match
+	for _, p := range compileAll(in.Name) {
+		if len(p) == 0 {
+			continue
+		}
+		base, rest := p.base()
+		w := &walk{View: v, pattern: rest, filter: &f, folders: folders}
+		w.all = in.Kind == depgraph.Output || rest[0].name != "" || v.allIgnored(base)
+		w.visit(branch{base, rest.enter(0)})
+		w.followLinks()
+		if w.failure.err != nil {
+			return nil, w.failure.err
+		}
+		found = append(found, w.matches...)
+	}
+	slices.SortFunc(found, func(a, b match) int { return cmp.Compare(a.dir, b.dir) })
+	merged := found[:0]
+	for _, m := range found {
+		if last := len(merged) - 1; last >= 0 && merged[last].dir == m.dir {
+			merged[last].entries = sortEntries(append(merged[last].entries, m.entries...))
+		} else {
+			merged = append(merged, m)
+		}
+	}
+	return merged, nil
+}
+
+func (w *walk) visit(b branch) {
+	l, err := w.list(b.dir)
+	if err != nil {
+		w.failure.set(err)
+		return
+	}
+	var s scope
+	if !w.all {
+		s = w.scope(b.dir)
+	}
+	asWritten, done := w.asWritten(l, b.at), w.pattern.done()
+	places := make([]int, 0, min(len(l.entries), 128))
+	var below, links []branch
+	for i := range l.entries {
+		name, kind := l.entries[i].name, l.entries[i].kind
+		next := w.pattern.step(b.at, asWritten, name)
+		if next == 0 || kind == stamp.Special || kind == stamp.File && (next&done == 0 || w.folders) {
+			continue
+		}
+		isFolder := kind == stamp.Folder
+		if w.hidden(b.dir, name) || w.filter.excludes(b.dir, name) ||
+			s.rules.Ignores(b.dir, name, isFolder) && (isFolder || !w.filter.countsIgnored(name)) {
+			continue
+		}
+		linked := kind == stamp.Link && w.leadsToFolder(join(b.dir, name))
+		if next&done != 0 && (w.folders && (isFolder || linked) || !w.folders && !isFolder) {
+			places = append(places, i)
+		}
+		switch next &^= done; {
+		case next != 0 && isFolder:
+			below = append(below, branch{join(b.dir, name), next})
+		case next != 0 && linked:
+			links = append(links, branch{join(b.dir, name), next})
+		}
+	}
+	var entries []entry
+	if len(places) > 0 {
+		entries, err = w.files(l, places)
+		w.failure.set(err)
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.digest.Absent() })
+	}
+	w.mu.Lock()
+	if len(entries) > 0 {
+		w.matches = append(w.matches, match{b.dir, entries})
+	}
+	w.links = append(w.links, links...)
+	w.mu.Unlock()
+	parallel.Each(len(below), 1, func(i int) { w.visit(below[i]) })
+}
+
+// asWritten returns the states whose segment, such as "[id]", is the name of an
+// entry here and so no pattern. One with a wildcard stays a pattern, or else a
+// file named "*.txt" would hide all the others.
+func (w *walk) asWritten(l listing, at states) states {
+	var found states
+	for ; at != 0; at &= at - 1 {
+		i := bits.TrailingZeros64(uint64(at))
+		if s := w.pattern[i]; s.name == "" && !strings.ContainsAny(s.text, "*?") {
+			if _, ok := search(l.entries, s.text); ok {
+				found |= 1 << i
+			}
+		}
+	}
+	return found
+}
+
+func (v *View) leadsToFolder(rel string) bool {
+	st, err := stamp.Behind(v.Absolute(rel))
+	return err == nil && st.Kind == stamp.Folder
+}
+
+// followLinks walks the folders that links lead to within the workspace. A link
+// back to a folder above it is a loop. Behind the first link, each folder is
+// entered once, which bounds a web of links.
+func (w *walk) followLinks() {
+	entered := map[branch]bool{}
+	for depth := 0; len(w.links) > 0; depth++ {
+		links := w.links
+		w.links = nil
+		slices.SortFunc(links, func(a, b branch) int { return cmp.Compare(a.dir, b.dir) })
+		for _, link := range links {
+			parent, _ := Split(link.dir)
+			target, inside := w.Physical(link.dir)
+			from, _ := w.Physical(parent)
+			if arrival := (branch{target, link.at}); inside && !Within(from, target) && (depth == 0 || !entered[arrival]) {
+				entered[arrival] = true
+				w.visit(link)
+			}
+		}
+	}
+}
+
+// Physical returns where rel leads once links are resolved, if that is inside the workspace.
+func (w *Workspace) Physical(rel string) (string, bool) {
+	abs, err := filepath.EvalSymlinks(w.Absolute(rel))
+	if err != nil {
+		return "", false
+	}
+	return w.Relative(abs)
+}
+
+// sumMatches digests the names and contents of files without building their paths.
+func sumMatches(found []match) depgraph.Digest {
+	if len(found) == 0 {
+		return depgraph.Digest{}
+	}
+	scratch := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(scratch)
+	var sums wire.Writer
+	for _, m := range found {
+		buf := wire.Writer(scratch[:0])
+		buf.String(m.dir)
+		for i := range m.entries {
+			buf.String(m.entries[i].name)
+			buf.Digest(m.entries[i].digest)
+		}
+		sums.Digest(xxh3.Hash128(buf).Bytes())
+	}
+	return depgraph.Sum(sums)
+}
+
+func (v *View) surveyGlob(in depgraph.Input) (Survey, error) {
+	found, err := v.glob(in)
+	count := 0
+	for _, m := range found {
+		count += len(m.entries)
+	}
+	files := make([]Reading, 0, count)
+	for _, m := range found {
+		for _, e := range m.entries {
+			files = append(files, e.reading(depgraph.Input{Kind: depgraph.File, Name: join(m.dir, e.name)}))
+		}
+	}
+	if err != nil || in.Selector == "" {
+		return Survey{sumMatches(found), files}, err
+	}
+	regions := make([][]Reading, len(files))
+	errs := make([]error, len(files))
+	parallel.Each(len(files), 4, func(i int) { regions[i], errs[i] = v.regionsOf(files[i].Input.Name, in.Selector) })
+	return SurveyOf(slices.Concat(regions...)), cmp.Or(errs...)
+}

@@ -1,0 +1,183 @@
+package workspace
+
+import (
+	"os"
+	"strings"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+	"revalidate/internal/wire"
+)
+
+// indexFormat is the version of the encoding below. An index of another version is started afresh.
+const indexFormat = 1
+
+// index is what earlier runs learned about the files. It only saves reads:
+// each record is used only under the stamp or digest that it was made for.
+type index struct {
+	folders map[string]string // by relative path; decoded when first needed
+
+	mu      sync.Mutex
+	derived map[topicPath]derivation
+}
+
+type topicPath struct{ topic, path string }
+
+// derivation is a value computed from one version of a file.
+type derivation struct {
+	from  depgraph.Digest
+	value string
+}
+
+// builder identifies this binary. Another one may parse differently, so derived values do not carry over.
+func builder() uint64 {
+	exe, _ := os.Executable()
+	st, _ := stamp.Behind(exe)
+	return st.Sum ^ uint64(st.Changed)
+}
+
+func decodeIndex(data string) *index {
+	r := wire.NewReader(data)
+	if r.Int() != indexFormat {
+		r = wire.NewReader("")
+	}
+	count := r.Count()
+	x := &index{folders: make(map[string]string, count), derived: map[topicPath]derivation{}}
+	for range count {
+		dir := r.String()
+		x.folders[dir] = r.String()
+	}
+	sameBuilder := r.Fixed() == builder()
+	for r.More() {
+		key, d := topicPath{r.String(), r.String()}, derivation{r.Digest(), r.String()}
+		if sameBuilder || key.topic == programTopic {
+			x.derived[key] = d
+		}
+	}
+	return x
+}
+
+func (x *index) folder(dir string) *folder {
+	r := wire.NewReader(x.folders[dir])
+	f := &folder{path: dir, sum: r.Fixed(), entries: make([]entry, r.Count())}
+	for i := range f.entries {
+		e := &f.entries[i]
+		e.name, e.kind, e.settled = r.String(), stamp.Kind(r.Byte()), r.Bool()
+		if e.settled {
+			e.sum, e.digest = r.Fixed(), r.Digest()
+		}
+	}
+	return f
+}
+
+func (f *folder) encode() string {
+	w := make(wire.Writer, 0, 16+40*len(f.entries))
+	w.Fixed(f.sum)
+	w.Int(len(f.entries))
+	for i := range f.entries {
+		e := &f.entries[i]
+		w.String(e.name)
+		w.Byte(byte(e.kind))
+		w.Bool(e.settled)
+		if e.settled {
+			w.Fixed(e.sum)
+			w.Digest(e.digest)
+		}
+	}
+	return string(w)
+}
+
+func (x *index) recall(topic, path string, from depgraph.Digest) (string, bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if d, ok := x.derived[topicPath{topic, path}]; ok && d.from == from {
+		return d.value, true
+	}
+	return "", false
+}
+
+func (w *Workspace) remember(topic, path string, from depgraph.Digest, value string) {
+	x := w.index()
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.derived[topicPath{topic, path}] = derivation{from, value}
+	w.dirty.Store(true)
+}
+
+// Index returns the index to keep for the next run, or nil if it has learned nothing since the last call.
+func (w *Workspace) Index() []byte {
+	if !w.dirty.Load() {
+		return nil
+	}
+	w.parsed.Range(func(rel, known any) bool {
+		p := known.(*parsedFile)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.dirty {
+			w.remember(regionTopic, rel.(string), p.digest, p.encode())
+			p.dirty = false
+		}
+		return true
+	})
+	w.dirty.Store(false)
+
+	x := w.index()
+	records, size := make(map[string]string, len(x.folders)), 0
+	for dir, record := range x.folders {
+		records[dir] = record
+	}
+	w.folders.Range(func(dir, known any) bool {
+		f := known.(*folder)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.dirty {
+			records[dir.(string)] = f.encode()
+		}
+		return true
+	})
+	for dir, record := range records {
+		if size += len(dir) + len(record) + 8; w.gone(dir) {
+			delete(records, dir)
+		}
+	}
+
+	out := make(wire.Writer, 0, size+4096)
+	out.Int(indexFormat)
+	out.Int(len(records))
+	for dir, record := range records {
+		out.String(dir)
+		out.String(record)
+	}
+	out.Fixed(builder())
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for key, d := range x.derived {
+		if strings.HasPrefix(key.topic, outsidePrefix) || !w.gone(key.path) {
+			out.String(key.topic)
+			out.String(key.path)
+			out.Digest(d.from)
+			out.String(d.value)
+		}
+	}
+	return out
+}
+
+// gone reports whether a listing that was confirmed on disk shows that rel no longer exists.
+func (w *Workspace) gone(rel string) bool {
+	for rel != "" {
+		dir, name := Split(rel)
+		if known, ok := w.folders.Load(dir); ok {
+			f := known.(*folder)
+			f.mu.Lock()
+			_, found := search(f.entries, name)
+			confirmed := f.epoch > 0
+			f.mu.Unlock()
+			if confirmed {
+				return !found
+			}
+		}
+		rel = dir
+	}
+	return false
+}

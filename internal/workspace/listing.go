@@ -1,0 +1,43 @@
+package workspace
+
+import (
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+)
+
+// Name is an entry of a folder.
+type Name struct {
+	Name string
+	Kind stamp.Kind
+}
+
+func (v *View) surveyListing(in depgraph.Input) (Survey, error) {
+	l, err := v.list(in.Name)
+	if err != nil || !l.exists {
+		return Survey{}, err
+	}
+	names := make([]Name, len(l.entries))
+	for i := range l.entries {
+		names[i] = Name{l.entries[i].name, l.entries[i].kind}
+	}
+	return v.SurveyNames(in, names), nil
+}
+
+// SurveyNames returns what a Listing would be if its folder held these names.
+func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
+	f, all, s := parseFilter(in.Filter), v.allIgnored(in.Name), v.scope(in.Name)
+	member := func(rel string, kind stamp.Kind) Reading {
+		return entry{digest: kindDigest(kind)}.reading(depgraph.Input{Kind: depgraph.Entry, Name: rel})
+	}
+	// The folder is its own first member, so an empty one differs from one that is gone.
+	readings := []Reading{member(in.Name, stamp.Folder)}
+	for _, n := range names {
+		isFolder := n.Kind == stamp.Folder
+		if v.hidden(in.Name, n.Name) || f.excludes(in.Name, n.Name) ||
+			!all && s.rules.Ignores(in.Name, n.Name, isFolder) && (isFolder || !f.countsIgnored(n.Name)) {
+			continue
+		}
+		readings = append(readings, member(join(in.Name, n.Name), n.Kind))
+	}
+	return SurveyOf(readings)
+}

@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"encoding/binary"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+)
+
+// Topics in the index whose paths are absolute begin with outsidePrefix.
+const (
+	outsidePrefix = "/"
+	programTopic  = outsidePrefix + "program"
+)
+
+// OnPath returns the file that a bare name runs, with links resolved, or "" if there is none.
+func (v *View) OnPath(name string) string {
+	if known, ok := v.onPath.Load(name); ok {
+		return known.(string)
+	}
+	abs, _ := exec.LookPath(name)
+	if abs != "" {
+		abs, _ = filepath.EvalSymlinks(abs)
+	}
+	v.onPath.Store(name, abs)
+	return abs
+}
+
+// program digests a file outside the workspace, given by its absolute path or
+// its name on PATH. A folder is digested by the names in it.
+func (v *View) program(name string) (entry, error) {
+	abs := name
+	if !filepath.IsAbs(name) {
+		if abs = v.OnPath(name); abs == "" {
+			return entry{}, nil
+		}
+	}
+	return v.derivedOutside(programTopic, abs, func(e *entry, st stamp.Stamp) error {
+		if st.Kind != stamp.Folder {
+			return read(e, abs, st)
+		}
+		entries, err := os.ReadDir(abs)
+		names := []string{"folder"}
+		for _, n := range entries {
+			if n.Name() != "__pycache__" {
+				names = append(names, n.Name())
+			}
+		}
+		e.digest = depgraph.SumFields(names...)
+		return err
+	})
+}
+
+// derivedOutside returns a digest that compute makes from the path abs, and keeps it under that path's stamp.
+func (v *View) derivedOutside(topic, abs string, compute func(*entry, stamp.Stamp) error) (entry, error) {
+	st, err := stamp.Behind(abs)
+	if err != nil || st.Kind == stamp.Absent {
+		return entry{}, err
+	}
+	e := entry{sum: st.Sum, changed: st.Changed}
+	var key depgraph.Digest
+	binary.LittleEndian.PutUint64(key[:], st.Sum)
+	if value, ok := v.index().recall(topic, abs, key); ok {
+		copy(e.digest[:], value)
+		return e, nil
+	}
+	trusted := settled(st)
+	if err := compute(&e, st); err != nil {
+		return entry{}, err
+	}
+	after, err := stamp.Behind(abs)
+	if e.sum, e.changed = after.Sum, after.Changed; err == nil && trusted && after.Sum == st.Sum {
+		v.remember(topic, abs, key, string(e.digest[:]))
+	}
+	return e, err
+}

@@ -1,0 +1,209 @@
+package workspace
+
+import (
+	"errors"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+	"revalidate/internal/wire"
+)
+
+// Place is what is remembered of a region, so that an unchanged file is not parsed again.
+// Its digest is absent if the file has no such region.
+type Place struct {
+	Selector  string
+	Digest    depgraph.Digest
+	StartLine int
+	Spans     []depgraph.Span
+}
+
+// parsedFile holds the places that have been asked for in one version of a file.
+type parsedFile struct {
+	mu     sync.Mutex
+	digest depgraph.Digest
+	places []Place
+	byName map[string]int
+	// pieces indexes places. It and filler are known only if tiled is set.
+	pieces []int
+	filler []depgraph.Span
+	tiled  bool
+	dirty  bool
+}
+
+const regionTopic = "regions"
+
+// withParsed calls fn with what is known of the current version of a file, unless it is absent.
+func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry, error) {
+	e, err := v.file(rel)
+	if err != nil || e.digest.Absent() {
+		return e, err
+	}
+	known, ok := v.parsed.Load(rel)
+	if !ok {
+		known, _ = v.parsed.LoadOrStore(rel, &parsedFile{})
+	}
+	p := known.(*parsedFile)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.digest != e.digest {
+		record, _ := v.index().recall(regionTopic, rel, e.digest)
+		p.decode(e.digest, record)
+	}
+	if err = fn(p, e); p.dirty {
+		v.dirty.Store(true)
+	}
+	return e, err
+}
+
+func (p *parsedFile) add(place Place) int {
+	i, known := p.byName[place.Selector]
+	if !known {
+		i = len(p.places)
+		p.byName[place.Selector], p.places = i, append(p.places, place)
+	}
+	return i
+}
+
+func placeOf(selector string, r region.Region) Place {
+	return Place{selector, r.Digest, r.StartLine, r.Spans}
+}
+
+// Place returns where a region is now.
+func (v *View) Place(rel, selector string) (Place, error) {
+	p, _, err := v.place(rel, selector)
+	return p, err
+}
+
+func (v *View) place(rel, selector string) (Place, entry, error) {
+	var place Place
+	e, err := v.withParsed(rel, func(p *parsedFile, e entry) error {
+		if i, known := p.byName[selector]; known {
+			place = p.places[i]
+			return nil
+		}
+		doc, err := v.document(rel, e)
+		if err != nil {
+			return err
+		}
+		r, err := doc.Find(selector)
+		if _, missing := errors.AsType[*region.NotFoundError](err); err != nil && !missing {
+			return InFile(rel, err)
+		}
+		place, p.dirty = placeOf(selector, r), true
+		p.add(place)
+		return nil
+	})
+	return place, e, err
+}
+
+// tile calls fn once the pieces of a file are known.
+func (v *View) tile(rel string, fn func(*parsedFile, entry)) error {
+	_, err := v.withParsed(rel, func(p *parsedFile, e entry) error {
+		if !p.tiled {
+			doc, err := v.document(rel, e)
+			if err != nil {
+				return err
+			}
+			pieces, err := doc.Pieces()
+			if err != nil {
+				return InFile(rel, err)
+			}
+			for _, r := range pieces {
+				p.pieces = append(p.pieces, p.add(placeOf(r.Selector, r)))
+			}
+			p.filler, p.tiled, p.dirty = doc.Filler(), true, true
+		}
+		fn(p, e)
+		return nil
+	})
+	return err
+}
+
+// regionsOf returns the regions of a file that a selector names: all its pieces for "*", else one or none.
+func (v *View) regionsOf(rel, selector string) ([]Reading, error) {
+	if selector != "*" {
+		r, err := v.Read(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: selector})
+		if err != nil || r.Digest.Absent() {
+			return nil, err
+		}
+		return []Reading{r}, nil
+	}
+	var readings []Reading
+	err := v.tile(rel, func(p *parsedFile, e entry) {
+		for _, i := range p.pieces {
+			e.digest = p.places[i].Digest
+			readings = append(readings, e.reading(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
+		}
+	})
+	return readings, err
+}
+
+// Spans returns the stretches that a region or a whole file takes up.
+func (v *View) Spans(in depgraph.Input) ([]depgraph.Span, error) {
+	if in.Selector != "" {
+		p, err := v.Place(in.Name, in.Selector)
+		return p.Spans, err
+	}
+	var spans []depgraph.Span
+	err := v.tile(in.Name, func(p *parsedFile, _ entry) {
+		for _, i := range p.pieces {
+			spans = append(spans, p.places[i].Spans...)
+		}
+	})
+	return spans, err
+}
+
+// Filler returns the stretches of a file that lie in no piece.
+func (v *View) Filler(rel string) []depgraph.Span {
+	var filler []depgraph.Span
+	_ = v.tile(rel, func(p *parsedFile, _ entry) { filler = p.filler }) // a file that does not parse has none
+	return filler
+}
+
+func (p *parsedFile) encode() string {
+	var w wire.Writer
+	spans := func(list []depgraph.Span) {
+		w.Int(len(list))
+		for _, s := range list {
+			w.Int(s.Start)
+			w.Int(s.End)
+		}
+	}
+	w.Int(len(p.places))
+	for _, place := range p.places {
+		w.String(place.Selector)
+		w.Digest(place.Digest)
+		w.Int(place.StartLine)
+		spans(place.Spans)
+	}
+	w.Bool(p.tiled)
+	w.Int(len(p.pieces))
+	for _, i := range p.pieces {
+		w.Int(i)
+	}
+	spans(p.filler)
+	return string(w)
+}
+
+// decode starts over with a version of the file. An empty record says that nothing is known of it.
+func (p *parsedFile) decode(digest depgraph.Digest, record string) {
+	r := wire.NewReader(record)
+	spans := func() []depgraph.Span {
+		list := make([]depgraph.Span, r.Count())
+		for i := range list {
+			list[i] = depgraph.Span{Start: r.Int(), End: r.Int()}
+		}
+		return list
+	}
+	count := r.Count()
+	p.digest, p.dirty, p.places, p.pieces, p.byName = digest, false, nil, nil, make(map[string]int, count)
+	for range count {
+		p.add(Place{r.String(), r.Digest(), r.Int(), spans()})
+	}
+	p.tiled = r.Bool()
+	for range r.Count() {
+		p.pieces = append(p.pieces, r.Int())
+	}
+	p.filler = spans()
+}

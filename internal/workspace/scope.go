@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+	"revalidate/internal/workspace/ignore"
+)
+
+// scope is what the .gitignore files say about the entries of one folder.
+// Only files inside the workspace count, not git's own settings, so that the
+// answers are the same with and without a repository and at any path.
+type scope struct {
+	rules   *ignore.Rules
+	ignored bool // the folder itself is
+}
+
+// cachedRules spares parsing a .gitignore again for each view.
+type cachedRules struct {
+	parent, rules *ignore.Rules
+	digest        depgraph.Digest
+}
+
+func (v *View) scope(dir string) scope {
+	if known, ok := v.scopes.Load(dir); ok {
+		return known.(scope)
+	}
+	var s scope
+	if dir != "" {
+		parent, name := Split(dir)
+		s = v.scope(parent)
+		s.ignored = s.ignored || s.rules.Ignores(parent, name, true)
+	}
+	if !s.ignored {
+		s.rules = v.withIgnoreFile(dir, s.rules)
+	}
+	v.scopes.Store(dir, s)
+	return s
+}
+
+// withIgnoreFile adds dir's .gitignore to parent. One that cannot be read ignores nothing.
+func (v *View) withIgnoreFile(dir string, parent *ignore.Rules) *ignore.Rules {
+	l, err := v.list(dir)
+	if err != nil {
+		return parent
+	}
+	if i, found := search(l.entries, ".gitignore"); !found || l.entries[i].kind != stamp.File {
+		return parent
+	}
+	rel := join(dir, ".gitignore")
+	e, err := v.file(rel)
+	if err != nil {
+		return parent
+	}
+	l.mu.Lock()
+	cached := l.rules
+	l.mu.Unlock()
+	if cached.digest == e.digest && cached.parent == parent {
+		return cached.rules
+	}
+	data, err := v.content(rel, e)
+	if err != nil {
+		return parent
+	}
+	cached = cachedRules{parent, parent.With(dir, data), e.digest}
+	l.mu.Lock()
+	l.rules = cached
+	l.mu.Unlock()
+	return cached.rules
+}
+
+// Ignored reports whether git would ignore the path.
+func (v *View) Ignored(rel string, isFolder bool) bool {
+	dir, name := Split(rel)
+	s := v.scope(dir)
+	return rel != "" && (s.ignored || s.rules.Ignores(dir, name, isFolder))
+}
+
+// allIgnored reports whether dir is ignored, or everything in it as by "dir/*".
+// Whoever names such a folder, or lists it, means the ignored entries.
+func (v *View) allIgnored(dir string) bool {
+	return dir != "" && v.Ignored(dir+"/q7anyname", false)
+}

@@ -1,0 +1,126 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+)
+
+// View is the workspace as it stands at the view's creation or later. It is safe for concurrent use.
+type View struct {
+	*Workspace
+	since   uint32
+	scopes  sync.Map // folder to scope
+	onPath  sync.Map // name to path
+	digests sync.Map // depgraph.Input to func() (depgraph.Digest, error)
+}
+
+// View returns a view that sees every change made before the call.
+func (w *Workspace) View() *View { return &View{Workspace: w, since: w.epoch.Add(1)} }
+
+// After returns a view that differs from v only in that it looks at the given
+// paths again. It returns v itself if v never looked where they lie.
+func (v *View) After(changed []string) *View {
+	matters := false
+	for _, rel := range changed {
+		matters = v.forget(rel) || matters
+	}
+	if !matters {
+		return v
+	}
+	return &View{Workspace: v.Workspace, since: v.since}
+}
+
+// Reading is an observation with the stamp of the file behind it, by which an
+// edit shows even if it was undone.
+type Reading struct {
+	depgraph.Observation
+	Sum     uint64
+	Changed stamp.Time
+}
+
+// Survey is an input's digest with the readings that it was made from: the
+// members of a composite input, or else the input itself.
+type Survey struct {
+	Digest   depgraph.Digest
+	Readings []Reading
+}
+
+// Members returns the readings without their stamps.
+func (s Survey) Members() []depgraph.Observation {
+	members := make([]depgraph.Observation, len(s.Readings))
+	for i, r := range s.Readings {
+		members[i] = r.Observation
+	}
+	return members
+}
+
+// Digest returns the digest of an input that lies on disk or in the environment.
+func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
+	switch in.Kind {
+	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Env:
+		r, err := v.Read(in)
+		return r.Digest, err
+	}
+	once, known := v.digests.Load(in)
+	if !known {
+		once, _ = v.digests.LoadOrStore(in, sync.OnceValues(func() (depgraph.Digest, error) {
+			if (in.Kind == depgraph.Glob || in.Kind == depgraph.Output) && in.Selector == "" {
+				found, err := v.glob(in)
+				return sumMatches(found), err
+			}
+			s, err := v.Survey(in)
+			return s.Digest, err
+		}))
+	}
+	return once.(func() (depgraph.Digest, error))()
+}
+
+// Survey returns an input's digest and what it was made from, both from one look.
+func (v *View) Survey(in depgraph.Input) (Survey, error) {
+	switch in.Kind {
+	case depgraph.Glob, depgraph.Output:
+		return v.surveyGlob(in)
+	case depgraph.Listing:
+		return v.surveyListing(in)
+	}
+	r, err := v.Read(in)
+	return Survey{r.Digest, []Reading{r}}, err
+}
+
+// Read returns the reading of an input that is not composite.
+func (v *View) Read(in depgraph.Input) (Reading, error) {
+	var e entry
+	var err error
+	switch in.Kind {
+	case depgraph.File, depgraph.Stat:
+		e, err = v.file(in.Name)
+	case depgraph.Region:
+		var p Place
+		p, e, err = v.place(in.Name, in.Selector)
+		e.digest = p.Digest
+	case depgraph.Program:
+		e, err = v.program(in.Name)
+	case depgraph.Git:
+		e, err = v.gitState(in)
+	case depgraph.Env:
+		if value, set := os.LookupEnv(in.Name); set {
+			e.digest = depgraph.SumFields(in.Name, value)
+		}
+	default:
+		err = fmt.Errorf("%s is of a kind that this version does not know", in)
+	}
+	return e.reading(in), err
+}
+
+// SurveyOf digests a list of readings in their order.
+func SurveyOf(readings []Reading) Survey {
+	s := Survey{Readings: readings}
+	if len(readings) > 0 {
+		s.Digest = depgraph.NewManifest(s.Members()).Digest
+	}
+	return s
+}

@@ -1,0 +1,106 @@
+// Package workspace answers "what is this input's digest?" for the files of
+// one folder and for the few things outside it that checks depend on.
+//
+// A [Workspace] remembers listings and digests with the stamps that they were
+// read under. A [View] takes none of them on trust: it stats each path again
+// the first time that it needs it, and reads only what has a new stamp.
+package workspace
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// StoreName is the folder that holds the store by default. It is never an input.
+const StoreName = ".revalidate"
+
+// Workspace is the folder that holds the config. It is safe for concurrent use.
+type Workspace struct {
+	root  string
+	store string // relative path of the store if it lies inside, else empty
+
+	// epoch counts views. What was confirmed on disk in a view's epoch or later is current for it.
+	epoch   atomic.Uint32
+	folders sync.Map // relative path to *folder
+	parsed  sync.Map // relative path to *parsedFile
+	recent  recentDocuments
+	index   func() *index
+	dirty   atomic.Bool
+	git     sync.Map // relative folder to repository
+}
+
+// Open returns the workspace at root, whose store is the folder store.
+// loadIndex is called once, when first needed, for what [Workspace.Index] last returned.
+func Open(root, store string, loadIndex func() string) (*Workspace, error) {
+	root, err := filepath.Abs(root)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the workspace: %w", err)
+	}
+	w := &Workspace{root: root}
+	if physical, err := filepath.EvalSymlinks(store); err == nil {
+		store = physical
+	}
+	w.store, _ = w.Relative(store)
+	w.index = sync.OnceValue(func() *index { return decodeIndex(loadIndex()) })
+	return w, nil
+}
+
+// Root returns the absolute path of the workspace, with links resolved.
+func (w *Workspace) Root() string { return w.root }
+
+// Absolute returns the path on disk of a workspace-relative one.
+func (w *Workspace) Absolute(rel string) string {
+	if rel == "" {
+		return w.root
+	}
+	return strings.TrimSuffix(w.root, separator) + separator + filepath.FromSlash(rel)
+}
+
+const separator = string(filepath.Separator)
+
+// Relative returns the workspace-relative form of a clean absolute path, if it lies inside.
+func (w *Workspace) Relative(abs string) (string, bool) {
+	if abs == w.root {
+		return "", true
+	}
+	rel, ok := strings.CutPrefix(abs, strings.TrimSuffix(w.root, separator)+separator)
+	if !ok {
+		return "", false
+	}
+	return filepath.ToSlash(rel), true
+}
+
+// InStore reports whether rel is, or lies in, this workspace's store or that of one inside it.
+func (w *Workspace) InStore(rel string) bool {
+	return w.store != "" && Within(rel, w.store) || strings.Contains("/"+rel+"/", "/"+StoreName+"/")
+}
+
+// hidden reports whether an entry is left out of every glob and listing.
+func (w *Workspace) hidden(dir, name string) bool {
+	return name == ".git" || name == StoreName || w.store != "" && strings.HasSuffix(w.store, name) && join(dir, name) == w.store
+}
+
+// Within reports whether the relative path rel is dir or lies under it.
+func Within(rel, dir string) bool {
+	return dir == "" || strings.HasPrefix(rel, dir) && (len(rel) == len(dir) || rel[len(dir)] == '/')
+}
+
+// Split returns the folder and the name of a relative path. The root folder is "".
+func Split(rel string) (dir, name string) {
+	dir, name = path.Split(rel)
+	return strings.TrimSuffix(dir, "/"), name
+}
+
+func join(dir, name string) string {
+	if dir == "" {
+		return name
+	}
+	return dir + "/" + name
+}
