@@ -175,7 +175,7 @@ func checkGlob(n *node, path string) *Error {
 		}
 		switch c := path[i]; c {
 		case '\\':
-			if i++; i == len(path) || !strings.Contains(`*?[]{},!^-#\ `, path[i:i+1]) {
+			if i++; i == len(path) || strings.IndexByte(`*?[]{},!^-#\ `, path[i]) < 0 {
 				return badPath(n, "has a backslash that escapes nothing").
 					hint(`separate folders with /; a backslash in a name is written \\`)
 			}

@@ -62,7 +62,7 @@ func (c *Config) unknownCheck(n *node, name string) *Error {
 	if meant, ok := suggest.Typo(name, known); ok {
 		return err.hint("did you mean %q (line %d)?", meant, c.Check(meant).Line(""))
 	}
-	err.hint("declare it as [checks.%s]", spellKey(name))
+	err.Hint = "declare it as [checks." + spellKey(name) + "]"
 	if len(known) > 0 {
 		err.Hint += ", or name another check, such as: " + strings.Join(suggest.Nearest(name, known, 5), ", ")
 	}

@@ -25,9 +25,10 @@ func syntaxError(data []byte, done int, cause error) *Error {
 	err := &Error{Line: bytes.Count(before, []byte("\n")) + 1, Message: "invalid TOML: " + message}
 	err.Hint = syntaxHint(message, strings.TrimSpace(string(line)))
 	if first := bytes.Count(data[:start], []byte("\n")) + 1; first < err.Line {
-		err.hint("%s; the value that starts on line %d is still open here", err.Hint, first)
-	} else if unclosed {
-		err.hint("close the bracket or quotes of the value that starts here")
+		return err.hint("%s; the value that starts on line %d is still open here", err.Hint, first)
+	}
+	if unclosed {
+		return err.hint("close the bracket or quotes of the value that starts here")
 	}
 	return err
 }
@@ -50,6 +51,10 @@ func syntaxHint(message, line string) string {
 	switch {
 	case starts("<<<<<<<"), starts("======="), starts(">>>>>>>"):
 		return "resolve the merge conflict"
+	case starts("```"):
+		return "remove the Markdown fence around the config"
+	case strings.Contains(line, "\r"):
+		return "save the file with LF or CRLF line endings, not CR alone"
 	case says("UTF-8"):
 		return "save the file as UTF-8"
 	case says("escape"):

@@ -61,10 +61,11 @@ func unknownTopKey(n *node) *Error {
 	return err.hint("the top level has: %s", strings.Join(names(topKeys), ", "))
 }
 
-// unknownKey reports one of table's keys that is not known. It prefers one with a likely correction:
-// a misspelt "use" makes strangers of all the checker's options.
+// unknownKey reports one of table's keys that is not known. It prefers one with a likely correction,
+// and most of all a misspelt "use", which makes strangers of all the checker's options.
 func unknownKey(section string, table *node, known []string) *Error {
 	var first *node
+	var corrected *Error
 	for n := range table.children {
 		if slices.Contains(known, n.name) {
 			continue
@@ -73,12 +74,15 @@ func unknownKey(section string, table *node, known []string) *Error {
 			return errorAt(n, "unknown key %q", n.name).
 				hint("a name with a dot needs quotes: [%s.%s]", section, spellKey(table.name+"."+n.name))
 		}
-		if meant, ok := intended(n.name, known); ok {
-			return errorAt(n, "unknown key %q", n.name).hint("did you mean %q?", meant)
+		if meant, ok := intended(n.name, known); ok && (corrected == nil || meant == "use" && table.get("run") == nil) {
+			corrected = errorAt(n, "unknown key %q", n.name).hint("did you mean %q?", meant)
 		}
 		if first == nil {
 			first = n
 		}
+	}
+	if corrected != nil {
+		return corrected
 	}
 	err := errorAt(first, "unknown key %q", first.name)
 	switch first.name {
