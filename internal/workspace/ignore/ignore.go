@@ -3,6 +3,10 @@
 // Matching is by bytes and tells case apart, as git does on Linux, so that a workspace has the same
 // files everywhere. A "**" that shares its segment with other text is a plain "*", as git's manual
 // says, although git itself may let "a**/b" span folders.
+//
+// The matcher of go-git (v5.19) is not used because its answers differ from git's for "[!a]", for
+// POSIX classes and for "a/**/b/c" against a/b/x/b/c, and because it takes tens of microseconds per
+// file with a .gitignore of 200 lines.
 package ignore
 
 import (
@@ -20,10 +24,11 @@ type Rules struct {
 }
 
 // A block holds up to 64 rules, and for each byte the set of those that can match a name which starts
-// or ends with it. Intersecting two sets leaves few rules to try, however long the file is.
+// with it, ends with it, or is in a folder that ends with it. Intersecting the three sets leaves few
+// rules to try, however long the file is.
 type block struct {
-	rules       []rule
-	first, last [256]uint64
+	rules               []rule
+	first, last, folder [256]uint64
 }
 
 // With returns the rules extended by the .gitignore of dir, which overrides those added before it.
@@ -43,6 +48,9 @@ func (r *Rules) With(dir string, gitignore []byte) *Rules {
 			}
 			for c := range last.all {
 				b.last[c] |= 1 << i
+			}
+			for c := range chunk[i].folderEnds().all {
+				b.folder[c] |= 1 << i
 			}
 		}
 		blocks = append(blocks, b)
@@ -69,9 +77,13 @@ func (r *Rules) Ignores(dir, name string, isDir bool) bool {
 }
 
 func (r *Rules) lastMatch(dir, name string, isDir bool) *rule {
+	folderEnd := byte(noFolder)
+	if dir != "" {
+		folderEnd = dir[len(dir)-1]
+	}
 	for i := len(r.blocks) - 1; i >= 0; i-- {
 		b := &r.blocks[i]
-		for candidates := b.first[name[0]] & b.last[name[len(name)-1]]; candidates != 0; {
+		for candidates := b.first[name[0]] & b.last[name[len(name)-1]] & b.folder[folderEnd]; candidates != 0; {
 			j := bits.Len64(candidates) - 1
 			if b.rules[j].matches(dir, name, isDir) {
 				return &b.rules[j]

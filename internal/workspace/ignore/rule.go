@@ -64,6 +64,22 @@ func parseRule(pattern string) (r rule, ok bool) {
 	}
 }
 
+// noFolder stands for the last byte of the empty path.
+const noFolder = '/'
+
+// folderEnds returns the bytes that the way to a matching entry can end with.
+func (r *rule) folderEnds() byteSet {
+	switch n := len(r.folders); {
+	case r.anywhere || n > 0 && r.folders[n-1] == nil:
+		return byteSet{}.inverse()
+	case n == 0:
+		return only(noFolder)
+	default:
+		_, last := r.folders[n-1].ends()
+		return last
+	}
+}
+
 func (r *rule) matches(dir, name string, isDir bool) bool {
 	return (isDir || !r.onlyFolders) && r.name.matches(name) && (r.anywhere || matchFolders(r.folders, dir))
 }
