@@ -1,0 +1,208 @@
+//go:build amd64 || arm64
+
+package trace
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"revalidate/internal/stamp"
+)
+
+// The results of calls are hidden from us, so each function here works out
+// what its call will do. Taking a failure for a write would hide later reads,
+// so what looks like failing is noted as a look.
+
+// mayWrite says whether permissions let the tree change a file, or a folder's entries.
+func mayWrite(n *node) bool {
+	return !n.inside || unix.Access(n.path, unix.W_OK) == nil
+}
+
+// needsFolder notes that writing to n works only if its folder is there.
+func (t *tracer) needsFolder(n *node) {
+	t.visit(n.parent, false)
+	t.look(n.parent, Stat)
+}
+
+// mayCreate says whether a new entry can be made at n.
+func (t *tracer) mayCreate(n *node) bool {
+	t.needsFolder(n)
+	return n.parent.now.Kind == stamp.Folder && mayWrite(n.parent)
+}
+
+// exists looks afresh, since a decision on a change must not rest on an old look.
+func (t *tracer) exists(n *node) bool {
+	if !n.inside {
+		t.refresh(n)
+	}
+	return n.now.Kind != stamp.Absent
+}
+
+func (t *tracer) open(dir int, address, flags uint64, confined bool) {
+	exclusive := flags&(unix.O_CREAT|unix.O_EXCL|unix.O_PATH) == unix.O_CREAT|unix.O_EXCL
+	n := t.find(dir, address, lookup{follow: flags&unix.O_NOFOLLOW == 0 && !exclusive, confined: confined})
+	if n == nil {
+		return
+	}
+	reads, writes := flags&unix.O_ACCMODE != unix.O_WRONLY, flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0
+	if (writes || flags&unix.O_CREAT != 0) && t.exists(n) {
+		t.needsFolder(n)
+	}
+	switch {
+	case flags&(unix.O_PATH|unix.O_DIRECTORY) != 0:
+		t.look(n, Stat)
+	case n.now.Kind == stamp.Absent && flags&unix.O_CREAT != 0 && t.mayCreate(n):
+		if reads && !exclusive && flags&unix.O_TRUNC == 0 {
+			t.look(n, Stat) // had it been there, it would have been read
+		}
+		t.replace(n)
+	case n.now.Kind == stamp.Special && !exclusive:
+		t.openSpecial(n)
+	case n.now.Kind != stamp.File || exclusive || writes && !mayWrite(n):
+		t.look(n, Stat)
+	case flags&unix.O_TRUNC != 0:
+		t.replace(n)
+	default:
+		if reads {
+			t.look(n, Read)
+		}
+		if writes {
+			t.amend(n)
+		}
+	}
+}
+
+// openSpecial notes a named pipe that the tree did not make: someone else is at
+// its other end. The pipe of an outer make carries only leave to run a job.
+func (t *tracer) openSpecial(n *node) {
+	t.look(n, Stat)
+	if n.replaced || strings.HasPrefix(filepath.Base(n.path), "GMfifo") {
+		return
+	}
+	if info, err := os.Lstat(n.path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		t.miss("it talks to another process through the pipe " + n.path)
+	}
+}
+
+func (t *tracer) truncate(n *node, size uint64) {
+	switch {
+	case n == nil || !t.exists(n) || n.now.Kind != stamp.File || !mayWrite(n):
+		t.look(n, Stat)
+	case size == 0:
+		t.replace(n)
+	default:
+		t.amend(n)
+	}
+}
+
+// create is for calls that make an entry only if the name is free.
+func (t *tracer) create(n *node) bool {
+	if n == nil || t.exists(n) || !t.mayCreate(n) {
+		t.look(n, Stat)
+		return false
+	}
+	t.replace(n)
+	return true
+}
+
+func (t *tracer) link(from, to *node) {
+	if from != nil && (!t.exists(from) || from.now.Kind == stamp.Folder) {
+		t.look(from, Stat)
+		t.look(to, Stat)
+		return
+	}
+	t.look(from, Read)
+	if t.create(to) {
+		t.touch(from) // one more link alters its change time
+	}
+}
+
+func (t *tracer) remove(n *node, folder bool) {
+	switch {
+	case n == nil || !t.exists(n) || (n.now.Kind == stamp.Folder) != folder || !mayWrite(n.parent):
+		t.look(n, Stat)
+	case folder && !isEmpty(n.path):
+		t.look(n, Stat)
+		t.list(n)
+	default:
+		t.replace(n)
+		n.unsettled = true
+	}
+}
+
+func isEmpty(path string) bool {
+	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(1)
+	return len(names) == 0
+}
+
+func (t *tracer) rename(from, to *node, flags uint64) {
+	if from == nil || to == nil || !t.mayRename(from, to, flags) {
+		t.look(from, Stat)
+		t.look(to, Stat)
+		return
+	}
+	for _, n := range []*node{from, to} {
+		if strings.HasPrefix(t.watch.Root+"/", n.path+"/") {
+			t.miss("it moves the workspace itself")
+			return
+		}
+	}
+	var ends []*node
+	t.carry(from, to, &ends)
+	if flags&unix.RENAME_EXCHANGE != 0 {
+		t.carry(to, from, &ends)
+	}
+	for _, n := range ends {
+		t.replace(n)
+	}
+	markMoved(from)
+	markMoved(to)
+}
+
+func (t *tracer) mayRename(from, to *node, flags uint64) bool {
+	there, taken := t.exists(from), t.exists(to)
+	switch {
+	case !there || from == to || !mayWrite(from.parent) || !t.mayCreate(to) || strings.HasPrefix(to.path, from.path+"/"):
+		return false
+	case flags&unix.RENAME_EXCHANGE != 0:
+		return taken
+	case !taken:
+		return true
+	case flags&unix.RENAME_NOREPLACE != 0:
+		return false
+	case to.now.Kind == stamp.Folder:
+		return from.now.Kind == stamp.Folder && isEmpty(to.path)
+	}
+	return from.now.Kind != stamp.Folder
+}
+
+// carry notes that all of from will be seen under another name, and collects the paths that change.
+func (t *tracer) carry(from, to *node, ends *[]*node) {
+	t.look(from, Read)
+	*ends = append(*ends, from, to)
+	if from.now.Kind != stamp.Folder || !from.inside && !to.inside {
+		return
+	}
+	t.list(from)
+	for _, e := range t.entries(from) {
+		source, target := t.child(from, e.Name()), t.child(to, e.Name())
+		t.refresh(source)
+		t.refresh(target)
+		t.carry(source, target, ends)
+	}
+}
+
+func markMoved(n *node) {
+	n.moved = true
+	for _, child := range n.children {
+		markMoved(child)
+	}
+}

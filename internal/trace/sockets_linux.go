@@ -1,0 +1,154 @@
+//go:build amd64 || arm64
+
+package trace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"revalidate/internal/stamp"
+)
+
+// A process on this machine that the tree talks to may read the workspace on its behalf.
+
+// address reads a struct sockaddr. At most one of the results is set.
+func (t *tracer) address(at, size uint64) (local string, internet netip.AddrPort) {
+	var buffer [unix.SizeofSockaddrUnix]byte
+	data := buffer[:min(uint32(size), unix.SizeofSockaddrUnix)]
+	if len(data) < 3 || !t.read(at, data) {
+		return "", netip.AddrPort{}
+	}
+	port := binary.BigEndian.Uint16(buffer[2:])
+	switch native.Uint16(data) {
+	case unix.AF_UNIX:
+		if data[2] == 0 {
+			return string(data[2:]), netip.AddrPort{}
+		}
+		return unix.ByteSliceToString(data[2:]), netip.AddrPort{}
+	case unix.AF_INET:
+		return "", netip.AddrPortFrom(netip.AddrFrom4([4]byte(buffer[4:])), port)
+	case unix.AF_INET6:
+		return "", netip.AddrPortFrom(netip.AddrFrom16([16]byte(buffer[8:])).Unmap(), port)
+	}
+	return "", netip.AddrPort{}
+}
+
+// own notes that a socket is the tree's.
+func (t *tracer) own(fd int) {
+	if name, ok := t.linkTarget(t.descriptorPath(fd)); ok {
+		t.sockets[name] = true
+	}
+}
+
+func (t *tracer) bind(c *call) {
+	switch name, _ := t.address(c.args[1], c.args[2]); {
+	case name == "":
+		t.own(c.fd(0))
+	case name[0] != 0:
+		t.create(t.resolve(unix.AT_FDCWD, name, lookup{}))
+	case !t.abstractExists(name):
+		t.sockets[name] = true
+	}
+}
+
+// sendMessages sees an array of struct mmsghdr, each of which starts with a struct msghdr.
+func (t *tracer) sendMessages(fd int, at uint64, count uint32) {
+	const size, most = 64, 1024
+	var header [12]byte
+	for i := range uint64(min(count, most)) {
+		if t.read(at+i*size, header[:]) && native.Uint64(header[:]) != 0 {
+			t.reach(fd, native.Uint64(header[:]), uint64(native.Uint32(header[8:])))
+		}
+	}
+}
+
+// reach sees the caller connect or send to an address.
+func (t *tracer) reach(fd int, at, size uint64) {
+	switch name, internet := t.address(at, size); {
+	case internet.IsValid():
+		t.reachInternet(fd, internet)
+	case name == "":
+	case name[0] == 0:
+		if !t.sockets[name] && t.abstractExists(name) {
+			t.miss("it talks to another process through the socket @" + strings.Trim(name, "\x00"))
+		}
+	default:
+		n := t.resolve(unix.AT_FDCWD, name, lookup{follow: true})
+		if n != nil && t.exists(n) && n.now.Kind == stamp.Special && !n.replaced && !isSystemService(n.path) {
+			t.miss("it talks to another process through the socket " + n.path)
+		}
+		t.look(n, Stat)
+	}
+}
+
+// isSystemService knows the sockets that look up names or take log lines.
+func isSystemService(path string) bool {
+	return slices.ContainsFunc([]string{
+		"/run/nscd/", "/run/nslcd/", "/run/avahi-daemon/", "/run/samba/winbindd/", "/lib/sss/pipes/nss/",
+		"/run/systemd/resolve/", "/run/systemd/userdb/", "/run/systemd/journal/", "/dev/log/",
+	}, func(service string) bool { return strings.HasPrefix(strings.TrimPrefix(path, "/var")+"/", service) })
+}
+
+// abstractExists says whether a socket has a name outside the file system, or if that cannot be told.
+func (t *tracer) abstractExists(name string) bool {
+	table, err := os.ReadFile(procPath(t.thread, "net/unix"))
+	return err != nil || bytes.Contains(table, []byte(" "+strings.ReplaceAll(name, "\x00", "@")+"\n"))
+}
+
+func (t *tracer) reachInternet(fd int, to netip.AddrPort) {
+	const dns, syslog = 53, 514
+	if to.Port() == dns || to.Port() == syslog || t.incomplete != "" {
+		return
+	}
+	var name [32]byte
+	if _, err := unix.Getxattr(t.descriptorPath(fd), "system.sockprotoname", name[:]); err != nil {
+		t.cannotInspect()
+		return
+	}
+	var protocol uint8
+	switch {
+	case bytes.Contains(name[:], []byte("TCP")):
+		protocol = unix.IPPROTO_TCP
+	case bytes.Contains(name[:], []byte("UDP")):
+		protocol = unix.IPPROTO_UDP
+		t.own(fd) // sending gives it a port, to which an answer may go
+	default:
+		return
+	}
+	if !isLocal(to.Addr()) {
+		return
+	}
+	listeners, err := listenersOn(protocol, to.Port())
+	stranger := slices.ContainsFunc(listeners, func(l listener) bool {
+		return (l.host == to.Addr() || l.host.IsUnspecified() || to.Addr().IsUnspecified()) &&
+			!t.sockets["socket:["+strconv.Itoa(int(l.inode))+"]"]
+	})
+	if stranger || err != nil {
+		t.miss("it talks to another process at " + to.String())
+	}
+}
+
+// isLocal says whether an address may be one of this machine's: only those can be bound.
+func isLocal(host netip.Addr) bool {
+	if host.IsLoopback() || host.IsUnspecified() {
+		return true
+	}
+	family, address := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: host.As16()})
+	if host.Is4() {
+		family, address = unix.AF_INET, &unix.SockaddrInet4{Addr: host.As4()}
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return true
+	}
+	defer closeFile(fd)
+	return !errors.Is(unix.Bind(fd, address), unix.EADDRNOTAVAIL)
+}
