@@ -12,6 +12,23 @@ func formatOf(name string) format {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".md", ".markdown", ".mdown", ".mkd", ".mdx":
 		return format{parse: fromText(parseMarkdown), examples: markdownExamples}
+	case ".json", ".jsonc", ".jsonld", ".geojson", ".webmanifest", ".sarif", ".code-workspace":
+		return format{parse: fromText(parseJSON)}
+	case ".yaml", ".yml":
+		return format{parse: fromText(parseYAML)}
+	case ".toml":
+		return format{parse: fromText(parseTOML)}
+	case ".go":
+		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true}
+	}
+	// The extension of a lock file does not tell its format.
+	switch path.Base(name) {
+	case "Pipfile.lock", "composer.lock", "flake.lock", "deno.lock", "bun.lock":
+		return format{parse: fromText(parseJSON)}
+	case "pubspec.lock", "Chart.lock", "Podfile.lock":
+		return format{parse: fromText(parseYAML)}
+	case "Cargo.lock", "poetry.lock", "uv.lock", "pdm.lock", "Pipfile":
+		return format{parse: fromText(parseTOML)}
 	}
 	return format{}
 }
