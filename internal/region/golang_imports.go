@@ -21,7 +21,7 @@ type goImports struct {
 }
 
 func findGoImports(r *goReader, file *ast.File) *goImports {
-	qualifiers := goQualifiers(file)
+	qualifiers, others := goQualifiers(file), goUnqualified(file)
 	lines := map[string][][]byte{}
 	for _, decl := range file.Decls {
 		decl, ok := decl.(*ast.GenDecl)
@@ -34,11 +34,9 @@ func findGoImports(r *goReader, file *ast.File) *goImports {
 				continue
 			}
 			path, _ := strconv.Unquote(spec.Path.Value)
-			name, line := likelyPackageName(path), fmt.Appendf(nil, "import %q\n", path)
+			names, line := packageNames(path, qualifiers, others), fmt.Appendf(nil, "import %q\n", path)
 			if spec.Name != nil {
-				name, line = spec.Name.Name, fmt.Appendf(nil, "import %s %q\n", spec.Name.Name, path)
-			} else if !qualifiers[name] {
-				name = ""
+				names, line = []string{spec.Name.Name}, fmt.Appendf(nil, "import %s %q\n", spec.Name.Name, path)
 			}
 			// The comment above import "C" is the C code that it imports.
 			preamble := spec.Doc
@@ -48,7 +46,9 @@ func findGoImports(r *goReader, file *ast.File) *goImports {
 			if path == "C" && preamble != nil {
 				line = slices.Concat(r.src.slice(r.span(preamble)), []byte("\n"), line)
 			}
-			lines[name] = append(lines[name], line)
+			for _, name := range names {
+				lines[name] = append(lines[name], line)
+			}
 		}
 	}
 	byName := map[string]*excerpt{}
@@ -59,15 +59,55 @@ func findGoImports(r *goReader, file *ast.File) *goImports {
 	return &goImports{byName: byName, dotted: byName["."], unknown: byName[""]}
 }
 
-// likelyPackageName follows the usual ways of naming a module: yaml.v3, go-toml/v2, nats.go, client-go.
-func likelyPackageName(path string) string {
+// packageNames returns the names under which a file may be using an import. The
+// empty name among them means that it could be any.
+func packageNames(path string, qualifiers, others map[string]bool) []string {
 	elements := strings.Split(path, "/")
-	name := elements[len(elements)-1]
-	if version, ok := strings.CutPrefix(name, "v"); ok && isDigits(version) && len(elements) > 1 {
-		name = elements[len(elements)-2]
+	last := elements[len(elements)-1]
+	// The usual ways of naming a module: yaml.v3, go-toml/v2, nats.go, client-go.
+	usual := last
+	if version, ok := strings.CutPrefix(last, "v"); ok && isDigits(version) && len(elements) > 1 {
+		usual = elements[len(elements)-2]
 	}
-	name, _, _ = strings.Cut(strings.TrimPrefix(name, "go-"), ".")
-	return strings.TrimSuffix(name, "-go")
+	usual, _, _ = strings.Cut(strings.TrimPrefix(usual, "go-"), ".")
+	usual = strings.TrimSuffix(usual, "-go")
+
+	var names []string
+	certain := false
+	for _, name := range slices.Compact([]string{last, usual}) {
+		if qualifiers[name] {
+			names = append(names, name)
+			// In x.y, x may be a variable that happens to be named like the path.
+			// Paths with no host, as in the standard library, are taken at their word.
+			certain = certain || !others[name] || !strings.Contains(elements[0], ".")
+		}
+	}
+	if !certain {
+		names = append(names, "")
+	}
+	return names
+}
+
+// goUnqualified returns the identifiers that the file has outside any x.y, as a package's name never is.
+func goUnqualified(file *ast.File) map[string]bool {
+	names := map[string]bool{}
+	var visit func(n ast.Node) bool
+	visit = func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.Ident:
+			names[n.Name] = true
+		case *ast.SelectorExpr:
+			if _, isName := n.X.(*ast.Ident); !isName {
+				ast.Inspect(n.X, visit)
+			}
+			return false
+		}
+		return true
+	}
+	for _, decl := range file.Decls {
+		ast.Inspect(decl, visit)
+	}
+	return names
 }
 
 // goQualifiers returns every x for which n holds some x.y.

@@ -10,11 +10,16 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+	"golang.org/x/text/unicode/rangetable"
 )
 
 // longestHeading bounds the quadratic cost of parsing inline markup. The anchor
 // of a longer heading is made from its beginning.
 const longestHeading = 2048
+
+// anchorUnicode is the version of Unicode that GitHub's anchors follow. Fixing it
+// also keeps addresses from changing with the version of Go.
+const anchorUnicode = "13.0.0"
 
 // anchors names the headings of one file as GitHub does.
 type anchors struct {
@@ -97,8 +102,11 @@ func (c headingContext) Reference(label string) (parser.Reference, bool) {
 func slug(heading string) string {
 	// The dotted capital I is the one letter whose lower case is two characters.
 	heading = strings.ReplaceAll(heading, "\u0130", "i\u0307")
+	known := rangetable.Assigned(anchorUnicode)
 	return strings.Map(func(r rune) rune {
 		switch {
+		case r > unicode.MaxASCII && !unicode.Is(known, r):
+			return -1
 		case r == ' ' || r == '-':
 			return '-'
 		case unicode.IsLetter(r) || unicode.In(r, unicode.Nd, unicode.Mark, unicode.Nl, unicode.Pc, unicode.Other_Alphabetic):

@@ -1,0 +1,173 @@
+package region
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"unicode/utf16"
+)
+
+func inUTF16(text string, order binary.AppendByteOrder) string {
+	var data []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return string(data)
+}
+
+func inUTF32(text string, order binary.AppendByteOrder) string {
+	var data []byte
+	for _, r := range text {
+		data = order.AppendUint32(data, uint32(r))
+	}
+	return string(data)
+}
+
+func TestDecode(t *testing.T) {
+	const text, bom = "café 😀\r\nline two\r\n", "\ufeff"
+	for _, data := range []string{
+		text, bom + text,
+		inUTF16(bom+text, binary.LittleEndian), inUTF16(bom+text, binary.BigEndian),
+		inUTF16(text, binary.LittleEndian), inUTF16(text, binary.BigEndian),
+		inUTF32(bom+text, binary.LittleEndian), inUTF32(bom+text, binary.BigEndian),
+	} {
+		if got, err := Decode([]byte(data)); err != nil || string(got) != "café 😀\nline two\n" {
+			t.Errorf("Decode(%q) = %q, %v", data, got, err)
+		}
+	}
+	for _, kept := range []string{"caf\xe9\n", "a\rb", "a\x00b\x00\x01\x00", "plain"} {
+		data := []byte(kept)
+		if got, err := Decode(data); err != nil || string(got) != kept || &got[0] != &data[0] {
+			t.Errorf("Decode(%q) = %q, %v; want the same memory", kept, got, err)
+		}
+	}
+	for _, damaged := range []string{"\xff\xfe\n\x00a", "\xff\xfe\n\x00\x00\xd8a\x00", "\x00\x00\xfe\xff\x00\x00\x00\n\x00\x11\x00\x00"} {
+		checkSyntaxError(t, "a.txt", damaged, 2, "save it again as UTF-8")
+	}
+}
+
+func TestLines(t *testing.T) {
+	checkRenderings(t, "broken.json",
+		rendering{"a\n\nc", "L1", "a\n", "a\n"},
+		rendering{"a\n\nc", "L2-L3", "\nc\n", "\nc\n"},
+	)
+	checkEdits(t, "a.txt", false, map[string]edit{
+		"other lines":  {"L2", "a\nb\nc\n", "x\nb"},
+		"line endings": {"L1-L2", "a\nb\n", "\ufeffa\r\nb\r\n"},
+	})
+	checkEdits(t, "a.txt", true, map[string]edit{
+		"bytes that are not UTF-8": {"L1", "\xe8\n", "\xe9\n"},
+		"a blank line moves":       {"L1-L2", "a\n\n", "\na\n"},
+	})
+}
+
+func TestMarkers(t *testing.T) {
+	for _, comment := range []string{
+		"// X", "#X", "\t/* X */", "/*X*/", "<!-- X -->", "<!--X-->", "-- X", ";; X", "% X", "(* X *)", "{/* X */}",
+		"{# X #}", "{{- /* X */ -}}", "<%# X %>", "REM X", "' X", `" X`, ".. X", " * X", `[//]: # "X"`,
+	} {
+		line := func(words string) string { return strings.Replace(comment, "X", words, 1) + "\n" }
+		text := "before\n" + line("revalidate:begin my-name") + "inside\n" + line("revalidate:end") + "after\n"
+		checkRenderings(t, "a.txt", rendering{text, "@my-name", "inside\n", "inside\n"})
+	}
+	const begin, end = "# revalidate:begin ", "# revalidate:end\n"
+	checkListings(t, "a.sh", map[string]listing{
+		"plain":  {"echo\n", "", ":own"},
+		"empty":  {"", "", ":own"},
+		"nested": {begin + "a\nx\n" + begin + "b\ny\n# revalidate:end b\n" + end, "@a @b", ":own @a:own @b"},
+		"hollow": {begin + "a\n" + end, "@a", ":own @a"},
+		"mentions": {"say \"# revalidate:begin a\"\n\"revalidate:end\",\n# revalidate:begin starts a region\n" +
+			"# see revalidate:end\n- revalidate:end\n# `revalidate:end`\nrevalidate:end\n# revalidate:end.\n", "", ":own"},
+	})
+	checkListings(t, "a.md", map[string]listing{
+		"in code":         {"```\n<!-- revalidate:begin a -->\n```\n\n    <!-- revalidate:end -->\n\n* revalidate:end\n", "", ":own"},
+		"across sections": {"# A\n<!-- revalidate:begin m -->\n# B\n<!-- revalidate:end -->\n", "a b @m", "a b"},
+	})
+	checkListings(t, "a.go", map[string]listing{"raw string": {"package p\nvar s = `\n// revalidate:end\n`\n", "s", ":own s"}})
+	checkRenderings(t, "broken.yaml", rendering{"[\n" + begin + "a\nx\n" + end, "@a", "x\n", "x\n"})
+	checkRenderings(t, "a.md", rendering{"# A\n<!-- revalidate:end -->\n", "a", "# A\n<!-- revalidate:end -->\n", "# A\n<!-- revalidate:end -->\n"})
+
+	checkSyntaxError(t, "a.sh", "x\n"+begin+"a\n", 2, `"a" is never closed`)
+	checkSyntaxError(t, "a.sh", begin+"a\n"+end+begin+"a\n"+end, 3, "already used on line 1")
+	checkSyntaxError(t, "a.sh", "x\n"+end, 2, `has no "revalidate:begin"`)
+	checkSyntaxError(t, "a.sh", begin+"a\n# revalidate:end b\n", 2, `"a" from line 1 is open`)
+}
+
+func TestNotFound(t *testing.T) {
+	const config = `{"server": {"port": 1}, "list": [{"id": 1}], "a/b": {"c": 1}, "x": 1, "x": 2}`
+	for _, c := range []struct{ path, text, selector, nearest, hint string }{
+		{"a.txt", "a\nb\n", "L2-L3", "", "has 2 lines"},
+		{"a.txt", "a\n", "L99999999999999999999", "", "has 1 line"},
+		{"a.txt", "a\n", "L0", "", "from 1"},
+		{"a.txt", "a\nb\n", "L2-L1", "", "#L1-L2"},
+		{"a.txt", "a\nb\n", "L1-2", "", "#L1-L2"},
+		{"a.txt", "a\n", "name", "", "no markers"},
+		{"a.txt", "a\n", "*", "", "all the pieces"},
+		{"a.md", "# A\n<!-- revalidate:begin m -->\n<!-- revalidate:end -->\n", "m", "@m", ""},
+		{"a.md", "# Usage\n# Getting started\n", "Getting Started", "getting-started", ""},
+		{"a.md", "# Usage\n# Install\n", "instal:own", "install:own", ""},
+		{"a.md", "# Cafe\n# Café\n", "caf%C3%A9", "café", ""},
+		{"a.go", "package p\nfunc Clone()\nfunc (Connection) Close()\n", "Close", "Connection.Close", ""},
+		{"a.go", "package p\nfunc (*T) M()\n", "(*T).M", "T.M", ""},
+		{"a.json", config, "server.port", "/server/port", "JSON Pointer"},
+		{"a.json", config, "$.list[0].id", "/list/0/id", "JSON Pointer"},
+		{"a.json", config, "/sever/port", "/server/port", ""},
+		{"a.json", config, "/a/b/c", "/a~1b/c", ""},
+		{"a.json", config, "/list/id", "/list/0/id", "numbered 0 to 0"},
+		{"a.json", config, "/list/00", "", "numbered 0 to 0"},
+		{"a.json", config, "/server/port/x", "", "a single value"},
+		{"a.json", config, "/x/0", "", "given 2 times"},
+		{"a.yaml", "a: 1\n---\nb: 2\n", "/b", "/1/b", "2 documents"},
+	} {
+		_, err := Open(c.path, []byte(c.text)).Find(c.selector)
+		e, ok := errors.AsType[*NotFoundError](err)
+		if !ok || slices.Concat(e.Nearest, []string{""})[0] != c.nearest || !strings.Contains(e.Error(), c.hint) {
+			t.Errorf("%s#%s: got %v, want nearest %q and hint %q", c.path, c.selector, err, c.nearest, c.hint)
+		}
+	}
+}
+
+func TestAt(t *testing.T) {
+	for _, c := range []struct{ path, text, want string }{
+		{"a.md", "intro\n# A\n\n## B\ntext\n", "- a a b b"},
+		{"a.yaml", "a:\n  b: [1, 2]\n  # note\n  c:\n    - x\n", "/a /a/b /a /a/c /a/c/0"},
+		{"a.toml", "[a.x]\n[b]\n[a.y]\nk = 1\n", "/a/x /b /a/y /a/y/k"},
+		{"a.go", "package p\nfunc A() {}; func B() {}\nfunc C() {\n// revalidate:begin m\nf()\n// revalidate:end\n}\n", "- - C C @m C C"},
+	} {
+		d := Open(c.path, []byte(c.text))
+		var got []string
+		for line := range strings.Count(c.text, "\n") {
+			r, ok := d.At(line + 1)
+			if !ok {
+				r.Selector = "-"
+			}
+			got = append(got, r.Selector)
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %q, want %q", c.path, got, c.want)
+		}
+	}
+}
+
+func TestConcurrentUse(t *testing.T) {
+	for path, text := range samples() {
+		want, _ := checkInvariants(t, path, text)
+		d := Open(path, []byte(text))
+		var group sync.WaitGroup
+		for range 4 {
+			group.Go(func() {
+				d.At(2)
+				d.Filler()
+				_, missing := d.Find("/missing")
+				got, _ := d.Regions()
+				if missing == nil || !slices.EqualFunc(got, want, func(a, b Region) bool { return a.Digest == b.Digest }) {
+					t.Errorf("%s: got %v, want %v", path, got, want)
+				}
+			})
+		}
+		group.Wait()
+	}
+}
