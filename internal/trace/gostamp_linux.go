@@ -100,9 +100,9 @@ func (s *stampers) dropExited() {
 			break
 		}
 	}
-	for i := len(s.handles) - 1; i >= 0; i-- {
-		if s.handles[i].Revents != 0 {
-			closeFile(int(s.handles[i].Fd))
+	for i, handle := range slices.Backward(s.handles) {
+		if handle.Revents != 0 {
+			closeFile(int(handle.Fd))
 			s.handles, s.roots = slices.Delete(s.handles, i, i+1), slices.Delete(s.roots, i, i+1)
 			clear(s.threads)
 		}

@@ -73,6 +73,7 @@ func TestSystemServices(t *testing.T) {
 }
 
 func TestThirtyTwoBitProgram(t *testing.T) {
+	needTracing(t)
 	need(t, "go")
 	root := workspace(t, `echo 'package main; func main() {}' >m.go
 		GOARCH=`+map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]+` go build -o narrow m.go`)

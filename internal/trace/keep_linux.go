@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,6 +44,7 @@ func keep(tracing bool) {
 	runtime.LockOSThread()
 	// A TERM meant for all processes of our name must leave us to end the tree.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
+	dropHandlers()
 	if !getReady(tracing) {
 		return
 	}
@@ -52,6 +54,17 @@ func keep(tracing bool) {
 		if err != nil || !runJob(j, sink, tracing) {
 			return
 		}
+	}
+}
+
+// dropHandlers takes the routine signals from the runtime, which would otherwise
+// reset each of them in every child, with a call that waits for the supervisor.
+func dropHandlers() {
+	const maskSize = 8
+	var defaultAction [4]uint64
+	for _, s := range routineSignals() {
+		signal.Ignore(s)
+		_, _, _ = unix.Syscall6(unix.SYS_RT_SIGACTION, uintptr(s), uintptr(unsafe.Pointer(&defaultAction)), 0, maskSize, 0, 0)
 	}
 }
 

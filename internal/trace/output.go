@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 )
 
@@ -42,7 +43,7 @@ func fill(part *[]byte, p []byte) []byte {
 func (c *clip) bytes() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	all := c.head[:len(c.head):len(c.head)]
+	all := slices.Clip(c.head)
 	if cut := c.total - 2*kept; cut > 0 {
 		all = fmt.Appendf(all, "\n[%d bytes of output cut]\n", cut)
 	}

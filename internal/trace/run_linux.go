@@ -27,7 +27,8 @@ var probe = sync.OnceValue(func() string {
 })
 
 func takeTracingKeeper() (*keeper, error) {
-	if !kernelTraces() {
+	// From then on a listener can let calls go on, and learns when its last process has gone.
+	if !kernelAtLeast(5, 9) {
 		return nil, errors.New("tracing needs Linux 5.9 or later")
 	}
 	k, err := takeKeeper(true)
@@ -40,13 +41,12 @@ func takeTracingKeeper() (*keeper, error) {
 	return k, nil
 }
 
-// kernelTraces says whether a listener can let calls go on, and learns when its last process has gone.
-func kernelTraces() bool {
+func kernelAtLeast(wantMajor, wantMinor int) bool {
 	var name unix.Utsname
 	var major, minor int
 	_ = unix.Uname(&name)
 	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return major > 5 || major == 5 && minor >= 9
+	return major > wantMajor || major == wantMajor && minor >= wantMinor
 }
 
 func run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (result Result, err error) {
@@ -82,8 +82,9 @@ func (k *keeper) run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.Fil
 	}
 	var t *tracer
 	if k.supervisor != nil {
-		t = k.supervisor.begin(*c.Watch)
+		t = newTracer(*c.Watch, k.supervisor)
 		t.searchedPath(c.Args[0], cmd.Path)
+		k.supervisor.begin(t)
 	}
 	keepWaiting := context.AfterFunc(ctx, k.hangUp)
 	var exit report

@@ -25,8 +25,9 @@ func TestVerdictAndOutput(t *testing.T) {
 		for script, want := range map[string]string{
 			"echo a; echo b >&2; echo c; exit 3":       "3  a\nb\nc\n",
 			"echo $WORD ${#BIG} ${#BIGGER} $HOME; pwd": "0  a b 120000 130000\n" + c.Dir + "\n",
-			"kill -9 $$": "-1 SIGKILL ",
-			"kill 0":     "-1 SIGTERM ",
+			"kill -9 $$":    "-1 SIGKILL ",
+			"kill -USR1 $$": "-1 SIGUSR1 ",
+			"kill 0":        "-1 SIGTERM ",
 			"cat; (: </dev/tty) 2>/dev/null || echo alone": "0  alone\n",
 		} {
 			c.Args = sh(script)

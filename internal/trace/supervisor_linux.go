@@ -59,12 +59,11 @@ func supervise(listener, keeper int, unprivileged bool) (*supervisor, error) {
 	return s, nil
 }
 
-func (s *supervisor) begin(w Watch) *tracer {
-	t := newTracer(w, s)
+// begin takes the tracer over, until end.
+func (s *supervisor) begin(t *tracer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tracer = t
-	return t
 }
 
 // end hands the tracer back to the caller of begin.
@@ -77,24 +76,31 @@ func (s *supervisor) end() {
 
 func (s *supervisor) serve() {
 	defer closeFile(s.listener)
-	poll := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
-	c := new(call)
-	for {
-		// Before Linux 6.11, receiving does not notice that the last process has gone.
-		if _, err := unix.Poll(poll, -1); err != nil {
-			continue
-		}
-		if poll[0].Revents&unix.POLLIN == 0 {
-			if poll[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
-				return
-			}
-			continue
-		}
-		*c = call{}
-		if s.request(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c)) == 0 {
+	// Before Linux 6.11, only polling notices that the last process has gone.
+	alwaysPoll := !kernelAtLeast(6, 11)
+	for c := new(call); s.awaitCall(); {
+		for s.request(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(c.cleared())) == 0 {
 			s.handle(c)
+			if alwaysPoll {
+				break
+			}
 		}
 	}
+}
+
+// cleared zeroes c, which the kernel insists on.
+func (c *call) cleared() *call {
+	*c = call{}
+	return c
+}
+
+// awaitCall returns false once no process is left that could make one.
+func (s *supervisor) awaitCall() bool {
+	poll := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
+	for poll[0].Revents&(unix.POLLIN|unix.POLLHUP|unix.POLLNVAL) == 0 {
+		_, _ = unix.Poll(poll, -1)
+	}
+	return poll[0].Revents&unix.POLLIN != 0
 }
 
 func (s *supervisor) handle(c *call) {

@@ -73,12 +73,12 @@ func BenchmarkTrivial(b *testing.B) {
 	}
 	through := func(watch *Watch) func() error {
 		return func() error {
-			_, err := Run(b.Context(), Command{Args: sh(":"), Dir: root, Watch: watch})
+			_, err := Run(b.Context(), Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: root, Watch: watch})
 			return err
 		}
 	}
 	b.Run("exec", pairs(func() error {
-		cmd := exec.Command("sh", "-c", ":")
+		cmd := exec.Command("/bin/sh", "-c", ":")
 		cmd.Dir = root
 		_, err := cmd.CombinedOutput()
 		return err
@@ -88,16 +88,25 @@ func BenchmarkTrivial(b *testing.B) {
 	b.Run("traced", pairs(through(&Watch{Root: root})))
 }
 
-// BenchmarkWarmGoTest reports the processor time of a `go test` that finds its results cached.
+// BenchmarkWarmGoTest reports the processor time of `go test` with everything
+// compiled: running the tests, and finding their results cached.
 func BenchmarkWarmGoTest(b *testing.B) {
 	needTracing(b)
 	need(b, "go")
-	root := workspace(b, goModule+`for i in $(seq 20); do mkdir p$i; cp main_test.go p$i; done; go test ./...`)
-	for name, watch := range map[string]*Watch{"untraced": nil, "traced": {Root: root}} {
-		b.Run(name, func(b *testing.B) {
+	root := workspace(b, goModule+`for i in 1 2 3 4 5 6 7; do mkdir p$i; cp main_test.go p$i; done; go test ./...`)
+	for _, mode := range []struct {
+		name, script string
+		watch        *Watch
+	}{
+		{"run/untraced", "go test -count=1 ./...", nil},
+		{"run/traced", "go test -count=1 ./...", &Watch{Root: root}},
+		{"cached/untraced", "go test ./...", nil},
+		{"cached/traced", "go test ./...", &Watch{Root: root}},
+	} {
+		b.Run(mode.name, func(b *testing.B) {
 			start := processorTime()
 			for b.Loop() {
-				if r, err := Run(b.Context(), Command{Args: sh("go test ./..."), Dir: root, Watch: watch}); err != nil || r.ExitCode != 0 {
+				if r, err := Run(b.Context(), Command{Args: sh(mode.script), Dir: root, Watch: mode.watch}); err != nil || r.ExitCode != 0 {
 					b.Fatalf("%v\n%s", err, r.Output)
 				}
 			}
