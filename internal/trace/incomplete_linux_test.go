@@ -154,8 +154,10 @@ for _ in range(20000):
         break
 signal.setitimer(signal.ITIMER_REAL, 0)'`
 	root := workspace(t, ": >a")
-	if r := traced(t, root, fmt.Sprintf(program, "0.0002")); len(r.Output) > 0 && !r.Hindered {
-		t.Error("a stat failed, and the run does not count as hindered")
-	}
 	complete(t, traced(t, root, fmt.Sprintf(program, "600")))
+	// Any traced call may be the one that is interrupted, so the program may also die.
+	r, err := Run(t.Context(), Command{Args: sh(fmt.Sprintf(program, "0.0002")), Dir: root, Watch: &Watch{Root: root}})
+	if err != nil || (len(r.Output) > 0 || r.ExitCode != 0) && !r.Hindered {
+		t.Errorf("exit %d, error %v, and not hindered:\n%s", r.ExitCode, err, r.Output)
+	}
 }
