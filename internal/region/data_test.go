@@ -139,4 +139,6 @@ func TestTOML(t *testing.T) {
 		checkSyntaxError(t, "a.toml", text, 2, `"a" is already defined on line 1`)
 	}
 	checkSyntaxError(t, "a.toml", "a = 1\nb = \nc = 1\n", 2, "invalid TOML")
+	checkSyntaxError(t, "a.toml", "a = 1\nb =\u00a01\n", 2, "no-break space")
+	checkSyntaxError(t, "a.toml", "a = 1\rb = 1\r", 1, "carriage return")
 }

@@ -1,6 +1,8 @@
 package region
 
 import (
+	"bytes"
+	"errors"
 	"path"
 	"strings"
 
@@ -57,8 +59,27 @@ func fromText(parse func(*source) (outline, error)) func(file) (outline, error) 
 		if err != nil {
 			return nil, err
 		}
-		return parse(src)
+		o, err := parse(src)
+		if syntax, ok := errors.AsType[*SyntaxError](err); ok && !strings.HasSuffix(syntax.Message, wholeFileAdvice) {
+			syntax.Message += invisibleCause(src, syntax.Line)
+		}
+		return o, err
 	}
+}
+
+// invisibleCause points out what an editor would not show on a line that does not parse.
+func invisibleCause(src *source, line int) string {
+	if line < 1 || line > len(src.starts()) {
+		return ""
+	}
+	start := src.starts()[line-1]
+	switch text := src.text[start:src.lineEnd(start)]; {
+	case bytes.ContainsRune(text, '\r'):
+		return "; the line holds a carriage return, so save the file with LF or CRLF line endings"
+	case bytes.ContainsRune(text, '\u00a0'):
+		return "; the line holds a no-break space (U+00A0), which does not count as a space"
+	}
+	return ""
 }
 
 // outline is a parsed file. It and its nodes must be safe for concurrent use.

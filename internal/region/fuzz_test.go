@@ -22,8 +22,10 @@ func samples() map[string]string {
 }
 
 // fuzzFormat checks that any input is refused cleanly or keeps every invariant.
-func fuzzFormat(f *testing.F, path string) {
-	f.Add(samples()[path], "/a/0:own")
+func fuzzFormat(f *testing.F, path string, oddities ...string) {
+	for _, text := range append(oddities, samples()[path]) {
+		f.Add(text, "/a/0:own")
+	}
 	f.Fuzz(func(t *testing.T, text, selector string) {
 		d := Open(path, []byte(text))
 		if r, err := d.Find(selector); err == nil && len(r.Spans) == 0 {
@@ -53,8 +55,8 @@ func checkPartMeansTheSame(t reporter, path, text string) {
 
 func FuzzMarkers(f *testing.F)  { fuzzFormat(f, "a.txt") }
 func FuzzMarkdown(f *testing.F) { fuzzFormat(f, "a.md") }
-func FuzzJSON(f *testing.F)     { fuzzFormat(f, "a.json") }
-func FuzzYAML(f *testing.F)     { fuzzFormat(f, "a.yaml") }
+func FuzzJSON(f *testing.F)     { fuzzFormat(f, "a.json", "\"\xa9\u0095\"") }
+func FuzzYAML(f *testing.F)     { fuzzFormat(f, "a.yaml", ": 0\n---\n: a", "0B0\n\n0") }
 func FuzzTOML(f *testing.F)     { fuzzFormat(f, "a.toml") }
 func FuzzGo(f *testing.F)       { fuzzFormat(f, "a.go") }
 

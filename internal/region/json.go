@@ -126,9 +126,12 @@ func jsonScalar(literal hujson.Literal) (valueKind, string) {
 	case '0':
 		return numberKind, string(literal)
 	}
+	if !utf8.Valid(literal) {
+		return verbatimKind, string(literal)
+	}
 	text := string(literal[1 : len(literal)-1])
 	if strings.Contains(text, `\`) {
-		// Unescaping turns every malformed character into the same one.
+		// Unescaping turns every half of a surrogate pair into the same character.
 		var unescaped string
 		if err := json.Unmarshal(literal, &unescaped); err != nil || strings.ContainsRune(unescaped, utf8.RuneError) {
 			return verbatimKind, string(literal)

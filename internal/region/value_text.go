@@ -94,8 +94,7 @@ func appendIndent(out []byte, depth int) []byte {
 	return out
 }
 
-// appendQuoted writes a string in the form that JSON, YAML and TOML all read
-// alike. Bytes that are not UTF-8 are kept.
+// appendQuoted writes a string in the form that JSON, YAML and TOML all read alike.
 func appendQuoted(out []byte, text string) []byte {
 	out = append(out, '"')
 	for len(text) > 0 {

@@ -107,6 +107,7 @@ type yamlReader struct {
 
 // member reads the value of an entry or item that begins at start.
 func (r *yamlReader) member(start int, n *yaml.Node, depth int) (member, error) {
+	r.advanceTo(start)
 	v, err := r.value(n, depth)
 	m := member{value: v, aliased: n.Kind == yaml.AliasNode}
 	if start < r.end {

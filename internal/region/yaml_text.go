@@ -57,7 +57,8 @@ func plainKind(text string) valueKind {
 		return stringKind
 	case strings.Trim(text, "0123456789+-._,:eETtZz \t") == "":
 		return verbatimKind
-	case len(digits) > 2 && digits[0] == '0' && strings.ContainsAny(digits[1:2], "xXoObB"):
+	case len(digits) > 2 && digits[0] == '0' && strings.ContainsAny(digits[1:2], "xXoObB") &&
+		strings.Trim(digits[2:], "0123456789abcdefABCDEF_+-,.pP") == "":
 		return verbatimKind
 	}
 	return stringKind
@@ -143,7 +144,7 @@ func appendYAMLFlow(out []byte, v *value) []byte {
 }
 
 func appendYAMLString(out []byte, text string) []byte {
-	if text == "" || !strings.Contains(asciiLetters+"_/", text[:1]) || strings.HasSuffix(text, " ") ||
+	if text == "" || strings.IndexByte(asciiLetters+"_/", text[0]) < 0 || strings.HasSuffix(text, " ") ||
 		strings.Trim(text, asciiLetters+"0123456789_-./ ") != "" || plainKind(text) != stringKind {
 		return appendQuoted(out, text)
 	}
