@@ -21,6 +21,9 @@ type Summary struct {
 	Torn bool
 }
 
+// Intact reports whether no damage was found.
+func (s Summary) Intact() bool { return s.Damaged == 0 && !s.Torn }
+
 // inventory is all that can still be read from a database.
 type inventory struct {
 	Summary
@@ -156,7 +159,7 @@ func (s *Store) Inspect() (Summary, error) {
 		summary = v.Summary
 		return nil
 	})
-	if summary.Damaged > 0 || summary.Torn {
+	if !summary.Intact() {
 		s.damaged.Store(true)
 	}
 	return summary, err

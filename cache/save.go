@@ -24,10 +24,10 @@ type Batch struct {
 	Attempts []Attempt
 }
 
-// Save writes all of b or nothing, and reports which. The cause of a failure becomes a notice.
-func (s *Store) Save(b Batch) bool {
-	if len(b.Receipts) == 0 && len(b.Attempts) == 0 {
-		return true
+// Save writes all of b or nothing. The cause of a failure becomes a notice.
+func (s *Store) Save(b Batch) {
+	if len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts) == 0 {
+		return
 	}
 	err := s.update(func(tx *bolt.Tx) error {
 		if err := saveBlobs(tx.Bucket(blobsBucket), b); err != nil {
@@ -47,7 +47,6 @@ func (s *Store) Save(b Batch) bool {
 	if err != nil {
 		s.notice("results were not saved, so these checks will run again: %v", err)
 	}
-	return err == nil
 }
 
 // pair is a record on its way into a bucket.

@@ -25,6 +25,14 @@ const (
 	Key        Kind = 13 // one key of a check's definition
 )
 
+func (k Kind) String() string {
+	names := [...]string{"file", "stat", "region", "glob", "output", "listing", "entry", "env", "tool", "program", "git", "definition", "key"}
+	if k == 0 || int(k) > len(names) {
+		return "unknown"
+	}
+	return names[k-1]
+}
+
 // Composite reports whether inputs of this kind stand for a list of members.
 func (k Kind) Composite() bool { return k == Glob || k == Output || k == Listing || k == Definition }
 

@@ -78,6 +78,11 @@ func (j *Judge) Decide(history History, policy Policy) Decision {
 	return d
 }
 
+// Contradicts reports whether a new verdict makes a unit flaky, given the receipt that stood before it.
+func (j *Judge) Contradicts(standing *Receipt, verdict Verdict) bool {
+	return standing != nil && (standing.Flaky || standing.Verdict != verdict) && j.Holds(standing)
+}
+
 // LastPass returns the newest passing receipt, whether or not it holds, or nil.
 func LastPass(history History) *Receipt {
 	for r := range history {

@@ -32,6 +32,7 @@ const (
 	Forced     ReasonKind = "forced"
 	Retried    ReasonKind = "retry"
 	Uncached   ReasonKind = "uncached"
+	Superseded ReasonKind = "superseded"
 )
 
 // Why a unit has no verdict.

@@ -1,6 +1,7 @@
 package depgraph
 
 import (
+	"path"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -10,7 +11,7 @@ import (
 type Unit struct {
 	// Name is empty when the unit is the whole check.
 	Name string
-	// Subject is the file, folder or region that the unit is about, if any.
+	// Subject is the File, the Region or, as a Listing, the folder that the unit is about, if any.
 	Subject Input
 	// Inputs are what the unit is known to depend on before it runs, beyond
 	// what the whole check declares.
@@ -18,6 +19,14 @@ type Unit struct {
 	// Portable says that the verdict depends on the content of the subject but
 	// not on its address, so a receipt can follow the content when it moves.
 	Portable bool
+}
+
+// Folder returns the subject if that is a folder, and else the folder that holds it.
+func (u Unit) Folder() string {
+	if u.Subject.Kind == Listing {
+		return u.Subject.Name
+	}
+	return path.Dir(u.Subject.Name)
 }
 
 // Ref names units: "check" stands for all of a check's, "check:glob" for some.

@@ -79,7 +79,10 @@ func (v *View) Missing(in depgraph.Input) string {
 		return v.missingRegion(in)
 	}
 	message := in.Name + " does not exist"
-	if in.Kind != depgraph.File && in.Kind != depgraph.Region {
+	switch in.Kind {
+	case depgraph.Listing:
+		message = in.String() + " matches no folder"
+	case depgraph.Glob, depgraph.Output:
 		message = in.Address() + " matches nothing"
 		bare := depgraph.Input{Kind: in.Kind, Name: in.Name}
 		for _, try := range []struct {
@@ -151,23 +154,23 @@ func (v *View) nearestPaths(glob string) []string {
 		if last || len(matching) == 0 {
 			matching = matching[:min(len(matching), suggestions)]
 			for n := range matching {
-				matching[n] = join(dir, matching[n])
+				matching[n] = Join(dir, matching[n])
 			}
 			return matching
 		}
-		dir = join(dir, matching[0])
+		dir = Join(dir, matching[0])
 	}
 	return nil
 }
 
 func (v *View) nearestBelow(dir, name string) []string {
-	found, _ := v.glob(depgraph.Input{Kind: depgraph.Glob, Name: join(Escape(dir), "**")})
+	found, _ := v.glob(depgraph.Input{Kind: depgraph.Glob, Name: Join(Escape(dir), "**")})
 	var names []string
 	paths := map[string]string{}
 	for _, m := range found {
 		for _, e := range m.entries {
 			if paths[e.name] == "" {
-				paths[e.name], names = join(m.dir, e.name), append(names, e.name)
+				paths[e.name], names = Join(m.dir, e.name), append(names, e.name)
 			}
 		}
 	}

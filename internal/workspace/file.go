@@ -110,13 +110,13 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 // refresh brings e up to date, given its stamp on disk.
 func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
 	if st.Kind == stamp.Link {
-		return refreshLink(e, v.Absolute(join(dir, e.name)), st)
+		return refreshLink(e, v.Absolute(Join(dir, e.name)), st)
 	}
 	if e.settled && e.sum == st.Sum {
 		e.changed = st.Changed
 		return nil
 	}
-	return read(e, v.Absolute(join(dir, e.name)), st)
+	return read(e, v.Absolute(Join(dir, e.name)), st)
 }
 
 // read digests what is at abs, which had the stamp st a moment ago. A folder is

@@ -91,7 +91,7 @@ func (f *filter) excludes(dir, name string) bool {
 	if len(f.globs) == 0 && len(f.paths) == 0 {
 		return false
 	}
-	rel := join(dir, name)
+	rel := Join(dir, name)
 	return f.paths[rel] || f.globs.reach(rel, true)
 }
 

@@ -149,10 +149,13 @@ func (v *View) forget(rel string) bool {
 }
 
 // FoldersChangedSince reports whether an entry was added to, or removed from,
-// a folder that this view has listed, at or after t.
+// a folder that is not ignored and that this view has walked, at or after t.
 func (v *View) FoldersChangedSince(t stamp.Time) bool {
 	changed := false
-	v.scopes.Range(func(dir, _ any) bool {
+	v.scopes.Range(func(dir, s any) bool {
+		if s.(scope).ignored {
+			return true
+		}
 		if l, err := v.list(dir.(string)); err == nil {
 			l.mu.Lock()
 			changed = l.changed.Latest() >= t

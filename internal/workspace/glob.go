@@ -51,7 +51,7 @@ func (v *View) Folders(glob string) ([]string, error) {
 	var dirs []string
 	for _, m := range found {
 		for _, e := range m.entries {
-			dirs = append(dirs, join(m.dir, e.name))
+			dirs = append(dirs, Join(m.dir, e.name))
 		}
 	}
 	return dirs, err
@@ -110,15 +110,15 @@ func (w *walk) visit(b branch) {
 			s.rules.Ignores(b.dir, name, isFolder) && (isFolder || !w.filter.countsIgnored(name)) {
 			continue
 		}
-		linked := kind == stamp.Link && w.leadsToFolder(join(b.dir, name))
+		linked := kind == stamp.Link && w.leadsToFolder(Join(b.dir, name))
 		if next&done != 0 && (w.folders && (isFolder || linked) || !w.folders && !isFolder) {
 			places = append(places, i)
 		}
 		switch next &^= done; {
 		case next != 0 && isFolder:
-			below = append(below, branch{join(b.dir, name), next})
+			below = append(below, branch{Join(b.dir, name), next})
 		case next != 0 && linked:
-			links = append(links, branch{join(b.dir, name), next})
+			links = append(links, branch{Join(b.dir, name), next})
 		}
 	}
 	var entries []entry
@@ -209,14 +209,10 @@ func sumMatches(found []match) depgraph.Digest {
 
 func (v *View) surveyGlob(in depgraph.Input) (Survey, error) {
 	found, err := v.glob(in)
-	count := 0
-	for _, m := range found {
-		count += len(m.entries)
-	}
-	files := make([]Reading, 0, count)
+	files := make([]Reading, 0, countMatches(found))
 	for _, m := range found {
 		for _, e := range m.entries {
-			files = append(files, e.reading(depgraph.Input{Kind: depgraph.File, Name: join(m.dir, e.name)}))
+			files = append(files, e.reading(depgraph.Input{Kind: depgraph.File, Name: Join(m.dir, e.name)}))
 		}
 	}
 	if err != nil || in.Selector == "" {
@@ -225,5 +221,37 @@ func (v *View) surveyGlob(in depgraph.Input) (Survey, error) {
 	regions := make([][]Reading, len(files))
 	errs := make([]error, len(files))
 	parallel.Each(len(files), 4, func(i int) { regions[i], errs[i] = v.regionsOf(files[i].Input.Name, in.Selector) })
-	return SurveyOf(slices.Concat(regions...)), cmp.Or(errs...)
+	return surveyOf(slices.Concat(regions...)), cmp.Or(errs...)
+}
+
+// Matches returns the files or regions that an input names and that exist. Links to folders are not among them.
+func (v *View) Matches(in depgraph.Input) ([]depgraph.Input, error) {
+	if in.Kind != depgraph.Glob || in.Selector != "" {
+		s, err := v.Survey(in)
+		matches := make([]depgraph.Input, 0, len(s.Readings))
+		for _, r := range s.Readings {
+			if !r.Digest.Absent() {
+				matches = append(matches, r.Input)
+			}
+		}
+		return matches, err
+	}
+	found, err := v.glob(in)
+	matches := make([]depgraph.Input, 0, countMatches(found))
+	for _, m := range found {
+		for _, e := range m.entries {
+			if rel := Join(m.dir, e.name); e.kind != stamp.Link || !v.leadsToFolder(rel) {
+				matches = append(matches, depgraph.Input{Kind: depgraph.File, Name: rel})
+			}
+		}
+	}
+	return matches, err
+}
+
+func countMatches(found []match) int {
+	count := 0
+	for _, m := range found {
+		count += len(m.entries)
+	}
+	return count
 }

@@ -37,7 +37,13 @@ func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
 			!all && s.rules.Ignores(in.Name, n.Name, isFolder) && (isFolder || !f.countsIgnored(n.Name)) {
 			continue
 		}
-		readings = append(readings, member(join(in.Name, n.Name), n.Kind))
+		readings = append(readings, member(Join(in.Name, n.Name), n.Kind))
 	}
-	return SurveyOf(readings)
+	return surveyOf(readings)
+}
+
+// Lists reports whether an entry shows in the listing of its folder.
+func (v *View) Lists(rel string, isFolder bool) bool {
+	dir, _ := Split(rel)
+	return v.allIgnored(dir) || !v.Ignored(rel, isFolder)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"revalidate/depgraph"
 )
 
 const metaCharacters = `*?[]{}\`
@@ -91,7 +93,7 @@ func compile(glob string) pattern {
 func (p pattern) base() (string, pattern) {
 	dir := ""
 	for len(p) > 1 && p[0].name != "" {
-		dir, p = join(dir, p[0].name), p[1:]
+		dir, p = Join(dir, p[0].name), p[1:]
 	}
 	return dir, p
 }
@@ -197,10 +199,25 @@ func Covers(glob string) func(rel string) bool {
 	return func(rel string) bool { return all.reach(rel, true) }
 }
 
-// Base returns the literal folders that a glob begins with.
-func Base(glob string) string {
-	dir, _ := compile(glob).base()
-	return dir
+// CoversOutputs returns a test of whether a path is one of the outputs or lies in one.
+func CoversOutputs(outputs []depgraph.Input) func(rel string) bool {
+	var globs patterns
+	paths := map[string]bool{}
+	for _, in := range outputs {
+		if rel, ok := literal(strings.TrimSuffix(in.Name, "/**")); ok {
+			paths[rel] = true
+		} else {
+			globs = append(globs, compileAll(in.Name)...)
+		}
+	}
+	return func(rel string) bool {
+		for dir := rel; dir != ""; dir, _ = Split(dir) {
+			if paths[dir] {
+				return true
+			}
+		}
+		return globs.reach(rel, false)
+	}
 }
 
 // Overlap reports whether some path could match both globs, or lie in a folder that one names.

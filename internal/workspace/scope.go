@@ -46,7 +46,7 @@ func (v *View) withIgnoreFile(dir string, parent *ignore.Rules) *ignore.Rules {
 	if i, found := search(l.entries, ".gitignore"); !found || l.entries[i].kind != stamp.File {
 		return parent
 	}
-	rel := join(dir, ".gitignore")
+	rel := Join(dir, ".gitignore")
 	e, err := v.file(rel)
 	if err != nil {
 		return parent
@@ -79,4 +79,10 @@ func (v *View) Ignored(rel string, isFolder bool) bool {
 // Whoever names such a folder, or lists it, means the ignored entries.
 func (v *View) allIgnored(dir string) bool {
 	return dir != "" && v.Ignored(dir+"/q7anyname", false)
+}
+
+// Reaches reports whether the ignore rules would let a glob find rel, were it there as a file or a folder.
+func (v *View) Reaches(glob, rel string) bool {
+	base, _ := compile(glob).base()
+	return v.allIgnored(base) || !v.Ignored(rel, false) && !v.Ignored(rel, true)
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"revalidate/depgraph"
@@ -21,17 +22,13 @@ type View struct {
 // View returns a view that sees every change made before the call.
 func (w *Workspace) View() *View { return &View{Workspace: w, since: w.epoch.Add(1)} }
 
-// After returns a view that differs from v only in that it looks at the given
-// paths again. It returns v itself if v never looked where they lie.
-func (v *View) After(changed []string) *View {
-	matters := false
+// After returns a view that stats again only the given paths, and has all that
+// was learned since v was made. It reports whether anything had looked where they lie.
+func (v *View) After(changed []string) (next *View, looked bool) {
 	for _, rel := range changed {
-		matters = v.forget(rel) || matters
+		looked = v.forget(rel) || looked
 	}
-	if !matters {
-		return v
-	}
-	return &View{Workspace: v.Workspace, since: v.since}
+	return &View{Workspace: v.Workspace, since: v.since}, looked
 }
 
 // Reading is an observation with the stamp of the file behind it, by which an
@@ -109,6 +106,8 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	case depgraph.Env:
 		if value, set := os.LookupEnv(in.Name); set {
 			e.digest = depgraph.SumFields(in.Name, value)
+		} else if in == Environment() {
+			e.digest = depgraph.SumFields(slices.Sorted(slices.Values(os.Environ()))...)
 		}
 	default:
 		err = fmt.Errorf("%s is of a kind that this version does not know", in)
@@ -116,8 +115,11 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	return e.reading(in), err
 }
 
-// SurveyOf digests a list of readings in their order.
-func SurveyOf(readings []Reading) Survey {
+// Environment is the input that stands for all variables together.
+func Environment() depgraph.Input { return depgraph.Input{Kind: depgraph.Env, Name: "="} }
+
+// surveyOf digests a list of readings.
+func surveyOf(readings []Reading) Survey {
 	s := Survey{Readings: readings}
 	if len(readings) > 0 {
 		s.Digest = depgraph.NewManifest(s.Members()).Digest

@@ -84,7 +84,7 @@ func (w *Workspace) InStore(rel string) bool {
 
 // hidden reports whether an entry is left out of every glob and listing.
 func (w *Workspace) hidden(dir, name string) bool {
-	return name == ".git" || name == StoreName || w.store != "" && strings.HasSuffix(w.store, name) && join(dir, name) == w.store
+	return name == ".git" || name == StoreName || w.store != "" && strings.HasSuffix(w.store, name) && Join(dir, name) == w.store
 }
 
 // Within reports whether the relative path rel is dir or lies under it.
@@ -98,7 +98,8 @@ func Split(rel string) (dir, name string) {
 	return strings.TrimSuffix(dir, "/"), name
 }
 
-func join(dir, name string) string {
+// Join undoes Split.
+func Join(dir, name string) string {
 	if dir == "" {
 		return name
 	}

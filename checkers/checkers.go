@@ -1,0 +1,105 @@
+// Package checkers is the door between the engine and the kinds of check.
+//
+// A checker lists units, runs some of them, and says what each rested on. It
+// decides nothing about staleness and stores nothing: the engine adds the
+// inputs that the config declares, guards against edits made during a run,
+// and writes the receipts.
+package checkers
+
+import (
+	"context"
+	"time"
+
+	"revalidate/depgraph"
+)
+
+// Spec is the part of a check's definition that its checker interprets.
+type Spec struct {
+	Run, Each string
+	// Options are the keys beside "use" that are not common to all checks.
+	Options map[string]any
+}
+
+// OptionError says that a key of a check's definition is wrong.
+type OptionError struct{ Key, Message, Hint string }
+
+func (e *OptionError) Error() string { return e.Message }
+
+// Checker is one configured check. Its methods are called from several goroutines.
+type Checker interface {
+	// Units lists the check's units. It is called on every run, so it must be quick.
+	Units(ctx context.Context, w Workspace) ([]depgraph.Unit, error)
+	// Batches splits stale units into the groups that Run is to get. Groups run side by side.
+	Batches(units []depgraph.Unit) [][]depgraph.Unit
+	// Run judges a group. A unit that is in no result gets no verdict.
+	Run(ctx context.Context, h Host, units []depgraph.Unit) []Result
+}
+
+// Workspace is a checker's view of the files. Paths are relative to its root, with slashes.
+type Workspace interface {
+	// Root returns the absolute path of the workspace.
+	Root() string
+	// Match returns a unit for each file, region or, after a final slash,
+	// folder that glob matches. Each depends on its match. No match is an error.
+	Match(glob string) ([]depgraph.Unit, error)
+	// Excerpt returns the content of a file or region.
+	Excerpt(in depgraph.Input) (Excerpt, error)
+}
+
+// Excerpt is a file or region on its own.
+type Excerpt struct {
+	Text []byte // as plain text
+	Part []byte // in its file's format
+	// FirstLine is the line of its file on which it begins.
+	FirstLine int
+}
+
+// Host runs processes for a checker, within the check's limits.
+type Host interface {
+	Workspace
+	// Dir returns the working folder for a unit's commands.
+	Dir(u depgraph.Unit) string
+	// Exec runs a command and sees what it reads. It returns a Process even with
+	// an error, which says that the command timed out, was stopped or could not start.
+	Exec(ctx context.Context, c Command) (*Process, error)
+	// Parallel calls fn for each index below n, on as many cores as are free.
+	Parallel(n int, fn func(i int))
+	// Locate returns the file that a process meant by a path in its output.
+	Locate(p *Process, printed string) (string, bool)
+}
+
+// Command is a process to run.
+type Command struct {
+	Args []string
+	Dir  string
+	// Env is added to the inherited environment.
+	Env []string
+	// For lists the units that it judges. What one of them declares is no input of the others.
+	For []depgraph.Unit
+}
+
+// Process is a command that has ended.
+type Process struct {
+	// ExitCode is meaningful if Signal is empty.
+	ExitCode int
+	Signal   string
+	// Output is stdout and stderr together, cut to its head and tail.
+	Output   []byte
+	Duration time.Duration
+}
+
+// Result is the outcome for one or more units.
+type Result struct {
+	Units []depgraph.Unit
+	// Verdict is set unless Err says why there is none.
+	Verdict  depgraph.Verdict
+	Err      error
+	Log      []byte
+	Findings []depgraph.Finding
+	// Duration is the time spent on each unit.
+	Duration time.Duration
+	// Processes are those whose reads are inputs of the units.
+	Processes []*Process
+	// Read lists further inputs that the checker knows of only now.
+	Read []depgraph.Input
+}

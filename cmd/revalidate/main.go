@@ -1,0 +1,85 @@
+// Command revalidate reruns the checks whose inputs changed, and says which commitments their receipts back.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"revalidate/internal/config"
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+	"revalidate/internal/workspace"
+)
+
+const (
+	exitHolds       = 0   // everything selected holds
+	exitUnproven    = 1   // something does not
+	exitUnusable    = 2   // bad usage or config, or the tool could not work
+	exitInterrupted = 130 // a signal ended the command
+)
+
+// errUnproven ends a command whose report says that something does not hold.
+var errUnproven = errors.New("something does not hold")
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	// A run is short and allocates little that it does not keep, so collecting early is wasted work.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+	ctx, stop := interruptible()
+	defer stop()
+	a := &app{}
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err != nil && !errors.Is(err, errUnproven) {
+		// The flags may not have been parsed as far as --json.
+		a.json = a.json || slices.Contains(args, "--json")
+		if printErr := a.printer().Problem(problem(err)); printErr != nil {
+			fmt.Fprintln(os.Stderr, "revalidate:", err)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err == nil:
+		return exitHolds
+	case errors.Is(err, errUnproven), errors.Is(err, engine.ErrNoReceipt):
+		return exitUnproven
+	}
+	return exitUnusable
+}
+
+// interruptible returns a context that the first signal ends. A second one ends the process.
+func interruptible() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		<-signals
+		cancel(errors.New("interrupted"))
+		<-signals
+		os.Exit(exitInterrupted)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func problem(err error) report.Problem {
+	if wrong, ok := errors.AsType[*config.Error](err); ok {
+		return report.Problem{Message: wrong.Message, File: config.FileName, Line: wrong.Line, Hint: wrong.Hint}
+	}
+	if wrong, ok := errors.AsType[*workspace.FileError](err); ok {
+		return report.Problem{Message: wrong.Message, File: wrong.File, Line: wrong.Line}
+	}
+	message, hint, _ := strings.Cut(err.Error(), "\n")
+	return report.Problem{Message: message, Hint: strings.TrimSpace(hint)}
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"revalidate/internal/engine"
+)
+
+func (a *app) regionsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "regions FILE",
+		Short:   "List the regions of a file",
+		Example: "  revalidate regions README.md",
+		Args:    arguments(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			files, err := engine.OpenFiles(a.dir)
+			if err != nil {
+				return err
+			}
+			file, regions, err := files.Regions(args[0])
+			if err != nil {
+				return err
+			}
+			return a.printer().Regions(file, regions)
+		},
+	}
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+)
+
+// app holds the flags that every command takes.
+type app struct {
+	dir      string
+	json     bool
+	maxBytes int
+	notices  []string
+}
+
+func (a *app) root() *cobra.Command {
+	root := a.runCommand()
+	root.Use = "revalidate [NAME...]"
+	root.Short = "Rerun the checks whose inputs changed"
+	root.Long = "revalidate keeps a receipt for every check that it runs, and reruns a check only when\nsomething that it looked at has changed. Without a command, it does `run`."
+	root.Version = version()
+	root.SetVersionTemplate("revalidate {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "directory", "C", ".", "act as if started in `DIR`")
+	flags.BoolVar(&a.json, "json", false, "print one JSON object")
+	flags.IntVar(&a.maxBytes, "max-bytes", 4000, "bound a text report to `N` bytes; 0 for no bound")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.maxBytes < 0 {
+			return usageError(cmd, "--max-bytes cannot be negative")
+		}
+		return nil
+	}
+	root.AddCommand(
+		a.runCommand(), a.statusCommand(), a.whyCommand(), a.logCommand(), a.regionsCommand(), a.showCommand(),
+		a.receiptCommand(), a.auditCommand(), a.graphCommand(), a.cacheCommand(),
+	)
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+func usageError(cmd *cobra.Command, message string) error {
+	return fmt.Errorf("%s\nsee `%s --help`", message, cmd.CommandPath())
+}
+
+// arguments accepts exactly n arguments, and names the usage otherwise.
+func arguments(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return usageError(cmd, "usage: "+cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+func (a *app) printer() *report.Printer {
+	return &report.Printer{
+		Out: os.Stdout, Err: os.Stderr, JSON: a.json, MaxBytes: a.maxBytes, Notices: a.notices,
+		Colour: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "",
+	}
+}
+
+// ask opens the workspace, asks it one thing and closes it, so that the report has all the store's notices.
+func ask[T any](a *app, open func(dir string) (*engine.Engine, error), question func(*engine.Engine) (T, error)) (T, error) {
+	e, err := open(a.dir)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer func() { a.notices = e.Close() }()
+	return question(e)
+}
+
+// verdict turns a report that was printed into the command's error.
+func verdict(printErr error, ok bool) error {
+	if printErr == nil && !ok {
+		return errUnproven
+	}
+	return printErr
+}

@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
+)
+
+// baseline is declared inputs as they stood before a run.
+type baseline struct {
+	declarations
+	surveys []workspace.Survey // one for each input
+	flaws   []depgraph.Reason
+	newest  stamp.Time
+	// files holds those that are declared, whole or by a region.
+	files map[string]bool
+}
+
+func (w *world) baseline(d declarations) *baseline {
+	b := &baseline{declarations: d, files: map[string]bool{}}
+	for _, in := range d.inputs {
+		s, err := w.survey(in.Input)
+		if reason, flawed := w.flaw(in, s.Digest, err); errors.Is(err, workspace.ErrMoving) {
+			b.flaws = append(b.flaws, depgraph.Reason{Kind: depgraph.Moved, Input: in.String()})
+		} else if flawed {
+			b.flaws = append(b.flaws, reason)
+		}
+		b.surveys = append(b.surveys, s)
+		for _, r := range s.Readings {
+			b.newest = max(b.newest, r.Changed)
+			if r.Input.Kind == depgraph.File || r.Input.Kind == depgraph.Region {
+				b.files[r.Input.Name] = true
+			}
+		}
+	}
+	return b
+}
+
+// attempt is one call of a checker. It is the checker's host, and its world is the one from before the run.
+type attempt struct {
+	*world
+	task  *task
+	units []depgraph.Unit
+
+	common *baseline
+	each   map[string]*baseline
+	// whole is the workspace, if it was foreseen that the run would rest on all of it.
+	whole *baseline
+	// before has the digests of inputs that an earlier run could not vouch for.
+	before map[depgraph.Input]depgraph.Digest
+	// start is the time from which a change to an input voids the run.
+	start stamp.Time
+	// fixtures are the paths that turned out to belong to the setup and the teardown.
+	fixtures map[string]bool
+
+	mu        sync.Mutex
+	processes map[*checkers.Process]*process
+	results   []checkers.Result
+}
+
+// attempt notes how the units' inputs stand, and has the checker run them.
+func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
+	a := &attempt{
+		world: s.now(), task: t, units: units, each: make(map[string]*baseline, len(units)),
+		before: map[depgraph.Input]depgraph.Digest{}, processes: map[*checkers.Process]*process{},
+	}
+	// An older baseline is only stricter. It is dropped as soon as something moves.
+	t.mu.Lock()
+	if t.baseline == nil {
+		t.baseline = a.baseline(t.declareCheck(a.view))
+	}
+	a.common = t.baseline
+	t.mu.Unlock()
+
+	var ready []depgraph.Unit
+	newest, blind := a.common.newest, !t.Trace || trace.Unavailable() != ""
+	for _, u := range units {
+		d, _ := t.declareUnit(a.view, u) // a unit whose templates cannot be filled is never taken up
+		own := a.baseline(d)
+		if a.each[u.Name] = own; len(a.common.flaws)+len(own.flaws) == 0 {
+			ready = append(ready, u)
+		}
+		newest, blind = max(newest, own.newest), blind || t.runs[u.Name].blind
+		for _, in := range t.runs[u.Name].suspects {
+			if r, err := a.view.Read(in); err == nil {
+				a.before[in], newest = r.Digest, max(newest, r.Changed)
+			}
+		}
+	}
+	if blind && !t.declaresInputs() {
+		a.whole = a.baseline(t.declareWhole())
+		newest = max(newest, a.whole.newest)
+	}
+	if len(ready) > 0 {
+		a.start = s.startTime(newest)
+		a.results = t.checker.Run(s.ctx, a, ready)
+	}
+	return a
+}
+
+// declareWhole is what a check rests on when it declares nothing and its reads cannot be seen.
+func (c *check) declareWhole() declarations {
+	return declarations{inputs: []declaration{{workspace.WithoutGlobs(workspace.Whole(), c.Outputs...), true}}}
+}
+
+// notPassing returns the units that ran and did not pass.
+func (a *attempt) notPassing() []depgraph.Unit {
+	var units []depgraph.Unit
+	for _, r := range a.results {
+		if r.Verdict != depgraph.Pass {
+			units = append(units, r.Units...)
+		}
+	}
+	return units
+}
+
+// paths yields the workspace paths that the attempt declared, touched or saw in a listing.
+func (a *attempt) paths() iter.Seq[string] {
+	var all []string
+	baselines := []*baseline{a.common, a.whole}
+	for _, b := range a.each {
+		baselines = append(baselines, b)
+	}
+	for _, b := range baselines {
+		if b != nil {
+			for rel := range b.files {
+				all = append(all, rel)
+			}
+		}
+	}
+	for _, p := range a.processes {
+		for _, access := range p.accesses {
+			if rel, inside := a.ws.Relative(access.Path); inside {
+				all = append(all, rel)
+				for _, e := range access.Entries {
+					all = append(all, workspace.Join(rel, e.Name))
+				}
+			}
+		}
+	}
+	return slices.Values(all)
+}

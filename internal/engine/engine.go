@@ -1,0 +1,74 @@
+// Package engine plans, runs and records. It is the only place where the
+// config, the workspace, the checkers and the store meet.
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"revalidate/cache"
+	"revalidate/internal/config"
+	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
+)
+
+// Engine is a workspace with its config and its store.
+type Engine struct {
+	config *config.Config
+	ws     *workspace.Workspace
+	store  *cache.Store
+	limit  int64
+
+	checks map[string]*check
+	// order lists the checks so that each follows those in its entry of after.
+	order []string
+	after map[string][]string
+}
+
+// Open finds the workspace at or above dir and reads its config. The caller must Close the engine.
+func Open(dir string) (*Engine, error) {
+	e, err := OpenStore(dir)
+	if err != nil {
+		return nil, err
+	}
+	if e.config, err = config.Load(e.ws.Root()); err != nil {
+		return nil, err
+	}
+	return e, e.link()
+}
+
+// OpenStore is like Open, but leaves the config unread, for work on the store alone.
+func OpenStore(dir string) (*Engine, error) {
+	root, err := config.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	storeDir, err := filepath.Abs(cmp.Or(os.Getenv("REVALIDATE_CACHE"), filepath.Join(root, workspace.StoreName)))
+	if err != nil {
+		return nil, err
+	}
+	if storeDir == root {
+		return nil, errors.New("REVALIDATE_CACHE names the workspace itself; give the store a folder of its own")
+	}
+	e := &Engine{store: cache.Open(storeDir), limit: defaultStoreSize}
+	if size := os.Getenv("REVALIDATE_CACHE_SIZE"); size != "" {
+		if e.limit, err = ParseSize(size); err != nil {
+			return nil, fmt.Errorf("REVALIDATE_CACHE_SIZE: %w", err)
+		}
+	}
+	e.ws, err = workspace.Open(root, storeDir, func() string { return e.store.LoadIndex(root) })
+	return e, err
+}
+
+// Close saves what was learned about the files, and returns what the store had to say.
+func (e *Engine) Close() (notices []string) {
+	if index := e.ws.Index(); index != nil {
+		e.store.SaveIndex(e.ws.Root(), index)
+	}
+	e.store.Close()
+	trace.Close()
+	return e.store.Notices()
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/region"
+	"revalidate/internal/workspace"
+)
+
+// Files answers questions about single files, for which no config or store is needed.
+type Files struct {
+	world *world
+	dir   string
+}
+
+// OpenFiles returns the files of the workspace at or above dir or, if there is none, those under dir.
+func OpenFiles(dir string) (*Files, error) {
+	root, err := config.Find(dir)
+	if errors.Is(err, config.ErrNotFound) {
+		root, err = dir, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	ws, err := workspace.Open(root, "", func() string { return "" })
+	if err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	return &Files{&world{view: ws.View()}, dir}, err
+}
+
+// resolve reads an address from the current folder if it names something there, and else from the workspace's root.
+func (f *Files) resolve(address string) (string, error) {
+	view := f.world.view
+	file, selector, hasSelector := strings.Cut(address, "#")
+	abs := file
+	if !filepath.IsAbs(file) {
+		abs = filepath.Join(f.dir, file)
+	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(file)); err == nil {
+		abs = filepath.Join(dir, filepath.Base(file))
+	}
+	rel, inside := view.Relative(abs)
+	if !inside {
+		return "", fmt.Errorf("%s lies outside %s; use -C to name another folder", file, view.Root())
+	}
+	if hasSelector {
+		rel += "#" + selector
+	}
+	if digest, err := view.Digest(depgraph.Input{Kind: depgraph.File, Name: view.Resolve(rel).Name}); err == nil && digest.Absent() && !filepath.IsAbs(file) && !strings.HasPrefix(file, ".") {
+		return address, nil
+	}
+	return rel, nil
+}
+
+// Regions returns a file's path and its regions.
+func (f *Files) Regions(file string) (string, []region.Region, error) {
+	address, err := f.resolve(file)
+	if err != nil {
+		return "", nil, err
+	}
+	in := f.world.view.Resolve(address)
+	if in.Kind != depgraph.File {
+		return "", nil, fmt.Errorf("%s is not the name of one file", file)
+	}
+	if digest, err := f.world.view.Digest(in); err == nil && digest.Absent() {
+		return "", nil, errors.New(f.world.view.Missing(in))
+	}
+	doc, err := f.world.view.Document(in.Name)
+	if err != nil {
+		return "", nil, err
+	}
+	regions, err := doc.Regions()
+	if err != nil {
+		return "", nil, workspace.InFile(in.Name, err)
+	}
+	return in.Name, regions, nil
+}
+
+// Show returns an address as reports would spell it, with its digest and its text.
+func (f *Files) Show(address string) (depgraph.Observation, []byte, error) {
+	address, err := f.resolve(address)
+	if err != nil {
+		return depgraph.Observation{}, nil, err
+	}
+	text, err := f.world.excerptOf(address)
+	o := depgraph.Observation{Input: f.world.view.Resolve(address)}
+	o.Digest, _ = f.world.view.Digest(o.Input) // any error is the one above
+	return o, text, err
+}

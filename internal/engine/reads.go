@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
+)
+
+// reads is what a trace means: which of its paths are inputs, and which are the check's own.
+type reads struct {
+	view *workspace.View
+	// inputs lie in the workspace or in git, and programs outside both.
+	inputs, programs []read
+	// own holds the paths that the check wrote before it read them. If the value
+	// is true, it made a whole folder there.
+	own map[string]bool
+	// read holds the files that it opened, and touched those whose metadata alone it changed.
+	read, touched map[string]bool
+}
+
+// read is an input with the access that showed it.
+type read struct {
+	depgraph.Input
+	access *trace.Access
+}
+
+const content = trace.Read | trace.Exec
+
+// interpret reads a trace. isOwn marks paths that are the check's own whatever it did
+// with them. With everything set, all that was looked at outside the workspace counts.
+func interpret(view *workspace.View, accesses []trace.Access, isOwn func(rel string) bool, everything bool) *reads {
+	r := &reads{view: view, own: map[string]bool{}, read: map[string]bool{}, touched: map[string]bool{}}
+	var outside []*trace.Access
+	for i := range accesses {
+		a := &accesses[i]
+		rel, inside := view.Relative(a.Path)
+		switch in, means, inGit := view.GitInput(a.Path, a.Looked&trace.List != 0); {
+		case inGit:
+			if means && a.Looked != 0 && (a.Changed&trace.Write == 0 || a.First.Kind == stamp.File && a.Looked&content != 0) {
+				r.inputs = append(r.inputs, read{in, a})
+			}
+		case inside && view.InStore(rel):
+		case inside && (isOwn(rel) || r.writtenFirst(rel, a)):
+			now, _ := stamp.Of(a.Path)
+			r.own[rel] = now.Kind == stamp.Folder && a.Looked&trace.Read == 0
+			// Somebody else may yet put a file in a folder that the check made and then listed.
+			if r.own[rel] && a.Looked&trace.List != 0 && !isOwn(rel) && !view.Ignored(rel, true) {
+				r.inputs = append(r.inputs, read{depgraph.Input{Kind: depgraph.Listing, Name: rel}, a})
+			}
+		case inside:
+			r.addInside(rel, a)
+			fallthrough
+		default:
+			outside = append(outside, a)
+		}
+	}
+	r.addPrograms(outside, everything)
+	return r
+}
+
+// writtenFirst reports whether what the check found at rel did not matter, since
+// the check put it there. Accesses are sorted, so its folders have been seen.
+func (r *reads) writtenFirst(rel string, a *trace.Access) bool {
+	for dir, _ := workspace.Split(rel); dir != "" && len(r.own) > 0; dir, _ = workspace.Split(dir) {
+		if r.own[dir] && (a.First.Kind != stamp.Absent || r.view.Ignored(dir, true)) {
+			return true
+		}
+	}
+	if a.Changed&trace.Write == 0 {
+		return false
+	}
+	if a.First.Kind != stamp.File || a.Looked&content == 0 {
+		return true
+	}
+	// It read a file that it might then write to. If it did write, an ignored
+	// file is its cache, and any other a source that it rewrote.
+	now, _ := stamp.Of(a.Path)
+	return now.Sum != a.First.Sum && r.view.Ignored(rel, false)
+}
+
+func (r *reads) addInside(rel string, a *trace.Access) {
+	if a.Changed == trace.Touch {
+		r.touched[rel] = true
+	}
+	kind := depgraph.Stat
+	switch {
+	case a.Looked == 0:
+		return
+	case a.First.Kind == stamp.Folder && a.Looked&trace.List != 0:
+		kind = depgraph.Listing
+	case rel == "":
+		return
+	case a.First.Kind == stamp.File && a.Looked&content != 0:
+		kind, r.read[rel] = depgraph.File, true
+	}
+	r.inputs = append(r.inputs, read{depgraph.Input{Kind: kind, Name: rel}, a})
+}
+
+// pathFolders holds the folders on PATH, with links resolved.
+var pathFolders = sync.OnceValue(func() map[string]bool {
+	folders := map[string]bool{}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if physical, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(dir) {
+			dir = physical
+		}
+		folders[dir] = filepath.IsAbs(dir)
+	}
+	return folders
+})
+
+// addPrograms adds what was run. Whatever was looked for on PATH counts by name,
+// found or not, so that another program of that name is a change.
+func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
+	names, byName := map[string]bool{}, map[string]bool{}
+	for _, a := range accesses {
+		dir, name := filepath.Dir(a.Path), filepath.Base(a.Path)
+		if pathFolders()[dir] && a.Changed&trace.Write == 0 && a.First.Kind != stamp.Folder && !names[name] {
+			names[name], byName[r.view.OnPath(name)] = true, true
+			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: name}, a})
+		}
+	}
+	for _, a := range accesses {
+		if _, inside := r.view.Relative(a.Path); inside || byName[a.Path] || a.Changed&trace.Write != 0 {
+			continue
+		}
+		counts := isProgram(a) || everything && (a.First.Kind != stamp.Folder || a.Looked&trace.List != 0)
+		// What is gone by now was the check's own, in a temporary folder.
+		if counts && (a.First.Kind == stamp.Absent || exists(a.Path)) {
+			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: a.Path}, a})
+		}
+	}
+}
+
+// isProgram reports whether an access outside the workspace is to a tool and not
+// to data. A tool's launcher often stays the same across versions, so what shows
+// the version behind it counts too: shared libraries, the manifests of Node
+// packages, and the names of installed Python packages.
+func isProgram(a *trace.Access) bool {
+	name := filepath.Base(a.Path)
+	switch a.First.Kind {
+	case stamp.Folder:
+		return a.Looked&trace.List != 0 && (name == "site-packages" || name == "dist-packages")
+	case stamp.File:
+		return a.Looked&trace.Exec != 0 || a.Looked&trace.Read != 0 && (strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") && name != "ld.so.cache" ||
+			name == "package.json" && strings.Contains(a.Path, "/node_modules/"))
+	default:
+		return false
+	}
+}
+
+func exists(abs string) bool {
+	st, _ := stamp.Of(abs)
+	return st.Kind != stamp.Absent
+}
+
+// links knows where the links that a process passed through lead. A trace
+// has physical paths, while the config may name the same files through a link.
+type links struct {
+	*reads
+	targets map[string]string
+}
+
+func (r *reads) links() links {
+	l := links{r, map[string]string{}}
+	for _, in := range r.inputs {
+		if in.access.First.Kind == stamp.Link && in.Kind == depgraph.Stat {
+			if target, inside := r.view.Physical(in.Name); inside {
+				l.targets[in.Name] = target
+			}
+		}
+	}
+	return l
+}
+
+// declared reports whether isDeclared holds for rel under any of its names.
+func (l links) declared(rel string, isDeclared func(string) bool) bool {
+	for link, target := range l.targets {
+		if target != "" && workspace.Within(rel, target) && isDeclared(link+rel[len(target):]) {
+			return true
+		}
+	}
+	return isDeclared(rel)
+}
+
+// leadsToRead reports whether rel is a link to a file that was read, and so was read itself.
+func (l links) leadsToRead(rel string) bool {
+	target, isLink := l.targets[rel]
+	return isLink && l.read[target]
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"revalidate/depgraph"
+)
+
+// Result is where the selected units and commitments stand. Its lists are sorted.
+type Result struct {
+	Units       []UnitResult
+	Commitments []CommitmentResult
+	// LeftOut names the checks and commitments that do not count toward OK.
+	LeftOut []string
+	// Executed says that stale units were to be run, and not only listed.
+	Executed    bool
+	Interrupted bool
+}
+
+// UnitResult is where one unit stands.
+type UnitResult struct {
+	Check, Unit string
+	State       depgraph.State
+	Ran         bool
+	// LeftOut marks a stale unit of a check that this command does not run.
+	LeftOut bool
+	// Receipt is set if the unit passed or failed.
+	Receipt  *depgraph.Receipt
+	Duration time.Duration
+	// Reasons say why it ran, or why it is not passing; for a failure, what changed since it last passed.
+	Reasons []depgraph.Reason
+	// Trouble is set if it failed or has no verdict.
+	*Trouble
+}
+
+// Trouble is what helps with a unit that failed or has no verdict.
+type Trouble struct {
+	// Findings are placed where their regions are now.
+	Findings []depgraph.Finding
+	// Log is left out for all but the first few units.
+	Log []byte
+	// Breaks lists the commitments that it backs.
+	Breaks []Statement
+}
+
+// Statement is a commitment by its name and its words.
+type Statement struct{ Name, Text string }
+
+// Name returns "check" or "check:unit".
+func (u *UnitResult) Name() string { return fullName(u.Check, u.Unit) }
+
+// CommitmentResult is where one commitment stands.
+type CommitmentResult struct {
+	Statement
+	depgraph.Standing
+	// LeftOut marks one that lacks only units which are left out.
+	LeftOut bool
+}
+
+// OK reports whether everything that counts holds.
+func (r *Result) OK() bool {
+	for i := range r.Units {
+		if r.Units[i].State != depgraph.Passed && !r.Units[i].LeftOut {
+			return false
+		}
+	}
+	return !r.Interrupted && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool { return c.State != depgraph.Verified && !c.LeftOut })
+}
+
+// logsInResult is how many logs a result carries, which is more than a report has room for.
+const logsInResult = 20
+
+func (s *session) result(w *world) *Result {
+	r := &Result{LeftOut: s.skipped, Executed: s.executed, Interrupted: s.interrupted()}
+	tasks := slices.SortedFunc(slices.Values(s.tasks), func(a, b *task) int { return cmp.Compare(a.Name, b.Name) })
+	count, logs := 0, 0
+	for _, t := range tasks {
+		count += len(t.units)
+	}
+	r.Units = make([]UnitResult, 0, count)
+	for _, t := range tasks {
+		leftOut := false
+		for i := range t.units {
+			u := w.unitResult(t, &t.units[i])
+			if u.Trouble != nil && u.Receipt != nil && u.Log == nil && logs < logsInResult {
+				u.Log, _ = s.store.Log(u.Receipt) // the findings stand without it
+				logs++
+			}
+			r.Units, leftOut = append(r.Units, u), leftOut || u.LeftOut
+		}
+		if leftOut {
+			r.LeftOut = append(r.LeftOut, t.Name)
+		}
+	}
+	for _, name := range s.claims {
+		c := w.weigh(s.config.Commitment(name))
+		if r.Commitments = append(r.Commitments, c); c.LeftOut {
+			r.LeftOut = append(r.LeftOut, name)
+		}
+	}
+	slices.Sort(r.LeftOut)
+	return r
+}
+
+func (s *session) interrupted() bool {
+	cause := context.Cause(s.ctx)
+	return cause != nil && !errors.Is(cause, errFailFast) && !errors.Is(cause, errBudget)
+}
+
+// leftOut reports whether a unit has no verdict only because this command does not run its check.
+func (s *session) leftOut(t *task, u *unit) bool {
+	return t.idle && u.decision.State == depgraph.Stale
+}
+
+func (w *world) unitResult(t *task, u *unit) UnitResult {
+	d := u.decision
+	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u)}
+	if u.runs != nil {
+		r.Ran, r.Duration = u.runs.rounds > 0, u.runs.duration
+	}
+	switch r.State {
+	case depgraph.Blocked:
+		r.Reasons = u.blockers
+	case depgraph.Stale:
+		r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons)
+	case depgraph.Errored:
+		if r.Trouble = (&Trouble{Breaks: w.backedBy(t, u)}); u.runs != nil {
+			r.Log = u.runs.log
+		}
+	default:
+		r.Receipt, r.Duration = d.Receipt, d.Receipt.Duration
+		if r.Ran && len(r.Reasons) == 0 {
+			r.Reasons = u.runs.why
+		}
+		if r.State == depgraph.Failed {
+			r.Trouble = &Trouble{Findings: w.place(d.Receipt.Findings), Breaks: w.backedBy(t, u)}
+		}
+	}
+	return r
+}
+
+func (w *world) whyNotRun(t *task, u *unit) []depgraph.Reason {
+	switch {
+	case t.idle && t.Manual:
+		return []depgraph.Reason{{Kind: depgraph.Manual, Message: "it runs only when named"}}
+	case u.runs != nil && len(u.runs.problem) > 0:
+		return u.runs.problem
+	case w.ctx.Err() != nil && !t.idle:
+		return []depgraph.Reason{{Kind: depgraph.CutShort, Message: context.Cause(w.ctx).Error()}}
+	}
+	return nil
+}
+
+// place moves findings to where their regions are now.
+func (w *world) place(findings []depgraph.Finding) []depgraph.Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		if f.Region != "" {
+			if p, err := w.view.Place(f.File, f.Region); err == nil && !p.Digest.Absent() {
+				findings[i].Line = p.StartLine + f.Offset
+			}
+		}
+	}
+	return findings
+}

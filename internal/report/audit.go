@@ -1,0 +1,62 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+)
+
+// Audit writes the units whose new run differs from their receipt, or that read what they do not declare.
+func (p *Printer) Audit(a *engine.Audit) error {
+	type auditedJSON struct {
+		unitJSON
+		Was        depgraph.State `json:"was"`
+		Differs    bool           `json:"differs"`
+		Undeclared []string       `json:"undeclared"`
+		Unrecorded []string       `json:"unrecorded"`
+	}
+	object := func() any {
+		units := make([]auditedJSON, len(a.Units))
+		for i, u := range a.Units {
+			units[i] = auditedJSON{unitToJSON(&u.UnitResult), verdictState(u.Was), u.Differs(), orEmpty(u.Undeclared), orEmpty(u.Unrecorded)}
+		}
+		return struct {
+			header
+			OK      bool          `json:"ok"`
+			Holding int           `json:"holding"`
+			Units   []auditedJSON `json:"units"`
+		}{p.header(), a.OK(), a.Holding, units}
+	}
+	return p.print(object, func(b *strings.Builder) {
+		var differing, unrecorded, undeclared []string
+		for _, u := range a.Units {
+			name := p.line(u.Name())
+			if u.Differs() {
+				differing = append(differing, fmt.Sprintf("%s  its receipt %s had %s on the same inputs\n",
+					p.unitBlock(&u.UnitResult, 0, 3), u.Was.ID, verdictState(u.Was)))
+			}
+			if len(u.Unrecorded) > 0 {
+				unrecorded = append(unrecorded, fmt.Sprintf("%s %s reads %s, so editing that would not rerun it; add it to its inputs\n",
+					p.paint(depgraph.Failed, "UNDECLARED"), name, p.line(some(u.Unrecorded, p.few()))))
+			} else if len(u.Undeclared) > 0 {
+				undeclared = append(undeclared, fmt.Sprintf("%s %s also reads %s, which tracing keeps track of\n",
+					p.paint(depgraph.Stale, "UNDECLARED"), name, p.line(some(u.Undeclared, p.few()))))
+			}
+		}
+		all := append(append(differing[:len(differing):len(differing)], unrecorded...), undeclared...)
+		for i, text := range all {
+			if p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
+				fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(all)-i)
+				break
+			}
+			b.WriteString(text)
+		}
+		if a.OK() {
+			b.WriteString(p.paint(depgraph.Passed, "ok") + ": ")
+		}
+		fmt.Fprintf(b, "audited %d of %s; %d with another outcome, %d with undeclared reads\n",
+			len(a.Units), count(a.Holding, "receipt"), len(differing), len(unrecorded)+len(undeclared))
+	})
+}

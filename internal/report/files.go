@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+)
+
+// Regions lists the regions of a file.
+func (p *Printer) Regions(file string, regions []region.Region) error {
+	type regionJSON struct {
+		Address   string `json:"address"`
+		Kind      string `json:"kind"`
+		StartLine int    `json:"start_line"`
+		EndLine   int    `json:"end_line"`
+		Digest    string `json:"digest"`
+	}
+	object := func() any {
+		out := make([]regionJSON, len(regions))
+		for i, r := range regions {
+			out[i] = regionJSON{file + "#" + r.Selector, r.Kind, r.StartLine, r.EndLine, r.Digest.String()}
+		}
+		return struct {
+			header
+			Regions []regionJSON `json:"regions"`
+		}{p.header(), out}
+	}
+	return p.print(object, func(b *strings.Builder) {
+		if len(regions) == 0 {
+			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; address its lines (#L1-L9), or mark a stretch (#@name)\n", plain(file))
+		}
+		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+		for _, r := range regions {
+			fmt.Fprintf(table, "%d-%d\t%s\t%s\n", r.StartLine, r.EndLine, r.Kind, plain(file+"#"+r.Selector))
+		}
+		_ = table.Flush() // a strings.Builder takes all
+	})
+}
+
+// Show writes the text of a file or region.
+func (p *Printer) Show(o depgraph.Observation, text []byte) error {
+	object := func() any {
+		return struct {
+			header
+			Address string `json:"address"`
+			Digest  string `json:"digest"`
+			Text    string `json:"text"`
+		}{p.header(), o.Input.Address(), o.Digest.String(), string(text)}
+	}
+	return p.print(object, func(b *strings.Builder) { b.Write(text) })
+}

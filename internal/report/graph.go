@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"revalidate/depgraph"
+)
+
+// Graph writes the graph as JSON, as mermaid or, by default, as dot.
+func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
+	type nodeJSON struct {
+		ID   string `json:"id"`
+		Kind string `json:"kind"`
+		Name string `json:"name"`
+	}
+	type edgeJSON struct {
+		From string `json:"from"`
+		To   string `json:"to"`
+		Kind string `json:"kind"`
+	}
+	object := func() any {
+		nodes, edges := []nodeJSON{}, []edgeJSON{}
+		for _, n := range g.Nodes() {
+			nodes = append(nodes, nodeJSON{n.ID(), n.Kind, n.Name})
+		}
+		for _, e := range g.Edges() {
+			edges = append(edges, edgeJSON{e.From.ID(), e.To.ID(), e.Kind})
+		}
+		return struct {
+			header
+			Nodes []nodeJSON `json:"nodes"`
+			Edges []edgeJSON `json:"edges"`
+		}{p.header(), nodes, edges}
+	}
+	return p.print(object, func(b *strings.Builder) {
+		open, edge, end, node := "digraph revalidate {\n  rankdir=LR;\n", "  n%d -> n%d [label=%q];\n", "}\n", dotNode
+		if mermaid {
+			open, edge, end, node = "flowchart LR\n", "  n%[1]d -->|%[3]s| n%[2]d\n", "", mermaidNode
+		}
+		b.WriteString(open)
+		ids := map[depgraph.Node]int{}
+		for i, n := range g.Nodes() {
+			ids[n] = i
+			fmt.Fprintf(b, "  n%d%s\n", i, node(n))
+		}
+		for _, e := range g.Edges() {
+			fmt.Fprintf(b, edge, ids[e.From], ids[e.To], e.Kind)
+		}
+		b.WriteString(end)
+	})
+}
+
+func dotNode(n depgraph.Node) string {
+	shape := map[string]string{"commitment": "hexagon", "check": "box", "input": "note"}[n.Kind]
+	return fmt.Sprintf(` [label="%s", shape=%s];`, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(plain(n.Name)), shape)
+}
+
+// mermaidNode writes as an entity each character that mermaid would read as markup.
+func mermaidNode(n depgraph.Node) string {
+	var label strings.Builder
+	for _, r := range plain(n.Name) {
+		if strings.ContainsRune("\"#&<>`*\\%$[]", r) {
+			fmt.Fprintf(&label, "#%d;", r)
+		} else {
+			label.WriteRune(r)
+		}
+	}
+	shape := map[string]string{"commitment": `{{"%s"}}`, "check": `["%s"]`, "input": `(["%s"])`}[n.Kind]
+	return fmt.Sprintf(shape, label.String())
+}

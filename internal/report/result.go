@@ -1,0 +1,266 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+)
+
+// Result writes the report of `run` and `status`: one line when all holds, and otherwise failures first.
+func (p *Printer) Result(r *engine.Result) error {
+	return p.print(func() any { return p.resultJSON(r) }, func(b *strings.Builder) {
+		summary := p.summary(r)
+		p.entries(b, r, p.MaxBytes-len(summary))
+		b.WriteString(summary)
+	})
+}
+
+// entries writes what does not hold, as far as there is room.
+func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
+	var blocks []func(detail int) string
+	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
+		for _, group := range groups(r.Units, state) {
+			blocks = append(blocks, func(detail int) string { return p.unitBlock(group[0], len(group)-1, detail) })
+		}
+	}
+	for _, c := range r.Commitments {
+		// A commitment that only waits on the units above is said by them, or by the count.
+		if c.State != depgraph.Verified && !c.LeftOut && (c.State != depgraph.Failed || hasOwnReason(c)) {
+			blocks = append(blocks, func(int) string { return p.commitmentBlock(c) })
+		}
+	}
+	if p.MaxBytes == 0 {
+		for _, block := range blocks {
+			b.WriteString(block(0))
+		}
+		return
+	}
+	const lastLine = 80
+	for i, block := range blocks {
+		text := block(max(3, 20/len(blocks)))
+		if b.Len()+len(text) > room-lastLine {
+			text = block(1)
+		}
+		if b.Len()+len(text) > room-lastLine {
+			fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(blocks)-i)
+			return
+		}
+		b.WriteString(text)
+	}
+}
+
+func hasOwnReason(c engine.CommitmentResult) bool {
+	return slices.ContainsFunc(c.Reasons, func(r depgraph.Reason) bool { return r.Kind != depgraph.NotPassing })
+}
+
+// groups returns the units in a state. Those of one check that have the same thing to say form one group.
+func groups(units []engine.UnitResult, state depgraph.State) [][]*engine.UnitResult {
+	var all [][]*engine.UnitResult
+	for i := range units {
+		u := &units[i]
+		if u.State != state || u.LeftOut {
+			continue
+		}
+		if last := len(all) - 1; last >= 0 && state != depgraph.Failed && all[last][0].Check == u.Check && slices.Equal(all[last][0].Reasons, u.Reasons) {
+			all[last] = append(all[last], u)
+		} else {
+			all = append(all, []*engine.UnitResult{u})
+		}
+	}
+	return all
+}
+
+// unitBlock describes a unit and the others like it, with up to detail lines of its output, or all if that is 0.
+func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
+	var b strings.Builder
+	b.WriteString(p.heading(u, others))
+	if u.Trouble == nil {
+		if reasons := p.reasons(u.Reasons); len(reasons) > 0 {
+			b.WriteString("  " + strings.Join(reasons, "; "))
+		}
+		return b.String() + "\n"
+	}
+	b.WriteByte('\n')
+	var lines []string
+	if u.State == depgraph.Errored {
+		lines = p.reasons(u.Reasons)
+	}
+	lines = append(lines, p.evidence(u.Trouble, detail)...)
+	if u.State == depgraph.Failed {
+		lines = append(lines, p.sincePass(u.Reasons)...)
+	}
+	if len(u.Breaks) > 0 {
+		breaks := make([]string, len(u.Breaks))
+		for i, s := range u.Breaks {
+			breaks[i] = p.statement(s)
+		}
+		verb := map[bool]string{true: "breaks: ", false: "holds up: "}[u.State == depgraph.Failed]
+		lines = append(lines, verb+some(breaks, p.few()))
+	}
+	for _, line := range lines {
+		b.WriteString("  " + line + "\n")
+	}
+	return b.String()
+}
+
+func (p *Printer) heading(u *engine.UnitResult, others int) string {
+	s := p.label(u.State) + " " + p.line(u.Name())
+	if others > 0 {
+		s += fmt.Sprintf(" and %d more", others)
+	}
+	if u.Receipt == nil {
+		return s
+	}
+	s += "  " + seconds(u.Duration) + "  " + u.Receipt.ID.String()
+	if u.Receipt.Flaky {
+		s += "  flaky"
+	}
+	if u.State == depgraph.Failed && !u.Ran {
+		s += "  (remembered; --retry reruns it)"
+	}
+	return s
+}
+
+// evidence returns the findings or, if there are none, the end of the log.
+func (p *Printer) evidence(t *engine.Trouble, detail int) []string {
+	var lines []string
+	for i, f := range t.Findings {
+		if detail > 0 && i == detail && len(t.Findings) > detail+1 {
+			return append(lines, fmt.Sprintf("... and %d more findings", len(t.Findings)-i))
+		}
+		line := position(f.File, f.Line, f.Column) + ": " + p.line(f.Message)
+		if f.Region != "" {
+			line += "  [#" + p.line(f.Region) + "]"
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) > 0 {
+		return lines
+	}
+	const tailBytes, tailLines = 64 << 10, 20
+	if detail == 0 {
+		detail = tailLines
+	}
+	for line := range strings.Lines(string(t.Log[max(0, len(t.Log)-tailBytes):])) {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" { // what a progress bar left last
+			lines = append(lines, line)
+		}
+	}
+	lines = lines[max(0, len(lines)-detail):]
+	for i, line := range lines {
+		lines[i] = "| " + p.line(line)
+	}
+	return lines
+}
+
+func (p *Printer) sincePass(reasons []depgraph.Reason) []string {
+	var inputs []string
+	for _, r := range reasons {
+		switch r.Kind {
+		case depgraph.Changed:
+			inputs = append(inputs, p.line(r.Input))
+		case depgraph.Added, depgraph.Removed, depgraph.Unreadable:
+			inputs = append(inputs, p.line(r.Input)+" ("+string(r.Kind)+")")
+		default:
+		}
+	}
+	if len(inputs) == 0 {
+		return nil
+	}
+	return []string{"changed since it passed: " + some(inputs, p.few())}
+}
+
+func (p *Printer) statement(s engine.Statement) string {
+	text := strings.Join(strings.Fields(s.Text), " ")
+	if p.MaxBytes > 0 {
+		text = clip(text, 100)
+	}
+	if text == "" {
+		return p.line(s.Name)
+	}
+	return p.line(s.Name) + ` ("` + plain(text) + `")`
+}
+
+func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
+	s := p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n"
+	for _, line := range p.reasons(c.Reasons) {
+		s += "  " + line + "\n"
+	}
+	return s
+}
+
+// summary is the last line: the counts, what was left out, and the next command.
+func (p *Printer) summary(r *engine.Result) string {
+	states, first := map[depgraph.State]int{}, map[depgraph.State]*engine.UnitResult{}
+	ran, reused := 0, 0
+	var flaky []string
+	for i := range r.Units {
+		u := &r.Units[i]
+		if u.LeftOut {
+			continue
+		}
+		if states[u.State]++; states[u.State] == 1 {
+			first[u.State] = u
+		}
+		if u.Ran {
+			ran++
+		} else if u.Receipt != nil {
+			reused++
+		}
+		if u.State == depgraph.Passed && u.Receipt.Flaky {
+			flaky = append(flaky, p.line(u.Name()))
+		}
+	}
+	var counts []string
+	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
+		if n := states[state]; state == depgraph.Errored && n > 0 {
+			counts = append(counts, p.paint(state, count(n, "error")))
+		} else if n > 0 {
+			counts = append(counts, p.paint(state, fmt.Sprintf("%d %s", n, state)))
+		}
+	}
+	if r.Executed {
+		counts = append(counts, fmt.Sprintf("%d ran, %d reused", ran, reused))
+	} else {
+		counts = append(counts, fmt.Sprintf("%d passed", states[depgraph.Passed]))
+	}
+	s := strings.Join(counts, ", ")
+	switch {
+	case r.Interrupted:
+		s = p.paint(depgraph.Stale, "interrupted") + ": " + s
+	case r.OK():
+		s = p.paint(depgraph.Passed, "ok") + ": " + s
+	}
+	verified, open := 0, ""
+	for _, c := range slices.Backward(r.Commitments) {
+		if c.State == depgraph.Verified {
+			verified++
+		} else if !c.LeftOut {
+			open = c.Name
+		}
+	}
+	if len(r.Commitments) > 0 {
+		s += fmt.Sprintf("; %d of %s verified", verified, count(len(r.Commitments), "commitment"))
+	}
+	if len(flaky) > 0 {
+		s += "; flaky: " + some(flaky, p.few())
+	}
+	if len(r.LeftOut) > 0 {
+		s += "; left out: " + p.line(some(r.LeftOut, p.few()))
+	}
+	switch failed, errored := first[depgraph.Failed], first[depgraph.Errored]; {
+	case failed != nil:
+		s += ". Full output: revalidate log " + word(failed.Check)
+	case errored != nil && len(errored.Log) > 0:
+		s += ". Full output: revalidate log " + word(errored.Check)
+	case first[depgraph.Stale] != nil:
+		s += ". Next: revalidate run"
+	case open != "" && errored == nil:
+		s += ". Next: revalidate why " + word(open)
+	}
+	return s + "\n"
+}
