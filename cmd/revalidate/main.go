@@ -15,6 +15,7 @@ import (
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
 	"revalidate/internal/report"
+	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
 
@@ -37,6 +38,7 @@ func execute(args []string) int {
 	}
 	ctx, stop := interruptible()
 	defer stop()
+	defer trace.Close()
 	a := &app{}
 	root := a.root()
 	root.SetArgs(args)

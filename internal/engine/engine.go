@@ -11,7 +11,6 @@ import (
 
 	"revalidate/cache"
 	"revalidate/internal/config"
-	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
 
@@ -69,6 +68,5 @@ func (e *Engine) Close() (notices []string) {
 		e.store.SaveIndex(e.ws.Root(), index)
 	}
 	e.store.Close()
-	trace.Close()
 	return e.store.Notices()
 }

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"revalidate/internal/trace"
+)
+
+// binary is the real command, built once for all tests.
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "revalidate-test-")
+	if err != nil {
+		panic(err)
+	}
+	binary = filepath.Join(dir, "revalidate")
+	code := 1
+	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, out)
+	} else {
+		code = m.Run()
+	}
+	_ = os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// lacking returns why a test cannot have a program, or "tracing", and whether that must fail it.
+func lacking(what string) (why string, fatal bool) {
+	inCI := os.Getenv("CI") != ""
+	if what == "tracing" {
+		if why := trace.Unavailable(); why != "" {
+			return "tracing is unavailable: " + why, inCI && os.Getenv("REVALIDATE_NESTED") == ""
+		}
+	} else if _, err := exec.LookPath(what); err != nil {
+		return what + " is not installed", inCI
+	}
+	return "", false
+}
+
+// requires skips a test that cannot have these programs, or "tracing". In CI it fails instead.
+func requires(t interface {
+	Skip(...any)
+	Fatal(...any)
+}, what ...string,
+) {
+	for _, w := range what {
+		if why, fatal := lacking(w); fatal {
+			t.Fatal(why)
+		} else if why != "" {
+			t.Skip(why)
+		}
+	}
+}
+
+// TestScripts runs the stories in testdata/script. Beyond testscript's own commands, they have:
+//
+//	requires WHAT...     as the function of that name
+//	exits CODE ARGS...   runs revalidate with ARGS, and asserts its exit code
+//	ran [LINE...]        asserts that checks appended just these lines, in any order, to $RAN since the last `ran`
+//
+// $RAN lies outside the workspace, so it is evidence that owes nothing to the report.
+func TestScripts(t *testing.T) {
+	folders, err := filepath.Glob("../../testdata/script/*")
+	if err != nil || len(folders) == 0 {
+		t.Fatalf("no scripts: %v", err)
+	}
+	goEnv, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	caches := strings.Split(string(goEnv), "\n")
+	for _, dir := range folders {
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			t.Parallel()
+			testscript.Run(t, testscript.Params{
+				Dir:                 dir,
+				RequireExplicitExec: true,
+				Setup: func(env *testscript.Env) error {
+					outside, err := os.MkdirTemp(filepath.Dir(binary), "outside-")
+					env.Setenv("OUTSIDE", outside)
+					env.Setenv("HOME", outside)
+					env.Setenv("TMPDIR", outside)
+					env.Setenv("RAN", filepath.Join(outside, "ran"))
+					env.Setenv("PATH", filepath.Dir(binary)+string(filepath.ListSeparator)+env.Getenv("PATH"))
+					env.Setenv("GOCACHE", caches[0])
+					env.Setenv("GOMODCACHE", caches[1])
+					env.Setenv("GOTOOLCHAIN", "local")
+					env.Values["t"] = env.T()
+					return err
+				},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"requires": func(ts *testscript.TestScript, _ bool, args []string) {
+						requires(ts.Value("t").(testscript.T), args...)
+					},
+					"exits": exits,
+					"ran":   ran,
+				},
+			})
+		})
+	}
+}
+
+func exits(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) == 0 {
+		ts.Fatalf("usage: exits CODE ARGS...")
+	}
+	code := 0
+	if err := ts.Exec(binary, args[1:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		code = exit.ExitCode()
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+func ran(ts *testscript.TestScript, negated bool, want []string) {
+	if negated {
+		ts.Fatalf("usage: ran [LINE...]")
+	}
+	data, _ := os.ReadFile(ts.Getenv("RAN")) // it is missing if nothing has run
+	ts.Check(os.WriteFile(ts.Getenv("RAN"), nil, 0o600))
+	got := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		ts.Fatalf("ran %q, want %q", got, want)
+	}
+}
