@@ -15,7 +15,9 @@ import (
 
 // Spec is the part of a check's definition that its checker interprets.
 type Spec struct {
-	Run, Each string
+	Name, Run, Each string
+	// Dir is the check's working folder. It is empty for the root.
+	Dir string
 	// Options are the keys beside "use" that are not common to all checks.
 	Options map[string]any
 }
@@ -35,6 +37,14 @@ type Checker interface {
 	Run(ctx context.Context, h Host, units []depgraph.Unit) []Result
 }
 
+// Interpreter is a Checker that has inputs of its own: those of kind Fact, Symbol and Facts.
+type Interpreter interface {
+	// Digest is asked once for each input and Workspace. An input that no longer exists has the absent digest.
+	Digest(ctx context.Context, w Workspace, in depgraph.Input) (depgraph.Digest, error)
+	// Members lists what an input of kind Facts stands for, to explain a change and to cover a commitment.
+	Members(ctx context.Context, w Workspace, in depgraph.Input) []depgraph.Observation
+}
+
 // Workspace is a checker's view of the files. Paths are relative to its root, with slashes.
 type Workspace interface {
 	// Root returns the absolute path of the workspace.
@@ -44,6 +54,17 @@ type Workspace interface {
 	Match(glob string) ([]depgraph.Unit, error)
 	// Excerpt returns the content of a file or region.
 	Excerpt(in depgraph.Input) (Excerpt, error)
+	// Digest returns the digest of any input, and Members what a composite one stands for.
+	Digest(in depgraph.Input) (depgraph.Digest, error)
+	Members(in depgraph.Input) []depgraph.Observation
+	// Derive returns what compute makes of a file's bytes. The value is kept
+	// across runs, under the topic, until the file or this program changes.
+	Derive(path, topic string, compute func(data []byte) string) (string, error)
+	// Remember returns what compute gives. The value is kept across runs, under
+	// the name, for as long as the inputs have the digests that they have now.
+	Remember(name string, inputs []depgraph.Input, compute func() ([]byte, error)) ([]byte, error)
+	// Once returns what compute gives, and calls it once for each key and Workspace.
+	Once(key any, compute func() (any, error)) (any, error)
 }
 
 // Excerpt is a file or region on its own.
@@ -62,6 +83,9 @@ type Host interface {
 	// Exec runs a command and sees what it reads. It returns a Process even with
 	// an error, which says that the command timed out, was stopped or could not start.
 	Exec(ctx context.Context, c Command) (*Process, error)
+	// Guard voids the run if one of these changes from now on, without making them
+	// inputs. A checker guards the files behind its own inputs before it reads them.
+	Guard(inputs ...depgraph.Input)
 	// Parallel calls fn for each index below n, on as many cores as are free.
 	Parallel(n int, fn func(i int))
 	// Locate returns the file that a process meant by a path in its output.
@@ -76,6 +100,10 @@ type Command struct {
 	Env []string
 	// For lists the units that it judges. What one of them declares is no input of the others.
 	For []depgraph.Unit
+	// Untraced is for a command whose inputs the checker knows, such as a compiler.
+	Untraced bool
+	// Scratch is a folder outside the workspace whose programs the checker made, and so are no inputs.
+	Scratch string
 }
 
 // Process is a command that has ended.
@@ -102,4 +130,11 @@ type Result struct {
 	Processes []*Process
 	// Read lists further inputs that the checker knows of only now.
 	Read []depgraph.Input
+	// Common lists more of them, in groups that are stored and checked once for all the results that point to them.
+	Common []*Group
+	// Widened says why the inputs are broader than usual.
+	Widened []string
 }
+
+// Group is inputs that many units have in common.
+type Group struct{ Inputs []depgraph.Input }

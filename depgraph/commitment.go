@@ -8,6 +8,8 @@ type Evidence struct {
 	Name     string
 	Decision Decision
 	History  History
+	// Auxiliary units have to pass, but verify nothing.
+	Auxiliary bool
 }
 
 // Claim is a commitment with its addresses and checks resolved.
@@ -32,6 +34,7 @@ type Standing struct {
 func (j *Judge) Weigh(c Claim) Standing {
 	s := Standing{Reasons: slices.Clone(c.Flaws)}
 	var passes []*Receipt // for each unit, the pass that holds or else its last
+	var skipped []Reason
 	failed, waiting := false, false
 	for _, e := range c.Evidence {
 		state := e.Decision.State
@@ -39,12 +42,16 @@ func (j *Judge) Weigh(c Claim) Standing {
 			s.Receipts = append(s.Receipts, e.Decision.Receipt.ID)
 		}
 		if state == Passed {
-			passes = append(passes, e.Decision.Receipt)
+			if r := e.Decision.Receipt; r.Verdict == Skip {
+				skipped = append(skipped, Reason{NoEvidence, e.Name, e.Name + " was skipped"})
+			} else if !e.Auxiliary {
+				passes = append(passes, r)
+			}
 			continue
 		}
 		failed, waiting = failed || state == Failed, true
 		s.Reasons = append(s.Reasons, Reason{NotPassing, e.Name, string(state)})
-		if last := LastPass(e.History); last != nil {
+		if last := LastPass(e.History); last != nil && !e.Auxiliary {
 			passes = append(passes, last)
 		}
 	}
@@ -57,7 +64,7 @@ func (j *Judge) Weigh(c Claim) Standing {
 	case len(c.Evidence) == 0 && len(c.Flaws) == 0:
 		s.State, s.Reasons = Unverified, []Reason{{Kind: NoEvidence, Message: "no check backs it"}}
 	case len(passes) == 0 || len(c.Flaws) > 0:
-		s.State = Unverified
+		s.State, s.Reasons = Unverified, append(s.Reasons, skipped...)
 	case waiting && len(j.uncovered(c.About, passes)) == 0 && everyCheckPassedOnce(c.Evidence, passes):
 		s.State = Stale
 	case waiting:

@@ -35,12 +35,12 @@ func (j *Judge) collect(observations []Observation, sights map[string]*sight, vi
 		s := sights[o.Input.Name]
 		switch kind := o.Input.Kind; {
 		case o.Digest.Absent():
-		case kind == Glob && !visited[o.Digest]:
+		case (kind == Glob || kind == Facts) && !visited[o.Digest]:
 			visited[o.Digest] = true
 			j.collect(j.world.Members(o.Input), sights, visited)
 		case s != nil && kind == File:
 			s.whole = true
-		case s != nil && kind == Region:
+		case s != nil && (kind == Region || kind == Symbol):
 			if s.selectors == nil {
 				s.selectors = map[string]bool{}
 			}

@@ -23,10 +23,15 @@ const (
 	Git        Kind = 11 // "index", or the name of a ref
 	Definition Kind = 12 // a check; its members are of kind Key
 	Key        Kind = 13 // one key of a check's definition
+
+	// A checker digests these kinds itself. Their Filter begins with its check's name and a NUL.
+	Fact   Kind = 14 // anything, in words for people
+	Symbol Kind = 15 // a path, with the Selector of a region that this input covers
+	Facts  Kind = 16 // anything, in words for people; its members are of kind Fact or Symbol
 )
 
 func (k Kind) String() string {
-	names := [...]string{"file", "stat", "region", "glob", "output", "listing", "entry", "env", "tool", "program", "git", "definition", "key"}
+	names := [...]string{"file", "stat", "region", "glob", "output", "listing", "entry", "env", "tool", "program", "git", "definition", "key", "fact", "symbol", "facts"}
 	if k == 0 || int(k) > len(names) {
 		return "unknown"
 	}
@@ -34,7 +39,9 @@ func (k Kind) String() string {
 }
 
 // Composite reports whether inputs of this kind stand for a list of members.
-func (k Kind) Composite() bool { return k == Glob || k == Output || k == Listing || k == Definition }
+func (k Kind) Composite() bool {
+	return k == Glob || k == Output || k == Listing || k == Definition || k == Facts
+}
 
 // Input is anything that a verdict depends on.
 type Input struct {

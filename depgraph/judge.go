@@ -66,7 +66,7 @@ func (j *Judge) Decide(history History, policy Policy) Decision {
 		return Decision{Stale, standing, []Reason{{Kind: Uncached}}}
 	case policy.Force:
 		return Decision{Stale, standing, []Reason{{Kind: Forced}}}
-	case standing.Verdict == Pass:
+	case standing.Verdict == Pass || standing.Verdict == Skip:
 		return Decision{Passed, standing, nil}
 	case policy.Retry:
 		return Decision{Stale, standing, []Reason{{Kind: Retried}}}

@@ -17,6 +17,8 @@ type Verdict uint8
 const (
 	Pass Verdict = 1
 	Fail Verdict = 2
+	// Skip is a test that chose not to run. It does not fail, and it is no evidence.
+	Skip Verdict = 3
 )
 
 // ReceiptID names one verdict and all that it depends on.

@@ -19,6 +19,11 @@ type Unit struct {
 	// Portable says that the verdict depends on the content of the subject but
 	// not on its address, so a receipt can follow the content when it moves.
 	Portable bool
+	// Auxiliary marks a step that other units of the check need, such as
+	// compiling them. It covers nothing, and is reported only if it is not passing.
+	Auxiliary bool
+	// Needs names the auxiliary units without which this one's verdict does not stand.
+	Needs []string
 }
 
 // Folder returns the subject if that is a folder, and else the folder that holds it.

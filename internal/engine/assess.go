@@ -83,10 +83,18 @@ func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
 			return noMatch(ref)
 		}
 	}
+	needed := map[string]bool{}
+	for _, u := range listed {
+		if t.staged = t.staged || u.Auxiliary; len(u.Needs) > 0 && !t.wanted.all && t.wanted.has(u.Name) {
+			for _, name := range u.Needs {
+				needed[name] = true
+			}
+		}
+	}
 	made, portable := t.madeByItself(listed), !t.namesMatter()
 	t.units = make([]unit, 0, len(listed))
 	for _, u := range listed {
-		if t.wanted.has(u.Name) && !made(u.Subject.Name) {
+		if (t.wanted.has(u.Name) || needed[u.Name]) && !made(u.Subject.Name) {
 			u.Portable = u.Portable && portable
 			t.units = append(t.units, unit{Unit: u, runs: t.runs[u.Name]})
 			if u.Portable {
@@ -173,7 +181,7 @@ func keptMoving(changes []depgraph.Reason) []depgraph.Reason {
 // block marks the units of t whose needs are not passing. If hopeful is set,
 // a need that is stale and going to run is given the benefit of the doubt.
 func (s *session) block(t *task, hopeful bool) {
-	if len(s.after[t.Name]) == 0 {
+	if len(s.after[t.Name]) == 0 && !t.staged {
 		return
 	}
 	pending := false
@@ -214,6 +222,11 @@ func (s *session) block(t *task, hopeful bool) {
 				units = needed.matching(depgraph.Ref{Check: ref.Check, Unit: fill(ref.Unit, u.Unit, workspace.Escape)})
 			}
 			u.blockers = append(u.blockers, blockers(filled, units)...)
+		}
+		for _, name := range u.Needs { // a stale one runs in the same batch
+			if reason, blocks := depgraph.Block(fullName(t.Name, name), t.find(name).decision.State, true); blocks {
+				u.blockers = append(u.blockers, reason)
+			}
 		}
 		u.blockers = slices.Compact(u.blockers)
 		// What is missing may be made by a check that has yet to run.

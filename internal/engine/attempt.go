@@ -63,6 +63,7 @@ type attempt struct {
 	mu        sync.Mutex
 	processes map[*checkers.Process]*process
 	results   []checkers.Result
+	guards    []*baseline
 }
 
 // attempt notes how the units' inputs stand, and has the checker run them.
@@ -105,6 +106,32 @@ func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
 	return a
 }
 
+func (a *attempt) Guard(inputs ...depgraph.Input) {
+	var d declarations
+	for _, in := range inputs {
+		d.inputs = append(d.inputs, declaration{in, true})
+	}
+	b := a.baseline(d)
+	stamp.After(b.newest)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.guards = append(a.guards, b)
+}
+
+// breached returns what has moved among the guarded inputs.
+func (a *attempt) breached() []depgraph.Input {
+	w := &witness{attempt: a, after: a.now()}
+	var t testimony
+	for _, b := range a.guards {
+		for i, d := range b.inputs {
+			if now, _ := w.after.survey(d.Input); onDisk(d.Kind) { // what cannot be read has no readings, which is a change
+				w.compare(&t, d.Input, b.surveys[i].Readings, now)
+			}
+		}
+	}
+	return t.moved
+}
+
 // declareWhole is what a check rests on when it declares nothing and its reads cannot be seen.
 func (c *check) declareWhole() declarations {
 	return declarations{inputs: []declaration{{workspace.WithoutGlobs(workspace.Whole(), c.Outputs...), true}}}
@@ -114,7 +141,7 @@ func (c *check) declareWhole() declarations {
 func (a *attempt) notPassing() []depgraph.Unit {
 	var units []depgraph.Unit
 	for _, r := range a.results {
-		if r.Verdict != depgraph.Pass {
+		if r.Verdict != depgraph.Pass && r.Verdict != depgraph.Skip {
 			units = append(units, r.Units...)
 		}
 	}

@@ -67,7 +67,7 @@ func (e *Engine) Audit(ctx context.Context, o Options, sample int) (*Audit, erro
 	var picks []pick
 	for _, t := range s.tasks {
 		for i := range t.units {
-			if u := &t.units[i]; !t.idle && t.selected.has(u.Name) && (u.state() == depgraph.Passed || u.state() == depgraph.Failed) {
+			if u := &t.units[i]; !t.idle && !u.Auxiliary && t.selected.has(u.Name) && (u.state() == depgraph.Passed || u.state() == depgraph.Failed) {
 				picks = append(picks, pick{t, u.Name, u.decision.Receipt})
 			}
 		}

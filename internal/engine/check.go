@@ -17,9 +17,6 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// builtins are the checkers that "use" can name.
-var builtins = map[string]func(checkers.Spec) (checkers.Checker, error){}
-
 // check is a check of the config with its checker.
 type check struct {
 	*config.Check
@@ -61,7 +58,7 @@ func newChecker(c *config.Check) (checkers.Checker, error) {
 			return nil, &config.Error{Line: c.Line("use"), Message: fmt.Sprintf("check %q uses unknown checker %q", c.Name, c.Use), Hint: hint}
 		}
 	}
-	checker, err := construct(checkers.Spec{Run: c.Run, Each: c.Each, Options: c.Options})
+	checker, err := construct(checkers.Spec{Name: c.Name, Dir: c.Dir, Run: c.Run, Each: c.Each, Options: c.Options})
 	if wrong, ok := errors.AsType[*checkers.OptionError](err); ok {
 		return nil, &config.Error{Line: c.Line(wrong.Key), Message: fmt.Sprintf("check %q: %s", c.Name, wrong.Message), Hint: wrong.Hint}
 	}

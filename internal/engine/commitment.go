@@ -36,12 +36,17 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 			claim.Flaws = append(claim.Flaws, depgraph.Reason{Kind: depgraph.Missing, Input: backing, Message: backing + " matches no unit"})
 		}
 		for _, u := range units {
+			for _, name := range u.Needs {
+				units = append(units, t.find(name))
+			}
+		}
+		for _, u := range units {
 			if taken[u] {
 				continue
 			}
 			d := u.decision
 			taken[u], d.State = true, u.state()
-			claim.Evidence = append(claim.Evidence, depgraph.Evidence{Name: fullName(t.Name, u.Name), Decision: d, History: t.history(u)})
+			claim.Evidence = append(claim.Evidence, depgraph.Evidence{Name: fullName(t.Name, u.Name), Decision: d, History: t.history(u), Auxiliary: u.Auxiliary})
 			waitsOnIdle = waitsOnIdle || w.leftOut(t, u)
 			waitsOnOthers = waitsOnOthers || d.State != depgraph.Passed && !w.leftOut(t, u)
 		}

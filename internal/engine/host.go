@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/stamp"
 	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
 )
 
 // process is a command of an attempt, with its trace.
@@ -61,12 +63,17 @@ func (a *attempt) Dir(u depgraph.Unit) string { return a.task.workDir(u) }
 func (a *attempt) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
 	p := &process{Command: c, began: time.Now(), blind: "trace = false"}
 	command := trace.Command{Args: c.Args, Env: c.Env}
-	if a.task.Trace || a.audit != nil {
+	if c.Untraced {
+		p.blind = ""
+	} else if a.task.Trace || a.audit != nil {
 		command.Watch = &trace.Watch{Root: a.Root(), OnWrite: func(abs string) { a.writes.add(a.ws, abs, p) }}
 	}
 	result, err := a.execute(ctx, a.task.Timeout, c.Dir, command)
 	if p.accesses = result.Accesses; a.task.Trace {
 		p.blind = result.Incomplete
+	}
+	if scratch, err := filepath.EvalSymlinks(c.Scratch); c.Scratch != "" && err == nil {
+		p.accesses = slices.DeleteFunc(p.accesses, func(access trace.Access) bool { return workspace.Within(access.Path, scratch) })
 	}
 	if result.Hindered && err == nil {
 		command.Watch = nil

@@ -13,13 +13,13 @@ const flushDelay = 100 * time.Millisecond
 
 // journal collects results on their way into the store.
 type journal struct {
-	store  *cache.Store
-	saving sync.Mutex // keeps batches in order, and makes flush return only once all is saved
+	store   *cache.Store
+	members sync.Map   // the digests whose members are saved
+	saving  sync.Mutex // keeps batches in order, and makes flush return only once all is saved
 
 	mu      sync.Mutex
 	pending cache.Batch
 	timer   *time.Timer
-	members map[depgraph.Digest]bool
 	grew    bool
 }
 
@@ -34,15 +34,10 @@ func (j *journal) add(change func(*cache.Batch)) {
 
 // addMembers saves what a composite input stood for, once in a session.
 func (j *journal) addMembers(d depgraph.Digest, members func() []depgraph.Observation) {
-	j.add(func(b *cache.Batch) {
-		if j.members == nil {
-			j.members = map[depgraph.Digest]bool{}
-		}
-		if !j.members[d] && !d.Absent() {
-			j.members[d] = true
-			b.Members = append(b.Members, &depgraph.Manifest{Digest: d, Observations: members()})
-		}
-	})
+	if _, saved := j.members.LoadOrStore(d, true); !saved && !d.Absent() {
+		m := &depgraph.Manifest{Digest: d, Observations: members()}
+		j.add(func(b *cache.Batch) { b.Members = append(b.Members, m) })
+	}
 }
 
 func (j *journal) flush() {

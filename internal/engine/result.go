@@ -85,6 +85,9 @@ func (s *session) result(w *world) *Result {
 	for _, t := range tasks {
 		leftOut := false
 		for i := range t.units {
+			if u := &t.units[i]; u.Auxiliary && u.state() == depgraph.Passed && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
+				continue
+			}
 			u := w.unitResult(t, &t.units[i])
 			if u.Trouble != nil && u.Receipt != nil && u.Log == nil && logs < logsInResult {
 				u.Log, _ = s.store.Log(u.Receipt) // the findings stand without it
@@ -120,7 +123,7 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 	d := u.decision
 	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u)}
 	if u.runs != nil {
-		r.Ran, r.Duration = u.runs.rounds > 0, u.runs.duration
+		r.Ran, r.Duration = u.runs.ran, u.runs.duration
 	}
 	switch r.State {
 	case depgraph.Blocked:

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -64,6 +65,7 @@ type session struct {
 	journal journal
 	writes  writeLog
 	probes  probes
+	memos   sync.Map // what a checker's value rests on, to the value
 	// quiet is a time after the last change that is known to precede the next run.
 	quiet atomic.Int64
 	// audit, if set, collects undeclared reads.

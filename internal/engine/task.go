@@ -26,6 +26,8 @@ type task struct {
 	units []unit
 	// byContent holds the receipts of portable units by the digest of their subject, newest first.
 	byContent map[depgraph.Digest][]*depgraph.Receipt
+	// staged says that it has auxiliary units.
+	staged bool
 	// ran says that one of its units has run in the current round.
 	ran bool
 	// queued is how many of its units the progress display expects in this round.
@@ -53,6 +55,7 @@ type runs struct {
 	why []depgraph.Reason
 	// rounds counts those in which it was started, whatever came of it.
 	rounds int
+	ran    bool
 	// receipts are newest first.
 	receipts []*depgraph.Receipt
 	// problem says why the latest run gave no verdict, and state what that makes the unit.

@@ -91,7 +91,7 @@ func (w *witness) declared(b *baseline) testimony {
 	for i, d := range b.inputs {
 		in, before := d.Input, b.surveys[i]
 		now := before
-		if in.Kind != depgraph.Definition && in.Kind != depgraph.Tool && in.Kind != depgraph.Env {
+		if onDisk(in.Kind) {
 			var err error
 			if now, err = w.after.survey(in); err != nil {
 				t.moved = append(t.moved, in) // it could be read before
@@ -158,8 +158,12 @@ func (w *witness) excuse(t *testimony, in depgraph.Input, now workspace.Survey, 
 }
 
 func (w *witness) record(t *testimony, in depgraph.Input, s workspace.Survey) {
-	if t.add(in, s.Digest); in.Kind.Composite() {
+	switch t.add(in, s.Digest); {
+	case !in.Kind.Composite():
+	case onDisk(in.Kind):
 		w.journal.addMembers(s.Digest, s.Members)
+	default:
+		w.journal.addMembers(s.Digest, func() []depgraph.Observation { return w.after.Members(in) })
 	}
 }
 

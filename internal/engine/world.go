@@ -18,7 +18,7 @@ type world struct {
 	*session
 	view  *workspace.View
 	judge *depgraph.Judge
-	tools sync.Map // depgraph.Input to func() (depgraph.Digest, error)
+	once  sync.Map // any key to func() (any, error)
 }
 
 func (s *session) look(view *workspace.View) *world {
@@ -43,29 +43,64 @@ func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
 		if c == nil || !slices.Contains(c.Tools, in.Name) {
 			return depgraph.Digest{}, nil
 		}
-		key := depgraph.Input{Name: in.Name, Filter: c.ownDir()}
-		once, _ := w.tools.LoadOrStore(key, sync.OnceValues(func() (depgraph.Digest, error) { return w.identify(in.Name, c.ownDir()) }))
-		return once.(func() (depgraph.Digest, error))()
+		return w.digestOnce(depgraph.Input{Name: in.Name, Filter: c.ownDir()}, func() (depgraph.Digest, error) { return w.identify(in.Name, c.ownDir()) })
+	case depgraph.Fact, depgraph.Symbol, depgraph.Facts:
+		if i := w.interpreter(in); i != nil {
+			return w.digestOnce(in, func() (depgraph.Digest, error) { return i.Digest(w.ctx, w, in) })
+		}
+		return depgraph.Digest{}, errors.New("its checker is gone")
 	}
 	return w.view.Digest(in)
 }
 
+// interpreter returns the checker that an input belongs to, or nil.
+func (w *world) interpreter(in depgraph.Input) checkers.Interpreter {
+	name, _, _ := strings.Cut(in.Filter, "\x00")
+	if c := w.checks[name]; c != nil {
+		i, _ := c.checker.(checkers.Interpreter)
+		return i
+	}
+	return nil
+}
+
+func (w *world) Once(key any, compute func() (any, error)) (any, error) {
+	once, known := w.once.Load(key)
+	if !known {
+		once, _ = w.once.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return once.(func() (any, error))()
+}
+
+func (w *world) digestOnce(key depgraph.Input, compute func() (depgraph.Digest, error)) (depgraph.Digest, error) {
+	d, err := w.Once(key, func() (any, error) { return compute() })
+	return d.(depgraph.Digest), err
+}
+
+func (w *world) Derive(path, topic string, compute func([]byte) string) (string, error) {
+	return w.view.Derive(path, topic, compute)
+}
+
+// onDisk reports whether the workspace digests inputs of this kind, and so has stamps for them.
+func onDisk(kind depgraph.Kind) bool {
+	return kind != depgraph.Definition && kind != depgraph.Tool && kind != depgraph.Env && kind < depgraph.Fact
+}
+
 // survey is Digest with the readings behind it.
 func (w *world) survey(in depgraph.Input) (workspace.Survey, error) {
-	if in.Kind != depgraph.Definition && in.Kind != depgraph.Tool {
+	if onDisk(in.Kind) {
 		return w.view.Survey(in)
 	}
 	digest, err := w.Digest(in)
-	s := workspace.Survey{Digest: digest}
-	if c := w.checks[in.Name]; c != nil && in.Kind == depgraph.Definition {
-		for _, key := range c.definitionMembers() {
-			s.Readings = append(s.Readings, workspace.Reading{Observation: key})
-		}
-	}
-	return s, err
+	return workspace.Survey{Digest: digest}, err
 }
 
 func (w *world) Members(in depgraph.Input) []depgraph.Observation {
+	if c := w.checks[in.Name]; c != nil && in.Kind == depgraph.Definition {
+		return c.definitionMembers()
+	}
+	if i := w.interpreter(in); i != nil && in.Kind == depgraph.Facts {
+		return i.Members(w.ctx, w, in)
+	}
 	s, _ := w.survey(in) // what cannot be read has no members
 	return s.Members()
 }

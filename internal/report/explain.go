@@ -114,10 +114,10 @@ func inputsOf(r *depgraph.Receipt) []inputJSON {
 }
 
 func verdictState(r *depgraph.Receipt) depgraph.State {
-	if r.Verdict == depgraph.Pass {
-		return depgraph.Passed
+	if r.Verdict == depgraph.Fail {
+		return depgraph.Failed
 	}
-	return depgraph.Failed
+	return depgraph.Passed
 }
 
 // Receipt writes a receipt and whether it holds.

@@ -22,6 +22,7 @@ type unitJSON struct {
 	Receipt    string            `json:"receipt"`
 	DurationMS int64             `json:"duration_ms"`
 	Flaky      bool              `json:"flaky,omitempty"`
+	Skipped    bool              `json:"skipped,omitempty"`
 	LeftOut    bool              `json:"left_out,omitempty"`
 	Reasons    []depgraph.Reason `json:"reasons"`
 	Findings   []findingJSON     `json:"findings"`
@@ -77,7 +78,7 @@ func unitToJSON(u *engine.UnitResult) unitJSON {
 		Reasons: orEmpty(u.Reasons[:min(len(u.Reasons), maxReasons)]), Findings: []findingJSON{},
 	}
 	if u.Receipt != nil {
-		out.Receipt, out.Flaky = u.Receipt.ID.String(), u.Receipt.Flaky
+		out.Receipt, out.Flaky, out.Skipped = u.Receipt.ID.String(), u.Receipt.Flaky, u.Receipt.Verdict == depgraph.Skip
 	}
 	if u.Trouble != nil {
 		out.Findings = findingsToJSON(u.Findings)

@@ -118,6 +118,9 @@ func (p *Printer) heading(u *engine.UnitResult, others int) string {
 	if u.Receipt.Flaky {
 		s += "  flaky"
 	}
+	if u.Receipt.Verdict == depgraph.Skip {
+		s += "  skipped"
+	}
 	if u.State == depgraph.Failed && !u.Ran {
 		s += "  (remembered; --retry reruns it)"
 	}

@@ -181,3 +181,21 @@ func (w *Workspace) gone(rel string) bool {
 	}
 	return false
 }
+
+// Derive returns what compute makes of a file's bytes, and keeps that in the index until the file changes.
+func (v *View) Derive(rel, topic string, compute func(data []byte) string) (string, error) {
+	e, err := v.file(rel)
+	if err != nil {
+		return "", err
+	}
+	if value, ok := v.index().recall(topic, rel, e.digest); ok {
+		return value, nil
+	}
+	data, err := v.content(rel, e)
+	if err != nil {
+		return "", err
+	}
+	value := compute(data)
+	v.remember(topic, rel, e.digest, value)
+	return value, nil
+}

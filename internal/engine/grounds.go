@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/stamp"
+	"revalidate/internal/workspace"
+)
+
+type groundsKey struct {
+	process *checkers.Process
+	passed  bool
+}
+
+// grounds is what the check declares and what a result's processes read. Its observations go into the receipt itself.
+type grounds struct {
+	testimony
+	witness    *witness
+	shared     []*depgraph.Manifest
+	widened    []string
+	undeclared []string
+}
+
+func (c *conclusion) groundsOf(result checkers.Result) *grounds {
+	key := groundsKey{passed: result.Verdict == depgraph.Pass}
+	if len(result.Processes) == 1 {
+		if key.process = result.Processes[0]; c.grounds[key] != nil {
+			return c.grounds[key]
+		}
+	}
+	w := &witness{attempt: c.attempt, after: c.after, traces: map[*process]*reads{}, passed: key.passed}
+	isOwn, blind, alone := w.ownOutputs(), "", len(result.Units) == 1
+	for _, ended := range result.Processes {
+		if p := c.processes[ended]; p != nil {
+			w.traces[p], blind = interpret(c.after.view, p.accesses, isOwn, false), cmp.Or(blind, p.blind)
+			alone = alone && c.sharers[ended] == 1
+		}
+	}
+	common, outputs := w.declared(c.common), w.outputs(c.common)
+	seen, programs, undeclared := w.observed()
+	g := &grounds{witness: w, widened: w.fallBack(&seen, blind), undeclared: undeclared}
+	g.flaws = w.breaches(undeclared)
+	for _, part := range []struct {
+		testimony
+		inline bool
+	}{{common, result.Units[0].Name == ""}, {programs, false}, {seen, alone}, {outputs, true}} {
+		g.moved, g.flaws = append(g.moved, part.moved...), append(g.flaws, part.flaws...)
+		if part.inline && len(part.observations) <= inlineLimit {
+			g.observations = append(g.observations, part.observations...)
+		} else if len(part.observations) > 0 {
+			g.shared = append(g.shared, depgraph.NewManifest(part.observations))
+		}
+	}
+	c.grounds[key] = g
+	return g
+}
+
+// ownOutputs returns a test of whether a path is declared as an output, or belongs to the fixture.
+func (w *witness) ownOutputs() func(string) bool {
+	outputs := slices.Clone(w.common.outputs)
+	for _, b := range w.each {
+		outputs = append(outputs, b.outputs...)
+	}
+	covers := workspace.CoversOutputs(outputs)
+	return func(rel string) bool { return w.fixtures[rel] || covers(rel) }
+}
+
+// outputs digests what a passing run was to make. A failure stands without them.
+func (w *witness) outputs(b *baseline) testimony {
+	var t testimony
+	for _, in := range b.outputs {
+		if !w.passed {
+			break
+		}
+		// A name that was not there before the run may have become a folder.
+		in = w.after.view.ResolveOutput(in.Name)
+		switch s, err := w.after.survey(in); {
+		case err != nil:
+			t.flaws = append(t.flaws, depgraph.Reason{Kind: depgraph.Unreadable, Input: in.String(), Message: err.Error()})
+		case s.Digest.Absent():
+			t.flaws = append(t.flaws, depgraph.Reason{Kind: depgraph.Missing, Input: in.String(), Message: "it passed, but its output " + w.after.view.Missing(in)})
+		default:
+			w.record(&t, in, s)
+		}
+	}
+	return t
+}
+
+// observed vouches for what the processes read beyond what is declared. It also returns the files among that.
+func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string) {
+	for p, r := range w.traces {
+		declared, links := w.declaredFor(p), r.links()
+		for _, read := range r.inputs {
+			in := read.Input
+			if in.Kind == depgraph.File || in.Kind == depgraph.Stat {
+				if links.declared(in.Name, declared) {
+					continue
+				}
+				if links.leadsToRead(in.Name) {
+					in.Kind = depgraph.File
+				}
+			}
+			if in.Kind == depgraph.Git || read.access.First.Kind == stamp.File {
+				undeclaredFiles = append(undeclaredFiles, in.String())
+			}
+			switch {
+			case !w.task.Trace: // traced for an audit only
+			case in.Kind == depgraph.Listing:
+				w.listed(&seen, r, in, read.access)
+			default:
+				w.traced(&seen, in, read.access)
+			}
+		}
+		for _, read := range r.programs {
+			if w.task.Trace {
+				w.traced(&programs, read.Input, read.access)
+			}
+		}
+	}
+	slices.Sort(undeclaredFiles)
+	return seen, programs, slices.Compact(undeclaredFiles)
+}
+
+// declaredFor returns a test of whether a file is declared, whole or by a region, for a process.
+func (w *witness) declaredFor(p *process) func(rel string) bool {
+	files := map[string]bool{}
+	for _, u := range p.For {
+		for rel := range w.each[u.Name].files {
+			files[rel] = true
+		}
+	}
+	return func(rel string) bool { return files[rel] || w.common.files[rel] }
+}
+
+// breaches returns why a hermetic check that read these files has no verdict.
+func (w *witness) breaches(undeclared []string) []depgraph.Reason {
+	var reasons []depgraph.Reason
+	for _, name := range undeclared {
+		if w.task.Hermetic {
+			reasons = append(reasons, depgraph.Reason{Kind: depgraph.Undeclared, Input: name, Message: "it is hermetic, but read " + name + "; add that to its inputs"})
+		}
+	}
+	return reasons
+}
+
+// fallBack makes up for a trace that cannot be relied on, and returns a note on that for the receipt.
+func (w *witness) fallBack(t *testimony, blind string) []string {
+	switch {
+	case blind == "":
+		return nil
+	case w.task.declaresInputs():
+		return []string{fmt.Sprintf("not fully traced (%s), so it rests on its declared inputs and what was seen", blind)}
+	case w.whole != nil:
+		whole := w.declared(w.whole)
+		t.observations, t.moved = append(t.observations, whole.observations...), append(t.moved, whole.moved...)
+		t.flaws = append(t.flaws, w.whole.flaws...)
+	default:
+		// Nothing was noted beforehand, so a file may have gone from any folder that changed.
+		in := w.task.declareWhole().inputs[0].Input
+		if w.discovered(t, in); w.after.view.FoldersChangedSince(w.start) {
+			t.moved = append(t.moved, depgraph.Input{Kind: depgraph.Listing})
+		}
+	}
+	return []string{fmt.Sprintf("not fully traced (%s) and it declares no inputs, so it rests on the whole workspace", blind)}
+}
+
+// nameRegions ties each finding to the region that it falls in.
+func (w *witness) nameRegions(findings []depgraph.Finding) []depgraph.Finding {
+	findings = findings[:min(len(findings), maxFindings)]
+	for i, f := range findings {
+		if doc, err := w.after.view.Document(f.File); err == nil {
+			if r, ok := doc.At(f.Line); ok {
+				findings[i].Region, findings[i].Offset = r.Selector, f.Line-r.StartLine
+			}
+		}
+	}
+	return findings
+}
