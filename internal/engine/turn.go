@@ -127,7 +127,7 @@ func (r *runs) cutShort(cause error) {
 
 // runUnits runs units between the check's setup and teardown.
 func (s *session) runUnits(t *task, units []depgraph.Unit) {
-	t.baseline = nil
+	defer func() { t.baseline = nil }()
 	fixture := s.setUp(t)
 	var waiting []*attempt // for the teardown, which shows what was only a fixture
 	if fixture.err == nil {

@@ -59,7 +59,7 @@ func TestAccesses(t *testing.T) {
 		{"read or create", open("new", unix.O_RDWR|unix.O_CREAT), "new:SW"},
 		{"touched then read", "chmod +x a; : <a", "a:SRT"},
 		{"removed", "probe unlink a; ! test -e a", "a:W"},
-		{"own folder", "mkdir n; : >n/x; echo n/*", "n:W n/x:W"},
+		{"own folder", "mkdir n; : >n/x; echo n/*", "n:LW n/x:W"},
 		{"hard link", "ln -T a new; : <new; : <a", "a:RT new:W"},
 		{"renamed", rename("a", "b", 0) + "; : <b", "a:RW b:W"},
 		{"exchanged", rename("a", "b", unix.RENAME_EXCHANGE), "a:RW b:RW"},

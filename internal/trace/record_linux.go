@@ -82,6 +82,9 @@ func (t *tracer) replace(n *node) {
 // list notes a listing. Its entries are read again only if the folder may have changed.
 func (t *tracer) list(n *node) {
 	t.look(n, List)
+	if n.now.Kind == stamp.Folder {
+		n.looked |= List // a folder of its own may hold another's files next time
+	}
 	if !n.inside || !n.showsOld() || n.now.Kind != stamp.Folder || n.listed == n.now.Sum {
 		return
 	}

@@ -80,6 +80,7 @@ type Access struct {
 	// Looked holds the looks that could see what was there before the command:
 	// all those made until the tree created, truncated, replaced or removed the
 	// path. Appending and touching leave old content in place, so later looks count.
+	// List always counts.
 	Looked Op
 	// Changed holds the changes. A call that plainly cannot succeed is only a look.
 	Changed Op
