@@ -135,9 +135,9 @@ func globbed(d dice, _ string, _ []modelCheck) modelCheck {
 	}
 }
 
-// slurp puts the words of a file in w, with nothing between them.
+// slurp puts the words of a file in w, with nothing between them, whatever its line endings.
 func slurp(file string) string {
-	return `w=; while read -r a b; do w=$w$a$b; done <` + file
+	return `w=; while read -r a b; do w=$w${a%[[:cntrl:]]}${b%[[:cntrl:]]}; done <` + file
 }
 
 func markdownRegion(d dice, _ string, _ []modelCheck) modelCheck {
