@@ -83,6 +83,8 @@ type Host interface {
 	// Exec runs a command and sees what it reads. It returns a Process even with
 	// an error, which says that the command timed out, was stopped or could not start.
 	Exec(ctx context.Context, c Command) (*Process, error)
+	// History yields the receipts of any unit of the check, newest first.
+	History(unit string) depgraph.History
 	// Guard voids the run if one of these changes from now on, without making them
 	// inputs. A checker guards the files behind its own inputs before it reads them.
 	Guard(inputs ...depgraph.Input)

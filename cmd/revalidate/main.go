@@ -9,14 +9,10 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"syscall"
 
-	"revalidate/internal/config"
 	"revalidate/internal/engine"
-	"revalidate/internal/report"
 	"revalidate/internal/trace"
-	"revalidate/internal/workspace"
 )
 
 const (
@@ -46,7 +42,7 @@ func execute(args []string) int {
 	if err != nil && !errors.Is(err, errUnproven) {
 		// The flags may not have been parsed as far as --json.
 		a.json = a.json || slices.Contains(args, "--json")
-		if printErr := a.printer().Problem(problem(err)); printErr != nil {
+		if printErr := a.printer().Problem(err); printErr != nil {
 			fmt.Fprintln(os.Stderr, "revalidate:", err)
 		}
 	}
@@ -73,15 +69,4 @@ func interruptible() (context.Context, func()) {
 		os.Exit(exitInterrupted)
 	}()
 	return ctx, func() { cancel(nil) }
-}
-
-func problem(err error) report.Problem {
-	if wrong, ok := errors.AsType[*config.Error](err); ok {
-		return report.Problem{Message: wrong.Message, File: config.FileName, Line: wrong.Line, Hint: wrong.Hint}
-	}
-	if wrong, ok := errors.AsType[*workspace.FileError](err); ok {
-		return report.Problem{Message: wrong.Message, File: wrong.File, Line: wrong.Line}
-	}
-	message, hint, _ := strings.Cut(err.Error(), "\n")
-	return report.Problem{Message: message, Hint: strings.TrimSpace(hint)}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -22,6 +23,17 @@ type app struct {
 
 func (a *app) root() *cobra.Command {
 	root := a.runCommand()
+	run := root.RunE
+	root.SuggestionsMinimumDistance = 2
+	root.RunE = func(cmd *cobra.Command, names []string) error {
+		err := run(cmd, names)
+		if unknown, ok := errors.AsType[*engine.UnknownNameError](err); ok {
+			if commands := root.SuggestionsFor(unknown.Name); len(commands) > 0 {
+				return fmt.Errorf("%w\ndid you mean `revalidate %s`?", err, commands[0])
+			}
+		}
+		return err
+	}
 	root.Use = "revalidate [NAME...]"
 	root.Short = "Rerun the checks whose inputs changed"
 	root.Long = "revalidate keeps a receipt for every check that it runs, and reruns a check only when\nsomething that it looked at has changed. Without a command, it does `run`."
@@ -41,7 +53,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.AddCommand(
 		a.runCommand(), a.statusCommand(), a.whyCommand(), a.logCommand(), a.regionsCommand(), a.showCommand(),
-		a.receiptCommand(), a.auditCommand(), a.graphCommand(), a.cacheCommand(),
+		a.receiptCommand(), a.auditCommand(), a.graphCommand(), a.cacheCommand(), a.watchCommand(), a.daemonCommand(), a.initCommand(),
 	)
 	return root
 }
@@ -68,6 +80,16 @@ func arguments(n int) cobra.PositionalArgs {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+// sizeOf returns a way to ask a terminal's size, which the user may change at any time.
+func sizeOf(f *os.File) report.Size {
+	return func() (columns, rows int) {
+		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil && columns > 0 && rows > 0 {
+			return columns, rows
+		}
+		return 80, 24
+	}
+}
 
 func (a *app) printer() *report.Printer {
 	return &report.Printer{

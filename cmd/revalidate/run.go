@@ -4,7 +4,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"revalidate/internal/engine"
 	"revalidate/internal/report"
@@ -60,12 +59,7 @@ func showProgress(o *engine.Options) (stop func()) {
 	if !isTerminal(os.Stderr) {
 		return func() {}
 	}
-	progress := report.NewProgress(os.Stderr, func() int {
-		if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 {
-			return columns
-		}
-		return 80
-	})
+	progress := report.NewProgress(os.Stderr, sizeOf(os.Stderr))
 	o.Progress = progress.Update
 	return progress.Stop
 }

@@ -18,8 +18,35 @@ const maxUnits = 1_000_000
 
 // assessAll decides where every unit of the session stands in w.
 func (s *session) assessAll(w *world) {
-	parallel.Each(len(s.tasks), 4, func(i int) { w.assess(s.tasks[i]) })
+	parallel.Each(len(s.tasks), 8, func(i int) { w.list(s.tasks[i]) })
+	w.view.Prefetch(s.likelyInputs)
+	parallel.Each(len(s.tasks), 4, func(i int) { w.decideAll(s.tasks[i]) })
 	s.blockAll()
+}
+
+// likelyInputs tells add the inputs of each unit's newest receipt, which is nearly always the one that holds.
+func (s *session) likelyInputs(add func(depgraph.Input)) {
+	seen := map[depgraph.Digest]bool{}
+	addAll := func(observations []depgraph.Observation) {
+		for _, o := range observations {
+			add(o.Input)
+		}
+	}
+	for _, t := range s.tasks {
+		for i := range t.units {
+			r := newest(t.history(&t.units[i]))
+			if r == nil {
+				continue
+			}
+			addAll(r.Inputs)
+			for _, m := range r.Shared {
+				if !seen[m.Digest] {
+					seen[m.Digest] = true
+					addAll(m.Observations)
+				}
+			}
+		}
+	}
 }
 
 func (s *session) blockAll() {
@@ -30,6 +57,11 @@ func (s *session) blockAll() {
 
 // assess lists the units of a task and decides on each, leaving aside what they need.
 func (w *world) assess(t *task) {
+	w.list(t)
+	w.decideAll(t)
+}
+
+func (w *world) list(t *task) {
 	var listed []depgraph.Unit
 	var err error
 	load := func(i int) {
@@ -51,12 +83,18 @@ func (w *world) assess(t *task) {
 	if err == nil {
 		err = t.keepWanted(w, listed)
 	}
-	if err != nil {
+	if t.unlisted = err != nil; t.unlisted {
 		t.units = []unit{{decision: depgraph.Decision{State: depgraph.Errored, Reasons: []depgraph.Reason{errorReason(err)}}}}
 		return
 	}
 	if t.units[0].Portable {
 		t.indexByContent()
+	}
+}
+
+func (w *world) decideAll(t *task) {
+	if t.unlisted {
+		return
 	}
 	flaws := sync.OnceValue(func() []depgraph.Reason { return w.flaws(t.declareCheck(w.view).inputs) })
 	parallel.Each(len(t.units), 128, func(i int) { w.decide(t, &t.units[i], flaws) })
@@ -191,6 +229,9 @@ func (s *session) block(t *task, hopeful bool) {
 		}
 		for _, u := range units {
 			reason, blocks := depgraph.Block(fullName(ref.Check, u.Name), u.state(), hopeful && !s.byName[ref.Check].idle)
+			if needed := s.byName[ref.Check]; blocks && needed.Manual && s.leftOut(needed, u) {
+				reason.Message = "manual; `revalidate run " + ref.Check + "` runs it"
+			}
 			if blocks {
 				return []depgraph.Reason{reason}
 			}

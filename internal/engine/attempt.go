@@ -64,6 +64,7 @@ type attempt struct {
 	processes map[*checkers.Process]*process
 	results   []checkers.Result
 	guards    []*baseline
+	exposure  *exposure // nil unless edits are followed
 }
 
 // attempt notes how the units' inputs stand, and has the checker run them.
@@ -101,7 +102,9 @@ func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
 	}
 	if len(ready) > 0 {
 		a.start = s.startTime(newest)
-		a.results = t.checker.Run(s.ctx, a, ready)
+		ctx, done := s.Edits.follow(a)
+		a.results = t.checker.Run(ctx, a, ready)
+		done()
 	}
 	return a
 }
@@ -151,15 +154,9 @@ func (a *attempt) notPassing() []depgraph.Unit {
 // paths yields the workspace paths that the attempt declared, touched or saw in a listing.
 func (a *attempt) paths() iter.Seq[string] {
 	var all []string
-	baselines := []*baseline{a.common, a.whole}
-	for _, b := range a.each {
-		baselines = append(baselines, b)
-	}
-	for _, b := range baselines {
-		if b != nil {
-			for rel := range b.files {
-				all = append(all, rel)
-			}
+	for _, b := range a.baselines() {
+		for rel := range b.files {
+			all = append(all, rel)
 		}
 	}
 	for _, p := range a.processes {

@@ -15,7 +15,7 @@ import (
 const inlineLimit = 24
 
 // maxFindings bounds what a receipt keeps of them. The log has the rest.
-const maxFindings = 200
+const maxFindings = 1000
 
 // conclude turns the attempt's results into receipts, or into the reasons why there are none.
 func (a *attempt) conclude(fixtures map[string]bool) {
@@ -37,7 +37,7 @@ func (a *attempt) conclude(fixtures map[string]bool) {
 			c.group(g)
 		}
 	}
-	c.breached = a.breached()
+	c.breached = append(a.breached(), a.exposure.edited()...)
 	for _, result := range a.results {
 		c.conclude(result)
 	}
@@ -46,6 +46,8 @@ func (a *attempt) conclude(fixtures map[string]bool) {
 		case judged[u.Name]:
 		case len(flaws) > 0: // its inputs were in order when it was planned, so they have moved since
 			a.void(a.task.runs[u.Name], flaws)
+		case len(c.breached) > 0:
+			a.void(a.task.runs[u.Name], movedReasons(c.breached))
 		case len(u.Needs) == 0 && a.ctx.Err() == nil:
 			a.noVerdict(a.task, a.task.find(u.Name), nil, depgraph.Reason{Kind: depgraph.NoVerdict, Message: "its checker gave no result for it"})
 		}
@@ -165,6 +167,8 @@ func (w *witness) issue(u *unit, r *depgraph.Receipt) {
 	}
 	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict)
 	r.Seal()
-	u.runs.receipts, u.runs.state, u.runs.problem = slices.Insert(u.runs.receipts, 0, r), "", nil
+	w.task.mu.Lock()
+	u.runs.receipts, u.runs.state, u.runs.problem = append([]*depgraph.Receipt{r}, u.runs.receipts...), "", nil
+	w.task.mu.Unlock()
 	w.journal.add(func(b *cache.Batch) { b.Receipts = append(b.Receipts, r) })
 }

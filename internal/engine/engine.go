@@ -4,12 +4,15 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"revalidate/cache"
+	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/workspace"
 )
@@ -59,14 +62,39 @@ func OpenStore(dir string) (*Engine, error) {
 		}
 	}
 	e.ws, err = workspace.Open(root, storeDir, func() string { return e.store.LoadIndex(root) })
+	if err == nil {
+		e.ws.UseDaemon(e.DaemonFolder())
+	}
 	return e, err
+}
+
+// Workspace returns the files that the engine works on.
+func (e *Engine) Workspace() *workspace.Workspace { return e.ws }
+
+// StoreFolder returns the absolute path of the store.
+func (e *Engine) StoreFolder() string { return e.store.Dir() }
+
+// DaemonFolder returns where a daemon for this workspace keeps its socket.
+func (e *Engine) DaemonFolder() string {
+	sum := depgraph.SumFields(e.ws.Root())
+	return filepath.Join(e.store.Dir(), "daemon", hex.EncodeToString(sum[:8]))
+}
+
+// BecomeDaemon makes this process the workspace's only daemon until it ends, or reports that there is one.
+func (e *Engine) BecomeDaemon() (release func(), ok bool) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	release, err := e.store.Lock(ctx, "daemon\x00"+e.ws.Root(), cancel)
+	return release, err == nil
 }
 
 // Close saves what was learned about the files, and returns what the store had to say.
 func (e *Engine) Close() (notices []string) {
-	if index := e.ws.Index(); index != nil {
-		e.store.SaveIndex(e.ws.Root(), index)
+	if !e.ws.HasDaemon() || e.ws.LearnedMuch() { // a daemon knows the rest already
+		if index := e.ws.Index(); index != nil {
+			e.store.SaveIndex(e.ws.Root(), index)
+		}
 	}
 	e.store.Close()
-	return e.store.Notices()
+	return append(e.store.Notices(), e.ws.Notices()...)
 }

@@ -69,19 +69,16 @@ func (w *witness) ownOutputs() func(string) bool {
 	return func(rel string) bool { return w.fixtures[rel] || covers(rel) }
 }
 
-// outputs digests what a passing run was to make. A failure stands without them.
+// outputs digests what the run was to make. A failure need not have made it.
 func (w *witness) outputs(b *baseline) testimony {
 	var t testimony
 	for _, in := range b.outputs {
-		if !w.passed {
-			break
-		}
 		// A name that was not there before the run may have become a folder.
 		in = w.after.view.ResolveOutput(in.Name)
 		switch s, err := w.after.survey(in); {
 		case err != nil:
 			t.flaws = append(t.flaws, depgraph.Reason{Kind: depgraph.Unreadable, Input: in.String(), Message: err.Error()})
-		case s.Digest.Absent():
+		case s.Digest.Absent() && w.passed:
 			t.flaws = append(t.flaws, depgraph.Reason{Kind: depgraph.Missing, Input: in.String(), Message: "it passed, but its output " + w.after.view.Missing(in)})
 		default:
 			w.record(&t, in, s)
@@ -104,7 +101,7 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 					in.Kind = depgraph.File
 				}
 			}
-			if in.Kind == depgraph.Git || read.access.First.Kind == stamp.File {
+			if in.Kind == depgraph.Git || read.access.First.Kind == stamp.File || in.Kind == depgraph.Listing && !r.own[in.Name] && !w.leadsToDeclared(in.Name) {
 				undeclaredFiles = append(undeclaredFiles, in.String())
 			}
 			switch {
@@ -115,10 +112,16 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 				w.traced(&seen, in, read.access)
 			}
 		}
-		for _, read := range r.programs {
-			if w.task.Trace {
-				w.traced(&programs, read.Input, read.access)
+		if !w.task.Trace {
+			continue
+		}
+		for _, rel := range r.made {
+			if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
+				seen.add(workspace.Made(rel, content), depgraph.Digest{})
 			}
+		}
+		for _, read := range r.programs {
+			w.traced(&programs, read.Input, read.access)
 		}
 	}
 	slices.Sort(undeclaredFiles)
@@ -134,6 +137,19 @@ func (w *witness) declaredFor(p *process) func(rel string) bool {
 		}
 	}
 	return func(rel string) bool { return files[rel] || w.common.files[rel] }
+}
+
+// leadsToDeclared reports whether listing a folder may be no more than finding what is declared.
+func (w *witness) leadsToDeclared(dir string) bool {
+	for _, b := range w.baselines() {
+		for _, d := range b.inputs {
+			if d.Kind == depgraph.Glob && (workspace.Within(dir, workspace.Base(d.Name)) || workspace.Within(workspace.Base(d.Name), dir)) ||
+				onDisk(d.Kind) && workspace.Within(d.Name, dir) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // breaches returns why a hermetic check that read these files has no verdict.

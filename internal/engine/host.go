@@ -60,13 +60,29 @@ func (s *session) execute(ctx context.Context, limit time.Duration, dir string, 
 
 func (a *attempt) Dir(u depgraph.Unit) string { return a.task.workDir(u) }
 
+func (a *attempt) History(name string) depgraph.History {
+	a.task.mu.Lock()
+	defer a.task.mu.Unlock()
+	u := &unit{Unit: depgraph.Unit{Name: name}}
+	if r := a.task.runs[name]; r != nil {
+		u.runs = &runs{receipts: r.receipts}
+	}
+	return a.task.history(u)
+}
+
 func (a *attempt) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
 	p := &process{Command: c, began: time.Now(), blind: "trace = false"}
 	command := trace.Command{Args: c.Args, Env: c.Env}
 	if c.Untraced {
 		p.blind = ""
 	} else if a.task.Trace || a.audit != nil {
-		command.Watch = &trace.Watch{Root: a.Root(), OnWrite: func(abs string) { a.writes.add(a.ws, abs, p) }}
+		command.Watch = &trace.Watch{Root: a.Root(), OnWrite: func(abs string) {
+			a.writes.add(a.ws, abs, p)
+			a.exposure.note(abs, false)
+		}}
+		if a.exposure != nil {
+			command.Watch.OnLook = func(abs string) { a.exposure.note(abs, true) }
+		}
 	}
 	result, err := a.execute(ctx, a.task.Timeout, c.Dir, command)
 	if p.accesses = result.Accesses; a.task.Trace {

@@ -3,6 +3,7 @@ package engine
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,7 +21,10 @@ type reads struct {
 	// own holds the paths that the check wrote before it read them. If the value
 	// is true, it made a whole folder there.
 	own map[string]bool
-	// read holds the files that it opened, and touched those whose metadata alone it changed.
+	// made lists the files that it looked for, did not find, and then made.
+	made []string
+	// read holds the files that it opened. touched holds those that it wrote at most
+	// once, which therefore never held anything else if they end as they began.
 	read, touched map[string]bool
 }
 
@@ -40,6 +44,9 @@ func interpret(view *workspace.View, accesses []trace.Access, isOwn func(rel str
 	for i := range accesses {
 		a := &accesses[i]
 		rel, inside := view.Relative(a.Path)
+		if inside && a.Changed != 0 && a.Writes <= 1 && !a.Unsteady {
+			r.touched[rel] = true
+		}
 		switch in, means, inGit := view.GitInput(a.Path, a.Looked&trace.List != 0); {
 		case inGit:
 			if means && a.Looked != 0 && (a.Changed&trace.Write == 0 || a.First.Kind == stamp.File && a.Looked&content != 0) {
@@ -47,12 +54,7 @@ func interpret(view *workspace.View, accesses []trace.Access, isOwn func(rel str
 			}
 		case inside && view.InStore(rel):
 		case inside && (isOwn(rel) || r.writtenFirst(rel, a)):
-			now, _ := stamp.Of(a.Path)
-			r.own[rel] = now.Kind == stamp.Folder && a.Looked&trace.Read == 0
-			// Somebody else may yet put a file in a folder that the check made and then listed.
-			if r.own[rel] && a.Looked&trace.List != 0 && !isOwn(rel) && !view.Ignored(rel, true) {
-				r.inputs = append(r.inputs, read{depgraph.Input{Kind: depgraph.Listing, Name: rel}, a})
-			}
+			r.addOwn(rel, a, isOwn(rel))
 		case inside:
 			r.addInside(rel, a)
 			fallthrough
@@ -84,10 +86,20 @@ func (r *reads) writtenFirst(rel string, a *trace.Access) bool {
 	return now.Sum != a.First.Sum && r.view.Ignored(rel, false)
 }
 
-func (r *reads) addInside(rel string, a *trace.Access) {
-	if a.Changed == trace.Touch {
-		r.touched[rel] = true
+// addOwn notes a path that the check wrote. That says nothing of what others may put there later.
+func (r *reads) addOwn(rel string, a *trace.Access, declared bool) {
+	now, _ := stamp.Of(a.Path)
+	r.own[rel] = now.Kind == stamp.Folder && a.Looked&trace.Read == 0
+	switch dir, _ := workspace.Split(rel); {
+	case declared:
+	case r.own[rel] && a.Looked&trace.List != 0:
+		r.inputs = append(r.inputs, read{depgraph.Input{Kind: depgraph.Listing, Name: rel}, a})
+	case now.Kind == stamp.File && a.First.Kind == stamp.Absent && a.Looked != 0 && !r.view.Ignored(dir, true):
+		r.made = append(r.made, rel) // a golden file, say, which the next run would read
 	}
+}
+
+func (r *reads) addInside(rel string, a *trace.Access) {
 	kind := depgraph.Stat
 	switch {
 	case a.Looked == 0:
@@ -117,22 +129,38 @@ var pathFolders = sync.OnceValue(func() map[string]bool {
 // addPrograms adds what was run. Whatever was looked for on PATH counts by name,
 // found or not, so that another program of that name is a change.
 func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
-	names, byName := map[string]bool{}, map[string]bool{}
+	byName, running := map[string]bool{}, []string{}
 	for _, a := range accesses {
 		dir, name := filepath.Dir(a.Path), filepath.Base(a.Path)
-		if pathFolders()[dir] && a.Changed&trace.Write == 0 && a.First.Kind != stamp.Folder && !names[name] {
-			names[name], byName[r.view.OnPath(name)] = true, true
+		if pathFolders()[dir] && a.Changed&trace.Write == 0 && a.First.Kind != stamp.Folder {
+			byName[r.view.OnPath(name)] = true
 			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: name}, a})
 		}
 	}
 	for _, a := range accesses {
-		if _, inside := r.view.Relative(a.Path); inside || byName[a.Path] || a.Changed&trace.Write != 0 {
+		if isProgram(a) {
+			running = append(running, a.Path)
+		}
+		if _, inside := r.view.Relative(a.Path); inside || a.First.Kind == stamp.Link || byName[a.Path] || a.Changed&trace.Write != 0 {
 			continue
 		}
 		counts := isProgram(a) || everything && (a.First.Kind != stamp.Folder || a.Looked&trace.List != 0)
 		// What is gone by now was the check's own, in a temporary folder.
 		if counts && (a.First.Kind == stamp.Absent || exists(a.Path)) {
 			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: a.Path}, a})
+		}
+	}
+	// A link such as /opt/current picks one of several versions that all stay installed.
+	for _, a := range accesses {
+		if _, inside := r.view.Relative(a.Path); inside || a.First.Kind != stamp.Link || a.Changed != 0 {
+			continue
+		}
+		target, _ := filepath.EvalSymlinks(a.Path)
+		if pathFolders()[filepath.Dir(a.Path)] && target == r.view.OnPath(filepath.Base(a.Path)) {
+			continue
+		}
+		if target != "" && (everything || slices.ContainsFunc(running, func(abs string) bool { return workspace.Within(abs, target) })) {
+			r.programs = append(r.programs, read{workspace.LinkTo(a.Path), a})
 		}
 	}
 }

@@ -127,7 +127,9 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 	}
 	switch r.State {
 	case depgraph.Blocked:
-		r.Reasons = u.blockers
+		if r.Reasons = u.blockers; r.LeftOut {
+			r.Reasons = slices.Concat(w.whyNotRun(t, u), u.blockers)
+		}
 	case depgraph.Stale:
 		r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons)
 	case depgraph.Errored:

@@ -161,12 +161,22 @@ func (s *session) checkLabels() error {
 	return nil
 }
 
+// UnknownNameError says that no check or commitment has a name.
+type UnknownNameError struct {
+	Name  string
+	known []string
+}
+
+func (e *UnknownNameError) Error() string {
+	return fmt.Sprintf("no check or commitment is named %q%s", e.Name, nearest(e.Name, e.known))
+}
+
 func (e *Engine) unknownName(name string) error {
 	names := slices.Clone(e.order)
 	for _, c := range e.config.Commitments {
 		names = append(names, c.Name)
 	}
-	return fmt.Errorf("no check or commitment is named %q%s", name, nearest(name, names))
+	return &UnknownNameError{name, names}
 }
 
 // nearest returns the end of a message that suggests other names.

@@ -24,6 +24,8 @@ type Options struct {
 	Budget time.Duration
 	// Progress, if set, is told as units start and end, from several goroutines.
 	Progress func(Event)
+	// Edits, if set, lets the caller stop the checks whose inputs it sees change.
+	Edits *Edits
 }
 
 // Event is a step of a run.

@@ -23,7 +23,8 @@ type task struct {
 
 	shelf *cache.Shelf
 	// units are the wanted ones, sorted by name. If they cannot be listed, one without a name says why.
-	units []unit
+	units    []unit
+	unlisted bool
 	// byContent holds the receipts of portable units by the digest of their subject, newest first.
 	byContent map[depgraph.Digest][]*depgraph.Receipt
 	// staged says that it has auxiliary units.

@@ -130,7 +130,8 @@ func (s *session) runUnits(t *task, units []depgraph.Unit) {
 	defer func() { t.baseline = nil }()
 	fixture := s.setUp(t)
 	var waiting []*attempt // for the teardown, which shows what was only a fixture
-	if fixture.err == nil {
+	ready := fixture.err == nil
+	if ready {
 		var mu sync.Mutex
 		s.runBatches(t, units, func(a *attempt) {
 			if t.Teardown == "" {
@@ -144,13 +145,19 @@ func (s *session) runUnits(t *task, units []depgraph.Unit) {
 	}
 	made := fixture.tearDown(waiting)
 	for _, a := range waiting {
+		for i := range a.results {
+			if r := &a.results[i]; fixture.err != nil && r.Verdict != depgraph.Fail {
+				r.Verdict, r.Err, r.Log = 0, fixture.err, slices.Concat(r.Log, fixture.log)
+			}
+		}
 		a.conclude(made)
 	}
 	for _, u := range units {
-		if r := t.runs[u.Name]; fixture.err != nil && s.ctx.Err() == nil && t.find(u.Name).decision.State != depgraph.Failed {
-			s.noVerdict(t, t.find(u.Name), fixture.log, errorReason(fixture.err))
-		} else if r.rounds == 0 && s.ctx.Err() != nil {
+		switch r := t.runs[u.Name]; {
+		case s.ctx.Err() != nil && r.rounds == 0:
 			r.cutShort(context.Cause(s.ctx))
+		case !ready:
+			s.noVerdict(t, t.find(u.Name), fixture.log, errorReason(fixture.err))
 		}
 	}
 	if fixture.err != nil && s.FailFast {

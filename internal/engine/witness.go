@@ -197,10 +197,11 @@ func (w *witness) traced(t *testimony, in depgraph.Input, a *trace.Access) {
 	case depgraph.Git:
 		moved = moved && !readBefore || readBefore && before != now.Digest
 	case depgraph.Program:
-		moved = moved && a.Changed == 0 && a.First.Kind != stamp.Folder
+		there, _ := stamp.Of(a.Path)
+		moved = (moved || there.Sum != a.First.Sum) && a.Changed == 0 && a.First.Kind != stamp.Folder
 	default:
 		moved = moved || a.Unsteady || (a.First.Kind == stamp.Absent) != now.Digest.Absent() || a.First.Kind == stamp.File && a.First.Sum != now.Sum
-		if w.touched(in.Name) && readBefore && !a.Unsteady {
+		if w.touched(in.Name) && readBefore {
 			moved = before != now.Digest
 		}
 	}

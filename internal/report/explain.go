@@ -76,7 +76,7 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 		case kind == depgraph.Program:
 			group = 4
 		}
-		lists[group] = append(lists[group], p.line(o.Input.String()))
+		lists[group] = append(lists[group], p.line(strings.TrimPrefix(o.Input.String(), "program:")))
 	}
 	var b strings.Builder
 	for i, list := range lists {

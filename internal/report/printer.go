@@ -52,38 +52,6 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 	return err
 }
 
-// Problem is why a command could not do its work.
-type Problem struct {
-	Message string `json:"message"`
-	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Hint    string `json:"hint,omitempty"`
-}
-
-// Problem writes an error.
-func (p *Printer) Problem(e Problem) error {
-	object := func() any {
-		return struct {
-			header
-			OK    bool    `json:"ok"`
-			Error Problem `json:"error"`
-		}{p.header(), false, e}
-	}
-	return p.print(object, func(*strings.Builder) {
-		place := "revalidate"
-		if e.File != "" {
-			place = position(e.File, e.Line, 0)
-		}
-		for i, line := range strings.Split(strings.TrimSpace(e.Message+"\n"+e.Hint), "\n") {
-			if i == 0 {
-				fmt.Fprintf(p.Err, "%s: %s\n", place, plain(line))
-			} else {
-				fmt.Fprintf(p.Err, "  %s\n", plain(strings.TrimPrefix(line, "  ")))
-			}
-		}
-	})
-}
-
 func position(file string, line, column int) string {
 	s := plain(file)
 	for _, n := range []int{line, column} {

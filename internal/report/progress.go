@@ -15,8 +15,8 @@ import (
 
 // Progress keeps one line of a terminal up to date during a run.
 type Progress struct {
-	out     io.Writer
-	columns func() int
+	out  io.Writer
+	size Size
 
 	mu                  sync.Mutex
 	total, done, failed int
@@ -33,10 +33,11 @@ type activity struct {
 // redraw is also how long a run must take before anything is drawn.
 const redraw = 100 * time.Millisecond
 
-// NewProgress returns a Progress on a terminal whose width columns reports.
-func NewProgress(out io.Writer, columns func() int) *Progress {
-	return &Progress{out: out, columns: columns}
-}
+// Size reports that of a terminal.
+type Size func() (columns, rows int)
+
+// NewProgress returns a Progress on a terminal.
+func NewProgress(out io.Writer, size Size) *Progress { return &Progress{out: out, size: size} }
 
 // Update takes in a step of the run.
 func (p *Progress) Update(e engine.Event) {
@@ -76,7 +77,8 @@ func (p *Progress) draw() {
 		}
 		names[i] += " " + seconds(time.Since(a.since))
 	}
-	fmt.Fprintf(p.out, "\r%s\x1b[K", fit(line+" "+strings.Join(names, ", "), p.columns()-1))
+	columns, _ := p.size()
+	fmt.Fprintf(p.out, "\r%s\x1b[K", fit(line+" "+strings.Join(names, ", "), columns-1))
 	p.drawn = true
 	p.timer.Reset(redraw)
 }
@@ -93,12 +95,20 @@ func (p *Progress) Stop() {
 // fit cuts a line to a number of columns, since one that wraps cannot be drawn over.
 func fit(line string, columns int) string {
 	line = strings.ReplaceAll(line, "\t", " ")
+	colour := false // within the sequence that sets one, which takes no room
 	for i, r := range line {
+		if colour || r == '\x1b' {
+			colour = r != 'm'
+			continue
+		}
 		columns--
 		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
 			columns--
 		}
 		if columns < 0 {
+			if strings.Contains(line[i:], "\x1b") {
+				return line[:i] + "\x1b[0m"
+			}
 			return line[:i]
 		}
 	}

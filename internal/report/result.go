@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
 	"revalidate/internal/engine"
 )
 
@@ -199,11 +200,14 @@ func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
 // summary is the last line: the counts, what was left out, and the next command.
 func (p *Printer) summary(r *engine.Result) string {
 	states, first := map[depgraph.State]int{}, map[depgraph.State]*engine.UnitResult{}
-	ran, reused := 0, 0
+	ran, reused, manual := 0, 0, ""
 	var flaky []string
 	for i := range r.Units {
 		u := &r.Units[i]
 		if u.LeftOut {
+			if u.Reasons[0].Kind == depgraph.Manual {
+				manual = u.Check
+			}
 			continue
 		}
 		if states[u.State]++; states[u.State] == 1 {
@@ -235,6 +239,8 @@ func (p *Printer) summary(r *engine.Result) string {
 	switch {
 	case r.Interrupted:
 		s = p.paint(depgraph.Stale, "interrupted") + ": " + s
+	case len(r.Units)+len(r.Commitments)+len(r.LeftOut) == 0:
+		return "nothing to check: " + config.FileName + " declares no checks\n"
 	case r.OK():
 		s = p.paint(depgraph.Passed, "ok") + ": " + s
 	}
@@ -262,6 +268,8 @@ func (p *Printer) summary(r *engine.Result) string {
 		s += ". Full output: revalidate log " + word(errored.Check)
 	case first[depgraph.Stale] != nil:
 		s += ". Next: revalidate run"
+	case manual != "" && !r.OK() && errored == nil:
+		s += ". Next: revalidate run " + word(manual)
 	case open != "" && errored == nil:
 		s += ". Next: revalidate why " + word(open)
 	}

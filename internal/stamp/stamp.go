@@ -42,6 +42,8 @@ type Stamp struct {
 	Size       int64
 	Kind       Kind
 	Executable bool
+	// Aliased says that a file has other names, by hard links.
+	Aliased bool
 }
 
 // Time is a moment on the file system's clock, in nanoseconds since 1970.

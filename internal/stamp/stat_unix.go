@@ -53,7 +53,7 @@ func fromStat(st *unix.Stat_t) Stamp {
 	s := Stamp{Changed: Time(st.Ctim.Nano()), Size: st.Size, Kind: Special}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		s.Kind, s.Executable = File, st.Mode&0o100 != 0
+		s.Kind, s.Executable, s.Aliased = File, st.Mode&0o100 != 0, st.Nlink > 1
 	case unix.S_IFDIR:
 		s.Kind = Folder
 	case unix.S_IFLNK:

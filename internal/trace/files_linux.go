@@ -55,10 +55,15 @@ func (t *tracer) open(dir int, address, flags uint64, confined bool) {
 	case flags&(unix.O_PATH|unix.O_DIRECTORY) != 0:
 		t.look(n, Stat)
 	case n.now.Kind == stamp.Absent && flags&unix.O_CREAT != 0 && t.mayCreate(n):
-		if reads && !exclusive && flags&unix.O_TRUNC == 0 {
-			t.look(n, Stat) // had it been there, it would have been read
+		if exclusive || flags&unix.O_TRUNC != 0 {
+			t.replace(n)
+			break
 		}
-		t.replace(n)
+		// Had it been there, its content would have been kept for this call or a later one to read.
+		if reads {
+			t.look(n, Stat)
+		}
+		t.amend(n)
 	case n.now.Kind == stamp.Special && !exclusive:
 		t.openSpecial(n)
 	case n.now.Kind != stamp.File || exclusive || writes && !mayWrite(n):

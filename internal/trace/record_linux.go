@@ -17,6 +17,7 @@ import (
 type record struct {
 	looked, changed Op
 	first           stamp.Stamp
+	writes          int
 	unsteady        bool
 	replaced        bool // nothing of the old content is left, if the call worked
 
@@ -52,6 +53,9 @@ func (t *tracer) look(n *node, op Op) {
 	if n.now.Kind == stamp.Absent {
 		op = Stat
 	}
+	if n.looked == 0 && n.inside && n.now.Kind == stamp.File && t.watch.OnLook != nil {
+		t.watch.OnLook(n.path)
+	}
 	n.looked |= op
 }
 
@@ -71,6 +75,7 @@ func (t *tracer) amend(n *node) {
 		t.watch.OnWrite(n.path)
 	}
 	n.changed |= Write
+	n.writes++
 }
 
 // replace notes a write that leaves nothing of what was there.
@@ -123,7 +128,7 @@ func (t *tracer) accesses() []Access {
 	slices.SortFunc(noted, func(a, b *node) int { return cmp.Compare(a.path, b.path) })
 	all := make([]Access, len(noted))
 	for i, n := range noted {
-		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Unsteady: n.unsteady}
+		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Writes: n.writes, Unsteady: n.unsteady}
 		if len(n.entries) > 0 {
 			all[i].Entries = slices.SortedFunc(maps.Keys(n.entries), func(a, b Entry) int {
 				return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))

@@ -35,6 +35,8 @@ type Watch struct {
 	// OnWrite, if set, is called once per path under Root, before the first
 	// Write to it. The tree's file calls wait until it returns.
 	OnWrite func(path string)
+	// OnLook, if set, is called in the same way at the first look at a regular file under Root.
+	OnLook func(path string)
 }
 
 // Result is what became of a command.
@@ -84,6 +86,8 @@ type Access struct {
 	Looked Op
 	// Changed holds the changes. A call that plainly cannot succeed is only a look.
 	Changed Op
+	// Writes counts the calls behind Write.
+	Writes int
 	// First is the path's own stamp at first sight, before the call went on.
 	First stamp.Stamp
 	// Unsteady is set under Root if the stamp (for a folder, the kind) came to

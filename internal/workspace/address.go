@@ -65,10 +65,7 @@ func (v *View) splitAddress(address string) (glob, selector string) {
 	return address, ""
 }
 
-func (v *View) exists(rel string) bool {
-	st, err := stamp.Of(v.Absolute(rel))
-	return err == nil && st.Kind != stamp.Absent
-}
+func (v *View) exists(rel string) bool { return pathExists(v.Absolute(rel)) }
 
 // suggestions is how many near matches an error offers.
 const suggestions = 3

@@ -48,7 +48,7 @@ func (v *View) file(rel string) (entry, error) {
 		e = l.entries[i]
 		l.mu.Unlock()
 	}
-	if e.epoch >= v.since {
+	if !v.stale(l, &e) {
 		return e, nil
 	}
 	e.epoch = v.epoch.Load()
@@ -70,7 +70,7 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 	l.mu.Lock()
 	for n, i := range places {
 		entries[n] = l.entries[i]
-		current = current && entries[n].epoch >= v.since
+		current = current && !v.stale(l, &entries[n])
 	}
 	l.mu.Unlock()
 	if current {
@@ -87,7 +87,7 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 	defer dir.Close()
 	var failure firstError
 	parallel.Each(len(entries), 32, func(n int) {
-		if e := &entries[n]; e.epoch < v.since {
+		if e := &entries[n]; v.stale(l, e) {
 			st, err := dir.Of(e.name)
 			if err == nil {
 				err = v.refresh(e, l.path, st)
@@ -109,6 +109,9 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 
 // refresh brings e up to date, given its stamp on disk.
 func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
+	if e.aliased = st.Aliased || st.Kind == stamp.Link; e.aliased && v.unwatched != nil {
+		v.unwatched.Store(true)
+	}
 	if st.Kind == stamp.Link {
 		return refreshLink(e, v.Absolute(Join(dir, e.name)), st)
 	}
@@ -220,4 +223,9 @@ func (f *firstError) set(err error) {
 	if err != nil {
 		f.once.Do(func() { f.err = err })
 	}
+}
+
+func pathExists(abs string) bool {
+	st, err := stamp.Of(abs)
+	return err == nil && st.Kind != stamp.Absent
 }

@@ -22,6 +22,8 @@ type entry struct {
 	kind    stamp.Kind
 	// settled says that any later edit must alter sum, so sum can vouch for digest.
 	settled bool
+	// aliased says that its content can change under another name: it is a link, or has hard links.
+	aliased bool
 }
 
 func (e entry) reading(in depgraph.Input) Reading {
@@ -38,6 +40,7 @@ type folder struct {
 	changed stamp.Time
 	epoch   uint32
 	exists  bool
+	watched bool
 	dirty   bool // differs from the index
 	rules   cachedRules
 }
@@ -47,6 +50,7 @@ type listing struct {
 	*folder
 	entries []entry
 	exists  bool
+	watched bool
 }
 
 // list returns the current listing of dir. The names are read again only if the folder's stamp moved.
@@ -58,15 +62,29 @@ func (v *View) list(dir string) (listing, error) {
 	f := known.(*folder)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.epoch < v.since {
+	if f.epoch < v.since && v.watch != nil {
+		f.watched = v.watch(dir) // before the listing, so that no change falls between the two
+	}
+	if v.outdated(f.epoch, f.watched) {
 		epoch := v.epoch.Load()
 		if err := v.relist(f); err != nil {
 			return listing{}, err
 		}
 		f.epoch = epoch
 	}
-	return listing{f, f.entries, f.exists}, nil
+	return listing{f, f.entries, f.exists, f.watched}, nil
 }
+
+// outdated reports whether something that was confirmed in an epoch has to be looked at again.
+func (v *View) outdated(epoch uint32, watched bool) bool {
+	if v.unwatched != nil && !watched {
+		v.unwatched.Store(true)
+		return true
+	}
+	return epoch < v.since
+}
+
+func (v *View) stale(l listing, e *entry) bool { return v.outdated(e.epoch, l.watched && !e.aliased) }
 
 func (v *View) relist(f *folder) error {
 	abs := v.Absolute(f.path)
@@ -97,7 +115,7 @@ func (v *View) relist(f *folder) error {
 	f.entries, f.sum = entries, 0
 	if trusted {
 		f.sum, f.dirty = st.Sum, true
-		v.dirty.Store(true)
+		v.learned.Add(1)
 	}
 	return nil
 }
@@ -122,9 +140,10 @@ func (v *View) keep(l listing, i int, e entry) {
 	}
 	if e.settled && (!old.settled || old.sum != e.sum) {
 		l.dirty = true
-		v.dirty.Store(true)
+		v.learned.Add(1)
 	}
-	old.digest, old.sum, old.changed, old.epoch, old.settled = e.digest, e.sum, e.changed, e.epoch, e.settled
+	old.digest, old.sum, old.changed, old.epoch = e.digest, e.sum, e.changed, e.epoch
+	old.settled, old.aliased = e.settled, e.aliased
 }
 
 // forget makes every view look at rel again, and reports whether this one had looked there.

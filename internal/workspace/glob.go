@@ -153,6 +153,9 @@ func (w *walk) asWritten(l listing, at states) states {
 }
 
 func (v *View) leadsToFolder(rel string) bool {
+	if v.unwatched != nil {
+		v.unwatched.Store(true)
+	}
 	st, err := stamp.Behind(v.Absolute(rel))
 	return err == nil && st.Kind == stamp.Folder
 }
@@ -222,30 +225,6 @@ func (v *View) surveyGlob(in depgraph.Input) (Survey, error) {
 	errs := make([]error, len(files))
 	parallel.Each(len(files), 4, func(i int) { regions[i], errs[i] = v.regionsOf(files[i].Input.Name, in.Selector) })
 	return surveyOf(slices.Concat(regions...)), cmp.Or(errs...)
-}
-
-// Matches returns the files or regions that an input names and that exist. Links to folders are not among them.
-func (v *View) Matches(in depgraph.Input) ([]depgraph.Input, error) {
-	if in.Kind != depgraph.Glob || in.Selector != "" {
-		s, err := v.Survey(in)
-		matches := make([]depgraph.Input, 0, len(s.Readings))
-		for _, r := range s.Readings {
-			if !r.Digest.Absent() {
-				matches = append(matches, r.Input)
-			}
-		}
-		return matches, err
-	}
-	found, err := v.glob(in)
-	matches := make([]depgraph.Input, 0, countMatches(found))
-	for _, m := range found {
-		for _, e := range m.entries {
-			if rel := Join(m.dir, e.name); e.kind != stamp.Link || !v.leadsToFolder(rel) {
-				matches = append(matches, depgraph.Input{Kind: depgraph.File, Name: rel})
-			}
-		}
-	}
-	return matches, err
 }
 
 func countMatches(found []match) int {

@@ -31,11 +31,11 @@ type derivation struct {
 }
 
 // builder identifies this binary. Another one may parse differently, so derived values do not carry over.
-func builder() uint64 {
+var builder = sync.OnceValue(func() uint64 {
 	exe, _ := os.Executable()
 	st, _ := stamp.Behind(exe)
 	return st.Sum ^ uint64(st.Changed)
-}
+})
 
 func decodeIndex(data string) *index {
 	r := wire.NewReader(data)
@@ -102,12 +102,18 @@ func (w *Workspace) remember(topic, path string, from depgraph.Digest, value str
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.derived[topicPath{topic, path}] = derivation{from, value}
-	w.dirty.Store(true)
+	w.learned.Add(much) // parsing costs far more than hashing
 }
+
+// much is about as many files as can be hashed in the time that saving a large index takes.
+const much = 256
+
+// LearnedMuch reports whether saving the index would spare the next run more than it costs.
+func (w *Workspace) LearnedMuch() bool { return w.learned.Load() >= much }
 
 // Index returns the index to keep for the next run, or nil if it has learned nothing since the last call.
 func (w *Workspace) Index() []byte {
-	if !w.dirty.Load() {
+	if w.learned.Load() == 0 {
 		return nil
 	}
 	w.parsed.Range(func(rel, known any) bool {
@@ -120,7 +126,7 @@ func (w *Workspace) Index() []byte {
 		}
 		return true
 	})
-	w.dirty.Store(false)
+	w.learned.Store(0)
 
 	x := w.index()
 	records, size := make(map[string]string, len(x.folders)), 0

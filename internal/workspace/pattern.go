@@ -220,6 +220,12 @@ func CoversOutputs(outputs []depgraph.Input) func(rel string) bool {
 	}
 }
 
+// Base returns the literal folders that a glob begins with.
+func Base(glob string) string {
+	dir, _ := compile(glob).base()
+	return dir
+}
+
 // Overlap reports whether some path could match both globs, or lie in a folder that one names.
 func Overlap(a, b string) bool {
 	for _, p := range compileAll(a) {

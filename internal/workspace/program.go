@@ -54,6 +54,19 @@ func (v *View) program(name string) (entry, error) {
 	})
 }
 
+const linkOnly = "link"
+
+// LinkTo returns the input for where a link outside the workspace points, whatever lies there.
+func LinkTo(abs string) depgraph.Input {
+	return depgraph.Input{Kind: depgraph.Program, Name: abs, Filter: linkOnly}
+}
+
+func linkOutside(abs string) (entry, error) {
+	target, _ := os.Readlink(abs) // what is no link any more has no target
+	st, err := stamp.Of(abs)
+	return entry{digest: linkDigest(target, kindDigest(st.Kind)), sum: st.Sum, changed: st.Changed}, err
+}
+
 // derivedOutside returns a digest that compute makes from the path abs, and keeps it under that path's stamp.
 func (v *View) derivedOutside(topic, abs string, compute func(*entry, stamp.Stamp) error) (entry, error) {
 	st, err := stamp.Behind(abs)

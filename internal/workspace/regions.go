@@ -51,7 +51,7 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 		p.decode(e.digest, record)
 	}
 	if err = fn(p, e); p.dirty {
-		v.dirty.Store(true)
+		v.learned.Add(1)
 	}
 	return e, err
 }

@@ -83,6 +83,5 @@ func (v *View) allIgnored(dir string) bool {
 
 // Reaches reports whether the ignore rules would let a glob find rel, were it there as a file or a folder.
 func (v *View) Reaches(glob, rel string) bool {
-	base, _ := compile(glob).base()
-	return v.allIgnored(base) || !v.Ignored(rel, false) && !v.Ignored(rel, true)
+	return v.allIgnored(Base(glob)) || !v.Ignored(rel, false) && !v.Ignored(rel, true)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"revalidate/depgraph"
 	"revalidate/internal/stamp"
@@ -17,6 +18,11 @@ type View struct {
 	scopes  sync.Map // folder to scope
 	onPath  sync.Map // name to path
 	digests sync.Map // depgraph.Input to func() (depgraph.Digest, error)
+	// told holds the daemon's answers.
+	told sync.Map // depgraph.Input to depgraph.Digest
+	// unwatched is set in a view that relies on events. It records that the view
+	// looked at something for which there are none, and so went to the disk.
+	unwatched *atomic.Bool
 }
 
 // View returns a view that sees every change made before the call.
@@ -28,7 +34,7 @@ func (v *View) After(changed []string) (next *View, looked bool) {
 	for _, rel := range changed {
 		looked = v.forget(rel) || looked
 	}
-	return &View{Workspace: v.Workspace, since: v.since}, looked
+	return &View{Workspace: v.Workspace, since: v.since}, looked || len(changed) > 0 && v.HasDaemon()
 }
 
 // Reading is an observation with the stamp of the file behind it, by which an
@@ -57,6 +63,11 @@ func (s Survey) Members() []depgraph.Observation {
 
 // Digest returns the digest of an input that lies on disk or in the environment.
 func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
+	if v.HasDaemon() {
+		if d, ok := v.told.Load(in); ok {
+			return d.(depgraph.Digest), nil
+		}
+	}
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Env:
 		r, err := v.Read(in)
@@ -94,13 +105,19 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	var err error
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat:
-		e, err = v.file(in.Name)
+		if e, err = v.file(in.Name); in.Filter == string(e.digest[:]) {
+			e = entry{}
+		}
 	case depgraph.Region:
 		var p Place
 		p, e, err = v.place(in.Name, in.Selector)
 		e.digest = p.Digest
 	case depgraph.Program:
-		e, err = v.program(in.Name)
+		if in.Filter == linkOnly {
+			e, err = linkOutside(in.Name)
+		} else {
+			e, err = v.program(in.Name)
+		}
 	case depgraph.Git:
 		e, err = v.gitState(in)
 	case depgraph.Env:
@@ -113,6 +130,12 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 		err = fmt.Errorf("%s is of a kind that this version does not know", in)
 	}
 	return e.reading(in), err
+}
+
+// Made returns the input for a file that a check looked for and then made. It
+// counts as absent for as long as it is absent or holds what the check put there.
+func Made(rel string, content depgraph.Digest) depgraph.Input {
+	return depgraph.Input{Kind: depgraph.Stat, Name: rel, Filter: string(content[:])}
 }
 
 // Environment is the input that stands for all variables together.

@@ -29,8 +29,12 @@ type Workspace struct {
 	parsed  sync.Map // relative path to *parsedFile
 	recent  recentDocuments
 	index   func() *index
-	dirty   atomic.Bool
+	// learned counts the files and folders that were read since the index was last taken.
+	learned atomic.Int64
 	git     sync.Map // relative folder to repository
+
+	watch  func(dir string) bool
+	daemon *daemon
 }
 
 // Open returns the workspace at root, whose store is the folder store.

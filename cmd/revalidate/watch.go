@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+	"revalidate/internal/watch"
+)
+
+func (a *app) watchCommand() *cobra.Command {
+	var o engine.Options
+	cmd := &cobra.Command{
+		Use:     "watch [NAME...]",
+		Short:   "Rerun what is stale after each save",
+		Example: "  revalidate watch\n  revalidate watch --skip slow --json",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			o.Names = names
+			var size report.Size
+			if !a.json && isTerminal(os.Stdout) {
+				size = sizeOf(os.Stdout)
+			}
+			display := a.printer().Watch(size)
+			defer display.Close()
+			watch.OnResize(display.Redraw)
+			return watch.Watch(cmd.Context(), a.dir, o, display)
+		},
+	}
+	selectionFlags(cmd, &o)
+	jobsFlag(cmd, &o)
+	return cmd
+}

@@ -1,0 +1,264 @@
+// Package watch follows a workspace through file system events: as a daemon
+// that keeps the file index hot, and as a loop that reruns checks on save.
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"revalidate/internal/stamp"
+	"revalidate/internal/workspace"
+)
+
+// tree watches the folders of a workspace that something has looked into, and
+// no others, so an ignored folder that no check reads costs nothing.
+type tree struct {
+	ws      *workspace.Workspace
+	watcher *fsnotify.Watcher
+	// markers is a watched folder of our own, in which sync writes.
+	markers string
+	// wake has a value when there is news.
+	wake   chan struct{}
+	marked chan string
+	syncs  int
+	// onChange, if set, is told of each change as it arrives.
+	onChange func(rel string)
+	// limit, if set, stands in for the system's limit on watches.
+	limit int
+
+	addMu sync.Mutex // orders additions, and guards watches
+	mu    sync.Mutex
+	// folders says of each that was asked for whether a change to its entries raises an event.
+	folders map[string]bool
+	watches int
+	news    news
+}
+
+// news is what has happened since it was last taken.
+type news struct {
+	changed map[string]bool
+	// lost says that the watches cannot be relied on any more, and the tree must be made anew.
+	lost    bool
+	notices []string
+}
+
+// maxChanged bounds the memory that changes take while nobody asks. Past it, starting over is cheaper anyway.
+const maxChanged = 200_000
+
+func newTree(ws *workspace.Workspace, markers string, onChange func(rel string)) (*tree, error) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, fmt.Errorf("cannot watch files: %w", err)
+	}
+	if err := watcher.Add(markers); err != nil {
+		_ = watcher.Close()
+		return nil, fmt.Errorf("cannot watch files: %w", err)
+	}
+	t := &tree{
+		ws: ws, watcher: watcher, markers: markers, onChange: onChange,
+		wake: make(chan struct{}, 1), marked: make(chan string, 16), folders: map[string]bool{},
+	}
+	t.limit, _ = strconv.Atoi(os.Getenv("REVALIDATE_MAX_WATCHES"))
+	go t.receive()
+	return t, nil
+}
+
+func (t *tree) close() { _ = t.watcher.Close() }
+
+// add watches a folder and those above it, and reports whether all changes to
+// its entries will raise events. That is so for a folder that does not exist
+// too, since its appearance is an event in the one above.
+func (t *tree) add(dir string) bool {
+	t.addMu.Lock()
+	defer t.addMu.Unlock()
+	return t.addLocked(dir)
+}
+
+func (t *tree) addLocked(dir string) bool {
+	t.mu.Lock()
+	watched, known := t.folders[dir]
+	t.mu.Unlock()
+	if known {
+		return watched
+	}
+	parent, _ := workspace.Split(dir)
+	watched = dir == "" || t.addLocked(parent)
+	t.mu.Lock()
+	t.folders[dir] = false // from here on, an event for the folder itself starts everything over
+	t.mu.Unlock()
+
+	abs := t.ws.Absolute(dir)
+	var notice string
+	switch st, err := stamp.Of(abs); {
+	case err != nil || st.Kind == stamp.Link || t.ws.InStore(dir):
+		watched = false
+	case st.Kind == stamp.Folder && watched:
+		if err = syscall.ENOSPC; t.limit == 0 || t.watches < t.limit {
+			err = t.watcher.Add(abs)
+		}
+		if watched = err == nil && raisesEvents(abs); err == nil {
+			t.watches++
+		} else if errors.Is(err, syscall.ENOSPC) {
+			notice = noticeNoWatches
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.folders[dir] = watched; notice != "" && len(t.news.notices) == 0 {
+		t.news.notices = append(t.news.notices, notice)
+	}
+	return watched
+}
+
+const (
+	noticeNoWatches = "out of watches, so some folders are scanned instead; raise fs.inotify.max_user_watches"
+	noticeOverflow  = "too many changes at once for the system's event queue, so the workspace was scanned again"
+)
+
+func (t *tree) receive() {
+	for {
+		select {
+		case event, open := <-t.watcher.Events:
+			if !open {
+				return
+			}
+			t.note(event)
+		case err, open := <-t.watcher.Errors:
+			if !open {
+				return
+			}
+			t.mu.Lock()
+			if t.news.lost = true; errors.Is(err, fsnotify.ErrEventOverflow) {
+				t.news.notices = append(t.news.notices, noticeOverflow)
+			}
+			t.mu.Unlock()
+			t.mark("") // the marker's event may be among the lost
+			t.alert()
+		}
+	}
+}
+
+func (t *tree) mark(name string) {
+	select {
+	case t.marked <- name:
+	default:
+	}
+}
+
+func (t *tree) alert() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (t *tree) note(event fsnotify.Event) {
+	abs := filepath.Clean(event.Name)
+	if filepath.Dir(abs) == t.markers || abs == t.markers {
+		if event.Has(fsnotify.Create) {
+			t.mark(filepath.Base(abs))
+		} else if filepath.Base(abs) == workspace.SocketName || abs == t.markers {
+			t.alert()
+		}
+		return
+	}
+	rel, inside := t.ws.Relative(abs)
+	if !inside {
+		return
+	}
+	// A new hard link lets an old file change under a name that is not its own.
+	aliased := false
+	if event.Has(fsnotify.Create) {
+		st, _ := stamp.Of(abs)
+		aliased = st.Aliased
+	}
+	t.mu.Lock()
+	// Watches follow a folder that moves, under its old name, so such a change is not mended in place.
+	_, isFolder := t.folders[rel]
+	if t.news.lost = t.news.lost || isFolder && !event.Has(fsnotify.Write) || aliased || len(t.news.changed) > maxChanged; len(t.news.changed) <= maxChanged {
+		if t.news.changed == nil {
+			t.news.changed = map[string]bool{}
+		}
+		t.news.changed[rel] = true
+	}
+	t.mu.Unlock()
+	if t.onChange != nil {
+		t.onChange(rel)
+	}
+	t.alert()
+}
+
+// syncTimeout bounds the wait for a marker's event.
+const syncTimeout = 2 * time.Second
+
+// sync returns the news of every change made before the call. Events arrive in
+// order, so it makes a marker file and waits for the event that this raises.
+func (t *tree) sync() news {
+	t.syncs++
+	name := fmt.Sprintf("marker-%d-%p-%d", os.Getpid(), t, t.syncs)
+	for len(t.marked) > 0 {
+		<-t.marked
+	}
+	seen := false
+	if f, err := os.OpenFile(filepath.Join(t.markers, name), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		_ = f.Close()
+		seen = t.await(name)
+		_ = os.Remove(f.Name())
+	}
+	n := t.take()
+	n.lost = n.lost || !seen
+	return n
+}
+
+func (t *tree) await(name string) bool {
+	timeout := time.NewTimer(syncTimeout)
+	defer timeout.Stop()
+	for {
+		select {
+		case got := <-t.marked:
+			if got == name || got == "" {
+				return got == name
+			}
+		case <-timeout.C:
+			return false
+		}
+	}
+}
+
+func (t *tree) take() news {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.news
+	t.news = news{}
+	return n
+}
+
+func (t *tree) takeNotices() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	notices := t.news.notices
+	t.news.notices = nil
+	return notices
+}
+
+// count returns how many folders are watched, and how many of those asked for are not.
+func (t *tree) count() (watched, scanned int) {
+	t.addMu.Lock()
+	defer t.addMu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, ok := range t.folders {
+		if !ok {
+			scanned++
+		}
+	}
+	return t.watches, scanned
+}

@@ -1,0 +1,112 @@
+package workspace
+
+import (
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"revalidate/depgraph"
+	"revalidate/internal/wire"
+)
+
+// daemon is the client's side of a daemon that may or may not be there.
+type daemon struct {
+	folder   string
+	answered atomic.Bool
+	lost     atomic.Bool // it is not asked again
+
+	mu      sync.Mutex
+	notices []string
+}
+
+// UseDaemon has views ask the daemon in folder, if there is one. Call it before making a view.
+func (w *Workspace) UseDaemon(folder string) { w.daemon = &daemon{folder: folder} }
+
+// HasDaemon reports whether a daemon has answered.
+func (w *Workspace) HasDaemon() bool { return w.daemon != nil && w.daemon.answered.Load() }
+
+// Notices returns what the daemon had to say.
+func (w *Workspace) Notices() []string {
+	if w.daemon == nil {
+		return nil
+	}
+	w.daemon.mu.Lock()
+	defer w.daemon.mu.Unlock()
+	return w.daemon.notices
+}
+
+// ask returns the reply to a request whose body is written by body, or false if there is none to trust.
+func (w *Workspace) ask(op string, body func(*wire.Writer)) (wire.Reader, bool) {
+	d := w.daemon
+	if d == nil || d.lost.Load() {
+		return wire.Reader{}, false
+	}
+	if !d.answered.Load() && !pathExists(filepath.Join(d.folder, SocketName)) {
+		d.lost.Store(true)
+		return wire.Reader{}, false
+	}
+	var request wire.Writer
+	request.String(op)
+	request.Fixed(builder())
+	request.String(w.root)
+	body(&request)
+	reply, _ := Call(d.folder, request) // no reply reads as a refusal
+	r := wire.NewReader(reply)
+	if !r.Bool() {
+		d.lost.Store(true)
+		return r, false
+	}
+	d.answered.Store(true)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.notices = append(d.notices, r.Strings()...)
+	return r, true
+}
+
+// Prefetch asks the daemon in one go for the digests of the inputs that list
+// adds. Without a daemon it does nothing. Whatever goes unanswered is read here when needed.
+func (v *View) Prefetch(list func(add func(depgraph.Input))) {
+	var asked []depgraph.Input
+	r, ok := v.ask(opDigests, func(request *wire.Writer) {
+		seen := map[depgraph.Input]bool{}
+		list(func(in depgraph.Input) {
+			sent := in
+			switch in.Kind {
+			case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:
+			case depgraph.Program:
+				if !filepath.IsAbs(in.Name) {
+					sent.Name = v.OnPath(in.Name) // the PATH that counts is ours
+				}
+			default:
+				return
+			}
+			if _, known := v.told.Load(in); !known && !seen[in] && (sent.Name != "" || in.Kind != depgraph.Program) {
+				seen[in], asked = true, append(asked, in)
+				writeInput(request, sent)
+			}
+		})
+	})
+	for i := 0; ok && i < len(asked); i++ {
+		if known, d := r.Bool(), depgraph.Digest(r.Digest()); known && r.OK() {
+			v.told.Store(asked[i], d)
+		}
+	}
+}
+
+func (v *View) askMatches(in depgraph.Input) ([]depgraph.Input, bool) {
+	if in.Kind != depgraph.Glob {
+		return nil, false
+	}
+	r, ok := v.ask(opMatches, func(request *wire.Writer) { writeInput(request, in) })
+	if !ok || !r.Bool() {
+		return nil, false
+	}
+	matches := make([]depgraph.Input, r.Count())
+	for i := range matches {
+		matches[i] = readInput(&r)
+		if d := depgraph.Digest(r.Digest()); r.OK() {
+			v.told.Store(matches[i], d)
+		}
+	}
+	return matches, r.OK()
+}

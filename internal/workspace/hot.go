@@ -1,0 +1,139 @@
+package workspace
+
+import (
+	"path/filepath"
+	"sync/atomic"
+
+	"revalidate/depgraph"
+	"revalidate/internal/parallel"
+	"revalidate/internal/wire"
+)
+
+// Watch has the workspace call watch with each folder before it lists it, and
+// stop asking a daemon. watch reports whether changes to the folder's entries
+// will be noticed from then on. Call it before making a view.
+func (w *Workspace) Watch(watch func(dir string) bool) { w.watch, w.daemon = watch, nil }
+
+// Hot is the daemon's side: it answers from memory, and goes to the disk only
+// for what it is told has changed and for what is not watched. It is not safe for concurrent use.
+type Hot struct {
+	view *View
+	// answers are digests of composite inputs, and under each folder are those that a change there voids.
+	answers map[depgraph.Input]depgraph.Digest
+	under   map[string][]depgraph.Input
+}
+
+// Hot returns the daemon's side of a workspace that is being watched.
+func (w *Workspace) Hot() *Hot {
+	h := &Hot{view: w.View()}
+	h.dropAnswers()
+	return h
+}
+
+func (h *Hot) dropAnswers() {
+	h.answers, h.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
+}
+
+// Changed takes in that something happened to the entry at rel.
+func (h *Hot) Changed(rel string) {
+	h.view.forget(rel)
+	if _, name := Split(rel); name == ".gitignore" {
+		h.dropAnswers()
+	}
+	for dir := rel; ; dir, _ = Split(dir) {
+		for _, in := range h.under[dir] {
+			delete(h.answers, in)
+		}
+		if delete(h.under, dir); dir == "" {
+			return
+		}
+	}
+}
+
+// Answer returns the reply to a request from a view. The caller has passed on every change made before it arrived.
+func (h *Hot) Answer(request string, notices func() []string) []byte {
+	r := wire.NewReader(request)
+	var body, reply wire.Writer
+	switch op := r.String(); {
+	case r.Fixed() != builder() || r.String() != h.view.root:
+		return Refusal()
+	case op == opDigests:
+		h.digests(&r, &body)
+	case op == opMatches:
+		h.matches(readInput(&r), &body)
+	default:
+		return Refusal()
+	}
+	reply.Bool(true)
+	reply.Strings(notices())
+	return append(reply, body...)
+}
+
+// Refusal is the reply that tells a view to look for itself.
+func Refusal() []byte { return []byte{0} }
+
+func (h *Hot) look() *View {
+	return &View{Workspace: h.view.Workspace, since: h.view.since, unwatched: new(atomic.Bool)}
+}
+
+func (h *Hot) digests(r *wire.Reader, reply *wire.Writer) {
+	type question struct {
+		depgraph.Observation
+		known, lasting bool
+	}
+	var questions []question
+	for r.More() {
+		questions = append(questions, question{Observation: depgraph.Observation{Input: readInput(r)}})
+	}
+	shared := h.look()
+	parallel.Each(len(questions), 16, func(i int) {
+		q, v := &questions[i], shared
+		if q.Input.Kind == depgraph.Program && !filepath.IsAbs(q.Input.Name) {
+			return
+		}
+		composite := q.Input.Kind.Composite()
+		if q.Digest, q.known = h.answers[q.Input]; q.known {
+			return
+		}
+		if composite {
+			v = h.look() // its own, to learn whether this input is watched in full
+		}
+		var err error
+		q.Digest, err = v.Digest(q.Input)
+		q.known, q.lasting = err == nil, composite && err == nil && !v.unwatched.Load()
+	})
+	for _, q := range questions {
+		reply.Bool(q.known)
+		if reply.Digest(q.Digest); q.lasting {
+			h.keep(q.Observation)
+		}
+	}
+}
+
+func (h *Hot) keep(o depgraph.Observation) {
+	h.answers[o.Input] = o.Digest
+	if o.Input.Kind == depgraph.Listing {
+		h.under[o.Input.Name] = append(h.under[o.Input.Name], o.Input)
+		return
+	}
+	for _, p := range compileAll(o.Input.Name) {
+		base, _ := p.base()
+		h.under[base] = append(h.under[base], o.Input)
+	}
+}
+
+func (h *Hot) matches(in depgraph.Input, reply *wire.Writer) {
+	v := h.look()
+	matches, err := v.Matches(in)
+	var found wire.Writer
+	for i := 0; err == nil && i < len(matches); i++ {
+		var d depgraph.Digest
+		d, err = v.Digest(matches[i])
+		writeInput(&found, matches[i])
+		found.Digest(d)
+	}
+	if reply.Bool(err == nil); err == nil {
+		reply.Int(len(matches))
+		*reply = append(*reply, found...)
+	}
+}

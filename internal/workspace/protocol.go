@@ -1,0 +1,134 @@
+package workspace
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+	"unsafe"
+
+	"revalidate/depgraph"
+	"revalidate/internal/wire"
+)
+
+// A connection to the daemon carries one request and its reply, each a frame:
+// four bytes of length, then a record. Until the reply is ready the daemon sends
+// empty frames, by which a busy one can be told from one that is stopped.
+//
+// A request begins with one of these words. The first two and their replies
+// stay as they are, so that any version can find and stop any other.
+const (
+	OpStatus  = "status"
+	OpStop    = "stop"
+	opDigests = "digests"
+	opMatches = "matches"
+)
+
+const (
+	// Heartbeat is the time between two empty frames.
+	Heartbeat = 40 * time.Millisecond
+	// silence is how long a client waits for a frame before it does without the daemon.
+	silence = 6 * Heartbeat
+	// SocketName is the daemon's socket in its folder.
+	SocketName = "socket"
+
+	maxFrame = 1 << 30
+)
+
+// WriteFrame sends one record.
+func WriteFrame(w io.Writer, record []byte) error {
+	_, err := w.Write(append(binary.LittleEndian.AppendUint32(make([]byte, 0, 4+len(record)), uint32(len(record))), record...))
+	return err
+}
+
+// ReadFrame receives one record.
+func ReadFrame(r io.Reader) (string, error) {
+	var length [4]byte
+	if _, err := io.ReadFull(r, length[:]); err != nil {
+		return "", err
+	}
+	n := binary.LittleEndian.Uint32(length[:])
+	if n > maxFrame {
+		return "", errors.New("the frame is too long")
+	}
+	record := make([]byte, n)
+	_, err := io.ReadFull(r, record)
+	return unsafe.String(unsafe.SliceData(record), n), err // nothing else refers to record
+}
+
+// AtSocket calls use with an address for the socket in folder. An address holds
+// about a hundred bytes, so a deep folder is reached through an open descriptor.
+func AtSocket(folder string, use func(address string) error) error {
+	const longest = 100
+	if address := filepath.Join(folder, SocketName); len(address) <= longest {
+		return use(address)
+	}
+	dir, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), SocketName))
+}
+
+// Call sends a request to the daemon in folder and returns its reply.
+func Call(folder string, request []byte) (string, error) {
+	var conn net.Conn
+	err := AtSocket(folder, func(address string) (err error) {
+		conn, err = net.DialTimeout("unix", address, silence)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = conn.Close() }()
+	err = errors.Join(conn.SetDeadline(time.Now().Add(silence)), WriteFrame(conn, request))
+	// Heartbeats from a daemon that is stuck must not keep us for ever.
+	for giveUp := time.Now().Add(time.Minute); err == nil && time.Now().Before(giveUp); {
+		var reply string
+		if err = conn.SetDeadline(time.Now().Add(silence)); err == nil {
+			reply, err = ReadFrame(conn)
+		}
+		if err == nil && reply != "" {
+			return reply, nil
+		}
+	}
+	if err == nil {
+		err = os.ErrDeadlineExceeded
+	}
+	return "", err
+}
+
+// DaemonStatus is what a daemon says of itself.
+type DaemonStatus struct {
+	Running bool      `json:"running"`
+	PID     int       `json:"pid,omitempty"`
+	Root    string    `json:"root,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Build   uint64    `json:"build,omitempty,string"`
+	// Watched counts the folders that it follows by events, Scanned those that it checks on disk.
+	Watched int `json:"watched"`
+	Scanned int `json:"scanned"`
+	Queries int `json:"queries"`
+}
+
+// Usable reports whether this program would ask that daemon.
+func (s DaemonStatus) Usable() bool { return s.Running && s.Build == Build() }
+
+// Build identifies this program. Only a daemon of the same build is asked, since another may digest differently.
+func Build() uint64 { return builder() }
+
+func writeInput(w *wire.Writer, in depgraph.Input) {
+	w.Byte(byte(in.Kind))
+	w.String(in.Name)
+	w.String(in.Selector)
+	w.String(in.Filter)
+}
+
+func readInput(r *wire.Reader) depgraph.Input {
+	return depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()}
+}
