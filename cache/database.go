@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"revalidate/depgraph"
 )
@@ -27,12 +27,13 @@ var (
 	blobsBucket    = []byte("blobs")    // a kind and a digest to a manifest or a log
 	attemptsBucket = []byte("attempts") // check, NUL, unit to its last run that gave no verdict
 	formatKey      = []byte("format")
-	allBuckets     = [][]byte{metaBucket, receiptsBucket, blobsBucket, attemptsBucket}
+	allBuckets     = [][]byte{attemptsBucket, blobsBucket, metaBucket, receiptsBucket} // sorted
 )
 
 var (
 	errDamaged = errors.New("the store is damaged")
 	errFormat  = errors.New("use the revalidate that wrote it, or run `revalidate cache clear`")
+	errBusy    = errors.New("another revalidate has held it for too long; is one stopped?")
 )
 
 const (
@@ -53,9 +54,15 @@ func guard(fn func() error) (err error) {
 	return fn()
 }
 
+// database is an open database with its file.
+type database struct {
+	*bolt.DB
+	file *os.File
+}
+
 // openDatabase opens the file at path. Writes are not synced: they survive a
 // killed process, and what a power cut tears fails its checksum.
-func openDatabase(path string, readOnly bool) (db *bolt.DB, err error) {
+func openDatabase(path string, readOnly bool) (*database, error) {
 	info, err := os.Lstat(path)
 	switch {
 	case err == nil && (!info.Mode().IsRegular() || info.Size() == 0):
@@ -63,18 +70,32 @@ func openDatabase(path string, readOnly bool) (db *bolt.DB, err error) {
 	case err != nil && readOnly:
 		return nil, err
 	}
+	db := &database{}
 	err = guard(func() (err error) {
-		db, err = bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, NoSync: true, NoGrowSync: true, NoStatistics: true, Timeout: patience})
+		db.DB, err = bolt.Open(path, 0o600, &bolt.Options{
+			ReadOnly: readOnly, NoSync: true, NoGrowSync: true, NoStatistics: true, Timeout: patience,
+			OpenFile: func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
+				db.file, err = os.OpenFile(name, flag, mode)
+				return db.file, err
+			},
+		})
 		return err
 	})
-	if _, system := errors.AsType[syscall.Errno](err); err != nil && !system && !errors.Is(err, errDamaged) {
+	switch _, system := errors.AsType[syscall.Errno](err); {
+	case err == nil:
+		return db, nil
+	case errors.Is(err, errDamaged):
+		abandon(db.file)
+	case errors.Is(err, bolterrors.ErrTimeout):
+		err = errBusy
+	case !system:
 		err = fmt.Errorf("%w: %w", errDamaged, err)
 	}
-	return db, err
+	return nil, err
 }
 
-// closeDatabase closes db unless a panic inside a transaction has left it locked, as Close would then hang.
-func closeDatabase(db *bolt.DB) {
+// close gives up if a panic inside a transaction has left db locked, as Close would then hang.
+func (db *database) close() {
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
@@ -83,6 +104,7 @@ func closeDatabase(db *bolt.DB) {
 	select {
 	case <-closed:
 	case <-time.After(time.Second):
+		abandon(db.file)
 	}
 }
 
@@ -100,7 +122,7 @@ func (s *Store) acquire(shared bool) (release func(), err error) {
 		try = lock.TryRLockContext
 	}
 	if _, err := try(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("another revalidate has held it for too long; is one stopped?")
+		return nil, errBusy
 	} else if err != nil && !shared { // a store that we cannot write to has no writer to wait for
 		return nil, err
 	}
@@ -108,37 +130,43 @@ func (s *Store) acquire(shared bool) (release func(), err error) {
 }
 
 // view runs fn in a read transaction. It does nothing if nothing was ever saved.
+// After meeting damage it repairs the database, and runs fn again on what is left.
 func (s *Store) view(fn func(*bolt.Tx) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.beyondRepair {
+		return
+	}
 	err := s.read(fn)
 	if errors.Is(err, errDamaged) {
-		s.stopReading()
 		s.damaged.Store(true)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		if s.repair(); !s.beyondRepair {
+			err = s.read(fn)
+		}
+	}
+	if err != nil && !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		s.notice("cannot read the store in %s: %v", s.dir, err)
 	}
 }
 
 func (s *Store) read(fn func(*bolt.Tx) error) error {
 	if s.reading == nil {
-		if _, err := os.Lstat(s.path(databaseFile)); err != nil && s.readHead() == 0 {
+		if _, err := os.Lstat(s.path(databaseFile)); err != nil && s.readHead().transaction == 0 {
 			return err
 		}
 		release, err := s.acquire(true)
 		if err != nil {
 			return err
 		}
-		db, err := openDatabase(s.path(databaseFile), true)
+		if err = s.examine(); err == nil {
+			s.reading, err = openDatabase(s.path(databaseFile), true)
+		}
 		if err != nil {
-			if errors.Is(err, fs.ErrNotExist) && s.readHead() > 0 {
-				err = errDamaged
-			}
 			release()
 			return err
 		}
-		s.reading, s.release = db, release
-		if err := guard(func() error { return db.View(s.checkVersion) }); err != nil {
+		s.release = release
+		if err := guard(func() error { return s.reading.View(checkVersion) }); err != nil {
 			s.stopReading()
 			return err
 		}
@@ -153,30 +181,27 @@ func (s *Store) read(fn func(*bolt.Tx) error) error {
 
 func (s *Store) stopReading() {
 	if s.reading != nil {
-		closeDatabase(s.reading)
+		s.reading.close()
 		s.release()
 		s.reading = nil
 	}
 }
 
-// checkVersion fails for a database of another format, and notes one that has lost its latest writes.
-func (s *Store) checkVersion(tx *bolt.Tx) error {
-	if !tx.Writable() && uint64(tx.ID()) < s.readHead() {
-		s.damaged.Store(true)
+// checkVersion fails for a database of another format.
+func checkVersion(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return errDamaged
 	}
-	if first, _ := tx.Cursor().First(); first == nil {
-		return fs.ErrNotExist // created, and killed before its first commit
-	}
-	for _, name := range allBuckets {
-		if tx.Bucket(name) == nil {
-			return errDamaged
-		}
-	}
-	format, ok := unseal(formatKey, tx.Bucket(metaBucket).Get(formatKey))
+	format, ok := unseal(formatKey, meta.Get(formatKey))
 	if !ok {
 		return errDamaged
 	}
-	if string(format) != Format {
+	return checkFormat(string(format))
+}
+
+func checkFormat(format string) error {
+	if format != Format {
 		return fmt.Errorf("it has format %q, and this version knows %q; %w", format, Format, errFormat)
 	}
 	return nil
@@ -203,14 +228,7 @@ func (s *Store) update(fn func(*bolt.Tx) error) error {
 	var err error
 	for range 2 {
 		s.repair()
-		err = s.exclusively(func() error {
-			db, err := openDatabase(s.path(databaseFile), false)
-			if err != nil {
-				return err
-			}
-			defer closeDatabase(db)
-			return s.commit(db, fn)
-		})
+		err = s.exclusively(func() error { return s.commit(fn) })
 		if !errors.Is(err, errDamaged) {
 			break
 		}
@@ -219,22 +237,33 @@ func (s *Store) update(fn func(*bolt.Tx) error) error {
 	return err
 }
 
-func (s *Store) commit(db *bolt.DB, fn func(*bolt.Tx) error) error {
+func (s *Store) commit(fn func(*bolt.Tx) error) error {
+	if err := s.examine(); err != nil {
+		return err
+	}
+	// Made aside and renamed, so that neither a full disk nor a kill leaves half a database.
+	if _, err := os.Lstat(s.path(databaseFile)); errors.Is(err, fs.ErrNotExist) {
+		if err := s.replace(func(next string) (uint64, error) { return writeDatabase(next, nil) }); err != nil {
+			return err
+		}
+	}
+	db, err := openDatabase(s.path(databaseFile), false)
+	if err != nil {
+		return err
+	}
+	defer db.close()
 	var id int
-	err := guard(func() error {
+	err = guard(func() error {
 		return db.Update(func(tx *bolt.Tx) error {
-			err := s.checkVersion(tx)
-			if id = tx.ID(); errors.Is(err, fs.ErrNotExist) {
-				err = initialize(tx)
-			}
-			if err != nil {
+			if err := checkVersion(tx); err != nil {
 				return err
 			}
+			id = tx.ID()
 			return fn(tx)
 		})
 	})
 	if err == nil {
-		s.writeHead(uint64(id))
+		s.vouch(uint64(id))
 	}
 	return err
 }
@@ -246,23 +275,4 @@ func initialize(tx *bolt.Tx) error {
 		}
 	}
 	return put(tx.Bucket(metaBucket), formatKey, []byte(Format))
-}
-
-// The head is the number of the last transaction, kept in the lock file. When
-// its newest root page is damaged, the library falls back to the one before
-// without a word, and only the head shows that something was lost.
-
-func (s *Store) readHead() uint64 {
-	data, _ := readRegular(s.path(headFile))
-	if head, ok := unseal(nil, data); ok && len(head) == 8 {
-		return binary.LittleEndian.Uint64(head)
-	}
-	return 0
-}
-
-func (s *Store) writeHead(id uint64) {
-	if f, err := os.OpenFile(s.path(headFile), os.O_WRONLY, 0); err == nil {
-		_, _ = f.Write(seal(nil, binary.LittleEndian.AppendUint64(nil, id))) // without a head, a loss merely goes unannounced
-		_ = f.Close()
-	}
 }

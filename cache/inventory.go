@@ -1,9 +1,11 @@
 package cache
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"strings"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -43,60 +45,71 @@ type held struct {
 	log         depgraph.Digest
 }
 
-// takeInventory calls fn with what the database holds, which is nothing if it is missing or unusable.
-// The caller holds the lock.
-func (s *Store) takeInventory(fn func(*inventory) error) error {
-	v := &inventory{blobs: map[string][]byte{}, members: map[depgraph.Digest]*depgraph.Manifest{}}
+// scan calls visit for each intact record, and then done while their bytes are still
+// valid. A database that is missing or unusable has none. The caller holds the lock.
+func (s *Store) scan(visit func(bucket string, key, payload []byte), done func(found Summary, transaction uint64) error) error {
+	last := s.readHead().transaction
 	db, err := openDatabase(s.path(databaseFile), true)
-	var tx *bolt.Tx
-	if err == nil {
-		defer closeDatabase(db)
-		err = guard(func() (err error) {
-			if tx, err = db.Begin(false); err != nil {
-				return err
-			}
-			v.Torn = uint64(tx.ID()) < s.readHead()
-			return s.checkVersion(tx)
-		})
-	}
-	if tx != nil {
-		defer func() { _ = guard(tx.Rollback) }()
-	}
 	switch {
-	case err == nil:
-		v.scan(tx, blobsBucket, func(key, payload []byte) { v.blobs[string(key)] = payload })
-		v.scan(tx, attemptsBucket, func(key, payload []byte) { v.attempts = append(v.attempts, pair{key, payload}) })
-		v.scan(tx, receiptsBucket, v.addUnit)
-		for key, payload := range v.blobs {
-			if key[0] == logBlob && len(payload) > 0 {
-				v.Logs++
-			}
-		}
-	case errors.Is(err, fs.ErrNotExist):
-		v.Torn = s.readHead() > 0
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return done(Summary{Torn: last > 0}, 0)
 	case errors.Is(err, errDamaged):
-		v.Torn = true
-	default:
+		return done(Summary{Torn: true}, 0)
+	case err != nil:
 		return err
 	}
-	return fn(v)
-}
-
-func (v *inventory) scan(tx *bolt.Tx, bucket []byte, add func(key, payload []byte)) {
-	err := guard(func() error {
-		last := ""
-		return tx.Bucket(bucket).ForEach(func(key, value []byte) error {
-			// A key out of order comes from a page that no longer belongs here.
-			if payload, ok := unseal(key, value); ok && string(key) > last {
-				last = string(key)
-				add(key, payload)
-			} else {
-				v.Damaged++
+	defer db.close()
+	info, err := db.file.Stat()
+	if err != nil {
+		return err
+	}
+	return guard(func() error {
+		return db.View(func(tx *bolt.Tx) error {
+			var found Summary
+			var format, bucketBefore string
+			var keyBefore []byte
+			sound := walkPages(tx, info.Size(), func(bucket string, key, value []byte) {
+				payload, ok := unseal(key, value)
+				switch {
+				// A key out of order comes from a page that no longer belongs here.
+				case !ok || bucket == bucketBefore && bytes.Compare(key, keyBefore) <= 0:
+					found.Damaged++
+					return
+				case bucket == string(metaBucket) && bytes.Equal(key, formatKey):
+					format = string(payload)
+				case format != "" || bucket != string(receiptsBucket): // receipts of an unknown format mean nothing
+					visit(bucket, key, payload)
+				}
+				bucketBefore, keyBefore = bucket, key
+			})
+			if err := checkFormat(format); err != nil && format != "" {
+				return err
 			}
-			return nil
+			found.Torn = !sound || format == "" || uint64(tx.ID()) < last
+			return done(found, uint64(tx.ID()))
 		})
 	})
-	v.Torn = v.Torn || err != nil
+}
+
+// takeInventory calls fn with what the database holds. The caller holds the lock.
+func (s *Store) takeInventory(fn func(*inventory) error) error {
+	v := &inventory{blobs: map[string][]byte{}, members: map[depgraph.Digest]*depgraph.Manifest{}}
+	// Buckets come in the order of their names, so a receipt's blobs are known by its turn.
+	return s.scan(func(bucket string, key, payload []byte) {
+		switch bucket {
+		case string(attemptsBucket):
+			v.attempts = append(v.attempts, pair{key, payload})
+		case string(blobsBucket):
+			if v.blobs[string(key)] = payload; key[0] == logBlob && len(payload) > 0 {
+				v.Logs++
+			}
+		case string(receiptsBucket):
+			v.addUnit(key, payload)
+		}
+	}, func(found Summary, _ uint64) error {
+		v.Damaged, v.Torn = v.Damaged+found.Damaged, found.Torn
+		return fn(v)
+	})
 }
 
 func (v *inventory) manifest(d depgraph.Digest) *depgraph.Manifest {

@@ -26,39 +26,39 @@ func (s *Store) Load(check string, units ...string) *Shelf {
 	prefix := unitKey(check, "")
 	var arena strings.Builder // one allocation for many small records
 	var ends []int
-	add := func(key, value []byte) {
+	add := func(key, value []byte) error {
 		payload, ok := unseal(key, value)
 		if !ok {
-			s.damaged.Store(true)
-			return
+			return errDamaged
 		}
 		arena.Write(key[len(prefix):])
 		name := arena.Len()
 		arena.Write(payload)
 		ends = append(ends, name, arena.Len())
+		return nil
 	}
 	s.view(func(tx *bolt.Tx) error {
+		arena.Reset()
+		ends = nil
 		b := tx.Bucket(receiptsBucket)
 		for _, unit := range units {
-			if key := unitKey(check, unit); b.Get(key) != nil {
-				add(key, b.Get(key))
+			key := unitKey(check, unit)
+			if value := b.Get(key); value != nil && add(key, value) != nil {
+				return errDamaged
 			}
 		}
 		if len(units) > 0 {
 			return nil
 		}
-		c, size, count := b.Cursor(), 0, 0
-		key, value := c.Seek(prefix)
-		for ; bytes.HasPrefix(key, prefix); key, value = c.Next() {
-			size, count = size+len(key)+len(value), count+1
-		}
-		// A record whose key was damaged shows up as the neighbour of where it belongs.
-		if _, ok := unseal(key, value); count == 0 && key != nil && !ok {
-			s.damaged.Store(true)
+		c, size := b.Cursor(), 0
+		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			size += len(key) + len(value)
 		}
 		arena.Grow(min(size, int(tx.Size())))
 		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
-			add(key, value)
+			if err := add(key, value); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
@@ -101,7 +101,7 @@ func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 		return tx.Bucket(receiptsBucket).ForEach(func(key, value []byte) error {
 			payload, ok := unseal(key, value)
 			if !ok {
-				s.damaged.Store(true)
+				return errDamaged
 			}
 			for in := wire.NewReader(string(payload)); in.More(); {
 				if record := in.String(); recordID(record) == id {

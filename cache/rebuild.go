@@ -31,29 +31,44 @@ func (s *Store) repair() {
 	if !s.damaged.Load() {
 		return
 	}
-	if err := s.exclusively(func() error { return s.rebuild(math.MaxInt64, nil) }); err != nil {
+	err := s.exclusively(func() error { return s.rebuild(math.MaxInt64, nil) })
+	if s.beyondRepair = err != nil; s.beyondRepair {
 		s.notice("the store in %s is damaged and could not be repaired: %v", s.dir, err)
 	}
 	s.damaged.Store(false)
 }
 
-// rebuild replaces the database by a new one with the intact records that fit in room.
-func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error {
+// replace makes the database that write leaves at next the store's. The caller holds the lock alone.
+func (s *Store) replace(write func(next string) (transaction uint64, err error)) error {
 	next := s.path(databaseFile + newSuffix)
 	defer func() { _ = os.RemoveAll(next) }()
-	var found Summary
-	err := s.takeInventory(func(v *inventory) error {
-		found = v.Summary
-		return writeDatabase(next, v.choose(room, standing))
-	})
+	transaction, err := write(next)
 	if err != nil {
 		return err
 	}
-	s.writeHead(0)
+	s.writeHead(head{})
 	if err := clearWay(s.path(databaseFile)); err != nil {
 		return err
 	}
 	if err := os.Rename(next, s.path(databaseFile)); err != nil {
+		return err
+	}
+	s.vouch(transaction)
+	return nil
+}
+
+// rebuild replaces the database by a new one with the intact records that fit in room.
+func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error {
+	var found Summary
+	err := s.replace(func(next string) (transaction uint64, err error) {
+		err = s.takeInventory(func(v *inventory) (err error) {
+			found = v.Summary
+			transaction, err = writeDatabase(next, v.choose(room, standing))
+			return err
+		})
+		return transaction, err
+	})
+	if err != nil {
 		return err
 	}
 	switch {
@@ -63,8 +78,6 @@ func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error 
 		s.notice("%s was damaged: kept %d intact receipts and discarded the rest, whose checks run again", databaseFile, found.Receipts)
 	case found.Damaged > 0:
 		s.notice("%s was damaged: discarded %d records, whose checks run again, and kept %d receipts", databaseFile, found.Damaged, found.Receipts)
-	case s.damaged.Load():
-		s.notice("%s was damaged and has been rebuilt: no receipt was discarded", databaseFile)
 	}
 	return nil
 }
@@ -162,19 +175,26 @@ func (v *inventory) choose(room int64, standing map[depgraph.ReceiptID]bool) map
 // transactionBytes bounds the memory that writing a new database takes.
 const transactionBytes = 16 << 20
 
-func writeDatabase(path string, buckets map[string][]pair) error {
+// writeDatabase makes a database of the given records, and returns the number of its last transaction.
+func writeDatabase(path string, buckets map[string][]pair) (transaction uint64, err error) {
 	if err := os.RemoveAll(path); err != nil {
-		return err
+		return 0, err
 	}
 	db, err := openDatabase(path, false)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	defer closeDatabase(db)
-	err = db.Update(initialize)
+	defer db.close()
+	update := func(fn func(*bolt.Tx) error) error {
+		return db.Update(func(tx *bolt.Tx) error {
+			transaction = uint64(tx.ID())
+			return fn(tx)
+		})
+	}
+	err = update(initialize)
 	for name, records := range buckets {
 		for err == nil && len(records) > 0 {
-			err = db.Update(func(tx *bolt.Tx) error {
+			err = update(func(tx *bolt.Tx) error {
 				b := tx.Bucket([]byte(name))
 				b.FillPercent = 1
 				for size := 0; size < transactionBytes && len(records) > 0; records = records[1:] {
@@ -187,8 +207,8 @@ func writeDatabase(path string, buckets map[string][]pair) error {
 			})
 		}
 	}
-	if err != nil {
-		return err
+	if err == nil && len(buckets) > 0 {
+		err = db.Sync() // it is about to replace the only other copy
 	}
-	return db.Sync() // it is about to replace the only other copy
+	return transaction, err
 }

@@ -29,7 +29,34 @@ func unseal(key, value []byte) ([]byte, bool) {
 	return value[checksumSize:], true
 }
 
-func put(b *bolt.Bucket, key, payload []byte) error { return b.Put(key, seal(key, payload)) }
+// A bucket's sequence number holds the sum of its records' checksums. That shows
+// a page which is intact, but older than it should be, as a power cut can leave.
+
+func storedChecksum(value []byte) uint64 {
+	if len(value) < checksumSize {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(value)
+}
+
+func put(b *bolt.Bucket, key, payload []byte) error {
+	value := seal(key, payload)
+	if err := b.SetSequence(b.Sequence() - storedChecksum(b.Get(key)) + storedChecksum(value)); err != nil {
+		return err
+	}
+	return b.Put(key, value)
+}
+
+func remove(b *bolt.Bucket, key []byte) error {
+	value := b.Get(key)
+	if value == nil {
+		return nil
+	}
+	if err := b.SetSequence(b.Sequence() - storedChecksum(value)); err != nil {
+		return err
+	}
+	return b.Delete(key)
+}
 
 func unitKey(check, unit string) []byte { return []byte(check + "\x00" + unit) }
 

@@ -87,6 +87,12 @@ func saveBlobs(bucket *bolt.Bucket, b Batch) error {
 	for _, log := range b.Logs {
 		add(blobKey(logBlob, depgraph.Sum(log)), func() []byte { return log })
 	}
+	// A log that came in an earlier batch may have been collected since, when nothing referred to it yet.
+	for _, r := range b.Receipts {
+		if !r.Log.Absent() {
+			add(blobKey(logBlob, r.Log), func() []byte { return nil })
+		}
+	}
 	for _, p := range sortPairs(blobs) {
 		if err := put(bucket, p.key, p.payload); err != nil {
 			return err
@@ -115,7 +121,7 @@ func saveReceipts(bucket, attempts *bolt.Bucket, receipts []*depgraph.Receipt) e
 		if err := put(bucket, p.key, w); err != nil {
 			return err
 		}
-		if err := attempts.Delete(p.key); err != nil {
+		if err := remove(attempts, p.key); err != nil {
 			return err
 		}
 	}

@@ -15,8 +15,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 // The files of a store.
@@ -36,8 +34,11 @@ type Store struct {
 	turns     sync.Map // lock name to chan struct{}
 
 	mu      sync.Mutex // held while the database is in use
-	reading *bolt.DB   // kept open for a moment after a read
+	reading *database  // kept open for a moment after a read
 	release func()
+	sound   uint64 // the mark of the database when it was last found so
+	// beyondRepair says that the database is damaged and could not be rewritten.
+	beyondRepair bool
 
 	noticeMu sync.Mutex
 	notices  []string
@@ -139,8 +140,9 @@ func (s *Store) Clear() error {
 	defer s.mu.Unlock()
 	return s.exclusively(func() error {
 		s.damaged.Store(false)
+		s.beyondRepair = false
 		s.manifests.Clear()
-		s.writeHead(0)
+		s.writeHead(head{})
 		return errors.Join(os.RemoveAll(s.path(databaseFile)), os.RemoveAll(s.path(databaseFile+newSuffix)), s.removeIndexes(0))
 	})
 }
