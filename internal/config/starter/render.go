@@ -1,0 +1,113 @@
+package starter
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const preamble = "# `revalidate` runs these checks, and from then on only those whose inputs changed.\n" +
+	"# Inputs need not be listed: a check depends on what it is seen to read.\n"
+
+const example = `
+# No check was found. A check is any command whose exit code is 0 when all is well:
+#
+# [checks.test]
+# run = "./run-tests.sh"
+#
+# [checks.scripts]
+# each = "**/*.sh"              # one result for each file
+# run = "shellcheck {file}"
+`
+
+// render writes the checks in force first. Removing the "# " before a table's lines puts it in force.
+func render(c *Config) string {
+	var b strings.Builder
+	b.WriteString(preamble)
+	for _, check := range c.Checks {
+		if check.Off == "" {
+			b.WriteString("\n")
+			writeTable(&b, "", check)
+		}
+	}
+	for _, check := range c.Checks {
+		if check.Off != "" {
+			fmt.Fprintf(&b, "\n# Off: %s.\n", comment(check.Off))
+			writeTable(&b, "# ", check)
+		}
+	}
+	if len(c.Checks) == 0 {
+		b.WriteString(example)
+	}
+	for _, note := range c.Notes {
+		fmt.Fprintf(&b, "\n# Note: %s.\n", comment(note))
+	}
+	return b.String()
+}
+
+func writeTable(b *strings.Builder, prefix string, c Check) {
+	fmt.Fprintf(b, "%s[checks.%s]  # from %s\n", prefix, key(c.Name), comment(c.Source))
+	for _, pair := range [][2]string{{"use", c.Use}, {"run", c.Run}, {"dir", c.Dir}} {
+		if pair[1] != "" {
+			fmt.Fprintf(b, "%s%s = %s\n", prefix, pair[0], quote(pair[1]))
+		}
+	}
+	if len(c.Tools) > 0 {
+		tools := make([]string, len(c.Tools))
+		for i, tool := range c.Tools {
+			tools[i] = quote(tool)
+		}
+		fmt.Fprintf(b, "%stools = [%s]\n", prefix, strings.Join(tools, ", "))
+	}
+}
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
+
+// comment keeps text from the project within one line, so that it can never become a key.
+func comment(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unprintable(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// only reports whether s is made of ASCII letters, digits and the other characters given.
+func only(s, others string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(others, r)
+	})
+}
+
+func key(name string) string {
+	if only(name, "-_") {
+		return name
+	}
+	return quote(name)
+}
+
+// quote writes a TOML string. Go's quoting would not do, as TOML lacks some of its escapes.
+func quote(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			b.WriteString(`\` + string(r))
+		case unprintable(r):
+			fmt.Fprintf(&b, `\U%08X`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return `"` + b.String() + `"`
+}
+
+// shellWord quotes a name for sh. A brace is followed by a break, so that it starts no placeholder.
+func shellWord(s string) string {
+	if only(s, "-_./:@+,") {
+		return s
+	}
+	return "'" + strings.NewReplacer("'", `'\''`, "{", "{''").Replace(s) + "'"
+}

@@ -1,0 +1,146 @@
+// Package starter writes a first config for a project, from the files that it finds there.
+//
+// It only reads: no script, target or tool is run, so a project that is not trusted yet can be
+// looked at. Whatever is not known to be read-only and to end by itself is written commented out.
+package starter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"revalidate/internal/config"
+)
+
+// ecosystems are asked in order, and each adds its checks to the project. An earlier one wins when
+// two would run the same tool.
+func ecosystems() []func(*project) {
+	return []func(*project){goModules, cargoPackages, nodeScripts, makeTargets, linters}
+}
+
+// Check is one table of the config.
+type Check struct {
+	Name string
+	// Source is the file that suggested it.
+	Source string
+	// Exactly one of Run and Use is set.
+	Run, Use string
+	Dir      string
+	Tools    []string
+	// Off is why it is commented out. It is empty for a check that is in force.
+	Off string
+
+	// minor marks a script or target that is not named like a check. Only a few of those are written.
+	minor bool
+}
+
+// Config is a config for a project.
+type Config struct {
+	// Root is the project's folder, as an absolute path.
+	Root   string
+	Text   string
+	Checks []Check
+	// Notes name what was found but could not be used.
+	Notes []string
+	// Enclosing is the config of a folder above, if there is one.
+	Enclosing string
+}
+
+// Lister returns the folders under root that are not ignored, relative to it and written with "/".
+type Lister func(root string) ([]string, error)
+
+// Write makes a config for the project in dir and saves it there, unless there is one.
+func Write(dir string, list Lister) (*Config, error) {
+	root, err := folder(dir)
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(root, config.FileName)
+	if _, err := os.Lstat(file); err == nil {
+		return nil, exists(file)
+	}
+	c, err := draft(root, list)
+	if err != nil {
+		return nil, err
+	}
+	if above, err := config.Find(root); err == nil && above != root {
+		c.Enclosing = filepath.Join(above, config.FileName)
+	}
+	return c, create(file, c.Text)
+}
+
+func folder(dir string) (string, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("cannot write a config in %s: it is not a folder\nname the project's folder with -C", dir)
+	}
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(root)
+}
+
+func draft(root string, list Lister) (*Config, error) {
+	p := newProject(root, list)
+	for _, find := range ecosystems() {
+		find(p)
+	}
+	p.dropMinor()
+	c := &Config{Root: root, Checks: p.checks, Notes: p.notes}
+	c.Text = render(c)
+	if _, err := config.Parse([]byte(c.Text)); err != nil {
+		// Not wrapped: the line is in a text that the user never gets to see.
+		return nil, fmt.Errorf("cannot make a valid config for %s: %s", root, err.Error())
+	}
+	return c, nil
+}
+
+func exists(file string) error {
+	return fmt.Errorf("%s already exists, and init never overwrites it\nedit it, or move it away to start again", file)
+}
+
+func create(file, text string) error {
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return exists(file)
+	}
+	if err == nil {
+		_, err = f.WriteString(text)
+		if err = errors.Join(err, f.Close()); err != nil {
+			_ = os.Remove(file) // half a config would run half the checks
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the config: %w", err)
+	}
+	return nil
+}
+
+// maxMinor keeps the config short for a project with dozens of scripts that build, serve or publish.
+const maxMinor = 6
+
+func (p *project) dropMinor() {
+	var kept []Check
+	var dropped []string
+	minor := 0
+	for _, c := range p.checks {
+		if c.minor && c.Off != "" {
+			if minor++; minor > maxMinor {
+				dropped = append(dropped, c.Name)
+				continue
+			}
+		}
+		kept = append(kept, c)
+	}
+	p.checks = kept
+	if n := len(dropped); n > maxMinor {
+		dropped = append(dropped[:maxMinor], "and "+strconv.Itoa(n-maxMinor)+" more")
+	}
+	if len(dropped) > 0 {
+		p.note("left out, as they do not look like checks: %s", strings.Join(dropped, ", "))
+	}
+}
