@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An edit replaces the text Old at Offset with New.
+type edit struct {
+	Class  string `json:"class"`
+	Kind   string `json:"kind"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Offset int    `json:"offset"`
+	Old    string `json:"old"`
+	New    string `json:"new"`
+	// Within names the function or declaration that it changes.
+	Within  string `json:"within,omitempty"`
+	Covered bool   `json:"covered,omitempty"`
+}
+
+const (
+	classBody        = "body"
+	classDeclaration = "declaration"
+	classTest        = "test"
+	classData        = "data"
+	classComment     = "comment"
+
+	safetyMix = "body=60,declaration=28,test=5,data=5,comment=2"
+	speedMix  = "body=2,declaration=1"
+)
+
+func (e edit) String() string {
+	return fmt.Sprintf("%s:%d %s %s: %.40q -> %.40q", e.File, e.Line, e.Class, e.Kind, e.Old, e.New)
+}
+
+// apply makes the edit under root, and returns how to undo it.
+func (e edit) apply(root string) (undo func() error, err error) {
+	file := filepath.Join(root, e.File)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	end := e.Offset + len(e.Old)
+	if end > len(data) || string(data[e.Offset:end]) != e.Old {
+		return nil, fmt.Errorf("%s was rewritten by the project's tests, so it cannot be edited", e.File)
+	}
+	undo = func() error { return os.WriteFile(file, data, 0o666) }
+	return undo, os.WriteFile(file, slices.Concat(data[:e.Offset], []byte(e.New), data[end:]), 0o666)
+}
+
+type share struct {
+	class  string
+	weight int
+}
+
+func parseMix(text string) ([]share, error) {
+	classes := []string{classBody, classDeclaration, classTest, classData, classComment}
+	var mix []share
+	for part := range strings.SplitSeq(text, ",") {
+		class, number, _ := strings.Cut(part, "=")
+		weight, err := strconv.Atoi(number)
+		if err != nil || weight < 1 || weight > 1000 || !slices.Contains(classes, class) {
+			return nil, fmt.Errorf("-mix has %q, not CLASS=WEIGHT with a weight up to 1000 and one of %s", part, strings.Join(classes, ", "))
+		}
+		mix = append(mix, share{class, weight})
+	}
+	return mix, nil
+}
+
+// order returns the edits of the mix's classes, each once, in an order that only the seed decides.
+//
+// It draws a class by weight, then a group, then an edit of the group. Body edits are grouped by
+// function, so that long functions do not dominate; the others by kind, so that rare kinds get their
+// turn. If coverage is known, nine body edits in ten are drawn from covered code.
+func order(edits []edit, mix []share, seed uint64) []edit {
+	const uncovered = " uncovered"
+	known := slices.ContainsFunc(edits, func(e edit) bool { return e.Covered })
+	grouped := map[string]map[string][]edit{}
+	for _, e := range edits {
+		pool, group := e.Class, e.Kind
+		if e.Class == classBody {
+			if group = e.File + "#" + e.Within; known && !e.Covered {
+				pool += uncovered
+			}
+		}
+		if grouped[pool] == nil {
+			grouped[pool] = map[string][]edit{}
+		}
+		grouped[pool][group] = append(grouped[pool][group], e)
+	}
+	pools := map[string][][]edit{}
+	for pool, groups := range grouped {
+		for _, group := range slices.Sorted(maps.Keys(groups)) {
+			pools[pool] = append(pools[pool], groups[group])
+		}
+	}
+	var lots []string
+	for _, s := range mix {
+		if s.class == classBody && known {
+			lots = append(lots, slices.Repeat([]string{s.class}, 9*s.weight)...)
+			lots = append(lots, slices.Repeat([]string{s.class + uncovered}, s.weight)...)
+		} else {
+			lots = append(lots, slices.Repeat([]string{s.class}, 10*s.weight)...)
+		}
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	var ordered []edit
+	for len(lots) > 0 {
+		pool := lots[random.IntN(len(lots))]
+		groups := pools[pool]
+		if len(groups) == 0 {
+			lots = slices.DeleteFunc(lots, func(lot string) bool { return lot == pool })
+			continue
+		}
+		g := random.IntN(len(groups))
+		i := random.IntN(len(groups[g]))
+		ordered = append(ordered, groups[g][i])
+		if groups[g] = slices.Delete(groups[g], i, i+1); len(groups[g]) == 0 {
+			pools[pool] = slices.Delete(groups, g, g+1)
+		}
+	}
+	return ordered
+}

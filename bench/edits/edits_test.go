@@ -1,0 +1,144 @@
+package main
+
+import (
+	"errors"
+	"go/parser"
+	"go/token"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const sample = `package p
+
+const Limit = 3
+
+const (
+	A = iota
+	B
+)
+
+var names = []string{"a"}
+
+type T struct {
+	N int ` + "`json:\"n\"`" + `
+	M int
+}
+
+func (t *T) Add(n int) int {
+	if n > Limit {
+		return 0
+	}
+	t.N += n
+	return t.N
+}
+`
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEditsParseDifferAndUndo(t *testing.T) {
+	edits, err := goEdits("p.go", sample, coveredBlocks("mode: set\np/p.go:17.28,18.15 1 1\np/p.go:18.15,20.3 1 0\n")["p/p.go"])
+	must(t, err)
+	dir := t.TempDir()
+	file := filepath.Join(dir, "p.go")
+	must(t, os.WriteFile(file, []byte(sample), 0o666))
+	seen, kinds := map[string]bool{sample: true}, map[string]bool{}
+	for _, e := range edits {
+		undo, err := e.apply(dir)
+		must(t, err)
+		text, err := os.ReadFile(file)
+		must(t, err)
+		if _, err := parser.ParseFile(token.NewFileSet(), file, text, 0); err != nil || seen[string(text)] {
+			t.Errorf("%v: seen before: %v, error: %v", e, seen[string(text)], err)
+		}
+		if e.Class == classBody && e.Covered != (e.Line <= 18) {
+			t.Errorf("%v: covered is %v", e, e.Covered)
+		}
+		seen[string(text)], kinds[e.Kind] = true, true
+		must(t, undo())
+	}
+	want := "added field,added function,added method,comment,condition,constant,dropped statement,harmless statement," +
+		"initialiser,literal,operator,renamed method,return value,struct tag,swapped constants,swapped fields"
+	if got := strings.Join(slices.Sorted(maps.Keys(kinds)), ","); got != want {
+		t.Errorf("kinds are %s", got)
+	}
+
+	mix, err := parseMix(safetyMix)
+	must(t, err)
+	if first := order(edits, mix, 1); len(first) != len(edits) || !slices.Equal(first, order(edits, mix, 1)) || slices.Equal(first, order(edits, mix, 2)) {
+		t.Errorf("the seed does not decide an order of all %d edits: %v", len(edits), first)
+	}
+}
+
+// The real go test is the oracle here, and revalidate's part is played by reports that are wrong on purpose.
+func TestWrongVerdictsAreCaught(t *testing.T) {
+	s := side{dir: t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(s.dir, "go.mod"), []byte("module p\n"), 0o666))
+	must(t, os.WriteFile(filepath.Join(s.dir, "p_test.go"), []byte(`package p
+
+import ("os"; "testing"; "time")
+
+func TestGood(t *testing.T)   {}
+func TestFlaky(t *testing.T)  { if os.Mkdir("once", 0o777) == nil { t.Fail() } }
+func TestBad(t *testing.T)    { t.Run("sub", func(t *testing.T) { t.Fail() }) }
+func TestPanic(t *testing.T)  { panic("boom") }
+func TestHidden(t *testing.T) { t.Fail() }
+func TestFine(t *testing.T)   {}
+func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
+`), 0o666))
+	g := &golang{}
+	ours := ourRun{Units: []unit{
+		{"TestGood", "failed", true}, {"TestFlaky", "passed", false}, {"TestBad", "passed", false}, {"TestPanic", "failed", true},
+		{"TestHidden", "passed", true}, {"TestFine", "passed", false}, {"TestHang", "stale", false},
+	}}
+	j := judge{
+		plain: func(tests ...string) (plainRun, error) {
+			return g.test(t.Context(), s, request{timeout: 2 * time.Second, tests: tests})
+		},
+		retry: func() (ourRun, error) { return ours, nil },
+	}
+	for _, u := range ours.Units {
+		j.tests = append(j.tests, u.Unit)
+	}
+	plain, err := j.plain()
+	must(t, err)
+	got, err := j.compare(plain, ours)
+	must(t, err)
+	want := comparison{
+		Failed: 3, Hidden: 3, Unfinished: 1, Alarms: []string{"TestGood"}, Flaky: []string{"TestFlaky"},
+		Misses: []miss{{"TestBad", true, true}, {"TestHidden", false, true}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	if err := summarize(io.Discard, []record{{Edit: &edit{}, comparison: got}}); !errors.Is(err, errWrongVerdict) {
+		t.Errorf("the summary gives %v", err)
+	}
+	if hang, err := j.plain("TestHang"); err != nil || hang.tests["TestHang"] != failed {
+		t.Errorf("a hang gives %+v, %v", hang, err)
+	}
+}
+
+func TestSpeedUps(t *testing.T) {
+	if got, want := speedUps([]float64{10, 4, 1}, []float64{1, 2, 2}), "2.00x | 3.00x | 0.50x"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestPrograms(t *testing.T) {
+	log := "1 execve(\"/bin/revalidate\", [\"x\"], 0x1) = 0\n1 --- SIGURG {} ---\n2 execve(\"/go/bin/go\", [\"go\"] <unfinished ...>\n2 <... execve resumed>) = 0\n"
+	if got := programs(log); !slices.Equal(got, []string{"revalidate", "go"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,126 @@
+// Command edits makes seeded edits to a copy of a project, and runs revalidate beside the project's
+// own test runner after each.
+//
+//	go run ./bench/edits -revalidate BIN -mode safety -out safety.jsonl CHECKOUT
+//	go run ./bench/edits -revalidate BIN -mode speed -out speed.jsonl CHECKOUT
+//	go run ./bench/edits -summary safety.jsonl speed.jsonl
+//
+// Safety counts the tests that fail under the plain runner and that revalidate reports as passed.
+// Speed times both. Each result is appended to the output as soon as it is known, so a run that is
+// cut short still gives figures. The exit code is 1 if a verdict was wrong, and 2 on an error.
+//
+// The project's tests run with your rights, on code that was broken at random. Read them first, and
+// consider a memory limit: a broken loop can allocate until its timeout.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	binary, checkout, mode, out string
+	primed                      string
+	seed                        uint64
+	mix                         []share
+	edits, only                 int
+	shard, shards               int
+	timeout, limit              time.Duration
+}
+
+var errWrongVerdict = errors.New("some verdicts were wrong")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "edits:", err)
+		if errors.Is(err, errWrongVerdict) {
+			os.Exit(1)
+		}
+		os.Exit(2)
+	}
+}
+
+func run(ctx context.Context) error {
+	var o options
+	flag.StringVar(&o.binary, "revalidate", "revalidate", "the `binary` to measure")
+	flag.StringVar(&o.mode, "mode", "safety", "safety or speed")
+	flag.StringVar(&o.out, "out", "", "append each result to this `file`, as a line of JSON")
+	flag.StringVar(&o.primed, "primed", "", "for speed, keep the build cache that both sides start from in this `folder`, to save time next run")
+	flag.Uint64Var(&o.seed, "seed", 1, "the seed that chooses the edits")
+	flag.IntVar(&o.edits, "edits", 30, "stop after this many edits; for safety, only breaking ones count")
+	flag.IntVar(&o.only, "only", 0, "make only the edit with this `number`, given the same mode, seed and mix")
+	flag.DurationVar(&o.timeout, "timeout", time.Minute, "the test timeout for both sides, since an edit can cause a hang")
+	flag.DurationVar(&o.limit, "limit", 0, "start no edit after this `time`")
+	mix := flag.String("mix", "", "the classes of edits and their weights (default "+safetyMix+" for safety, "+speedMix+" for speed)")
+	shard := flag.String("shard", "1/1", "take the `I/N`th part of the edits, to run N copies at once")
+	summary := flag.Bool("summary", false, "sum up the result files given as arguments, and run nothing")
+	flag.Parse()
+	if *summary && flag.NArg() > 0 {
+		records, err := readRecords(flag.Args())
+		if err != nil {
+			return err
+		}
+		return summarize(os.Stdout, records)
+	}
+	if err := o.complete(*mix, *shard); err != nil {
+		return fmt.Errorf("%w; see -help", err)
+	}
+	b, err := newBench(o)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	if o.mode == "speed" {
+		err = b.speed(ctx)
+	} else {
+		err = b.safety(ctx)
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if wrong := summarize(os.Stdout, b.records); err == nil {
+		err = wrong
+	}
+	return err
+}
+
+func (o *options) complete(mix, shard string) (err error) {
+	defaultMix, known := map[string]string{"safety": safetyMix, "speed": speedMix}[o.mode]
+	if !known {
+		return fmt.Errorf("-mode is %q, not safety or speed", o.mode)
+	}
+	if mix == "" {
+		mix = defaultMix
+	}
+	if o.mix, err = parseMix(mix); err != nil {
+		return err
+	}
+	if _, err := fmt.Sscanf(shard, "%d/%d", &o.shard, &o.shards); err != nil || o.shard < 1 || o.shard > o.shards {
+		return fmt.Errorf("-shard is %q, not a part such as 2/3", shard)
+	}
+	if o.timeout <= 0 {
+		return errors.New("-timeout must be positive")
+	}
+	if flag.NArg() != 1 {
+		return errors.New("give the path of one checkout, after the flags")
+	}
+	if o.checkout, err = filepath.Abs(flag.Arg(0)); err != nil {
+		return err
+	}
+	if o.binary, err = exec.LookPath(o.binary); err != nil {
+		return fmt.Errorf("-revalidate: %w", err)
+	}
+	o.binary, err = filepath.Abs(o.binary)
+	return err
+}

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"slices"
+)
+
+// safety compares verdicts. The sides share the user's build cache, but the project's own packages
+// are built apart, since their paths differ.
+func (b *bench) safety(ctx context.Context) error {
+	if err := b.begin(ctx, "", ""); err != nil {
+		return err
+	}
+	edits, err := b.language.edits(ctx, b.plain, true)
+	if err != nil {
+		return err
+	}
+	return b.eachEdit(ctx, edits, func(r record) (bool, error) {
+		plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout})
+		if err != nil || plain.broken {
+			return false, err
+		}
+		// An edit that hangs every test would cost a timeout for each. The budget leaves such tests
+		// stale, and does not touch what matters here: the passes that are reused.
+		budget := "--budget=" + (3 * b.timeout).String()
+		ours, err := b.revalidate(ctx, budget)
+		if err != nil {
+			return false, err
+		}
+		r.Plain, r.Ours, r.Ran = plain.cost, ours.cost, ours.ran(b.tests)
+		j := judge{
+			tests: b.tests,
+			plain: func(tests ...string) (plainRun, error) {
+				return b.language.test(ctx, b.plain, request{timeout: b.timeout, tests: tests})
+			},
+			retry: func() (ourRun, error) { return b.revalidate(ctx, budget, "--retry") },
+		}
+		if r.comparison, err = j.compare(plain, ours); err != nil {
+			return false, err
+		}
+		return r.Failed > 0, b.save(r)
+	})
+}
+
+// comparison is how the two sides' verdicts differ after one edit.
+type comparison struct {
+	// Failed counts the tests that the plain runner fails, flaky ones aside.
+	Failed int `json:"failed,omitempty"`
+	// Hidden counts the tests to which a crash kept the plain runner from giving a verdict.
+	Hidden int `json:"hidden,omitempty"`
+	// Unfinished counts the tests that revalidate left stale when its budget ran out.
+	Unfinished int    `json:"unfinished,omitempty"`
+	Misses     []miss `json:"misses,omitempty"`
+	// Alarms are tests that the plain runner passes and revalidate does not, even on a retry.
+	Alarms []string `json:"alarms,omitempty"`
+	// Flaky are tests on which the sides differed, until one of them changed its verdict.
+	Flaky []string `json:"flaky,omitempty"`
+}
+
+// A miss is a failing test that revalidate reports as passed, or not at all.
+type miss struct {
+	Test string `json:"test"`
+	// Reused means that revalidate did not run it.
+	Reused bool `json:"reused"`
+	// Alone means that it also fails without the other tests.
+	Alone bool `json:"alone"`
+}
+
+// judge settles differences by running either side again.
+type judge struct {
+	tests []string
+	plain func(tests ...string) (plainRun, error)
+	retry func() (ourRun, error)
+}
+
+// confirmations is how many more times a test must fail to be a miss and not flaky.
+const confirmations = 3
+
+func (j judge) compare(plain plainRun, ours ourRun) (c comparison, err error) {
+	var hidden []string
+	for _, test := range j.tests {
+		if ours.unit(test).State == "stale" {
+			c.Unfinished++
+		}
+		if plain.tests[test] == "" {
+			if c.Hidden++; ours.passes(test) {
+				hidden = append(hidden, test)
+			}
+		}
+	}
+	failing := withVerdict(plain.tests, failed)
+	suspects := slices.DeleteFunc(slices.Clone(failing), func(test string) bool {
+		return !ours.passes(test) && ours.unit(test).State != ""
+	})
+	revealed, err := j.reveal(hidden)
+	if err != nil {
+		return c, err
+	}
+	c.Failed = len(failing) + len(revealed)
+	suspects = append(suspects, revealed...)
+	for i := 0; i < confirmations && len(suspects) > 0; i++ {
+		again, err := j.plain()
+		if err == nil && len(revealed) > 0 {
+			var still []string
+			still, err = j.reveal(hidden)
+			for _, test := range still {
+				again.tests[test] = failed
+			}
+		}
+		if err != nil {
+			return c, err
+		}
+		suspects = slices.DeleteFunc(suspects, func(test string) bool {
+			if again.tests[test] == failed {
+				return false
+			}
+			c.Failed--
+			c.Flaky = append(c.Flaky, test)
+			return true
+		})
+	}
+	for _, test := range suspects {
+		alone, err := j.plain(test)
+		if err != nil {
+			return c, err
+		}
+		c.Misses = append(c.Misses, miss{test, !ours.unit(test).Ran, !alone.ok})
+	}
+	return c, j.alarms(&c, plain, ours)
+}
+
+// reveal returns which of the hidden tests fail, by running them until each has had its turn.
+func (j judge) reveal(hidden []string) (failing []string, err error) {
+	for len(hidden) > 0 {
+		run, err := j.plain(hidden...)
+		if err != nil {
+			return nil, err
+		}
+		var rest []string
+		for _, test := range hidden {
+			if v := run.tests[test]; v == "" {
+				rest = append(rest, test)
+			} else if v == failed {
+				failing = append(failing, test)
+			}
+		}
+		if len(rest) == len(hidden) {
+			// The program dies before any test starts, so none of them can pass.
+			return append(failing, rest...), nil
+		}
+		hidden = rest
+	}
+	return failing, nil
+}
+
+func (j judge) alarms(c *comparison, plain plainRun, ours ourRun) error {
+	doubted := slices.DeleteFunc(ours.notPassing(withVerdict(plain.tests, passed)), func(test string) bool {
+		return ours.unit(test).State == "stale"
+	})
+	if len(doubted) == 0 {
+		return nil
+	}
+	retried, err := j.retry()
+	if err != nil {
+		return err
+	}
+	again, err := j.plain()
+	for _, test := range doubted {
+		if retried.passes(test) || again.tests[test] == failed {
+			c.Flaky = append(c.Flaky, test)
+		} else {
+			c.Alarms = append(c.Alarms, test)
+		}
+	}
+	return err
+}
