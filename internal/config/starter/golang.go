@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -8,19 +9,41 @@ import (
 	"strings"
 )
 
-// goModules adds a check for each module: its tests, or go vet if it has none.
+// goModules adds one check for the tests of all modules. Without any tests, each module gets go vet.
 func goModules(p *project) {
+	tests := Check{Name: "go-test", Use: "go-test", Off: missing("go")}
+	var commands []command
+	var vets []Check
 	for _, dir := range p.goModuleFolders() {
-		code, tests := p.goFiles(dir)
-		c := Check{Name: "go-test", Source: path.Join(dir, "go.mod"), Use: "go-test", Dir: dir, Off: p.goUnusable(dir)}
-		switch {
-		case tests:
-			p.add(c, command{dir: dir, tool: "go test"})
-		case code:
-			c.Name, c.Use, c.Run, c.Tools = "go-vet", "", "go vet ./...", []string{"go version"}
-			p.add(c, command{dir: dir, tool: "go vet"})
+		commands = append(commands, command{dir: dir, tool: "go test"})
+		code, hasTests := p.goFiles(dir)
+		if hasTests {
+			tests.Source = cmp.Or(tests.Source, p.first("", "go.work go.mod"), path.Join(dir, "go.mod"))
+		} else if code {
+			vets = append(vets, Check{
+				Name: "go-vet", Source: path.Join(dir, "go.mod"), Run: "go vet ./...", Dir: dir,
+				Tools: []string{"go version"}, Off: p.goUnusable(dir),
+			})
+		}
+		if slices.ContainsFunc(strings.Split(dir, "/"), goSkips) {
+			tests.Packages = append(tests.Packages, "./"+dir+"/...")
 		}
 	}
+	if tests.Source == "" {
+		for _, vet := range vets {
+			p.add(vet, command{dir: vet.Dir, tool: "go vet"})
+		}
+		return
+	}
+	if len(tests.Packages) > 0 {
+		tests.Packages = slices.Insert(tests.Packages, 0, "./...")
+	}
+	p.add(tests, commands...)
+}
+
+// goSkips reports whether ./... passes over a file or folder of that name.
+func goSkips(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || listed("testdata vendor", name)
 }
 
 // goModuleFolders lists the modules that were found or that go.work names.
@@ -83,15 +106,14 @@ func (p *project) goFiles(module string) (code, tests bool) {
 			return nil
 		}
 		name := e.Name()
-		hidden := name[0] == '.' || name[0] == '_'
 		if e.IsDir() {
 			rel, _ := filepath.Rel(p.root, file)
-			if hidden || listed("testdata vendor node_modules", name) || p.has(filepath.ToSlash(rel), "go.mod") {
+			if goSkips(name) || name == "node_modules" || p.has(filepath.ToSlash(rel), "go.mod") {
 				return fs.SkipDir
 			}
 			return nil
 		}
-		if hidden || !strings.HasSuffix(name, ".go") {
+		if goSkips(name) || !strings.HasSuffix(name, ".go") {
 			return nil
 		}
 		if tests = strings.HasSuffix(name, "_test.go"); tests {

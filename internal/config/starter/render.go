@@ -53,12 +53,17 @@ func writeTable(b *strings.Builder, prefix string, c Check) {
 			fmt.Fprintf(b, "%s%s = %s\n", prefix, pair[0], quote(pair[1]))
 		}
 	}
-	if len(c.Tools) > 0 {
-		tools := make([]string, len(c.Tools))
-		for i, tool := range c.Tools {
-			tools[i] = quote(tool)
-		}
-		fmt.Fprintf(b, "%stools = [%s]\n", prefix, strings.Join(tools, ", "))
+	writeList(b, prefix+"packages", c.Packages)
+	writeList(b, prefix+"tools", c.Tools)
+}
+
+func writeList(b *strings.Builder, key string, items []string) {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = quote(item)
+	}
+	if len(items) > 0 {
+		fmt.Fprintf(b, "%s = [%s]\n", key, strings.Join(quoted, ", "))
 	}
 }
 

@@ -31,6 +31,8 @@ type Check struct {
 	Run, Use string
 	Dir      string
 	Tools    []string
+	// Packages is the option of that name, for the Go checker.
+	Packages []string
 	// Off is why it is commented out. It is empty for a check that is in force.
 	Off string
 

@@ -194,10 +194,12 @@ func TestGoWorkAndLinters(t *testing.T) {
 		"a/go.mod": "", "a/a_test.go": "", "_b/go.mod": "", "_b/b.go": "", "c/go.mod": "", "c/c_test.go": "",
 		"users/go.mod": "", "users/u_test.go": "", "pyproject.toml": "[tool.ruff.lint]\n",
 	})
-	expect(t, c, "a/go-test", "")
-	expect(t, c, "users/go-test", "")
-	expect(t, c, "_b/go-vet", "")
-	expect(t, c, "c/go-test", "go.work does not use")
+	if got := expect(t, c, "go-test", "").Packages; !slices.Equal(got, []string{"./...", "./_b/..."}) {
+		t.Errorf("packages are %q", got)
+	}
+	expect(t, c, "users/golangci-lint", "")
+	expect(t, c, "c/golangci-lint", "go.work does not use")
+	expect(t, drafted(t, "go", files{"a/go.mod": "", "a/a.go": ""}), "a/go-vet", "")
 	expect(t, c, "ruff", "ruff is not installed")
 	if got := expect(t, c, "a/golangci-lint", ""); got.Run != "golangci-lint run --fix=false" || got.Dir != "a" {
 		t.Errorf("got %+v", got)
