@@ -1,0 +1,148 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	jobs      = strconv.Itoa(runtime.NumCPU())
+	ninja     = tool{"Ninja", []string{"ninja"}}
+	gitStatus = tool{"`git status`", []string{"git", "status", "--porcelain"}}
+)
+
+// slowRuns is how often a case that takes seconds is timed.
+const slowRuns = 3
+
+// warm brings the tools up to date, and runs them once more so that they have nothing left to note.
+func (t *tree) warm(tools ...tool) {
+	t.settle()
+	t.medians(t, 2, func() { time.Sleep(100 * time.Millisecond) }, tools...)
+	t.settle()
+}
+
+func (b *bench) small() {
+	t := b.newTree(100, false)
+	defer t.remove()
+	t.warm(b.revalidate(), ninja)
+	b.compare("10,000 files, no-op", t, *runs, 0, nil, b.revalidate(), ninja)
+	b.compareMemory("10,000 files, no-op, memory", t, nil, ninja)
+}
+
+func (b *bench) large() {
+	t, ours := b.newTree(1000, *peers), b.revalidate()
+	defer t.remove()
+	t.commit()
+	b.compare("100,000 files, first run, traced", t, slowRuns, t.packages, t.forget, ours, ninja)
+	b.compareMemory("100,000 files, first run, memory", t, t.forget, ninja)
+	t.warm(ours, ninja)
+	b.compare("100,000 files, no-op", t, *runs, 0, nil, ours, ninja)
+	b.compare("100,000 files, one edit", t, *runs, 1, t.edit, ours, ninja)
+	b.compareMemory("100,000 files, one edit, memory", t, t.edit, ninja)
+	b.compare("100,000 files, all touched", t, slowRuns, 0, t.touchAll, ours, ninja)
+	t.withDaemon()
+	if *peers {
+		t.comparePeers()
+	}
+}
+
+func (t *tree) withDaemon() {
+	ours := t.revalidate()
+	t.warm(ours, ninja)
+	started, _ := t.exec(t.root, t.binary, "daemon", "start", "--json")
+	var daemon struct{ PID int }
+	if t.check(json.Unmarshal([]byte(started), &daemon)); t.err != nil {
+		return
+	}
+	t.compare("100,000 files, no-op, daemon", t, *runs, 0, nil, ours, ninja)
+	t.compare("100,000 files, one edit, daemon", t, *runs, 1, t.edit, ours, ninja)
+	time.Sleep(time.Second)
+	const idle = 5 * time.Second
+	before := t.cpuTicks(daemon.PID)
+	time.Sleep(idle)
+	ticks := t.cpuTicks(daemon.PID) - before
+	_, status, _ := strings.Cut(t.proc(daemon.PID, "status"), "VmHWM:")
+	var kilobytes float64
+	_, err := fmt.Sscan(status, &kilobytes)
+	if t.check(err); t.err == nil {
+		fmt.Printf("| The daemon: memory, and CPU in %s of idling | %.0f MB, %d ms | | |\n", idle, kilobytes*1024/1e6, ticks*10)
+	}
+	t.exec(t.root, t.binary, "daemon", "stop")
+}
+
+func (b *bench) proc(pid int, file string) string {
+	data, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), file))
+	b.check(err)
+	return string(data)
+}
+
+// cpuTicks returns the hundredths of a second that a process has run for.
+func (b *bench) cpuTicks(pid int) (ticks int) {
+	_, stat, _ := strings.Cut(b.proc(pid, "stat"), ") ")
+	if fields := strings.Fields(stat); len(fields) > 12 {
+		for _, field := range fields[11:13] {
+			n, _ := strconv.Atoi(field)
+			ticks += n
+		}
+	}
+	return ticks
+}
+
+func (t *tree) comparePeers() {
+	tools := []tool{
+		t.revalidate(), ninja,
+		{"Turborepo", []string{"turbo", "run", "check", "--concurrency", jobs, "--output-logs", "none"}},
+		{"Nx, with its daemon", []string{"nx", "run-many", "-t", "check", "--parallel", jobs}},
+		{"Task", []string{"task", "--silent", "--concurrency", jobs}},
+		gitStatus,
+	}
+	t.warm(tools...)
+	noOp, edit, touch := t.medians(t, slowRuns, nil, tools...), t.medians(t, slowRuns, t.edit, tools...), t.medians(t, 1, t.touchAll, tools...)
+	t.exec(t.root, "nx", "daemon", "--stop")
+	var table strings.Builder
+	table.WriteString("\n| 100,000 files | No-op | One edit | All touched | Checks rerun by touching |\n|---|---|---|---|---|\n")
+	for i, tool := range tools {
+		fmt.Fprintf(&table, "| %s | %s | %s | %s | %d |\n", tool.name, milliseconds(noOp[i].wall), milliseconds(edit[i].wall), milliseconds(touch[i].wall), touch[i].ran)
+	}
+	t.peerTable = table.String()
+}
+
+// manyUnits has one check with a unit for each file.
+func (b *bench) manyUnits() {
+	t := b.newTree(500, false)
+	defer t.remove()
+	t.write("revalidate.toml", fmt.Sprintf("[checks.files]\neach = \"packages/*/src/*.txt\"\nrun = %q\n", t.command()+"; : {files}"))
+	t.commit()
+	t.warm(b.revalidate(), gitStatus)
+	b.compare("50,000 units in one check, one edit", t, *runs, 1, t.edit, b.revalidate(), gitStatus)
+	b.compareMemory("50,000 units in one check, memory", t, t.edit, gitStatus)
+}
+
+func (b *bench) startUp() {
+	t := b.newTree(0, false)
+	defer t.remove()
+	t.write("main.go", "package main\n\nfunc main() {}\n")
+	b.exec(t.root, "go", "build", "-o", "empty", "main.go")
+	ours, empty := tool{"revalidate", []string{b.binary, "--version"}}, tool{"an empty Go program", []string{filepath.Join(t.root, "empty")}}
+	b.compare("`--version`", t, 10**runs, 0, nil, ours, empty)
+}
+
+// huge compares a no-op on a million files with one on a tenth of that.
+func (b *bench) huge() {
+	var walls [2]time.Duration
+	var memory [2]float64
+	for i, packages := range []int{1000, 10_000} {
+		t := b.newTree(packages, false)
+		t.warm(b.revalidate())
+		walls[i], memory[i] = b.medians(t, *runs, nil, b.revalidate())[0].wall, b.memory(t, b.revalidate().args)
+		t.remove()
+	}
+	b.row("1,000,000 files, no-op", milliseconds(walls[1]), "100,000 files "+milliseconds(walls[0]), float64(walls[1])/float64(walls[0]))
+	b.row("1,000,000 files, no-op, memory", fmt.Sprintf("%.0f MB", memory[1]), fmt.Sprintf("100,000 files %.0f MB", memory[0]), memory[1]/memory[0])
+}

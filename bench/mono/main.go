@@ -1,0 +1,58 @@
+// Command mono measures revalidate beside Ninja and other peers on generated
+// monorepos, and prints the tables of docs/performance.md.
+//
+//	go run ./bench/mono [-peers] [-million]
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+var (
+	runs    = flag.Int("runs", 11, "timed runs of each quick case; the median counts")
+	peers   = flag.Bool("peers", false, "also measure turbo, nx and task, which must be on PATH")
+	million = flag.Bool("million", false, "also measure a tree of 1,000,000 files, which takes 5 GB")
+	only    = flag.String("only", "", "measure just these comma-separated parts: 10k, 100k, units, start")
+	modules = flag.String("node-modules", "", "with -peers, the node_modules `folder` that holds nx")
+)
+
+func main() {
+	flag.Parse()
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "mono:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	dir, err := os.MkdirTemp("", "revalidate-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	b := &bench{dir: dir, binary: filepath.Join(dir, "revalidate")}
+	if out, err := exec.Command("go", "build", "-o", b.binary, "revalidate/cmd/revalidate").CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Println("| Case | revalidate | Peer | Ratio |\n|---|---|---|---|")
+	for _, part := range []struct {
+		name    string
+		measure func()
+	}{{"10k", b.small}, {"100k", b.large}, {"units", b.manyUnits}, {"start", b.startUp}} {
+		if *only == "" || strings.Contains(","+*only+",", ","+part.name+",") {
+			part.measure()
+		}
+	}
+	if *million {
+		b.huge()
+	}
+	fmt.Print(b.peerTable)
+	return b.err
+}

@@ -1,0 +1,87 @@
+// Package revalidate_test holds the tests that are about the module as a whole.
+package revalidate_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers lists the folders from the top down. A package may import from lower
+// rows and from within its own folder, and from nowhere else.
+var layers = [][]string{
+	{"bench"},
+	{"cmd/revalidate"},
+	{"internal/agent", "internal/gate", "internal/watch"},
+	{"internal/report"},
+	{"internal/engine"},
+	{"checkers"},
+	{"cache"},
+	{"internal/config", "internal/workspace", "internal/trace"},
+	{"internal/region"},
+	{"depgraph"},
+	{"internal/parallel", "internal/stamp", "internal/suggest", "internal/wire"},
+}
+
+func layerOf(t *testing.T, pkg string) (row int, folder string) {
+	t.Helper()
+	for row, folders := range layers {
+		for _, folder := range folders {
+			if strings.HasPrefix(pkg+"/", "revalidate/"+folder+"/") {
+				return row, folder
+			}
+		}
+	}
+	t.Fatalf("%s is in no layer", pkg)
+	return 0, ""
+}
+
+// imports returns what each package of the module imports when built for goos.
+func imports(t *testing.T, goos string) map[string][]string {
+	t.Helper()
+	cmd := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...")
+	cmd.Env = append(cmd.Environ(), "GOOS="+goos)
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go list: %v", err)
+	}
+	all := map[string][]string{}
+	for line := range strings.Lines(string(out)) {
+		if fields := strings.Fields(line); len(fields) > 0 {
+			all[fields[0]] = fields[1:]
+		}
+	}
+	if len(all["revalidate/internal/engine"]) == 0 {
+		t.Fatalf("go list shows no engine:\n%s", out)
+	}
+	return all
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, goos := range []string{"linux", "darwin", "windows"} {
+		for pkg, imported := range imports(t, goos) {
+			row, folder := layerOf(t, pkg)
+			for _, other := range imported {
+				if !strings.HasPrefix(other, "revalidate/") {
+					continue
+				}
+				if otherRow, otherFolder := layerOf(t, other); otherRow <= row && otherFolder != folder {
+					t.Errorf("on %s, %s imports %s, which is not below it", goos, pkg, other)
+				}
+			}
+		}
+	}
+}
+
+func TestDecisionsAndRegionsTouchNothing(t *testing.T) {
+	forbidden := []string{"os", "os/exec", "io/ioutil", "net", "net/http", "syscall", "math/rand", "math/rand/v2", "revalidate/internal/stamp"}
+	all := imports(t, "linux")
+	for _, pkg := range []string{"revalidate/depgraph", "revalidate/internal/region"} {
+		for _, other := range all[pkg] {
+			if slices.Contains(forbidden, other) {
+				t.Errorf("%s imports %s", pkg, other)
+			}
+		}
+	}
+}
