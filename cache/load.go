@@ -159,10 +159,8 @@ func (s *Store) Log(r *depgraph.Receipt) ([]byte, error) {
 	if r.Log.Absent() {
 		return nil, nil
 	}
-	log, found := s.get(blobsBucket, blobKey(logBlob, r.Log))
-	if !found {
-		s.damaged.Store(true)
-	}
+	// One that is missing is no sign of damage: its receipt may be unsaved, or collected since.
+	log, _ := s.get(blobsBucket, blobKey(logBlob, r.Log))
 	if log == "" {
 		return nil, ErrNoLog
 	}

@@ -122,8 +122,8 @@ func (c *selection) take(h *held) {
 
 // logFits reports whether the receipt's log is kept already or has room.
 func (c *selection) logFits(h *held) bool {
-	key := string(blobKey(logBlob, h.log))
-	return len(c.blobs[key]) > 0 || int64(len(c.inventory.blobs[key])) <= c.room
+	key := blobKey(logBlob, h.log)
+	return len(c.blobs[string(key)]) > 0 || int64(len(c.inventory.blobs[string(key)])) <= c.room
 }
 
 // choose returns the records for each bucket.
