@@ -28,6 +28,8 @@ func TestMain(m *testing.M) {
 	code := 1
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, out)
+	} else if err := os.WriteFile(filepath.Join(dir, "pause"), []byte(pauseProgram), 0o700); err != nil {
+		fmt.Fprintln(os.Stderr, err)
 	} else {
 		code = m.Run()
 	}
@@ -68,6 +70,13 @@ func requires(t interface {
 //	requires WHAT...     as the function of that name
 //	exits CODE ARGS...   runs revalidate with ARGS, and asserts its exit code
 //	ran [LINE...]        asserts that checks appended just these lines, in any order, to $RAN since the last `ran`
+//	write FILE TEXT      writes a file and makes its folders; both take Go's escapes
+//	edit FILE OLD NEW    replaces the one occurrence of OLD, in place
+//	json PATH [VALUE...] asserts just these values, in order, at a path of stdout; see jsonValues
+//	keep VARIABLE PATH   sets a variable to the value at a path of stdout
+//	arm NAME...          makes the next `pause NAME` in a check wait
+//	paused NAME          waits until a check is there
+//	resume NAME          lets it go on
 //
 // $RAN lies outside the workspace, so it is evidence that owes nothing to the report.
 func TestScripts(t *testing.T) {
@@ -87,7 +96,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 dir,
 				RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error {
-					outside, err := os.MkdirTemp(filepath.Dir(binary), "outside-")
+					outside, err := outsideFolder()
 					env.Setenv("OUTSIDE", outside)
 					env.Setenv("HOME", outside)
 					env.Setenv("TMPDIR", outside)
@@ -96,6 +105,11 @@ func TestScripts(t *testing.T) {
 					env.Setenv("GOCACHE", caches[0])
 					env.Setenv("GOMODCACHE", caches[1])
 					env.Setenv("GOTOOLCHAIN", "local")
+					env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+					for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+						env.Setenv(who+"_NAME", "Test")
+						env.Setenv(who+"_EMAIL", "test@example.com")
+					}
 					env.Values["t"] = env.T()
 					return err
 				},
@@ -103,13 +117,23 @@ func TestScripts(t *testing.T) {
 					"requires": func(ts *testscript.TestScript, _ bool, args []string) {
 						requires(ts.Value("t").(testscript.T), args...)
 					},
-					"exits": exits,
-					"ran":   ran,
+					"exits":  exits,
+					"ran":    ran,
+					"write":  writeStep,
+					"edit":   editStep,
+					"json":   jsonStep,
+					"keep":   keepStep,
+					"arm":    armStep,
+					"paused": pausedStep,
+					"resume": resumeStep,
 				},
 			})
 		})
 	}
 }
+
+// outsideFolder makes a folder with a path short enough for a socket. TestMain removes it.
+func outsideFolder() (string, error) { return os.MkdirTemp(filepath.Dir(binary), "outside-") }
 
 func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) == 0 {

@@ -1,0 +1,136 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// sandbox is a workspace for a test that a script cannot express. Its checks have $RAN, $OUTSIDE and `pause`, as in a script.
+type sandbox struct {
+	*testing.T
+	root, outside string
+	env           []string
+}
+
+func newSandbox(t *testing.T, config string) *sandbox {
+	s := &sandbox{T: t, root: t.TempDir(), outside: t.TempDir()}
+	s.env = []string{
+		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"),
+		"HOME=" + s.outside, "OUTSIDE=" + s.outside, "RAN=" + filepath.Join(s.outside, "ran"),
+	}
+	s.write("revalidate.toml", config)
+	return s
+}
+
+func (s *sandbox) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *sandbox) write(name, text string) {
+	s.Helper()
+	name = filepath.Join(s.root, name)
+	s.must(os.MkdirAll(filepath.Dir(name), 0o777))
+	s.must(os.WriteFile(name, []byte(text), 0o666))
+}
+
+// command returns a process that is killed if it hangs or outlives the test.
+func (s *sandbox) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(s.Context(), hangLimit)
+	s.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = s.root, s.env, hangLimit
+	return cmd
+}
+
+func (s *sandbox) shell(script string) {
+	s.Helper()
+	if out, err := s.command("sh", "-ec", script).CombinedOutput(); err != nil {
+		s.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
+
+// start starts revalidate. The function that it returns waits, asserts the exit code and returns both streams.
+func (s *sandbox) start(args ...string) (*exec.Cmd, func(code int) string) {
+	s.Helper()
+	cmd := s.command(binary, args...)
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &out
+	s.must(cmd.Start())
+	return cmd, func(code int) string {
+		s.Helper()
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+			s.Fatalf("revalidate %s: %v, want exit code %d\n%.4000s", strings.Join(args, " "), err, code, &out)
+		}
+		return out.String()
+	}
+}
+
+func (s *sandbox) exits(code int, args ...string) string {
+	s.Helper()
+	_, wait := s.start(args...)
+	return wait(code)
+}
+
+// lines returns and forgets the lines of a file outside the workspace.
+func (s *sandbox) lines(name string) []string {
+	s.Helper()
+	name = filepath.Join(s.outside, name)
+	data, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	s.must(errors.Join(err, os.Remove(name)))
+	return slices.Sorted(slices.Values(strings.Fields(string(data))))
+}
+
+func (s *sandbox) ran(want ...string) {
+	s.Helper()
+	if got := s.lines("ran"); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		s.Fatalf("ran %q, want %q", got, want)
+	}
+}
+
+func (s *sandbox) json(text, path string, want ...string) {
+	s.Helper()
+	got, err := jsonValues(text, path)
+	if err != nil || !slices.Equal(got, want) {
+		s.Fatalf("%s is %q (%v), want %q in\n%.4000s", path, got, err, want, text)
+	}
+}
+
+func (s *sandbox) says(text string, parts ...string) {
+	s.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			s.Fatalf("no %q in\n%.4000q", part, text)
+		}
+	}
+}
+
+func (s *sandbox) arm(names ...string) {
+	s.Helper()
+	for _, name := range names {
+		s.must(armPause(s.outside, name))
+	}
+}
+
+// during waits until a check is at a pause, runs a script and lets the check go on.
+func (s *sandbox) during(pause, script string) {
+	s.Helper()
+	s.must(awaitPause(s.outside, pause))
+	s.shell(script)
+	s.must(endPause(s.outside, pause))
+}
