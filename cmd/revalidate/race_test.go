@@ -124,3 +124,48 @@ func TestUnreadFilesDisturbNothing(t *testing.T) {
 	s.exits(0, "run")
 	s.ran("test")
 }
+
+// A file that the check wants is there only for the middle of its run. Only a trace can show that.
+func TestFileComesAndGoes(t *testing.T) {
+	t.Parallel()
+	requires(t, "tracing")
+	for name, keys := range map[string]string{
+		"read":     ``,
+		"glob":     `inputs = ["src/*"]`,
+		"optional": `optional_inputs = ["src/licence"]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, "[checks.test]\nrun = 'pause before; cat src/licence; found=$?; pause after; exit $found'\n"+keys)
+			s.write("src/a", "")
+			s.arm("before", "after")
+			_, wait := s.start("run", "--json")
+			s.during("before", ": > src/licence")
+			s.during("after", "rm src/licence")
+			s.json(wait(1), "units.*.state", "failed")
+		})
+	}
+}
+
+// The check's own writing to a file must not pass for the cause of someone else's edits to it.
+func TestEditsAroundOwnWrite(t *testing.T) {
+	t.Parallel()
+	requires(t, "tracing")
+	for name, write := range map[string]string{
+		"rewritten": `text=$(cat a.txt); echo "$text" > a.txt`,
+		"replaced":  `cat a.txt > new; mv new a.txt`,
+		"touched":   `touch a.txt`,
+		"chmod":     `chmod u+w a.txt`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, "[checks.test]\ninputs = ['a.txt']\nrun = 'pause before; grep -q ok a.txt || exit 1; "+write+"; pause after'\n")
+			s.write("a.txt", "bad\n")
+			s.arm("before", "after")
+			_, wait := s.start("run", "--json")
+			s.during("before", "echo ok > a.txt")
+			s.during("after", "echo bad > a.txt")
+			s.json(wait(1), "units.*.state", "failed")
+		})
+	}
+}
