@@ -1,0 +1,117 @@
+// Package transcript reads the output of a test binary run with -test.v=test2json.
+package transcript
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"revalidate/depgraph"
+)
+
+// marker begins the lines that package testing writes about the tests.
+const marker = 0x16
+
+// Test is what the output says of one top-level test.
+type Test struct {
+	// Verdict is zero if it never ended.
+	Verdict depgraph.Verdict
+	// Running says that it was at work when the output ended, and Parallel that it ever gave way to others.
+	Running, Parallel bool
+	Duration          time.Duration
+	Log               []byte
+	// Complaints is the part of Log that comes from subtests which did not pass, and from itself.
+	Complaints []byte
+
+	lines  []line
+	passed map[string]bool
+}
+
+type line struct {
+	owner string
+	text  []byte
+}
+
+// Transcript is the output of one process.
+type Transcript struct {
+	// Tests has those that started.
+	Tests map[string]*Test
+	// Rest is the output that belongs to no test, and Text all of it.
+	Rest, Text []byte
+}
+
+// Parse takes the output apart.
+func Parse(output []byte) *Transcript {
+	t := &Transcript{Tests: map[string]*Test{}}
+	owner := ""
+	for whole := range bytes.Lines(output) {
+		text, framing, framed := bytes.Cut(whole, []byte{marker})
+		if len(text) > 0 {
+			t.add(owner, text)
+		}
+		if framed {
+			owner = t.frame(owner, framing)
+		}
+	}
+	for _, test := range t.Tests {
+		for _, l := range test.lines {
+			if test.Log = append(test.Log, l.text...); !test.passed[l.owner] {
+				test.Complaints = append(test.Complaints, l.text...)
+			}
+		}
+	}
+	return t
+}
+
+func (t *Transcript) add(owner string, text []byte) {
+	// Newer versions of package testing bracket error messages with these.
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte{0x0e}, nil), []byte{0x0f}, nil)
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	t.Text = append(t.Text, text...)
+	top, _, _ := strings.Cut(owner, "/")
+	if test := t.Tests[top]; test != nil {
+		test.lines = append(test.lines, line{owner, text})
+	} else {
+		t.Rest = append(t.Rest, text...)
+	}
+}
+
+// frame takes in a marked line, and returns the test that the next lines belong to.
+func (t *Transcript) frame(owner string, text []byte) string {
+	fields := append(strings.Fields(string(text)), "", "", "", "")
+	event, name := fields[0]+" "+fields[1], fields[2]
+	top, _, sub := strings.Cut(name, "/")
+	if event == "=== RUN" && !sub && t.Tests[top] == nil {
+		t.Tests[top] = &Test{passed: map[string]bool{}}
+	}
+	test := t.Tests[top]
+	switch {
+	case event == "=== NAME":
+		return name
+	case event == "PASS " || event == "FAIL ":
+		return ""
+	case test == nil:
+		t.add(owner, text)
+		return owner
+	case event == "=== RUN" || event == "=== CONT":
+		test.Running = true
+		return name
+	case event == "=== PAUSE":
+		test.Running, test.Parallel = sub, test.Parallel || !sub
+		return name
+	}
+	verdict := map[string]depgraph.Verdict{"--- PASS:": depgraph.Pass, "--- FAIL:": depgraph.Fail, "--- SKIP:": depgraph.Skip}[event]
+	if t.add(name, text); verdict != 0 && sub {
+		test.passed[name] = verdict != depgraph.Fail
+	} else if verdict != 0 {
+		// A name may run more than once. One failure decides, and else one pass.
+		if test.Verdict == 0 || test.Verdict == depgraph.Skip || verdict == depgraph.Fail {
+			test.Verdict = verdict
+		}
+		spent, _ := time.ParseDuration(strings.Trim(fields[3], "()"))
+		test.Running, test.Duration = false, test.Duration+spent
+	}
+	return name
+}

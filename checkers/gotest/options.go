@@ -1,0 +1,172 @@
+package gotest
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/internal/suggest"
+)
+
+// options are the keys beside use = "go-test".
+type options struct {
+	// patterns are relative to the workspace, and may end in "...".
+	patterns  []string
+	flags     []string
+	byPackage bool
+}
+
+func parseOptions(spec checkers.Spec) (options, error) {
+	o := options{patterns: []string{path.Join(spec.Dir, "...")}}
+	if spec.Each != "" {
+		return o, &checkers.OptionError{Key: "each", Message: "go-test lists its own units, so it takes no `each`", Hint: `choose folders with packages = ["./dir/..."]`}
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.Options)) {
+		var err *checkers.OptionError
+		switch value := spec.Options[key]; key {
+		case "packages":
+			err = o.setPackages(spec.Dir, value)
+		case "flags":
+			if o.flags, err = stringList(value, `["-race"]`); err == nil {
+				_, err = parseFlags(o.flags, true)
+			}
+		case "granularity":
+			if o.byPackage = value == "package"; !o.byPackage && value != "test" {
+				err = &checkers.OptionError{Message: fmt.Sprintf("cannot be %#v", value), Hint: `use "test" or "package"`}
+			}
+		default:
+			err = &checkers.OptionError{Message: "is no option of go-test", Hint: "its options are packages, flags and granularity"}
+			if near, ok := suggest.Typo(key, []string{"packages", "flags", "granularity"}); ok {
+				err.Hint = fmt.Sprintf("did you mean %q?", near)
+			}
+		}
+		if err != nil {
+			err.Key, err.Message = key, fmt.Sprintf("%q %s", key, err.Message)
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+// stringList accepts a list of strings, or one string of words.
+func stringList(value any, example string) ([]string, *checkers.OptionError) {
+	wrong := &checkers.OptionError{Message: "must be a list of strings", Hint: "write it like " + example}
+	switch value := value.(type) {
+	case string:
+		return strings.Fields(value), nil
+	case []any:
+		list := make([]string, len(value))
+		for i, item := range value {
+			if list[i], _ = item.(string); list[i] == "" {
+				return nil, wrong
+			}
+		}
+		return list, nil
+	}
+	return nil, wrong
+}
+
+func (o *options) setPackages(dir string, value any) *checkers.OptionError {
+	patterns, err := stringList(value, `["./..."]`)
+	if err != nil {
+		return err
+	}
+	if len(patterns) == 0 {
+		return &checkers.OptionError{Message: "is empty", Hint: "leave it out to test every package"}
+	}
+	o.patterns = nil
+	for _, written := range patterns {
+		pattern := path.Join(dir, written)
+		inner := strings.TrimSuffix("/"+pattern, "/...")
+		if path.IsAbs(written) || outside(pattern) || strings.Contains(inner, "...") || strings.ContainsAny(pattern, "*?") {
+			return &checkers.OptionError{Message: fmt.Sprintf("has %q, which is no folder of the workspace", written), Hint: `write "./dir", or "./dir/..." for all below it too`}
+		}
+		o.patterns = append(o.patterns, pattern)
+	}
+	return nil
+}
+
+// flags are those of go test, sorted by where they go.
+type flags struct {
+	build, test []string
+	// selecting are the build flags that decide which files a package has.
+	selecting []string
+	ldflags   string
+	race      bool
+	// unprobed names a flag under which functions cannot be probed.
+	unprobed string
+}
+
+// The flags of go test. Those that end in "=" take a value.
+const (
+	buildFlags   = "a asan buildvcs cover linkshared modcacherw msan race trimpath asmflags= buildmode= covermode= coverpkg= gcflags= installsuffix= ldflags= mod= p= pgo= tags= toolexec= vet="
+	testFlags    = "failfast fullpath short count= cpu= parallel= shuffle= skip= timeout="
+	refusedFlags = "C= bench= benchmem benchtime= blockprofile= c compiler= coverprofile= cpuprofile= exec= fuzz= fuzztime= json list= " +
+		"memprofile= modfile= mutexprofile= n o= outputdir= overlay= run= trace= work x"
+)
+
+func lookUpFlag(list, name string) (known, takesValue bool) {
+	names := strings.Fields(list)
+	takesValue = slices.Contains(names, name+"=")
+	return takesValue || slices.Contains(names, name), takesValue
+}
+
+// parseFlags sorts the arguments of go test. Unless strict is set, it passes
+// over those that it has no use for, as the go command does with GOFLAGS.
+func parseFlags(args []string, strict bool) (flags, *checkers.OptionError) {
+	var f flags
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimLeft(arg, "-"), "test."), "=")
+		if arg == "-args" {
+			f.test = append(f.test, args[i+1:]...)
+			break
+		}
+		isBuild, _ := lookUpFlag(buildFlags, name)
+		known, takesValue := lookUpFlag(buildFlags+" "+testFlags, name)
+		switch refused, _ := lookUpFlag(refusedFlags, name); {
+		case name == "v":
+			continue
+		case refused && (strict || name == "overlay" || name == "modfile" || name == "exec"):
+			return f, &checkers.OptionError{Message: "has -" + name + ", which go-test cannot use", Hint: "remove it; to run some tests only, name them: revalidate run 'CHECK:DIR/TestName*'"}
+		case !known && !strict:
+			continue
+		case !known || !strings.HasPrefix(arg, "-"):
+			hint := `give one flag per string, packages in "packages", and the tests' own flags after "-args"`
+			if near, ok := suggest.Typo(name, strings.Fields(strings.ReplaceAll(buildFlags+" "+testFlags, "=", ""))); ok {
+				hint = "did you mean -" + near + "?"
+			}
+			return f, &checkers.OptionError{Message: fmt.Sprintf("has %q, which is no flag of go test", arg), Hint: hint}
+		case takesValue && !hasValue && i+1 == len(args):
+			return f, &checkers.OptionError{Message: "has " + arg + " without a value", Hint: "write " + arg + "=VALUE"}
+		case takesValue && !hasValue:
+			i++
+			value = args[i]
+		case !hasValue:
+			value = "true"
+		}
+		if isBuild {
+			f.addBuild(name, value)
+		} else {
+			f.test = append(f.test, "-test."+name+"="+value)
+		}
+	}
+	return f, nil
+}
+
+func (f *flags) addBuild(name, value string) {
+	arg := "-" + name + "=" + value
+	switch f.build = append(f.build, arg); name {
+	case "race", "msan", "asan", "tags":
+		f.selecting, f.race = append(f.selecting, arg), f.race || name == "race"
+	case "cover", "covermode", "coverpkg", "toolexec":
+		f.unprobed = "-" + name
+	case "ldflags":
+		if f.ldflags = value; !strings.HasPrefix(value, "-") {
+			_, f.ldflags, _ = strings.Cut(value, "=") // it is for a pattern of packages
+		}
+	}
+}

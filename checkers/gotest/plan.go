@@ -1,0 +1,259 @@
+package gotest
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"revalidate/checkers/gotest/internal/outline"
+	"revalidate/depgraph"
+)
+
+// plan is the state of a suite's processes.
+//
+// A process for each test shows exactly what that test needs: whatever init,
+// TestMain or a sync.Once does for it is done again there. One process for all
+// gives the verdicts of go test. Where there are both, each is used for that.
+type plan struct {
+	// together has the outcomes of running the whole package in order, and apart the others.
+	together, apart map[string]outcome
+	mu              sync.Mutex
+
+	// times has how long each test takes, as far as that is known, and total their sum.
+	times map[string]time.Duration
+	total time.Duration
+	// first says that most tests have never run, and insisted that one runs although its receipt holds.
+	first, insisted bool
+	// needsCompany says that the verdict of a stale test was found to depend on its neighbours.
+	needsCompany bool
+
+	started, running atomic.Int64
+}
+
+// slowPackage is the time from which running all of a package's tests once more needs a reason.
+const slowPackage = 2 * time.Second
+
+// job is processes that run one after another.
+type job struct {
+	*suite
+	chunks [][]string
+	time   time.Duration
+}
+
+// test runs the stale tests of the suites.
+func (b *batch) test(suites []*suite) {
+	lists := make([][]job, len(suites))
+	b.host.Parallel(len(suites), func(i int) { lists[i] = suites[i].begin() })
+	jobs := slices.Concat(lists...)
+	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.time, a.time) })
+	b.host.Parallel(len(jobs), func(i int) {
+		for _, tests := range jobs[i].chunks {
+			jobs[i].runApart(tests)
+		}
+	})
+	b.host.Parallel(len(suites), func(i int) { suites[i].confirm() })
+}
+
+func (s *suite) runApart(tests []string) {
+	outcomes := s.run(tests)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(s.apart, outcomes)
+}
+
+func (s *suite) history(test string) depgraph.History {
+	return s.host.History(path.Join(s.target.dir, test))
+}
+
+// recall takes in what the receipts say of the tests.
+func (s *suite) recall() {
+	s.times = map[string]time.Duration{}
+	for _, name := range s.tests {
+		for r := range s.history(name) {
+			s.times[name], s.total = r.Duration, s.total+r.Duration
+			if s.stale[name].Name != "" {
+				s.needsCompany = s.needsCompany || slices.Contains(r.Widened, companyNote)
+				s.insisted = s.insisted || s.holds(r)
+			}
+			break
+		}
+	}
+	s.first = 2*len(s.times) < len(s.tests)
+}
+
+func (s *suite) holds(r *depgraph.Receipt) bool {
+	for o := range r.Observations() {
+		if now, err := s.host.Digest(o.Input); err != nil || now != o.Digest {
+			return false
+		}
+	}
+	return true
+}
+
+// begin runs what has to come first, and returns the rest.
+func (s *suite) begin() []job {
+	s.widen()
+	s.apart = map[string]outcome{}
+	if !s.byPackage {
+		s.recall()
+	}
+	tests, probed := s.staleTests(), s.probes.probed[s.target.dir]
+	if len(tests) == len(s.tests) && (s.first || s.insisted || s.total < slowPackage || !probed) || s.needsCompany {
+		if s.together = s.run(s.tests); s.byPackage || len(s.tests) == 1 || !probed {
+			return nil
+		}
+		for name, o := range s.together {
+			s.times[name] = o.spent(name)
+		}
+	} else if !probed {
+		return []job{{suite: s, chunks: [][]string{tests}}}
+	}
+	if len(tests) <= 2 {
+		return s.jobs(slices.Collect(slices.Chunk(tests, 1)))
+	}
+	chunks := s.split(tests, s.measureStart(tests))
+	if len(chunks) == 1 && len(chunks[0]) > 1 && s.together != nil {
+		return nil
+	}
+	return s.jobs(chunks)
+}
+
+// measureStart returns what a process costs beyond its tests. It spends one on a quick test, if need be.
+func (s *suite) measureStart(tests []string) time.Duration {
+	if o, ok := s.together[tests[0]]; ok {
+		rest := o.process.Duration
+		for _, test := range o.Tests {
+			if rest -= test.Duration; test.Parallel || bytes.Contains(o.process.Output, []byte("=== PAUSE")) {
+				rest = 0
+				break
+			}
+		}
+		if rest > time.Second+time.Duration(len(tests))*5*time.Millisecond { // times are rounded to 10 ms
+			return rest
+		}
+	}
+	quickest := slices.MinFunc(tests, func(a, b string) int { return cmp.Compare(s.times[a], s.times[b]) })
+	if s.times[quickest] > 100*time.Millisecond {
+		return s.try(nil).process.Duration
+	}
+	s.runApart([]string{quickest})
+	if o, ok := s.apart[quickest]; ok {
+		return max(o.process.Duration-o.spent(quickest), time.Millisecond)
+	}
+	return time.Millisecond
+}
+
+// split gives each test that is yet to run its own process, as far as the time
+// that those take to start stays small beside building and running the package.
+func (s *suite) split(tests []string, start time.Duration) (chunks [][]string) {
+	allowance := max(150*time.Millisecond, (s.buildTime+s.total)/10)
+	if o, ok := s.together[tests[0]]; ok && s.first {
+		allowance = max(500*time.Millisecond, (s.buildTime+o.process.Duration)/3)
+	}
+	processes := max(1, int(allowance/start))
+	if start < 500*time.Millisecond {
+		processes = max(processes, 12)
+	}
+	var quick []string
+	for _, name := range tests {
+		if _, done := s.apart[name]; !done && s.times[name] > 4*start {
+			chunks = append(chunks, []string{name})
+		} else if !done {
+			quick = append(quick, name)
+		}
+	}
+	for processes = min(processes, len(quick)); processes > 0; processes-- {
+		size := len(quick) / processes
+		chunks, quick = append(chunks, quick[:size]), quick[size:]
+	}
+	return chunks
+}
+
+// jobs lets the chunks run side by side, except for those that could spoil each other's files.
+func (s *suite) jobs(chunks [][]string) []job {
+	jobs := []job{{suite: s}}
+	for _, tests := range chunks {
+		j := &jobs[0]
+		if !slices.ContainsFunc(tests, s.mutates) {
+			jobs = append(jobs, job{suite: s})
+			j = &jobs[len(jobs)-1]
+		}
+		j.chunks = append(j.chunks, tests)
+		for _, name := range tests {
+			j.time += s.times[name]
+		}
+	}
+	return jobs
+}
+
+// mutates reports whether a test, TestMain or a function of the package that
+// they name changes files, unless it asks to run in parallel or has a folder of its own.
+func (s *suite) mutates(test string) bool {
+	reached := slices.Concat(s.testDecls(test), s.scopes[0].startup, s.scopes[1].startup)
+	known, mutates := map[decl]bool{}, false
+	for i := 0; i < len(reached); i++ {
+		mutates = mutates || reached[i].Has(outline.Mutates)
+		for use := range strings.FieldsSeq(reached[i].Uses) {
+			if reached[i].file.part != library && (use == ".Parallel" || use == ".TempDir") {
+				return false
+			}
+			in := s.scopeOf(reached[i].file)
+			for _, d := range slices.Concat(in.names[use], in.called[strings.TrimPrefix(use, ".")]) {
+				if !known[d] {
+					known[d], reached = true, append(reached, d)
+				}
+			}
+		}
+	}
+	return mutates
+}
+
+// confirm makes sure that a failure is not the doing of how the test was run.
+func (s *suite) confirm() {
+	if s.together != nil {
+		return
+	}
+	var crowded []string
+	for _, name := range s.staleTests() {
+		o := s.apart[name]
+		if o.verdict != depgraph.Fail {
+			continue
+		}
+		// Neighbours can hardly mend what passed without them, unless through a variable.
+		if s.insisted || !s.passedAlone(name) || s.total < slowPackage && o.sight().seesVariable() {
+			s.together = s.run(s.tests)
+			return
+		}
+		if len(o.tests) > 1 || o.crowded && (o.spent(name) < time.Second || bytes.Contains(o.Text, []byte("in use"))) {
+			crowded = append(crowded, name)
+		}
+	}
+	for _, name := range crowded {
+		was := s.apart[name]
+		if s.runApart([]string{name}); len(was.tests) > 1 && s.apart[name].verdict != depgraph.Fail {
+			s.together = s.run(s.tests) // one in its chunk spoils it, and may do so under go test
+			return
+		}
+	}
+}
+
+// passedAlone reports whether the test function, as it is now, has passed without needing its neighbours.
+func (s *suite) passedAlone(name string) bool {
+	r := depgraph.LastPass(s.history(name))
+	if r == nil || slices.Contains(r.Widened, companyNote) {
+		return false
+	}
+	for o := range r.Observations() {
+		if o.Input.Selector == name && o.Input.Kind == depgraph.Symbol {
+			now, err := s.host.Digest(o.Input)
+			return err == nil && now == o.Digest
+		}
+	}
+	return false
+}

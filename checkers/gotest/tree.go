@@ -1,0 +1,138 @@
+package gotest
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/workspace"
+)
+
+// tree is one view of the workspace, as one check sees it. Its paths are
+// relative to the root, which is ".". Modules that go.mod or go.work bring in
+// from outside the workspace have paths that begin with "..".
+type tree struct {
+	*checker
+	ctx context.Context
+	w   checkers.Workspace
+	// reading tells apart trees of one view that are not to share what they have read.
+	reading int64
+}
+
+type onceKey struct {
+	checker    *checker
+	reading    int64
+	what, name string
+}
+
+// once returns what compute gives, and calls it once for each view.
+func once[T any](t tree, what, name string, compute func() (T, error)) (T, error) {
+	value, err := t.w.Once(onceKey{t.checker, t.reading, what, name}, func() (any, error) { return compute() })
+	return value.(T), err
+}
+
+func outside(rel string) bool {
+	return rel == ".." || strings.HasPrefix(rel, "../") || filepath.IsAbs(rel)
+}
+
+func (t tree) absolute(rel string) string {
+	if filepath.IsAbs(rel) {
+		return rel
+	}
+	return filepath.Join(t.w.Root(), rel)
+}
+
+// relative returns the tree's name for a path that a file in dir gives.
+func (t tree) relative(dir, written string) string {
+	if !filepath.IsAbs(written) {
+		written = filepath.Join(t.absolute(dir), written)
+	}
+	if physical, err := filepath.EvalSymlinks(written); err == nil {
+		written = physical
+	}
+	if rel, err := filepath.Rel(t.w.Root(), written); err == nil {
+		return filepath.ToSlash(rel)
+	}
+	return written
+}
+
+// above returns dir and the folders above it, up to the root of the file system.
+func (t tree) above(dir string) []string {
+	dirs := []string{dir}
+	for abs := t.absolute(dir); filepath.Dir(abs) != abs; abs = filepath.Dir(abs) {
+		dir = path.Join(dir, "..")
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// input returns the engine's input for a file.
+func (t tree) input(rel string) depgraph.Input {
+	if outside(rel) {
+		return depgraph.Input{Kind: depgraph.Program, Name: t.absolute(rel)}
+	}
+	return depgraph.Input{Kind: depgraph.Stat, Name: rel}
+}
+
+// derive is Workspace.Derive for any file of the tree.
+func (t tree) derive(rel, topic string, compute func([]byte) string) (string, error) {
+	if !outside(rel) {
+		return t.w.Derive(rel, topic, compute)
+	}
+	data, err := os.ReadFile(t.absolute(rel))
+	if err != nil {
+		return "", err
+	}
+	return compute(data), nil
+}
+
+// found is some files with their digests, and the inputs that change if any of them does.
+type found struct {
+	files  []stamped
+	guards []depgraph.Input
+}
+
+type stamped struct {
+	path   string
+	digest depgraph.Digest
+}
+
+// addFile adds one file, whether or not it exists.
+func (f *found) addFile(t tree, rel string) error {
+	digest, err := t.w.Digest(t.input(rel))
+	f.files, f.guards = append(f.files, stamped{rel, digest}), append(f.guards, t.input(rel))
+	return err
+}
+
+// addGlob adds the files in dir that match a pattern. Like the go command, it disregards ignore rules.
+func (f *found) addGlob(t tree, dir, pattern string) error {
+	if !outside(dir) {
+		return f.addMembers(t, depgraph.Input{Kind: depgraph.Output, Name: path.Join(workspace.Escape(dir), pattern)})
+	}
+	f.guards = append(f.guards, t.input(dir))
+	return doublestar.GlobWalk(os.DirFS(t.absolute(dir)), pattern, func(name string, _ fs.DirEntry) error {
+		return f.addFile(t, path.Join(dir, name))
+	}, doublestar.WithFilesOnly())
+}
+
+func (f *found) addMembers(t tree, glob depgraph.Input) error {
+	f.guards = append(f.guards, glob)
+	members := t.w.Members(glob)
+	if len(members) == 0 {
+		if _, err := t.w.Digest(glob); err != nil {
+			return fmt.Errorf("list %s: %w", glob.Name, err)
+		}
+	}
+	for _, m := range members {
+		f.files = append(f.files, stamped{m.Input.Name, m.Digest})
+	}
+	return nil
+}
