@@ -72,8 +72,12 @@ func okCall(paths ...string) string {
 func (u modelUnit) reading(t tree, paths ...string) modelUnit {
 	for _, p := range paths {
 		u.inputs += t.file(p)
-		if strings.HasPrefix(p, folderLink+"/") {
+		switch {
+		case !strings.HasPrefix(p, folderLink+"/"):
+		case t.has(t.physical(p)):
 			u.inputs += t[folderLink].text
+		default: // a path that was missing before the link was made is missing still
+			u.leeway += t[folderLink].text
 		}
 	}
 	return u.readingDeclared(t, paths...)
