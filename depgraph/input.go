@@ -28,10 +28,12 @@ const (
 	Fact   Kind = 14 // anything, in words for people
 	Symbol Kind = 15 // a path, with the Selector of a region that this input covers
 	Facts  Kind = 16 // anything, in words for people; its members are of kind Fact or Symbol
+
+	Product Kind = 17 // a file that a check left behind, which counts only if a check that needs it reads the file
 )
 
 func (k Kind) String() string {
-	names := [...]string{"file", "stat", "region", "glob", "output", "listing", "entry", "env", "tool", "program", "git", "definition", "key", "fact", "symbol", "facts"}
+	names := [...]string{"file", "stat", "region", "glob", "output", "listing", "entry", "env", "tool", "program", "git", "definition", "key", "fact", "symbol", "facts", "product"}
 	if k == 0 || int(k) > len(names) {
 		return "unknown"
 	}

@@ -87,7 +87,7 @@ func (w *world) list(t *task) {
 		t.units = []unit{{decision: depgraph.Decision{State: depgraph.Errored, Reasons: []depgraph.Reason{errorReason(err)}}}}
 		return
 	}
-	if t.units[0].Portable {
+	if len(t.units) > 0 && t.units[0].Portable {
 		t.indexByContent()
 	}
 }
@@ -140,8 +140,8 @@ func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
 			}
 		}
 	}
-	if len(t.units) == 0 {
-		return noMatch(t.wanted.refs[0])
+	if len(t.units) == 0 && t.wanted.all { // any other reference that matches nothing is the fault of its author
+		return noMatch(depgraph.Ref{Check: t.Name})
 	}
 	byName := func(a, b unit) int { return cmp.Compare(a.Name, b.Name) }
 	if !slices.IsSortedFunc(t.units, byName) {

@@ -20,11 +20,11 @@ type baseline struct {
 	flaws   []depgraph.Reason
 	newest  stamp.Time
 	// files holds those that are declared, whole or by a region.
-	files map[string]bool
+	files map[string]*workspace.Reading
 }
 
 func (w *world) baseline(d declarations) *baseline {
-	b := &baseline{declarations: d, files: map[string]bool{}}
+	b := &baseline{declarations: d, files: map[string]*workspace.Reading{}}
 	for _, in := range d.inputs {
 		s, err := w.survey(in.Input)
 		if reason, flawed := w.flaw(in, s.Digest, err); errors.Is(err, workspace.ErrMoving) {
@@ -33,10 +33,10 @@ func (w *world) baseline(d declarations) *baseline {
 			b.flaws = append(b.flaws, reason)
 		}
 		b.surveys = append(b.surveys, s)
-		for _, r := range s.Readings {
+		for i, r := range s.Readings {
 			b.newest = max(b.newest, r.Changed)
 			if r.Input.Kind == depgraph.File || r.Input.Kind == depgraph.Region {
-				b.files[r.Input.Name] = true
+				b.files[r.Input.Name] = &s.Readings[i]
 			}
 		}
 	}
@@ -53,12 +53,12 @@ type attempt struct {
 	each   map[string]*baseline
 	// whole is the workspace, if it was foreseen that the run would rest on all of it.
 	whole *baseline
-	// before has the digests of inputs that an earlier run could not vouch for.
-	before map[depgraph.Input]depgraph.Digest
+	// before has the readings of inputs that an earlier run could not vouch for.
+	before map[depgraph.Input]workspace.Reading
 	// start is the time from which a change to an input voids the run.
 	start stamp.Time
-	// fixtures are the paths that turned out to belong to the setup and the teardown.
-	fixtures map[string]bool
+	// fixtures are the paths that the setup and the teardown both changed.
+	fixtures map[string]fate
 
 	mu        sync.Mutex
 	processes map[*checkers.Process]*process
@@ -71,7 +71,7 @@ type attempt struct {
 func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
 	a := &attempt{
 		world: s.now(), task: t, units: units, each: make(map[string]*baseline, len(units)),
-		before: map[depgraph.Input]depgraph.Digest{}, processes: map[*checkers.Process]*process{},
+		before: map[depgraph.Input]workspace.Reading{}, processes: map[*checkers.Process]*process{},
 	}
 	// An older baseline is only stricter. It is dropped as soon as something moves.
 	t.mu.Lock()
@@ -92,7 +92,7 @@ func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
 		newest, blind = max(newest, own.newest), blind || t.runs[u.Name].blind
 		for _, in := range t.runs[u.Name].suspects {
 			if r, err := a.view.Read(in); err == nil {
-				a.before[in], newest = r.Digest, max(newest, r.Changed)
+				a.before[in], newest = r, max(newest, r.Changed)
 			}
 		}
 	}

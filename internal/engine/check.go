@@ -23,6 +23,8 @@ type check struct {
 	checker checkers.Checker
 	// producers are the checks whose outputs it declares as inputs.
 	producers []string
+	// users are the checks that wait for it.
+	users []*check
 }
 
 // link makes the checkers and puts the checks in order.
@@ -40,6 +42,11 @@ func (e *Engine) link() error {
 		}
 	}
 	e.linkOutputs()
+	for _, name := range names {
+		for _, need := range e.after[name] {
+			e.checks[need].users = append(e.checks[need].users, e.checks[name])
+		}
+	}
 	var cycle []string
 	if e.order, cycle = depgraph.Sort(names, e.after); cycle != nil {
 		return e.cycleError(cycle)

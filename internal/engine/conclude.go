@@ -18,7 +18,7 @@ const inlineLimit = 24
 const maxFindings = 1000
 
 // conclude turns the attempt's results into receipts, or into the reasons why there are none.
-func (a *attempt) conclude(fixtures map[string]bool) {
+func (a *attempt) conclude(fixtures map[string]fate) {
 	a.fixtures = fixtures
 	c := &conclusion{attempt: a, after: a.now(), sharers: map[*checkers.Process]int{}, grounds: map[groundsKey]*grounds{}, groups: map[*checkers.Group]*group{}}
 	judged := map[string]bool{}
@@ -93,7 +93,7 @@ func (a *attempt) void(r *runs, why []depgraph.Reason) {
 
 // noVerdict makes a unit an error for this session, and keeps its output for `log`.
 func (s *session) noVerdict(t *task, u *unit, log []byte, why ...depgraph.Reason) {
-	u.runs.state, u.runs.problem, u.runs.log = depgraph.Errored, why, log
+	u.runs.state, u.runs.problem, u.runs.log = depgraph.Errored, why, tailOf(log)
 	s.journal.add(func(b *cache.Batch) {
 		b.Attempts = append(b.Attempts, cache.Attempt{Check: t.Name, Unit: u.Name, Time: time.Now(), Message: why[0].Message, Log: log})
 	})
@@ -129,10 +129,14 @@ func (c *conclusion) conclude(result checkers.Result) {
 		c.journal.add(func(b *cache.Batch) { b.Logs = append(b.Logs, result.Log) })
 	}
 
+	tail := tailOf(result.Log)
 	for _, listed := range result.Units {
 		u := c.task.find(listed.Name)
 		own, outputs := w.declared(c.each[u.Name]), w.outputs(c.each[u.Name])
-		u.runs.duration, u.runs.log, u.runs.blind = result.Duration, result.Log, len(g.widened) > 0
+		u.runs.duration, u.runs.log, u.runs.blind = result.Duration, nil, len(g.widened) > 0
+		if result.Verdict == depgraph.Fail {
+			u.runs.log = tail
+		}
 		switch moved, flaws := slices.Concat(own.moved, read.moved), slices.Concat(outputs.flaws, read.flaws); {
 		case len(moved) > 0:
 			u.runs.suspects = append(u.runs.suspects, moved...)

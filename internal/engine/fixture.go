@@ -45,11 +45,18 @@ func (f *fixture) run(ctx context.Context, what, script string) {
 	}
 }
 
-// tearDown runs the teardown, even after a failed setup or an interruption. Of
-// the paths that the attempts saw, it returns those that belong to the fixture
-// and so are no inputs: made after the setup began and removed by the
-// teardown, or written by both. Neither is traced, so their times must tell.
-func (f *fixture) tearDown(attempts []*attempt) map[string]bool {
+// fate is what a teardown did to a path that was new since the setup began.
+type fate uint8
+
+const (
+	removed   fate = iota + 1 // it belongs to the fixture, and is no input
+	rewritten                 // it counts as the teardown left it
+)
+
+// tearDown runs the teardown, even after a failed setup or an interruption, and
+// returns the fates of the paths that the attempts saw. Neither script is
+// traced, so the files' times must tell.
+func (f *fixture) tearDown(attempts []*attempt) map[string]fate {
 	if f.task.Teardown == "" {
 		return nil
 	}
@@ -63,11 +70,13 @@ func (f *fixture) tearDown(attempts []*attempt) map[string]bool {
 	}
 	maps.DeleteFunc(recent, func(_ string, st stamp.Stamp) bool { return st.Changed < f.began })
 	f.run(context.WithoutCancel(f.ctx), "teardown", f.task.Teardown)
-	made := map[string]bool{}
+	made := map[string]fate{}
 	for rel, before := range recent {
 		after, _ := stamp.Of(f.ws.Absolute(rel))
-		if after.Kind == stamp.Absent || after.Kind == stamp.File && after.Sum != before.Sum && before.Changed < f.ready {
-			made[rel] = true
+		if after.Kind == stamp.Absent {
+			made[rel] = removed
+		} else if after.Kind == stamp.File && after.Sum != before.Sum && before.Changed < f.ready {
+			made[rel] = rewritten
 		}
 	}
 	return made

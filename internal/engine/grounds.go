@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"revalidate/checkers"
@@ -66,7 +67,7 @@ func (w *witness) ownOutputs() func(string) bool {
 		outputs = append(outputs, b.outputs...)
 	}
 	covers := workspace.CoversOutputs(outputs)
-	return func(rel string) bool { return w.fixtures[rel] || covers(rel) }
+	return func(rel string) bool { return w.fixtures[rel] == removed || covers(rel) }
 }
 
 // outputs digests what the run was to make. A failure need not have made it.
@@ -94,7 +95,12 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 		for _, read := range r.inputs {
 			in := read.Input
 			if in.Kind == depgraph.File || in.Kind == depgraph.Stat {
-				if links.declared(in.Name, declared) {
+				// Even a file that ends as it began may have been another when the check looked.
+				first := read.access.First
+				if before := declared(in.Name); before != nil && (read.access.Unsteady || first.Kind == stamp.File && first.Sum != before.Sum) {
+					seen.moved = append(seen.moved, in)
+				}
+				if links.declared(in.Name, func(rel string) bool { return declared(rel) != nil }) {
 					continue
 				}
 				if links.leadsToRead(in.Name) {
@@ -115,6 +121,7 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 		if !w.task.Trace {
 			continue
 		}
+		w.products(&seen, r)
 		for _, rel := range r.made {
 			if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
 				seen.add(workspace.Made(rel, content), depgraph.Digest{})
@@ -128,15 +135,13 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 	return seen, programs, slices.Compact(undeclaredFiles)
 }
 
-// declaredFor returns a test of whether a file is declared, whole or by a region, for a process.
-func (w *witness) declaredFor(p *process) func(rel string) bool {
-	files := map[string]bool{}
+// declaredFor returns how a file stood before the run if it is declared, whole or by a region, for a process.
+func (w *witness) declaredFor(p *process) func(rel string) *workspace.Reading {
+	files := map[string]*workspace.Reading{}
 	for _, u := range p.For {
-		for rel := range w.each[u.Name].files {
-			files[rel] = true
-		}
+		maps.Copy(files, w.each[u.Name].files)
 	}
-	return func(rel string) bool { return files[rel] || w.common.files[rel] }
+	return func(rel string) *workspace.Reading { return cmp.Or(files[rel], w.common.files[rel]) }
 }
 
 // leadsToDeclared reports whether listing a folder may be no more than finding what is declared.

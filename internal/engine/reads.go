@@ -23,6 +23,8 @@ type reads struct {
 	own map[string]bool
 	// made lists the files that it looked for, did not find, and then made.
 	made []string
+	// replaced lists those of its own files whose whole content it wrote.
+	replaced []string
 	// read holds the files that it opened. touched holds those that it wrote at most
 	// once, which therefore never held anything else if they end as they began.
 	read, touched map[string]bool
@@ -90,6 +92,10 @@ func (r *reads) writtenFirst(rel string, a *trace.Access) bool {
 func (r *reads) addOwn(rel string, a *trace.Access, declared bool) {
 	now, _ := stamp.Of(a.Path)
 	r.own[rel] = now.Kind == stamp.Folder && a.Looked&trace.Read == 0
+	// A file in a folder that was renamed into place has no write of its own.
+	if !declared && now.Kind == stamp.File && (a.Replaced || a.Changed == 0) {
+		r.replaced = append(r.replaced, rel)
+	}
 	switch dir, _ := workspace.Split(rel); {
 	case declared:
 	case r.own[rel] && a.Looked&trace.List != 0:
@@ -129,9 +135,10 @@ var pathFolders = sync.OnceValue(func() map[string]bool {
 // addPrograms adds what was run. Whatever was looked for on PATH counts by name,
 // found or not, so that another program of that name is a change.
 func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
-	byName, running := map[string]bool{}, []string{}
+	byName, executed, running := map[string]bool{}, map[string]bool{}, []string{}
 	for _, a := range accesses {
 		dir, name := filepath.Dir(a.Path), filepath.Base(a.Path)
+		executed[name] = executed[name] || a.Looked&trace.Exec != 0 || a.First.Kind == stamp.Link && pathFolders()[dir]
 		if pathFolders()[dir] && a.Changed&trace.Write == 0 && a.First.Kind != stamp.Folder {
 			byName[r.view.OnPath(name)] = true
 			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: name}, a})
@@ -144,7 +151,9 @@ func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
 		if _, inside := r.view.Relative(a.Path); inside || a.First.Kind == stamp.Link || byName[a.Path] || a.Changed&trace.Write != 0 {
 			continue
 		}
-		counts := isProgram(a) || everything && (a.First.Kind != stamp.Folder || a.Looked&trace.List != 0)
+		// A command with a PATH of its own looks for a program in folders that ours does not have.
+		passedOver := a.First.Kind == stamp.Absent && executed[filepath.Base(a.Path)] && !pathFolders()[filepath.Dir(a.Path)] && !exists(a.Path)
+		counts := isProgram(a) || passedOver || everything && (a.First.Kind != stamp.Folder || a.Looked&trace.List != 0)
 		// What is gone by now was the check's own, in a temporary folder.
 		if counts && (a.First.Kind == stamp.Absent || exists(a.Path)) {
 			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: a.Path}, a})

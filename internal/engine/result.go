@@ -41,7 +41,7 @@ type UnitResult struct {
 type Trouble struct {
 	// Findings are placed where their regions are now.
 	Findings []depgraph.Finding
-	// Log is left out for all but the first few units.
+	// Log is the output, or its end.
 	Log []byte
 	// Breaks lists the commitments that it backs.
 	Breaks []Statement
@@ -71,8 +71,13 @@ func (r *Result) OK() bool {
 	return !r.Interrupted && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool { return c.State != depgraph.Verified && !c.LeftOut })
 }
 
-// logsInResult is how many logs a result carries, which is more than a report has room for.
-const logsInResult = 20
+// A result carries the end of each failure's log, up to a number that no reader gets through.
+const (
+	logTail      = 16 << 10
+	logsInResult = 1000
+)
+
+func tailOf(log []byte) []byte { return slices.Clone(log[max(0, len(log)-logTail):]) }
 
 func (s *session) result(w *world) *Result {
 	r := &Result{LeftOut: s.skipped, Executed: s.executed, Interrupted: s.interrupted()}
@@ -90,8 +95,8 @@ func (s *session) result(w *world) *Result {
 			}
 			u := w.unitResult(t, &t.units[i])
 			if u.Trouble != nil && u.Receipt != nil && u.Log == nil && logs < logsInResult {
-				u.Log, _ = s.store.Log(u.Receipt) // the findings stand without it
-				logs++
+				log, _ := s.store.Log(u.Receipt) // the findings stand without it
+				u.Log, logs = tailOf(log), logs+1
 			}
 			r.Units, leftOut = append(r.Units, u), leftOut || u.LeftOut
 		}
@@ -143,6 +148,9 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 		}
 		if r.State == depgraph.Failed {
 			r.Trouble = &Trouble{Findings: w.place(d.Receipt.Findings), Breaks: w.backedBy(t, u)}
+			if r.Ran && slices.Index(u.runs.receipts, d.Receipt) == 0 {
+				r.Log = u.runs.log // the store may not have taken it
+			}
 		}
 	}
 	return r

@@ -101,6 +101,8 @@ func (s *session) reassess(w *world, rescan bool) *world {
 	if rescan || unknown {
 		view = s.ws.View()
 	}
+	// A check that has run may have shown that it reads what another left behind.
+	looked = looked || slices.ContainsFunc(s.tasks, func(t *task) bool { return t.ran && len(s.after[t.Name]) > 0 })
 	if w = s.look(view); rescan || unknown || looked {
 		s.assessAll(w)
 		return w

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"os"
+	"path"
 	"slices"
 	"time"
 
@@ -48,7 +49,7 @@ func (w *witness) changedDuringRun(r workspace.Reading) bool {
 }
 
 func (w *witness) own(rel string) bool {
-	if w.fixtures[rel] {
+	if w.fixtures[rel] == removed {
 		return true
 	}
 	for _, r := range w.traces {
@@ -131,6 +132,7 @@ func (w *witness) excuse(t *testimony, in depgraph.Input, now workspace.Survey, 
 	var own, scratch []string
 	for _, member := range differing {
 		switch {
+		case w.fixtures[member.Name] == rewritten:
 		case in.Kind == depgraph.Glob && w.own(member.Name):
 			own = append(own, member.Name)
 		case in.Kind == depgraph.Glob && w.unnoticedScratch(member.Name):
@@ -195,15 +197,16 @@ func (w *witness) traced(t *testimony, in depgraph.Input, a *trace.Access) {
 	before, readBefore := w.before[in]
 	switch in.Kind {
 	case depgraph.Git:
-		moved = moved && !readBefore || readBefore && before != now.Digest
+		moved = moved && !readBefore || readBefore && before.Digest != now.Digest
 	case depgraph.Program:
 		there, _ := stamp.Of(a.Path)
 		moved = (moved || there.Sum != a.First.Sum) && a.Changed == 0 && a.First.Kind != stamp.Folder
 	default:
 		moved = moved || a.Unsteady || (a.First.Kind == stamp.Absent) != now.Digest.Absent() || a.First.Kind == stamp.File && a.First.Sum != now.Sum
 		if w.touched(in.Name) && readBefore {
-			moved = before != now.Digest
+			moved = before.Digest != now.Digest || before.Sum != a.First.Sum
 		}
+		moved = moved && w.fixtures[in.Name] != rewritten
 	}
 	if t.add(in, now.Digest); moved {
 		t.moved = append(t.moved, in)
@@ -213,23 +216,23 @@ func (w *witness) traced(t *testimony, in depgraph.Input, a *trace.Access) {
 // listed vouches for a listing, less what the check itself put there.
 func (w *witness) listed(t *testimony, r *reads, in depgraph.Input, a *trace.Access) {
 	view := w.after.view
-	var own, ignoredReads []string
+	var own, read []string
 	names := make([]workspace.Name, 0, len(a.Entries))
 	for _, e := range a.Entries {
 		if rel := workspace.Join(in.Name, e.Name); !w.own(rel) && !w.unnoticedScratch(rel) {
 			names = append(names, workspace.Name{Name: e.Name, Kind: e.Kind})
-			if r.read[rel] && view.Ignored(rel, false) {
-				ignoredReads = append(ignoredReads, e.Name)
+			if r.read[rel] && (path.Ext(rel) != "" || view.Ignored(rel, false)) {
+				read = append(read, e.Name)
 			}
 		}
 	}
-	// A check that read one ignored file of a folder that it listed would read another like it.
-	in = workspace.WithIgnoredLike(in, ignoredReads...)
+	// A check that read a file of a folder that it listed would read another like it, ignored or not.
+	in = workspace.WithIgnoredLike(in, read...)
 	present, _ := os.ReadDir(w.ws.Absolute(in.Name))
 	var scratch []string
 	for _, e := range present {
 		switch rel := workspace.Join(in.Name, e.Name()); {
-		case w.own(rel) && (len(ignoredReads) > 0 || view.Lists(rel, e.IsDir())):
+		case w.own(rel) && view.Lists(in, e.Name(), e.IsDir()):
 			own = append(own, rel)
 		case w.unnoticedScratch(rel):
 			scratch = append(scratch, rel)

@@ -44,6 +44,8 @@ func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
 			return depgraph.Digest{}, nil
 		}
 		return w.digestOnce(depgraph.Input{Name: in.Name, Filter: c.ownDir()}, func() (depgraph.Digest, error) { return w.identify(in.Name, c.ownDir()) })
+	case depgraph.Product:
+		return w.product(in)
 	case depgraph.Fact, depgraph.Symbol, depgraph.Facts:
 		if i := w.interpreter(in); i != nil {
 			return w.digestOnce(in, func() (depgraph.Digest, error) { return i.Digest(w.ctx, w, in) })

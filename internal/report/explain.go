@@ -61,11 +61,14 @@ func (p *Printer) Why(x *engine.Explanation) error {
 // restsOn lists a receipt's inputs by sort, at length if it is the only one asked about.
 func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 	titles := []string{"rests on", "lists", "finds absent", "makes", "runs"}
-	lists := make([][]string, len(titles))
+	lists, support := make([][]string, len(titles)), 0
 	for _, o := range sortedObservations(r) {
 		group := 0
 		switch kind := o.Input.Kind; {
-		case kind == depgraph.Definition:
+		case kind == depgraph.Definition, kind == depgraph.Product:
+			continue
+		case kind == depgraph.Program && p.MaxBytes > 0 && (o.Digest.Absent() || o.Input.Filter != "" || strings.Contains(o.Input.Name, ".so")):
+			support++ // libraries, links and places searched
 			continue
 		case kind == depgraph.Listing:
 			group = 1
@@ -86,8 +89,12 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 		} else if i > 0 && few > 0 {
 			break
 		}
+		text := some(slices.Compact(list), few)
+		if i == len(lists)-1 && support > 0 {
+			text += "; with " + count(support, "supporting file")
+		}
 		if len(list) > 0 {
-			fmt.Fprintf(&b, "  %s: %s\n", titles[i], some(slices.Compact(list), few))
+			fmt.Fprintf(&b, "  %s: %s\n", titles[i], text)
 		}
 	}
 	return b.String()

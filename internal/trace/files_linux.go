@@ -30,7 +30,9 @@ func (t *tracer) needsFolder(n *node) {
 // mayCreate says whether a new entry can be made at n.
 func (t *tracer) mayCreate(n *node) bool {
 	t.needsFolder(n)
-	return n.parent.now.Kind == stamp.Folder && mayWrite(n.parent)
+	// Another thread's mkdir, which we have let go on, may get there before this call does.
+	underWay := n.parent.now.Kind == stamp.Absent && n.parent.changed&Write != 0
+	return underWay || n.parent.now.Kind == stamp.Folder && mayWrite(n.parent)
 }
 
 // exists looks afresh, since a decision on a change must not rest on an old look.

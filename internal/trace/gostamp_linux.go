@@ -4,10 +4,13 @@ package trace
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"revalidate/internal/stamp"
 )
 
 // To stamp a binary with its version, the go command runs git, which looks at
@@ -57,6 +60,19 @@ func isStampQuery(args string) bool {
 		"log --no-decorate -n1 --format=format:%H %ct %D ", "for-each-ref --format",
 		"cat-file --end-of-options blob ", "cat-file blob ", "merge-base --is-ancestor ",
 	}, func(start string) bool { return strings.HasPrefix(args, start) })
+}
+
+// isPackageIndexing says whether an lstat of n only serves to key the go command's
+// index of a package, for which it takes in every file of the folder, a README
+// as much as a source. The listing has the name. Whatever else go needs of such
+// a file, to embed it or to check a cached test, it opens or stats in another way.
+func (t *tracer) isPackageIndexing(n *node) bool {
+	if n == nil || !n.inside || n.now.Kind != stamp.File || n.parent.looked&List == 0 {
+		return false
+	}
+	const sources = ".go .c .cc .cpp .cxx .m .h .hh .hpp .hxx .f .for .f90 .s .sx .swig .swigcxx .syso .mod .sum .work .pgo "
+	ext := strings.ToLower(filepath.Ext(n.path))
+	return (ext == "" || !strings.Contains(sources, ext+" ")) && t.programName() == "go"
 }
 
 // stampers are the running gits that answer such queries.

@@ -128,7 +128,7 @@ func (t *tracer) accesses() []Access {
 	slices.SortFunc(noted, func(a, b *node) int { return cmp.Compare(a.path, b.path) })
 	all := make([]Access, len(noted))
 	for i, n := range noted {
-		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Writes: n.writes, Unsteady: n.unsteady}
+		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Writes: n.writes, Replaced: n.replaced, Unsteady: n.unsteady}
 		if len(n.entries) > 0 {
 			all[i].Entries = slices.SortedFunc(maps.Keys(n.entries), func(a, b Entry) int {
 				return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))

@@ -100,7 +100,11 @@ func addPathRules(table map[int32]rule) {
 	table[unix.SYS_EXECVE] = rule{see: func(t *tracer, c *call) { t.execute(plain(0, follow)(t, c), c.args[1]) }}
 	table[unix.SYS_EXECVEAT] = rule{see: func(t *tracer, c *call) { t.execute(flagged(4)(t, c), c.args[2]) }}
 
-	table[unix.SYS_NEWFSTATAT] = stats(named(3))
+	table[unix.SYS_NEWFSTATAT] = rule{see: func(t *tracer, c *call) {
+		if n := named(3)(t, c); c.args[3]&unix.AT_SYMLINK_NOFOLLOW == 0 || !t.isPackageIndexing(n) {
+			t.look(n, Stat)
+		}
+	}}
 	table[unix.SYS_STATX] = stats(named(2))
 	table[unix.SYS_FACCESSAT] = stats(at(0, follow))
 	table[unix.SYS_FACCESSAT2] = stats(named(3))

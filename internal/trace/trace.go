@@ -88,6 +88,8 @@ type Access struct {
 	Changed Op
 	// Writes counts the calls behind Write.
 	Writes int
+	// Replaced says that one of them left nothing of what was there.
+	Replaced bool
 	// First is the path's own stamp at first sight, before the call went on.
 	First stamp.Stamp
 	// Unsteady is set under Root if the stamp (for a folder, the kind) came to

@@ -52,6 +52,9 @@ func (w *Workspace) repository(rel string) repository {
 	}
 }
 
+// presence names the input for whether there is a repository, be it a work tree's file or a folder.
+const presence = ".git"
+
 // GitInput reports whether abs lies in git's own state and, if a look at it
 // means anything, returns the input that stands for that.
 func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means, inGit bool) {
@@ -59,6 +62,9 @@ func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means,
 	if rel, ok := w.Relative(abs); ok {
 		if i := strings.Index("/"+rel+"/", "/.git/"); i >= 0 {
 			owner, inGit = strings.TrimSuffix(rel[:i], "/"), true
+		}
+		if inGit && rel == Join(owner, ".git") {
+			return depgraph.Input{Kind: depgraph.Git, Name: presence, Filter: owner}, true, true
 		}
 	}
 	r := w.repository(owner)
@@ -73,7 +79,7 @@ func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means,
 		}
 		if listed && Within(name, "refs") {
 			name += "/"
-		} else if st, _ := stamp.Of(abs); st.Kind == stamp.Folder {
+		} else if st, _ := stamp.Of(abs); st.Kind == stamp.Folder && !listed {
 			return in, false, true
 		}
 		return depgraph.Input{Kind: depgraph.Git, Name: name, Filter: owner}, true, true
@@ -84,6 +90,12 @@ func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means,
 // gitState digests what a path in git's state means: the index's entries but
 // not its cached stamps, and the commits that refs name, loose or packed.
 func (v *View) gitState(in depgraph.Input) (entry, error) {
+	if in.Name == presence {
+		if !pathExists(v.Absolute(Join(in.Filter, presence))) {
+			return entry{}, nil
+		}
+		return entry{digest: kindDigest(stamp.Folder)}, nil
+	}
 	r := v.repository(in.Filter)
 	if r.dir == "" {
 		return entry{}, nil

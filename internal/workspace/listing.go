@@ -42,8 +42,8 @@ func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
 	return surveyOf(readings)
 }
 
-// Lists reports whether an entry shows in the listing of its folder.
-func (v *View) Lists(rel string, isFolder bool) bool {
-	dir, _ := Split(rel)
-	return v.allIgnored(dir) || !v.Ignored(rel, isFolder)
+// Lists reports whether an entry of this name would show in a listing.
+func (v *View) Lists(in depgraph.Input, name string, isFolder bool) bool {
+	f := parseFilter(in.Filter)
+	return v.allIgnored(in.Name) || !v.Ignored(Join(in.Name, name), isFolder) || !isFolder && f.countsIgnored(name)
 }

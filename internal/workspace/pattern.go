@@ -239,7 +239,8 @@ func Overlap(a, b string) bool {
 func overlap(p, q pattern) bool {
 	for ; len(p) > 0 && len(q) > 0; p, q = p[1:], q[1:] {
 		if p[0].text == "**" || q[0].text == "**" {
-			return p[len(p)-1].meets(q[len(q)-1])
+			last, other := p[len(p)-1], q[len(q)-1]
+			return last.meets(other) || last.likeFolder() || other.likeFolder()
 		}
 		if !p[0].meets(q[0]) {
 			return false
@@ -253,6 +254,9 @@ func overlap(p, q pattern) bool {
 	}
 	return true
 }
+
+// likeFolder reports whether a segment is a literal name without an extension.
+func (s segment) likeFolder() bool { return s.name != "" && !strings.Contains(s.name, ".") }
 
 // meets reports whether one name could match both segments. In doubt, it could.
 func (s segment) meets(t segment) bool {
