@@ -267,7 +267,7 @@ func tracedListing(d dice, _ string, _ []modelCheck) modelCheck {
 		script: `for p in ` + dir + `/*; do case $p in *[!*].txt) ok "$p"; esac; done`, traced: true,
 		units: single(func(t tree) modelUnit {
 			read := slices.DeleteFunc(t.paths(), func(p string) bool { return !globMatches(dir+"/*.txt", "", p) })
-			return modelUnit{inputs: t.listing(dir), leeway: t.way(dir)}.reading(t, read...)
+			return modelUnit{inputs: t.listing(dir, read), leeway: t.way(dir)}.reading(t, read...)
 		}),
 	}
 }

@@ -148,11 +148,12 @@ func (t tree) files(paths []string) string {
 	return b.String()
 }
 
-// listing describes the names and types in a folder.
-func (t tree) listing(dir string) string {
+// listing describes the names and types in a folder, less ignored entries that none of the read paths leads to.
+func (t tree) listing(dir string, read []string) string {
 	entries := []string{fmt.Sprint(t.has(dir))}
 	for _, p := range t.paths() {
-		if path.Dir(p) == dir && (!t.ignored(p) || t.ignored(dir)) {
+		opened := slices.ContainsFunc(read, func(name string) bool { return t.final(name) == p })
+		if path.Dir(p) == dir && (!t.ignored(p) || t.ignored(dir) || opened) {
 			entries = append(entries, p, t[p].kind.String())
 		}
 	}
