@@ -36,6 +36,9 @@ type Policy struct {
 	Force    bool // never
 	Retry    bool // when it failed
 	Uncached bool // never, since the check looks at the outside world
+	// Needed sets aside a widened receipt that is not the newest: other checks
+	// may read files that a later run left behind without our seeing it.
+	Needed bool
 }
 
 // Decision is where a unit stands, and why.
@@ -60,7 +63,7 @@ func (j *Judge) Decide(history History, policy Policy) Decision {
 	switch {
 	case newest == nil:
 		return Decision{Stale, nil, []Reason{{Kind: NeverRan}}}
-	case standing == nil:
+	case standing == nil, policy.Needed && standing != newest && len(standing.Widened) > 0:
 		return Decision{Stale, nil, j.Changes(newest)}
 	case policy.Uncached:
 		return Decision{Stale, standing, []Reason{{Kind: Uncached}}}

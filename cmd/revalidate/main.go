@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -28,10 +28,9 @@ var errUnproven = errors.New("something does not hold")
 func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
-	// A run is short and allocates little that it does not keep, so collecting early is wasted work.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
-	}
+	// Most commands allocate a few megabytes in all, and collecting those is wasted
+	// time. Memory that is never touched puts off the first collection at no cost.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 	ctx, stop := interruptible()
 	defer stop()
 	defer trace.Close()

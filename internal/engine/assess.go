@@ -183,6 +183,7 @@ func (w *world) decide(t *task, u *unit, checkFlaws func() []depgraph.Reason) {
 		policy = depgraph.Policy{Force: w.Force && t.selected.has(u.Name), Retry: w.Retry}
 	}
 	policy.Uncached = !t.Cache && (u.runs == nil || len(u.runs.receipts) == 0)
+	policy.Needed = len(t.users) > 0 && t.Trace && len(t.Outputs) == 0
 	u.decision = w.judge.Decide(t.history(u), policy)
 
 	if u.runs != nil && u.runs.state == depgraph.Errored {
@@ -190,6 +191,9 @@ func (w *world) decide(t *task, u *unit, checkFlaws func() []depgraph.Reason) {
 	}
 	if u.decision.State != depgraph.Stale {
 		return
+	}
+	if w.prepare != nil && t.Trace && !t.idle {
+		w.prepare()
 	}
 	own, err := t.declareUnit(w.view, u.Unit)
 	flaws := slices.Concat(checkFlaws(), w.flaws(own.inputs))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/trace"
 )
 
 // Why a run stops early.
@@ -30,6 +31,7 @@ func (e *Engine) Status(ctx context.Context, o Options) (*Result, error) {
 // Run runs the selected units that are stale, and reports where all stand afterwards.
 func (e *Engine) Run(ctx context.Context, o Options) (*Result, error) {
 	began := time.Now()
+	o.prepare = sync.OnceFunc(func() { go trace.Unavailable() })
 	s, w, err := e.begin(ctx, o)
 	if err != nil {
 		return nil, err

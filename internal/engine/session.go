@@ -26,6 +26,9 @@ type Options struct {
 	Progress func(Event)
 	// Edits, if set, lets the caller stop the checks whose inputs it sees change.
 	Edits *Edits
+
+	// prepare, if set, starts the tracer while the rest is still being assessed.
+	prepare func()
 }
 
 // Event is a step of a run.

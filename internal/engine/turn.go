@@ -107,14 +107,14 @@ func (s *session) takeUp(t *task, began time.Time) []depgraph.Unit {
 	return append(failed, others...)
 }
 
-// expect prepares for a run like the last. Git rewrites its index without changing
-// its meaning, so only a reading from before the run can show that it stayed the same.
+// expect prepares for a run like the last. Git rewrites its index and a build
+// touches its binary without changing either, which only a reading from before the run can show.
 func (r *runs) expect(last *depgraph.Receipt) {
 	if last == nil {
 		return
 	}
 	for o := range last.Observations() {
-		if o.Input.Kind == depgraph.Git {
+		if o.Input.Kind == depgraph.Git || o.Input.Kind == depgraph.File && last.Unit == "" {
 			r.suspects = append(r.suspects, o.Input)
 		}
 		r.blind = r.blind || o.Input.Kind == depgraph.Glob && o.Input.Name == "**"
