@@ -23,6 +23,8 @@ type batch struct {
 	serial  atomic.Int64
 	// unprobed, if set, says why no function is to be probed.
 	unprobed string
+	// passed holds the folders that it has built and vetted.
+	passed   map[string]bool
 	interned sync.Map // digest of some inputs to *checkers.Group
 }
 
@@ -48,7 +50,7 @@ type suite struct {
 
 // runBatch returns the results, and the units whose failure the probes may have caused.
 func (c *checker) runBatch(ctx context.Context, h checkers.Host, units []depgraph.Unit, unprobed string) (results []checkers.Result, doubted []depgraph.Unit) {
-	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed}
+	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, passed: map[string]bool{}}
 	modules, err := b.readGuarded(units)
 	if err == nil {
 		b.scratch, err = os.MkdirTemp("", "revalidate-go-")
@@ -56,7 +58,7 @@ func (c *checker) runBatch(ctx context.Context, h checkers.Host, units []depgrap
 	if err != nil {
 		return []checkers.Result{{Units: units, Err: err}}, nil
 	}
-	defer os.RemoveAll(b.scratch)
+	defer func() { _ = os.RemoveAll(b.scratch) }()
 
 	var linked []*suite
 	for _, suites := range modules {
@@ -166,6 +168,9 @@ func (b *batch) addCalledBack(suites []*suite) {
 				if p, s.built.Err = b.assemble(s.target, s.further...); p != nil {
 					s.program, programs[i], more = p, p, true
 				}
+			}
+			if slices.Contains(s.further, unlisted) {
+				s.built.Err = errUnlisted
 			}
 		}
 	}

@@ -79,7 +79,14 @@ func (b *batch) goTest(suites []*suite, decisive bool) (unclear []*suite) {
 	if len(suites[0].stale) == 0 {
 		out = os.DevNull
 	}
-	args := slices.Concat([]string{m.toolchain.command(), "test", "-c", "-o", out, "-overlay", probes.overlay()}, m.toolchain.flags.build)
+	overlay, err := b.writeOverlay(suites)
+	if err != nil {
+		for _, s := range suites {
+			s.built = checkers.Result{Err: err}
+		}
+		return nil
+	}
+	args := slices.Concat([]string{m.toolchain.command(), "test", "-c", "-o", out, "-overlay", overlay}, m.toolchain.flags.build)
 	args = append(args, "-ldflags=-s -w "+probes.ldflags.String()+m.toolchain.flags.ldflags)
 	var packages []string
 	for _, s := range suites {
@@ -100,7 +107,7 @@ func (b *batch) goTest(suites []*suite, decisive bool) (unclear []*suite) {
 		case err != nil:
 			s.built = checkers.Result{Err: err, Log: report.text}
 		case p.ExitCode == 0 || !decisive && report.clears(s):
-			if s.built.Err == nil {
+			if b.passed[s.target.dir] = true; s.built.Err == nil {
 				s.built.Verdict = depgraph.Pass
 			}
 		case decisive:

@@ -94,6 +94,7 @@ type flags struct {
 	build, test []string
 	// selecting are the build flags that decide which files a package has.
 	selecting []string
+	mod       []string
 	ldflags   string
 	race      bool
 	// unprobed names a flag under which functions cannot be probed.
@@ -162,6 +163,8 @@ func (f *flags) addBuild(name, value string) {
 	switch f.build = append(f.build, arg); name {
 	case "race", "msan", "asan", "tags":
 		f.selecting, f.race = append(f.selecting, arg), f.race || name == "race"
+	case "mod":
+		f.mod = []string{arg}
 	case "cover", "covermode", "coverpkg", "toolexec":
 		f.unprobed = "-" + name
 	case "ldflags":

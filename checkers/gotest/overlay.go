@@ -41,7 +41,6 @@ type instrumented struct {
 }
 
 func (p *probes) strayBoard() string { return filepath.Join(p.dir, "stray") }
-func (p *probes) overlay() string    { return filepath.Join(p.dir, "overlay.json") }
 func (p *probes) sourceDir() string  { return filepath.Join(p.dir, "src") }
 
 // instrument writes the overlay for the suites of one module.
@@ -65,15 +64,51 @@ func (b *batch) instrument(suites []*suite) (*probes, error) {
 			}
 		}
 	}
-	replace, errs := map[string]string{}, make([]error, len(p.copies))
-	for _, c := range p.copies {
-		replace[b.absolute(c.path)] = filepath.Join(p.sourceDir(), c.path)
+	errs, race := make([]error, len(p.copies)), suites[0].target.module.toolchain.flags.race
+	parallel.Each(len(p.copies), 8, func(i int) { errs[i] = b.writeCopy(p.copies[i], filepath.Join(p.sourceDir(), p.copies[i].path), race) })
+	return p, cmp.Or(cmp.Or(errs...), os.MkdirAll(p.dir, 0o700), p.layout.Create(p.strayBoard(), false))
+}
+
+// writeOverlay returns the path of the -overlay file for one go command.
+//
+// The go command caches "vet had nothing to say" for a package that it vetted
+// only as an import, and believes that when the package is tested next. So a
+// package that is yet to pass gets a comment more for as long as it is only imported.
+func (b *batch) writeOverlay(suites []*suite) (string, error) {
+	p, unvetted := suites[0].probes, map[string]bool{}
+	for _, s := range suites {
+		for _, in := range s.scopes[2:] {
+			f := in.folder
+			if _, known := unvetted[f.dir]; !known {
+				unvetted[f.dir] = !slices.ContainsFunc(f.files, func(f *file) bool { return f.part == internal }) &&
+					!slices.ContainsFunc(suites, func(s *suite) bool { return s.target == f }) && !b.vetted(f.dir)
+			}
+		}
 	}
-	race := suites[0].target.module.toolchain.flags.race
-	parallel.Each(len(p.copies), 8, func(i int) { errs[i] = b.writeCopy(p.copies[i], replace[b.absolute(p.copies[i].path)], race) })
+	replace := map[string]string{}
+	for _, c := range p.copies {
+		to := filepath.Join(p.sourceDir(), c.path)
+		if c.added != nil && unvetted[path.Dir(c.path)] {
+			to = b.newPath() + ".go"
+			if err := os.WriteFile(to, slices.Concat(c.added, []byte("\n// Only imported.\n")), 0o600); err != nil {
+				return "", err
+			}
+		}
+		replace[b.absolute(c.path)] = to
+	}
 	overlay, err := json.Marshal(map[string]any{"Replace": replace})
-	return p, cmp.Or(err, cmp.Or(errs...), os.MkdirAll(p.dir, 0o700), os.WriteFile(p.overlay(), overlay, 0o600),
-		p.layout.Create(p.strayBoard(), false))
+	name := b.newPath()
+	return name, cmp.Or(err, os.WriteFile(name, overlay, 0o600))
+}
+
+// vetted reports whether the package in a folder is known to pass vet as it is now.
+func (b *batch) vetted(dir string) bool {
+	for r := range b.host.History(path.Join(dir, buildName)) {
+		if r.Verdict == depgraph.Pass && b.holds(r) {
+			return true
+		}
+	}
+	return b.passed[dir]
 }
 
 // findUnprobed notes the folders that a package keeps from being instrumented.

@@ -171,21 +171,30 @@ func (t tree) selected() ([]*folder, error) {
 }
 
 // candidates returns the folders with Go files that a pattern reaches, by the
-// rules of the go command, except that it also enters other modules.
+// rules of the go command, except that it also enters other modules that git does not ignore.
 func (t tree) candidates(pattern string) (dirs []string, wild bool, err error) {
 	if path.Base(pattern) != "..." {
 		return []string{pattern}, false, nil
 	}
 	below := func(glob string) string { return path.Join(workspace.Escape(path.Dir(pattern)), "**", glob) }
-	var sources found
+	var sources, manifests found
 	glob := workspace.WithoutGlobs(depgraph.Input{Kind: depgraph.Output, Name: below("*.go")}, below("testdata"), below("vendor/*/*"), below("_*"), below(".*"))
-	err = sources.addMembers(t, glob)
+	err = cmp.Or(sources.addMembers(t, glob), manifests.addMembers(t, depgraph.Input{Kind: depgraph.Glob, Name: below("go.mod")}))
+	entered := map[string]bool{}
+	for _, m := range manifests.files {
+		entered[path.Dir(m.path)] = true
+	}
+	own, _ := t.moduleDir(path.Dir(pattern)) // any error comes again
 	for _, s := range sources.files {
 		dirs = append(dirs, path.Dir(s.path))
 	}
 	slices.Sort(dirs)
 	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool {
 		physical, err := filepath.EvalSymlinks(t.absolute(dir))
-		return err == nil && physical != t.absolute(dir)
+		if err == nil && physical != t.absolute(dir) {
+			return true
+		}
+		owner, err := t.moduleDir(dir)
+		return err == nil && owner != own && !entered[owner]
 	}), true, err
 }

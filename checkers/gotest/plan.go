@@ -39,6 +39,9 @@ type plan struct {
 // slowPackage is the time from which running all of a package's tests once more needs a reason.
 const slowPackage = 2 * time.Second
 
+// quickTest is the time up to which running a test costs little.
+const quickTest = 100 * time.Millisecond
+
 // job is processes that run one after another.
 type job struct {
 	*suite
@@ -87,9 +90,9 @@ func (s *suite) recall() {
 	s.first = 2*len(s.times) < len(s.tests)
 }
 
-func (s *suite) holds(r *depgraph.Receipt) bool {
+func (b *batch) holds(r *depgraph.Receipt) bool {
 	for o := range r.Observations() {
-		if now, err := s.host.Digest(o.Input); err != nil || now != o.Digest {
+		if now, err := b.host.Digest(o.Input); err != nil || now != o.Digest {
 			return false
 		}
 	}
@@ -139,7 +142,7 @@ func (s *suite) measureStart(tests []string) time.Duration {
 		}
 	}
 	quickest := slices.MinFunc(tests, func(a, b string) int { return cmp.Compare(s.times[a], s.times[b]) })
-	if s.times[quickest] > 100*time.Millisecond {
+	if s.times[quickest] > quickTest {
 		return s.try(nil).process.Duration
 	}
 	s.runApart([]string{quickest})
@@ -177,10 +180,10 @@ func (s *suite) split(tests []string, start time.Duration) (chunks [][]string) {
 
 // jobs lets the chunks run side by side, except for those that could spoil each other's files.
 func (s *suite) jobs(chunks [][]string) []job {
-	jobs := []job{{suite: s}}
+	jobs, mutating := []job{{suite: s}}, s.mutating()
 	for _, tests := range chunks {
 		j := &jobs[0]
-		if !slices.ContainsFunc(tests, s.mutates) {
+		if !slices.ContainsFunc(tests, func(name string) bool { return mutating[name] }) {
 			jobs = append(jobs, job{suite: s})
 			j = &jobs[len(jobs)-1]
 		}
@@ -192,68 +195,35 @@ func (s *suite) jobs(chunks [][]string) []job {
 	return jobs
 }
 
-// mutates reports whether a test, TestMain or a function of the package that
-// they name changes files, unless it asks to run in parallel or has a folder of its own.
-func (s *suite) mutates(test string) bool {
-	reached := slices.Concat(s.testDecls(test), s.scopes[0].startup, s.scopes[1].startup)
-	known, mutates := map[decl]bool{}, false
-	for i := 0; i < len(reached); i++ {
-		mutates = mutates || reached[i].Has(outline.Mutates)
-		for use := range strings.FieldsSeq(reached[i].Uses) {
-			if reached[i].file.part != library && (use == ".Parallel" || use == ".TempDir") {
-				return false
+// mutating returns the tests that change files, themselves or through TestMain or
+// a function of the package, and neither ask to run in parallel nor have a folder of their own.
+func (s *suite) mutating() map[string]bool {
+	decls := slices.Concat(s.scopes[0].decls, s.scopes[1].decls)
+	if !slices.ContainsFunc(decls, func(d decl) bool { return d.Has(outline.Mutates) }) {
+		return nil
+	}
+	users := map[string][]decl{}
+	for _, d := range decls {
+		for use := range strings.FieldsSeq(d.Uses) {
+			name := strings.TrimPrefix(use, ".")
+			users[name] = append(users[name], d)
+		}
+	}
+	// reaching returns the names of the declarations that lead to one of these.
+	reaching := func(queue []decl) map[string]bool {
+		names := map[string]bool{}
+		for ; len(queue) > 0; queue = queue[1:] {
+			if name := queue[0].Name; !names[name] {
+				names[name], queue = true, append(queue, users[name]...)
 			}
-			in := s.scopeOf(reached[i].file)
-			for _, d := range slices.Concat(in.names[use], in.called[strings.TrimPrefix(use, ".")]) {
-				if !known[d] {
-					known[d], reached = true, append(reached, d)
-				}
-			}
 		}
+		return names
 	}
-	return mutates
-}
-
-// confirm makes sure that a failure is not the doing of how the test was run.
-func (s *suite) confirm() {
-	if s.together != nil {
-		return
+	mutates := reaching(slices.DeleteFunc(decls, func(d decl) bool { return !d.Has(outline.Mutates) }))
+	careful := reaching(slices.Concat(users["Parallel"], users["TempDir"]))
+	tests := map[string]bool{}
+	for _, name := range s.tests {
+		tests[name] = mutates[name] && !careful[name] || (mutates["TestMain"] || mutates["init"]) && !careful["TestMain"]
 	}
-	var crowded []string
-	for _, name := range s.staleTests() {
-		o := s.apart[name]
-		if o.verdict != depgraph.Fail {
-			continue
-		}
-		// Neighbours can hardly mend what passed without them, unless through a variable.
-		if s.insisted || !s.passedAlone(name) || s.total < slowPackage && o.sight().seesVariable() {
-			s.together = s.run(s.tests)
-			return
-		}
-		if len(o.tests) > 1 || o.crowded && (o.spent(name) < time.Second || bytes.Contains(o.Text, []byte("in use"))) {
-			crowded = append(crowded, name)
-		}
-	}
-	for _, name := range crowded {
-		was := s.apart[name]
-		if s.runApart([]string{name}); len(was.tests) > 1 && s.apart[name].verdict != depgraph.Fail {
-			s.together = s.run(s.tests) // one in its chunk spoils it, and may do so under go test
-			return
-		}
-	}
-}
-
-// passedAlone reports whether the test function, as it is now, has passed without needing its neighbours.
-func (s *suite) passedAlone(name string) bool {
-	r := depgraph.LastPass(s.history(name))
-	if r == nil || slices.Contains(r.Widened, companyNote) {
-		return false
-	}
-	for o := range r.Observations() {
-		if o.Input.Selector == name && o.Input.Kind == depgraph.Symbol {
-			now, err := s.host.Digest(o.Input)
-			return err == nil && now == o.Digest
-		}
-	}
-	return false
+	return tests
 }

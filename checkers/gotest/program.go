@@ -1,6 +1,8 @@
 package gotest
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -173,6 +175,11 @@ func (p *program) closure(s *scope) []*scope {
 	return all
 }
 
+// unlisted stands among the imports of a package for those that the go command could not find.
+const unlisted = "<unlisted>"
+
+var errUnlisted = errors.New("the go command could not list the imports of a fetched package; run `go mod download`")
+
 // calledBack returns, for each fetched package that the folders import, the local
 // packages that it imports in turn. No local source shows those imports.
 func (t tree) calledBack(m *module, programs []*program) (map[string][]string, error) {
@@ -187,16 +194,23 @@ func (t tree) calledBack(m *module, programs []*program) (map[string][]string, e
 	if len(fetched) == 0 {
 		return nil, nil
 	}
-	args := slices.Concat([]string{m.toolchain.command(), "list", "-e", "-f", `{{.ImportPath}} {{join .Deps " "}}`},
-		m.toolchain.flags.selecting, []string{"--"}, slices.Sorted(maps.Keys(fetched)))
+	args := slices.Concat([]string{m.toolchain.command(), "list", "-e", "-f", `{{.ImportPath}} {{join .Deps " "}} {{if .Incomplete}}` + unlisted + `{{end}}`},
+		m.toolchain.flags.selecting, m.toolchain.flags.mod, []string{"--"}, slices.Sorted(maps.Keys(fetched)))
 	name := "go list\x00" + t.absolute(m.dir) + "\x00" + depgraph.SumFields(args...).String()
 	out, err := t.w.Remember(name, slices.Concat(m.toolchain.inputs, m.manifests.guards), func() ([]byte, error) {
-		return t.ask(m.dir, m.env, args...)
+		out, err := t.ask(m.dir, m.env, args...)
+		if err == nil && bytes.Contains(out, []byte(unlisted)) {
+			err = errUnlisted // so that it is not kept
+		}
+		return out, err
 	})
+	if errors.Is(err, errUnlisted) {
+		err = nil
+	}
 	back := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
 		importPath, deps, _ := strings.Cut(line, " ")
-		back[importPath] = slices.DeleteFunc(strings.Fields(deps), func(dep string) bool { return len(m.folders(dep)) == 0 })
+		back[importPath] = slices.DeleteFunc(strings.Fields(deps), func(dep string) bool { return dep != unlisted && len(m.folders(dep)) == 0 })
 	}
 	return back, err
 }

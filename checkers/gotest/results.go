@@ -14,7 +14,10 @@ import (
 )
 
 // companyNote marks a receipt so that the test is run with its neighbours the next time too.
-const companyNote = "its verdict differs when it runs alone, so it rests on all the tests of its package"
+const companyNote = "its verdict differs when it runs alone, or may, so it rests on all the tests of its package"
+
+// groupNote begins the note on a test that had no process of its own.
+const groupNote = "to save starting a process, it shared one with"
 
 // runtimeVariables are read by every Go program, before anything is logged.
 const runtimeVariables = "GODEBUG GOGC GOMAXPROCS GOMEMLIMIT GORACE GOTRACEBACK TZ ZONEINFO"
@@ -51,6 +54,9 @@ func (s *suite) sightOf(sites ...[]int) *sight {
 // ownSight returns what one test is known to have reached itself.
 func (s *suite) ownSight(name string, t *trial) *sight {
 	if len(t.tests) == 1 || s.byPackage {
+		if len(t.strays)+len(s.whole) == 0 {
+			return t.sight()
+		}
 		return s.sight(s.functions(t.marks.All), s.startupDecls())
 	}
 	sites := slices.Clone(t.marks.Before)
@@ -74,6 +80,12 @@ func (s *suite) results() (results []checkers.Result, doubted []depgraph.Unit) {
 			return
 		}
 		results[i] = s.result(tests[i], o, inCompany)
+		// What fails both ways may still be mended by a neighbour.
+		if other := s.together[tests[i]]; o.verdict == depgraph.Fail && other.trial != nil && other.trial != o.trial && s.mayNeedCompany(tests[i], o) {
+			wider := s.result(tests[i], other, true)
+			results[i].Read, results[i].Common = wider.Read, union(results[i].Common, wider.Common)
+			results[i].Processes = append(results[i].Processes, other.process)
+		}
 		doubts[i] = o.verdict == depgraph.Fail && s.unprobed == "" && o.sight().traits&outline.CountsAllocs != 0
 	})
 	for i, name := range tests {
@@ -85,6 +97,12 @@ func (s *suite) results() (results []checkers.Result, doubted []depgraph.Unit) {
 		return []checkers.Result{merge(results)}, doubted
 	}
 	return results, doubted
+}
+
+// mayNeedCompany reports whether a test has needed its neighbours, or sees a variable and has yet to pass without them.
+func (s *suite) mayNeedCompany(name string, o outcome) bool {
+	r := depgraph.LastPass(s.history(name))
+	return r != nil && slices.Contains(r.Widened, companyNote) || o.sight().seesVariable() && !s.passedApart(name)
 }
 
 // settle picks the outcome that counts, and reports whether the test's neighbours decided it.
@@ -131,7 +149,7 @@ func (s *suite) result(name string, o outcome, inCompany bool) checkers.Result {
 	case inCompany:
 		listed, words, r.Widened = "", "tests of "+s.target.dir+"/", append(r.Widened, companyNote)
 	case len(o.tests) > 1 && s.probes.probed[s.target.dir]:
-		r.Widened = append(r.Widened, fmt.Sprintf("to save starting a process, it shared one with %d more, so it rests on all that they executed", len(o.tests)-1))
+		r.Widened = append(r.Widened, fmt.Sprintf("%s %d more, so it rests on all that they executed", groupNote, len(o.tests)-1))
 	}
 	if len(o.strays) > 0 {
 		r.Widened = append(r.Widened, "a child process dropped "+probe.Variable+", so it rests on all that such children executed")

@@ -38,7 +38,7 @@ func meaningful(name string) bool {
 
 func (t tree) toolchain(dir string) (*toolchain, error) {
 	c := &toolchain{inputs: t.toolchainInputs(dir)}
-	name := strings.Join(append([]string{"go env", t.absolute(dir)}, t.options.flags...), "\x00")
+	name := strings.Join(append([]string{"go env", t.absolute(dir)}, t.flags...), "\x00")
 	data, err := t.w.Remember(name, c.inputs, func() ([]byte, error) { return t.askToolchain(dir) })
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (t tree) toolchain(dir string) (*toolchain, error) {
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, err
 	}
-	return c, c.setFlags(t.options.flags)
+	return c, c.setFlags(t.flags)
 }
 
 func (c *toolchain) setFlags(own []string) error {
@@ -92,7 +92,7 @@ func (t tree) askToolchain(dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(json.Unmarshal(out, &c.Env), c.setFlags(t.options.flags)); err != nil {
+	if err := cmp.Or(json.Unmarshal(out, &c.Env), c.setFlags(t.flags)); err != nil {
 		return nil, err
 	}
 	// Outside module mode, the answer does not wait on the module's requirements being in order.

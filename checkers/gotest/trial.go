@@ -45,8 +45,7 @@ type outcome struct {
 // try runs tests in one process, as go test would start it.
 func (s *suite) try(tests []string) *trial {
 	t, board, testlog, layout := &trial{tests: tests}, s.newPath(), s.newPath(), &s.probes.layout
-	defer os.Remove(board)
-	defer os.Remove(testlog)
+	defer func() { _, _ = os.Remove(board), os.Remove(testlog) }()
 	toolchain := s.target.module.toolchain
 	args := []string{s.binary, "-test.paniconexit0", "-test.v=test2json", "-test.testlogfile=" + testlog}
 	if len(tests) < len(s.tests) || len(tests) == 1 {
