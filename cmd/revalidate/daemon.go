@@ -37,7 +37,9 @@ func (a *app) daemonCommand() *cobra.Command {
 		if idle <= 0 {
 			return workspace.DaemonStatus{}, usageError(cmd, "--idle must be positive")
 		}
-		return watch.StartDaemon(cmd.Context(), a.dir, []string{"daemon", "serve", "--idle", idle.String()})
+		status, notices, err := watch.StartDaemon(cmd.Context(), a.dir, []string{"daemon", "serve", "--idle", idle.String()})
+		a.notices = notices
+		return status, err
 	})
 	add("stop", "Stop the daemon", func(*cobra.Command) (workspace.DaemonStatus, error) {
 		return workspace.DaemonStatus{}, watch.StopDaemon(a.dir)

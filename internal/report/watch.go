@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,31 +16,73 @@ type Watch struct {
 	printer *Printer
 	size    Size // nil unless it is a live view
 
-	mu       sync.Mutex
-	result   *engine.Result
-	problem  error
+	mu sync.Mutex
+	// onScreen says that the live view has the terminal, and closed that nothing more is shown.
+	onScreen, closed bool
+	result           *engine.Result
+	problem          error
+	finished         time.Time
+	run              *liveRun // nil between runs
+}
+
+// liveRun is what the live view knows of the run that is under way.
+type liveRun struct {
 	changed  []string
-	finished time.Time
-	progress *Progress // nil between runs
+	progress *Progress
+	// left counts for each check the units that are yet to finish, and active its running batches.
+	left, active map[string]int
+	timer        *time.Timer
 }
 
 // Watch returns a display that writes through p. With a size it takes over the terminal until Close.
 func (p *Printer) Watch(size Size) *Watch {
-	if size != nil {
-		fmt.Fprint(p.Out, "\x1b[?1049h\x1b[?25l")
-	}
-	return &Watch{printer: p, size: size}
+	w := &Watch{printer: p, size: size}
+	w.Resume()
+	return w
 }
 
-// Close gives the terminal back, with the last report on it.
+// Resume takes over the terminal, or fits the live view to its new size.
+func (w *Watch) Resume() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.size != nil && !w.closed && !w.onScreen {
+		fmt.Fprint(w.printer.Out, "\x1b[?1049h\x1b[?25l")
+		w.onScreen = true
+	}
+	w.draw()
+}
+
+// Suspend gives the terminal back until Resume.
+func (w *Watch) Suspend() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.leave()
+}
+
+func (w *Watch) leave() {
+	if w.onScreen {
+		fmt.Fprint(w.printer.Out, "\x1b[?25h\x1b[?1049l")
+		w.onScreen = false
+	}
+}
+
+// Close gives the terminal back, with the last report on it if that still stands.
 func (w *Watch) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stopProgress(); w.size != nil {
-		fmt.Fprint(w.printer.Out, "\x1b[?25h\x1b[?1049l")
-		if w.size = nil; w.result != nil {
-			_ = w.printer.Result(w.result) // nobody is left to tell
-		}
+	if w.closed || w.size == nil {
+		return
+	}
+	running := w.run != nil
+	w.endRun()
+	w.leave()
+	switch w.closed = true; { // nobody is left to tell of an error
+	case running:
+		fmt.Fprintln(w.printer.Out, w.printer.paint(depgraph.Stale, "interrupted")+" during a run. Next: revalidate run")
+	case w.problem != nil:
+		_ = w.printer.Problem(w.problem)
+	case w.result != nil:
+		_ = w.printer.Result(w.result)
 	}
 }
 
@@ -59,15 +100,15 @@ func (w *Watch) emit(event any) {
 func (w *Watch) Started(changed []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stopProgress()
-	w.changed, w.problem, w.printer.Notices = changed, nil, nil
+	w.endRun()
+	w.problem, w.printer.Notices = nil, nil
 	if w.printer.JSON {
 		w.emit(struct {
 			eventJSON
 			Changed []string `json:"changed"`
 		}{eventJSON{Schema, "started"}, orEmpty(changed)})
-	} else if w.size != nil {
-		w.progress = NewProgress(w.printer.Out, w.size)
+	} else if w.size != nil && !w.closed {
+		w.run = &liveRun{changed: changed, progress: NewProgress(w.printer.Out, w.size), left: map[string]int{}, active: map[string]int{}}
 		w.draw()
 	}
 }
@@ -76,10 +117,8 @@ func (w *Watch) Started(changed []string) {
 func (w *Watch) Progress(e engine.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.progress != nil {
-		w.progress.Update(e)
-	} else if w.printer.JSON && e.Kind == engine.Started {
-		ref := depgraph.ParseRef(e.Name)
+	ref := depgraph.ParseRef(e.Name)
+	if w.printer.JSON && e.Kind == engine.Started {
 		w.emit(struct {
 			eventJSON
 			Check string `json:"check"`
@@ -87,13 +126,36 @@ func (w *Watch) Progress(e engine.Event) {
 			Units int    `json:"units"`
 		}{eventJSON{Schema, "running"}, ref.Check, ref.Unit, e.Count})
 	}
+	r := w.run
+	if r == nil {
+		return
+	}
+	switch r.progress.Update(e); {
+	case e.Count == 0:
+		return
+	case e.Kind == engine.Queued:
+		r.left[ref.Check] += e.Count
+	case e.Kind == engine.Started:
+		r.active[ref.Check]++
+	case e.Kind == engine.Finished:
+		r.left[ref.Check] -= e.Count
+		r.active[ref.Check]--
+	}
+	if r.timer == nil {
+		r.timer = time.AfterFunc(redraw/2, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			r.timer = nil
+			w.draw()
+		})
+	}
 }
 
 // Finished ends a run.
 func (w *Watch) Finished(r *engine.Result, notices []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stopProgress()
+	w.endRun()
 	w.result, w.finished, w.printer.Notices = r, time.Now(), notices
 	switch {
 	case w.size != nil:
@@ -112,7 +174,7 @@ func (w *Watch) Finished(r *engine.Result, notices []string) {
 func (w *Watch) Failed(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stopProgress()
+	w.endRun()
 	switch w.problem = err; {
 	case w.size != nil:
 		w.draw()
@@ -126,148 +188,11 @@ func (w *Watch) Failed(err error) {
 	}
 }
 
-// Redraw fits the live view to the terminal's new size.
-func (w *Watch) Redraw() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.size != nil {
-		w.draw()
+func (w *Watch) endRun() {
+	if w.run != nil {
+		w.run.progress.Stop()
+		w.run = nil
 	}
-}
-
-func (w *Watch) stopProgress() {
-	if w.progress != nil {
-		w.progress.Stop()
-		w.progress = nil
-	}
-}
-
-// draw fills the screen, and leaves the cursor on the last line for the progress of a run.
-func (w *Watch) draw() {
-	p := w.printer
-	columns, rows := w.size()
-	footer := "watching since the run at " + w.finished.Format(time.TimeOnly) + "; Ctrl-C ends"
-	var lines []string
-	switch {
-	case w.problem != nil:
-		var b strings.Builder
-		_ = (&Printer{Out: &b, Err: &b}).Problem(w.problem) // a strings.Builder takes all
-		lines, footer = wrap(b.String(), columns-1), "waiting for a save; Ctrl-C ends"
-	case w.result != nil:
-		lines = w.overview(columns-1, rows-2)
-	}
-	if w.progress != nil {
-		if footer = "running"; len(w.changed) > 0 {
-			footer += " after " + p.line(some(w.changed, 3))
-		}
-	}
-	var b strings.Builder
-	b.WriteString("\x1b[H")
-	for _, line := range lines[:min(len(lines), max(0, rows-2))] {
-		b.WriteString(fit(line, columns-1) + "\x1b[K\r\n")
-	}
-	fmt.Fprint(p.Out, b.String()+"\x1b[J\r\n"+fit(footer, columns-1))
-}
-
-// overview lists commitments and checks, those that do not hold first, and then what is wrong.
-func (w *Watch) overview(columns, rows int) []string {
-	p, r := w.printer, w.result
-	var b strings.Builder
-	for _, notice := range p.Notices {
-		b.WriteString(plain(notice) + "\n")
-	}
-	p.entries(&b, r, p.MaxBytes)
-	summary, details := wrap(p.summary(r), columns), wrap(b.String(), columns)
-	if len(details) > 0 {
-		details = append(details, "")
-	}
-	rows -= len(summary)
-	room := max(rows/2, rows-len(details))
-
-	commitments, checks := p.commitmentRows(r), p.checkRows(r)
-	lines := section("Commitments", commitments, max(room/2, room-len(checks)-2))
-	lines = append(lines, section("Checks", checks, room-len(lines))...)
-	lines = append(lines, details[:min(len(details), max(0, rows-len(lines)))]...)
-	return append(lines, summary...)
-}
-
-type row struct {
-	holds bool
-	text  string
-}
-
-func (p *Printer) row(state depgraph.State, text string) row {
-	return row{state == depgraph.Passed || state == depgraph.Verified, "  " + p.paint(state, fmt.Sprintf("%-10s", state)) + " " + text}
-}
-
-func (p *Printer) commitmentRows(r *engine.Result) []row {
-	rows := make([]row, len(r.Commitments))
-	for i, c := range r.Commitments {
-		rows[i] = p.row(c.State, p.statement(c.Statement))
-	}
-	return rows
-}
-
-func (p *Printer) checkRows(r *engine.Result) []row {
-	worstFirst := []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale, depgraph.Passed}
-	var rows []row
-	for units := r.Units; len(units) > 0; {
-		n, passed, ran, worst := 0, 0, 0, len(worstFirst)-1
-		for ; n < len(units) && units[n].Check == units[0].Check; n++ {
-			if worst = min(worst, slices.Index(worstFirst, units[n].State)); units[n].State == depgraph.Passed {
-				passed++
-			}
-			if units[n].Ran {
-				ran++
-			}
-		}
-		text := p.line(units[0].Check)
-		if units[0].Unit != "" {
-			text += fmt.Sprintf("  %d/%d", passed, n)
-		}
-		if ran > 0 {
-			text += fmt.Sprintf("  (%d ran)", ran)
-		}
-		rows, units = append(rows, p.row(worstFirst[worst], text)), units[n:]
-	}
-	return rows
-}
-
-// section returns a title, as many rows as fit in room with it, and a blank line.
-func section(title string, rows []row, room int) []string {
-	if room -= 2; len(rows) == 0 || room < 1 {
-		return nil
-	}
-	lines := []string{title}
-	for _, holds := range []bool{false, true} {
-		for _, r := range rows {
-			if r.holds == holds {
-				lines = append(lines, r.text)
-			}
-		}
-	}
-	if len(rows) > room {
-		lines = append(lines[:room], fmt.Sprintf("  ... and %d more", len(rows)-room+1))
-	}
-	return append(lines, "")
-}
-
-// wrap breaks text between words into lines that fit.
-func wrap(text string, columns int) []string {
-	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(text, "\t", " ")) {
-		for line = strings.TrimSuffix(line, "\n"); ; {
-			const indent = "    "
-			head := strings.TrimSuffix(fit(line, columns), "\x1b[0m")
-			at := strings.LastIndexByte(head, ' ')
-			if fit(line, columns) == line || at <= len(indent) {
-				break
-			}
-			lines, line = append(lines, line[:at]), indent+strings.TrimLeft(line[at:], " ")
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }
 
 // Daemon says whether a daemon is running, and what it watches.
@@ -284,7 +209,7 @@ func (p *Printer) Daemon(s workspace.DaemonStatus) error {
 		case !s.Running:
 			b.WriteString("no daemon is running\n")
 		case !s.Usable():
-			fmt.Fprintf(b, "daemon %d is of another build, and is not used; `revalidate daemon start` replaces it\n", s.PID)
+			fmt.Fprintf(b, "daemon %d is of another build, user or container, and is not used; `revalidate daemon start` replaces it\n", s.PID)
 		default:
 			fmt.Fprintf(b, "daemon %d is running: %s watched, %d checked on disk\n", s.PID, count(s.Watched, "folder"), s.Scanned)
 		}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"revalidate/internal/engine"
@@ -19,6 +18,9 @@ import (
 // file again. A few writes raise no event, and this bounds how long one goes unseen.
 const trustFor = time.Minute
 
+// rollCall is the time between two looks at whether the workspace is still there. Moving a folder above it raises no event.
+const rollCall = time.Minute
+
 // daemon is the state of the serving process. One goroutine owns it.
 type daemon struct {
 	ws      *workspace.Workspace
@@ -27,8 +29,7 @@ type daemon struct {
 	hot     *workspace.Hot
 	scanned time.Time
 	status  workspace.DaemonStatus
-	// pending notices go to the next client, and those in said to no other.
-	pending, said []string
+	notices notices
 }
 
 type call struct {
@@ -55,42 +56,50 @@ func Serve(ctx context.Context, dir string, idle time.Duration) error {
 	d := &daemon{ws: e.Workspace()}
 	d.status = workspace.DaemonStatus{Running: true, PID: os.Getpid(), Root: d.ws.Root(), Build: workspace.Build(), Started: time.Now().UTC()}
 	d.ws.Watch(func(dir string) bool { return d.tree.add(dir) })
+	d.hot = d.ws.Hot()
 	listener, err := d.listen(e.DaemonFolder())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	if err := d.startOver(); err != nil {
-		return err
-	}
-	present := d.presence()
+	hasRoot, hasSocket := unchanged(d.ws.Root()), unchanged(filepath.Join(d.folder, workspace.SocketName))
+	present := func() bool { return hasRoot() && hasSocket() }
 	defer func() {
-		if d.tree.close(); present() { // else saving would bring a removed folder back
+		if present() { // else saving would bring a removed folder back
 			e.Close()
+		}
+		if hasSocket() {
 			_ = os.RemoveAll(d.folder)
 		}
 	}()
+	if err := d.startOver(); err != nil {
+		return err
+	}
+	defer func() { d.tree.close() }()
 
 	calls := make(chan call)
 	go accept(listener, calls)
-	timer := time.NewTimer(idle)
+	timer, roll := time.NewTimer(idle), time.Tick(rollCall)
 	for present() {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-timer.C:
 			return nil
+		case <-roll:
 		case <-d.tree.wake:
 		case c := <-calls:
 			request := wire.NewReader(c.request)
-			switch op := request.String(); op {
-			case workspace.OpStatus, workspace.OpStop:
+			switch op := request.String(); {
+			case op == workspace.OpStatus, op == workspace.OpStop:
 				d.status.Watched, d.status.Scanned = d.tree.count()
 				reply, _ := json.Marshal(d.status) // it holds nothing that could fail
 				if c.reply <- reply; op == workspace.OpStop {
 					<-c.sent
 					return nil
 				}
+			case !d.hot.Accepts(c.request):
+				c.reply <- workspace.Refusal()
 			default:
 				timer.Reset(idle)
 				if err := d.catchUp(); err != nil || !present() {
@@ -98,7 +107,7 @@ func Serve(ctx context.Context, dir string, idle time.Duration) error {
 					return err
 				}
 				d.status.Queries++
-				c.reply <- d.hot.Answer(c.request, d.notices)
+				c.reply <- d.hot.Answer(c.request, func() []string { return d.notices.take("daemon: ") })
 			}
 		}
 	}
@@ -123,20 +132,12 @@ func (d *daemon) listen(folder string) (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
-// presence returns a test of whether the workspace and the socket are still the ones that they are now.
-func (d *daemon) presence() func() bool {
-	paths := []string{d.ws.Root(), filepath.Join(d.folder, workspace.SocketName)}
-	infos := make([]os.FileInfo, len(paths))
-	for i, path := range paths {
-		infos[i], _ = os.Lstat(path) // nil is the same as no file
-	}
+// unchanged returns a test of whether path still names the folder or socket that it names now.
+func unchanged(path string) func() bool {
+	was, _ := os.Lstat(path) // nil is the same as no file
 	return func() bool {
-		for i, path := range paths {
-			if now, err := os.Lstat(path); err != nil || !os.SameFile(infos[i], now) {
-				return false
-			}
-		}
-		return true
+		now, err := os.Lstat(path)
+		return err == nil && os.SameFile(was, now)
 	}
 }
 
@@ -145,41 +146,34 @@ func (d *daemon) startOver() error {
 	if d.tree != nil {
 		d.tree.close()
 	}
-	tree, err := newTree(d.ws, d.folder, nil)
+	tree, err := newTree(d.ws, d.folder, &d.notices, nil)
 	if err != nil {
 		return err
 	}
-	d.tree, d.hot, d.scanned = tree, d.ws.Hot(), time.Now()
+	d.tree = tree
 	tree.add("")
+	d.rescan()
 	return nil
+}
+
+func (d *daemon) rescan() {
+	d.hot.Rescan()
+	d.scanned = time.Now()
 }
 
 // catchUp takes in every change made so far.
 func (d *daemon) catchUp() error {
 	news := d.tree.sync()
-	d.pending = append(d.pending, news.notices...)
-	switch {
-	case news.lost:
+	for _, rel := range news.paths() {
+		d.hot.Changed(rel)
+	}
+	if news.lost {
 		return d.startOver()
-	case time.Since(d.scanned) > trustFor:
-		d.hot, d.scanned = d.ws.Hot(), time.Now()
-	default:
-		for rel := range news.changed {
-			d.hot.Changed(rel)
-		}
+	}
+	if time.Since(d.scanned) > trustFor {
+		d.rescan()
 	}
 	return nil
-}
-
-func (d *daemon) notices() []string {
-	var fresh []string
-	for _, notice := range append(d.pending, d.tree.takeNotices()...) {
-		if !slices.Contains(d.said, notice) {
-			d.said, fresh = append(d.said, notice), append(fresh, "daemon: "+notice)
-		}
-	}
-	d.pending = nil
-	return fresh
 }
 
 func accept(listener net.Listener, calls chan<- call) {

@@ -2,7 +2,12 @@
 
 package watch
 
-import "syscall"
+import (
+	"errors"
+	"os/exec"
+
+	"revalidate/internal/workspace"
+)
 
 // daemonSupported is false where events of different folders may arrive out of order.
 const daemonSupported = false
@@ -10,4 +15,8 @@ const daemonSupported = false
 // raisesEvents cannot tell here. Only `watch` asks, which at worst misses a save.
 func raisesEvents(string) bool { return true }
 
-func detached() *syscall.SysProcAttr { return nil }
+func mountsIn(*workspace.Workspace) mounts { return nil }
+
+func detach(*exec.Cmd) {}
+
+func kill(string) error { return errors.ErrUnsupported }

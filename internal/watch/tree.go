@@ -3,10 +3,13 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -29,31 +32,44 @@ type tree struct {
 	wake   chan struct{}
 	marked chan string
 	syncs  int
-	// onChange, if set, is told of each change as it arrives.
-	onChange func(rel string)
+	// onSave, if set, is told of each change as it arrives, unless it is only to a mode or a time.
+	onSave func(rel string)
 	// limit, if set, stands in for the system's limit on watches.
-	limit int
+	limit   int
+	notices *notices
+	mounts  mounts // as they were when the tree was made
 
-	addMu sync.Mutex // orders additions, and guards watches
-	mu    sync.Mutex
+	addMu   sync.Mutex // orders additions, and guards watches
+	watches int
+
+	mu sync.Mutex
 	// folders says of each that was asked for whether a change to its entries raises an event.
 	folders map[string]bool
-	watches int
 	news    news
 }
 
+// mounts has the ids of mounts by the folder that each is on or, for a file, in. Such
+// a folder is not watched: what is mounted has another name, which gets the events.
+type mounts map[string]string
+
 // news is what has happened since it was last taken.
 type news struct {
-	changed map[string]bool
+	// changed numbers each path by its latest event.
+	changed map[string]int
+	events  int
 	// lost says that the watches cannot be relied on any more, and the tree must be made anew.
-	lost    bool
-	notices []string
+	lost bool
+}
+
+// paths returns those that changed, the latest last.
+func (n news) paths() []string {
+	return slices.SortedFunc(maps.Keys(n.changed), func(a, b string) int { return cmp.Compare(n.changed[a], n.changed[b]) })
 }
 
 // maxChanged bounds the memory that changes take while nobody asks. Past it, starting over is cheaper anyway.
 const maxChanged = 200_000
 
-func newTree(ws *workspace.Workspace, markers string, onChange func(rel string)) (*tree, error) {
+func newTree(ws *workspace.Workspace, markers string, notices *notices, onSave func(rel string)) (*tree, error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch files: %w", err)
@@ -63,7 +79,7 @@ func newTree(ws *workspace.Workspace, markers string, onChange func(rel string))
 		return nil, fmt.Errorf("cannot watch files: %w", err)
 	}
 	t := &tree{
-		ws: ws, watcher: watcher, markers: markers, onChange: onChange,
+		ws: ws, watcher: watcher, markers: markers, notices: notices, onSave: onSave, mounts: mountsIn(ws),
 		wake: make(chan struct{}, 1), marked: make(chan string, 16), folders: map[string]bool{},
 	}
 	t.limit, _ = strconv.Atoi(os.Getenv("REVALIDATE_MAX_WATCHES"))
@@ -96,32 +112,28 @@ func (t *tree) addLocked(dir string) bool {
 	t.mu.Unlock()
 
 	abs := t.ws.Absolute(dir)
-	var notice string
 	switch st, err := stamp.Of(abs); {
-	case err != nil || st.Kind == stamp.Link || t.ws.InStore(dir):
+	case err != nil || st.Kind == stamp.Link || t.ws.InStore(dir) || t.mounts[dir] != "":
 		watched = false
 	case st.Kind == stamp.Folder && watched:
 		if err = syscall.ENOSPC; t.limit == 0 || t.watches < t.limit {
 			err = t.watcher.Add(abs)
 		}
-		if watched = err == nil && raisesEvents(abs); err == nil {
+		if watched = err == nil; watched {
 			t.watches++
 		} else if errors.Is(err, syscall.ENOSPC) {
-			notice = noticeNoWatches
+			t.notices.add(noticeNoWatches)
+		}
+		if watched && !raisesEvents(abs) {
+			watched = false
+			t.notices.add(noticeNoEvents)
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.folders[dir] = watched; notice != "" && len(t.news.notices) == 0 {
-		t.news.notices = append(t.news.notices, notice)
-	}
+	t.folders[dir] = watched
 	return watched
 }
-
-const (
-	noticeNoWatches = "out of watches, so some folders are scanned instead; raise fs.inotify.max_user_watches"
-	noticeOverflow  = "too many changes at once for the system's event queue, so the workspace was scanned again"
-)
 
 func (t *tree) receive() {
 	for {
@@ -135,10 +147,11 @@ func (t *tree) receive() {
 			if !open {
 				return
 			}
-			t.mu.Lock()
-			if t.news.lost = true; errors.Is(err, fsnotify.ErrEventOverflow) {
-				t.news.notices = append(t.news.notices, noticeOverflow)
+			if errors.Is(err, fsnotify.ErrEventOverflow) {
+				t.notices.add(noticeOverflow)
 			}
+			t.mu.Lock()
+			t.news.lost = true
 			t.mu.Unlock()
 			t.mark("") // the marker's event may be among the lost
 			t.alert()
@@ -183,15 +196,17 @@ func (t *tree) note(event fsnotify.Event) {
 	t.mu.Lock()
 	// Watches follow a folder that moves, under its old name, so such a change is not mended in place.
 	_, isFolder := t.folders[rel]
-	if t.news.lost = t.news.lost || isFolder && !event.Has(fsnotify.Write) || aliased || len(t.news.changed) > maxChanged; len(t.news.changed) <= maxChanged {
-		if t.news.changed == nil {
-			t.news.changed = map[string]bool{}
-		}
-		t.news.changed[rel] = true
+	full := len(t.news.changed) >= maxChanged
+	t.news.lost = t.news.lost || isFolder && !event.Has(fsnotify.Write) || aliased || full
+	if t.news.changed == nil {
+		t.news.changed = map[string]int{}
+	}
+	if t.news.events++; !full {
+		t.news.changed[rel] = t.news.events
 	}
 	t.mu.Unlock()
-	if t.onChange != nil {
-		t.onChange(rel)
+	if t.onSave != nil && event.Op != fsnotify.Chmod {
+		t.onSave(rel)
 	}
 	t.alert()
 }
@@ -214,7 +229,7 @@ func (t *tree) sync() news {
 		_ = os.Remove(f.Name())
 	}
 	n := t.take()
-	n.lost = n.lost || !seen
+	n.lost = n.lost || !seen || !maps.Equal(t.mounts, mountsIn(t.ws))
 	return n
 }
 
@@ -239,14 +254,6 @@ func (t *tree) take() news {
 	n := t.news
 	t.news = news{}
 	return n
-}
-
-func (t *tree) takeNotices() []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	notices := t.news.notices
-	t.news.notices = nil
-	return notices
 }
 
 // count returns how many folders are watched, and how many of those asked for are not.

@@ -47,10 +47,10 @@ func (w *Workspace) ask(op string, body func(*wire.Writer)) (wire.Reader, bool) 
 	}
 	var request wire.Writer
 	request.String(op)
-	request.Fixed(builder())
+	request.Fixed(Build())
 	request.String(w.root)
 	body(&request)
-	reply, _ := Call(d.folder, request) // no reply reads as a refusal
+	reply, _ := Call(d.folder, request, shortSilence) // no reply reads as a refusal
 	r := wire.NewReader(reply)
 	if !r.Bool() {
 		d.lost.Store(true)
@@ -88,7 +88,7 @@ func (v *View) Prefetch(list func(add func(depgraph.Input))) {
 	})
 	for i := 0; ok && i < len(asked); i++ {
 		if known, d := r.Bool(), depgraph.Digest(r.Digest()); known && r.OK() {
-			v.told.Store(asked[i], d)
+			v.told.LoadOrStore(asked[i], d)
 		}
 	}
 }
@@ -105,7 +105,7 @@ func (v *View) askMatches(in depgraph.Input) ([]depgraph.Input, bool) {
 	for i := range matches {
 		matches[i] = readInput(&r)
 		if d := depgraph.Digest(r.Digest()); r.OK() {
-			v.told.Store(matches[i], d)
+			v.told.LoadOrStore(matches[i], d) // a view keeps to its first answer
 		}
 	}
 	return matches, r.OK()

@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"revalidate/depgraph"
 	"revalidate/internal/parallel"
+	"revalidate/internal/stamp"
 	"revalidate/internal/wire"
 )
 
@@ -21,7 +23,18 @@ type Hot struct {
 	// answers are digests of composite inputs, and under each folder are those that a change there voids.
 	answers map[depgraph.Input]depgraph.Digest
 	under   map[string][]depgraph.Input
+	// recent are the files that changed last, oldest first.
+	recent []recentFile
 }
+
+// recentFile has the sum of a file's stamp when it was last looked at, or 0 if that had not settled.
+type recentFile struct {
+	rel string
+	sum uint64
+}
+
+// maxRecent bounds the stat calls that every request pays for.
+const maxRecent = 64
 
 // Hot returns the daemon's side of a workspace that is being watched.
 func (w *Workspace) Hot() *Hot {
@@ -30,12 +43,44 @@ func (w *Workspace) Hot() *Hot {
 	return h
 }
 
+// Rescan has every folder watched and every file stated again when it is next asked about.
+func (h *Hot) Rescan() {
+	h.view = h.view.View()
+	h.dropAnswers()
+}
+
 func (h *Hot) dropAnswers() {
 	h.answers, h.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
 }
 
 // Changed takes in that something happened to the entry at rel.
 func (h *Hot) Changed(rel string) {
+	h.recent = slices.DeleteFunc(h.recent, func(f recentFile) bool { return f.rel == rel })
+	h.recent = append(h.recent[max(0, len(h.recent)+1-maxRecent):], recentFile{rel: rel})
+	h.forget(rel)
+}
+
+// restatRecent finds writes through a memory map, which raise no event. A program that
+// writes so has nearly always just made the file or set its size, and that raises one.
+func (h *Hot) restatRecent() {
+	files := h.recent[:0]
+	for _, f := range h.recent {
+		st, _ := stamp.Of(h.view.Absolute(f.rel)) // what cannot be stated cannot be mapped
+		if st.Kind != stamp.File {
+			continue
+		}
+		if st.Sum != f.sum {
+			h.forget(f.rel)
+		}
+		if f.sum = 0; settled(st) {
+			f.sum = st.Sum
+		}
+		files = append(files, f)
+	}
+	h.recent = files
+}
+
+func (h *Hot) forget(rel string) {
 	h.view.forget(rel)
 	if _, name := Split(rel); name == ".gitignore" {
 		h.dropAnswers()
@@ -50,16 +95,22 @@ func (h *Hot) Changed(rel string) {
 	}
 }
 
-// Answer returns the reply to a request from a view. The caller has passed on every change made before it arrived.
+// Accepts reports whether a request comes from a view of this workspace in a program of the same [Build].
+func (h *Hot) Accepts(request string) bool {
+	r := wire.NewReader(request)
+	_ = r.String()
+	return r.Fixed() == Build() && r.String() == h.view.root
+}
+
+// Answer returns the reply to a request that h accepts. The caller has passed on every change made before it arrived.
 func (h *Hot) Answer(request string, notices func() []string) []byte {
+	h.restatRecent()
 	r := wire.NewReader(request)
 	var body, reply wire.Writer
-	switch op := r.String(); {
-	case r.Fixed() != builder() || r.String() != h.view.root:
-		return Refusal()
-	case op == opDigests:
+	switch op, _, _ := r.String(), r.Fixed(), r.String(); op {
+	case opDigests:
 		h.digests(&r, &body)
-	case op == opMatches:
+	case opMatches:
 		h.matches(readInput(&r), &body)
 	default:
 		return Refusal()

@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -31,8 +33,8 @@ const (
 const (
 	// Heartbeat is the time between two empty frames.
 	Heartbeat = 40 * time.Millisecond
-	// silence is how long a client waits for a frame before it does without the daemon.
-	silence = 6 * Heartbeat
+	// shortSilence is how long a view waits for a frame before it does without the daemon.
+	shortSilence = 6 * Heartbeat
 	// SocketName is the daemon's socket in its folder.
 	SocketName = "socket"
 
@@ -75,13 +77,18 @@ func AtSocket(folder string, use func(address string) error) error {
 	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), SocketName))
 }
 
-// Call sends a request to the daemon in folder and returns its reply.
-func Call(folder string, request []byte) (string, error) {
-	var conn net.Conn
-	err := AtSocket(folder, func(address string) (err error) {
-		conn, err = net.DialTimeout("unix", address, silence)
+// Dial connects to the daemon in folder. That succeeds with one that is suspended, too.
+func Dial(folder string) (conn net.Conn, err error) {
+	err = AtSocket(folder, func(address string) (err error) {
+		conn, err = net.DialTimeout("unix", address, shortSilence)
 		return err
 	})
+	return conn, err
+}
+
+// Call sends a request to the daemon in folder and returns its reply. It gives up after silence without a frame.
+func Call(folder string, request []byte, silence time.Duration) (string, error) {
+	conn, err := Dial(folder)
 	if err != nil {
 		return "", err
 	}
@@ -119,8 +126,15 @@ type DaemonStatus struct {
 // Usable reports whether this program would ask that daemon.
 func (s DaemonStatus) Usable() bool { return s.Running && s.Build == Build() }
 
-// Build identifies this program. Only a daemon of the same build is asked, since another may digest differently.
-func Build() uint64 { return builder() }
+// Build identifies this program, its user and its mounts. Only a daemon with the same is asked:
+// another program may digest differently, and in a container the same paths name other files.
+func Build() uint64 { return build() }
+
+var build = sync.OnceValue(func() uint64 {
+	mounts, _ := os.Readlink("/proc/self/ns/mnt") // a system without namespaces has one set of mounts
+	sum := depgraph.SumFields(mounts, strconv.Itoa(os.Geteuid()))
+	return builder() ^ binary.LittleEndian.Uint64(sum[:])
+})
 
 func writeInput(w *wire.Writer, in depgraph.Input) {
 	w.Byte(byte(in.Kind))

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func deadline() time.Time { return time.Now().Add(hangLimit) }
+
+// procLines returns the lines that begin with prefix in a process's files that match a glob.
+func procLines(pid int, glob, prefix string) (lines []string) {
+	names, _ := filepath.Glob(fmt.Sprintf("/proc/%d/%s", pid, glob))
+	for _, name := range names {
+		data, _ := os.ReadFile(name) // a descriptor may be closed by now
+		for line := range strings.Lines(string(data)) {
+			if strings.HasPrefix(line, prefix) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+func TestDaemonSparesTheScan(t *testing.T) {
+	t.Parallel()
+	requires(t, "strace", "tracing")
+	s := newSandbox(t, oneCheck+"[checks.each]\neach = 'src/*.txt'\nrun = 'true {files}'\ntrace = false\n")
+	const files = 50
+	for i := range files {
+		s.write(fmt.Sprintf("src/input-%d.txt", i), "ok")
+	}
+	s.exits(0, "run")
+	looks := func() int {
+		s.shell("strace -f -e trace=%file -o $OUTSIDE/calls revalidate run")
+		calls, err := os.ReadFile(s.outside + "/calls")
+		s.must(err)
+		return strings.Count(string(calls), "input-")
+	}
+	if n := looks(); n < files {
+		t.Fatalf("without a daemon, %d calls name an input", n)
+	}
+	s.startDaemon()
+	// On a busy machine a command may give up waiting, and look for itself.
+	if !eventually(func() bool { return looks() == 0 }) {
+		t.Errorf("with a daemon, %d calls name an input", looks())
+	}
+}
+
+func TestDaemonLeavesIgnoredFoldersAlone(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "[checks.all]\nrun = 'true'\ninputs = ['**']\ntrace = false\n")
+	s.write(".gitignore", "node_modules\n")
+	s.write("src/a.txt", "ok")
+	for i := range 200 {
+		s.write(fmt.Sprintf("node_modules/p%d/index.js", i), "")
+	}
+	s.exits(0, "run")
+	d := s.startDaemon()
+	s.shell("mkdir node_modules/new; echo new > node_modules/p1/index.js")
+	s.exits(0, "status")
+	// The third is the daemon's own folder.
+	if watches := procLines(d.PID, "fdinfo/*", "inotify "); len(watches) != 3 || s.daemon().Watched != 2 {
+		t.Errorf("the kernel has the watches %q, and the daemon says %+v", watches, s.daemon())
+	}
+}
+
+// A process that polls is switched in at least once in each stretch, however busy the machine is.
+func TestDaemonSleepsWhenIdle(t *testing.T) {
+	t.Parallel()
+	s, d := served(t)
+	s.usesDaemon()
+	switches := func() string { return strings.Join(procLines(d.PID, "task/*/status", "voluntary_ctxt_switches"), "") }
+	if !eventually(func() bool {
+		before := switches()
+		time.Sleep(2 * time.Second)
+		return before != "" && before == switches()
+	}) {
+		t.Error("the daemon never slept for two seconds")
+	}
+}

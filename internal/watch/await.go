@@ -1,0 +1,164 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/engine"
+	"revalidate/internal/workspace"
+)
+
+const (
+	// A run starts once nothing was saved for debounce, and at the latest after longestWait.
+	debounce    = 60 * time.Millisecond
+	longestWait = time.Second
+	// poll is the time between looks when some folders cannot be watched.
+	poll = 2 * time.Second
+	// maxRepeats bounds the runs that follow one another with no cause but what changed during the one before.
+	maxRepeats = 2
+)
+
+// await returns the changes that call for another run.
+//
+// A save does. A change to an ignored file, or one made during the last run,
+// may be a check's own doing. It calls for a run only if the status shows that
+// something has come of it, or else a check that always runs would do so without end.
+func (w *watcher) await(ctx context.Context) ([]string, error) {
+	for duringRun := true; ctx.Err() == nil; duringRun = false {
+		if !duringRun && !w.pause(ctx) {
+			break
+		}
+		saves, others, err := w.changes()
+		if err != nil {
+			return nil, err
+		}
+		_, scanned := w.tree.count()
+		switch {
+		case w.withheld || w.readConfig() != w.config:
+			w.repeats = 0
+			return slices.Compact(slices.Sorted(slices.Values(append(saves, config.FileName)))), nil
+		case duringRun:
+			if w.repeat(ctx, saves, others) {
+				return saves, nil
+			}
+		case len(saves) > 0, (others || scanned > 0) && w.outdated(w.status(ctx)):
+			w.repeats = 0
+			return saves, nil
+		}
+	}
+	return nil, nil
+}
+
+// changes returns the files that were saved since the last call, and whether anything else may have changed.
+func (w *watcher) changes() (saves []string, others bool, err error) {
+	if _, err := os.Stat(w.ws.Root()); err != nil {
+		return nil, false, errors.New("the workspace is gone")
+	}
+	news := w.tree.sync()
+	if others = news.lost; news.lost {
+		err = w.startOver()
+	}
+	view := w.ws.View()
+	for rel := range news.changed {
+		switch {
+		case w.ws.InStore(rel):
+		case rel == "" || workspace.Within(rel, ".git") || view.Ignored(rel, false) || view.Ignored(rel, true):
+			others = true
+		default:
+			saves = append(saves, rel)
+		}
+	}
+	slices.Sort(saves)
+	return saves, others, err
+}
+
+// repeat reports whether what changed during the last run calls for another.
+func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool {
+	// What is saved during one run after another is taken for the checks' own.
+	novel := slices.ContainsFunc(saves, func(rel string) bool { _, found := slices.BinarySearch(w.written, rel); return !found })
+	if w.written = saves; len(saves) == 0 && !others {
+		return false
+	}
+	if w.options.Edits.Outrun() {
+		w.repeats = 0
+	}
+	now := w.status(ctx)
+	again := w.outdated(now) || w.last != nil && slices.ContainsFunc(w.last.Units, func(u engine.UnitResult) bool {
+		// An error has no receipt to say whether a save bears on it.
+		return u.State == depgraph.Errored && (novel || u.Reasons[0].Kind == depgraph.Moved)
+	})
+	if again && w.repeats < maxRepeats {
+		w.repeats++
+		return true
+	}
+	if now != nil && w.last != nil && !slices.EqualFunc(w.last.Units, now.Units, func(was, now engine.UnitResult) bool {
+		return was.State != depgraph.Passed || stillTrue(was, now)
+	}) { // what is left on display must not be a pass that no longer holds
+		w.last = now
+		w.display.Finished(now, nil)
+	}
+	return false
+}
+
+// pause waits for a burst of changes to end, and reports false if ctx ends first.
+func (w *watcher) pause(ctx context.Context) bool {
+	var quiet, limit <-chan time.Time
+	if _, scanned := w.tree.count(); scanned > 0 {
+		quiet = time.After(poll)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-w.tree.wake:
+			if quiet = time.After(debounce); limit == nil {
+				limit = time.After(longestWait)
+			}
+		case <-quiet:
+			return true
+		case <-limit:
+			return true
+		}
+	}
+}
+
+// status returns where things stand, or nil if that cannot be told.
+func (w *watcher) status(ctx context.Context) *engine.Result {
+	now, _, _ := w.ask(func(e *engine.Engine) (*engine.Result, error) { return e.Status(ctx, w.options) }) // a run reports its error
+	return now
+}
+
+// outdated reports whether a status shows that the last result is no longer true.
+func (w *watcher) outdated(now *engine.Result) bool {
+	if now == nil || w.last == nil {
+		return now != w.last
+	}
+	if !slices.EqualFunc(w.last.Units, now.Units, stillTrue) {
+		return true
+	}
+	// While a unit is stale, a status cannot tell what a run would make of the commitments.
+	return !slices.ContainsFunc(now.Units, func(u engine.UnitResult) bool { return u.State == depgraph.Stale && !u.LeftOut }) &&
+		!slices.EqualFunc(w.last.Commitments, now.Commitments, func(a, b engine.CommitmentResult) bool { return a.State == b.State })
+}
+
+func stillTrue(was, now engine.UnitResult) bool {
+	switch {
+	case was.Name() != now.Name():
+		return false
+	case was.State == now.State:
+		return was.State != depgraph.Stale || slices.Equal(was.Reasons, now.Reasons)
+	case was.State == depgraph.Blocked:
+		return true // a change shows in what it needs
+	case now.State != depgraph.Stale:
+		return false
+	case was.State == depgraph.Errored:
+		// A status shows an error as stale, unless it can tell without running that an input is missing or unreadable.
+		return was.Ran || len(was.Log) > 0 || was.Reasons[0].Kind == depgraph.NoVerdict || was.Reasons[0].Kind == depgraph.Moved
+	}
+	return now.Reasons[0].Kind == depgraph.Uncached
+}
