@@ -211,7 +211,7 @@ func (m *memory) judge(checks []modelCheck, before, after tree, ran map[string]i
 			}
 			line := c.name + ":" + cmp.Or(u.logged, u.name)
 			key := func(t tree) string {
-				if c.output != "" && !u.fails {
+				if c.output != "" {
 					return line + c.definition() + u.inputs + t.file(c.output)
 				}
 				return line + c.definition() + u.inputs
