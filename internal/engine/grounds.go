@@ -107,7 +107,7 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 					in.Kind = depgraph.File
 				}
 			}
-			if in.Kind == depgraph.Git || read.access.First.Kind == stamp.File || in.Kind == depgraph.Listing && !r.own[in.Name] && !w.leadsToDeclared(in.Name) {
+			if (w.task.Hermetic || w.audit != nil) && w.isRead(r, read) {
 				undeclaredFiles = append(undeclaredFiles, in.String())
 			}
 			switch {
@@ -142,6 +142,18 @@ func (w *witness) declaredFor(p *process) func(rel string) *workspace.Reading {
 		maps.Copy(files, w.each[u.Name].files)
 	}
 	return func(rel string) *workspace.Reading { return cmp.Or(files[rel], w.common.files[rel]) }
+}
+
+// isRead tells what a check could have declared from what it only passes on the way there.
+func (w *witness) isRead(r *reads, in read) bool {
+	switch in.Kind {
+	case depgraph.Git:
+		return in.Name != workspace.GitPresence
+	case depgraph.Listing:
+		return !r.own[in.Name] && !w.leadsToDeclared(in.Name)
+	default:
+		return in.access.First.Kind == stamp.File
+	}
 }
 
 // leadsToDeclared reports whether listing a folder may be no more than finding what is declared.

@@ -142,7 +142,7 @@ func (t *task) runnable(u *unit) bool {
 		return false
 	}
 	// A manual check costs too much to repeat unasked, and what was cut short stays so.
-	return u.runs == nil || u.runs.state == "" && !(t.Manual && u.runs.rounds > 0)
+	return u.runs == nil || u.runs.state == "" && (!t.Manual || u.runs.rounds == 0)
 }
 
 // schedule gives every task its turn, after those that it needs, with up to width at work.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"revalidate/depgraph"
@@ -45,7 +46,7 @@ func (p *Printer) Audit(a *engine.Audit) error {
 					p.paint(depgraph.Stale, "UNDECLARED"), name, p.line(some(u.Undeclared, p.few()))))
 			}
 		}
-		all := append(append(differing[:len(differing):len(differing)], unrecorded...), undeclared...)
+		all := slices.Concat(differing, unrecorded, undeclared)
 		for i, text := range all {
 			if p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
 				fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(all)-i)

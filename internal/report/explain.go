@@ -30,14 +30,17 @@ func (p *Printer) Why(x *engine.Explanation) error {
 			}
 		}
 		units := slices.Clone(x.Units)
-		passed := func(u engine.UnitResult) int { return map[bool]int{true: 1}[u.State == depgraph.Passed] }
-		slices.SortStableFunc(units, func(a, b engine.UnitResult) int { return cmp.Compare(passed(a), passed(b)) })
+		passed := func(u engine.UnitResult) bool { return u.State == depgraph.Passed }
+		units = slices.DeleteFunc(units, passed)
+		for _, u := range x.Units {
+			if passed(u) {
+				units = append(units, u)
+			}
+		}
 		for i := range units {
 			text := p.unitBlock(&units[i], 0, 3)
 			if r := x.Receipts[units[i].Name()]; r != nil {
-				for _, note := range r.Widened {
-					text += "  " + p.line(note) + "\n"
-				}
+				text += indented(p.lines(r.Widened))
 				if units[i].State == depgraph.Passed || len(units) == 1 && units[i].Receipt != nil {
 					text += p.restsOn(r, len(units) == 1)
 				}
@@ -84,10 +87,13 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 	var b strings.Builder
 	for i, list := range lists {
 		few := p.few()
-		if atLength {
-			few *= map[bool]int{true: 8, false: 2}[i == 0]
-		} else if i > 0 && few > 0 {
-			break
+		switch {
+		case atLength && i == 0:
+			few *= 8
+		case atLength:
+			few *= 2
+		case i > 0 && few > 0:
+			continue
 		}
 		text := some(slices.Compact(list), few)
 		if i == len(lists)-1 && support > 0 {

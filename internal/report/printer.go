@@ -53,14 +53,13 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 }
 
 func position(file string, line, column int) string {
-	s := plain(file)
-	for _, n := range []int{line, column} {
-		if n == 0 {
-			break
-		}
-		s += ":" + strconv.Itoa(n)
+	switch {
+	case line == 0:
+		return plain(file)
+	case column == 0:
+		return fmt.Sprintf("%s:%d", plain(file), line)
 	}
-	return s
+	return fmt.Sprintf("%s:%d:%d", plain(file), line, column)
 }
 
 // paint colours text by the state that it stands for.
@@ -130,6 +129,22 @@ func (p *Printer) line(s string) string {
 		return plain(s)
 	}
 	return clip(plain(clip(s, 4*maxLine)), maxLine)
+}
+
+func (p *Printer) lines(texts []string) []string {
+	lines := make([]string, len(texts))
+	for i, text := range texts {
+		lines[i] = p.line(text)
+	}
+	return lines
+}
+
+// indented returns the lines that go under a heading.
+func indented(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return "  " + strings.Join(lines, "\n  ") + "\n"
 }
 
 // word quotes a name for a command line that the reader may paste.

@@ -98,13 +98,13 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 		for i, s := range u.Breaks {
 			breaks[i] = p.statement(s)
 		}
-		verb := map[bool]string{true: "breaks: ", false: "holds up: "}[u.State == depgraph.Failed]
+		verb := "holds up: "
+		if u.State == depgraph.Failed {
+			verb = "breaks: "
+		}
 		lines = append(lines, verb+some(breaks, p.few()))
 	}
-	for _, line := range lines {
-		b.WriteString("  " + line + "\n")
-	}
-	return b.String()
+	return b.String() + indented(lines)
 }
 
 func (p *Printer) heading(u *engine.UnitResult, others int) string {
@@ -190,11 +190,7 @@ func (p *Printer) statement(s engine.Statement) string {
 }
 
 func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
-	s := p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n"
-	for _, line := range p.reasons(c.Reasons) {
-		s += "  " + line + "\n"
-	}
-	return s
+	return p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n" + indented(p.reasons(c.Reasons))
 }
 
 // summary is the last line: the counts, what was left out, and the next command.

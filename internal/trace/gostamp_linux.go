@@ -67,7 +67,7 @@ func isStampQuery(args string) bool {
 // as much as a source. The listing has the name. Whatever else go needs of such
 // a file, to embed it or to check a cached test, it opens or stats in another way.
 func (t *tracer) isPackageIndexing(n *node) bool {
-	if n == nil || !n.inside || n.now.Kind != stamp.File || n.parent.looked&List == 0 {
+	if n == nil || !n.inside || n.now.Kind != stamp.File || !n.parent.holdsGo {
 		return false
 	}
 	const sources = ".go .c .cc .cpp .cxx .m .h .hh .hpp .hxx .f .for .f90 .s .sx .swig .swigcxx .syso .mod .sum .work .pgo "

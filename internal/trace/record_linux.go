@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"revalidate/internal/stamp"
 )
@@ -22,6 +23,7 @@ type record struct {
 	replaced        bool // nothing of the old content is left, if the call worked
 
 	entries map[Entry]struct{}
+	holdsGo bool   // one of them is a Go source
 	listed  uint64 // the stamp of a folder whose entries are all in entries
 
 	program *loading // set once it has been executed
@@ -102,6 +104,7 @@ func (t *tracer) list(n *node) {
 	}
 	for _, e := range entries {
 		n.entries[Entry{e.Name(), stamp.KindOf(e.Type())}] = struct{}{}
+		n.holdsGo = n.holdsGo || strings.HasSuffix(e.Name(), ".go")
 	}
 }
 

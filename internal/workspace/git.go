@@ -23,8 +23,8 @@ type repository struct {
 }
 
 // repository returns that of a relative folder, looking upwards as git does.
-func (w *Workspace) repository(rel string) repository {
-	if known, ok := w.git.Load(rel); ok {
+func (v *View) repository(rel string) repository {
+	if known, ok := v.git.Load(rel); ok {
 		return known.(repository)
 	}
 	follow := func(from, file, prefix string) string {
@@ -39,35 +39,36 @@ func (w *Workspace) repository(rel string) repository {
 		to, _ = filepath.EvalSymlinks(to)
 		return to
 	}
-	for top := w.Absolute(rel); ; top = filepath.Dir(top) {
+	for top := v.Absolute(rel); ; top = filepath.Dir(top) {
 		if dotGit, err := filepath.EvalSymlinks(filepath.Join(top, ".git")); err == nil {
 			r := repository{top: top, dir: cmp.Or(follow(top, dotGit, "gitdir:"), dotGit)}
 			r.common = cmp.Or(follow(r.dir, filepath.Join(r.dir, "commondir"), ""), r.dir)
-			w.git.Store(rel, r)
+			v.git.Store(rel, r)
 			return r
 		}
 		if top == filepath.Dir(top) {
+			v.git.Store(rel, repository{})
 			return repository{}
 		}
 	}
 }
 
-// presence names the input for whether there is a repository, be it a work tree's file or a folder.
-const presence = ".git"
+// GitPresence names the input for whether there is a repository, be it a work tree's file or a folder.
+const GitPresence = ".git"
 
 // GitInput reports whether abs lies in git's own state and, if a look at it
 // means anything, returns the input that stands for that.
-func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means, inGit bool) {
+func (v *View) GitInput(abs string, listed bool) (in depgraph.Input, means, inGit bool) {
 	owner := ""
-	if rel, ok := w.Relative(abs); ok {
+	if rel, ok := v.Relative(abs); ok {
 		if i := strings.Index("/"+rel+"/", "/.git/"); i >= 0 {
 			owner, inGit = strings.TrimSuffix(rel[:i], "/"), true
 		}
 		if inGit && rel == Join(owner, ".git") {
-			return depgraph.Input{Kind: depgraph.Git, Name: presence, Filter: owner}, true, true
+			return depgraph.Input{Kind: depgraph.Git, Name: GitPresence, Filter: owner}, true, true
 		}
 	}
-	r := w.repository(owner)
+	r := v.repository(owner)
 	for _, dir := range []string{r.dir, r.common} {
 		name, ok := strings.CutPrefix(filepath.ToSlash(abs), filepath.ToSlash(dir)+"/")
 		if dir == "" || !ok {
@@ -90,8 +91,8 @@ func (w *Workspace) GitInput(abs string, listed bool) (in depgraph.Input, means,
 // gitState digests what a path in git's state means: the index's entries but
 // not its cached stamps, and the commits that refs name, loose or packed.
 func (v *View) gitState(in depgraph.Input) (entry, error) {
-	if in.Name == presence {
-		if !pathExists(v.Absolute(Join(in.Filter, presence))) {
+	if in.Name == GitPresence {
+		if !pathExists(v.Absolute(Join(in.Filter, GitPresence))) {
 			return entry{}, nil
 		}
 		return entry{digest: kindDigest(stamp.Folder)}, nil

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -130,9 +131,7 @@ func (w *Workspace) Index() []byte {
 
 	x := w.index()
 	records, size := make(map[string]string, len(x.folders)), 0
-	for dir, record := range x.folders {
-		records[dir] = record
-	}
+	maps.Copy(records, x.folders)
 	w.folders.Range(func(dir, known any) bool {
 		f := known.(*folder)
 		f.mu.Lock()

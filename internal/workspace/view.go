@@ -16,6 +16,7 @@ type View struct {
 	*Workspace
 	since   uint32
 	scopes  sync.Map // folder to scope
+	git     sync.Map // folder to repository
 	onPath  sync.Map // name to path
 	digests sync.Map // depgraph.Input to func() (depgraph.Digest, error)
 	// told holds the daemon's answers.

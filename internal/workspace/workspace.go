@@ -31,7 +31,6 @@ type Workspace struct {
 	index   func() *index
 	// learned counts the files and folders that were read since the index was last taken.
 	learned atomic.Int64
-	git     sync.Map // relative folder to repository
 
 	watch  func(dir string) bool
 	daemon *daemon
