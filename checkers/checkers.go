@@ -8,6 +8,7 @@ package checkers
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"revalidate/depgraph"
@@ -93,6 +94,9 @@ type Host interface {
 	// Locate returns the file that a process meant by a path in its output.
 	Locate(p *Process, printed string) (string, bool)
 }
+
+// ErrTimeout is wrapped by the error of a command that reached the check's timeout.
+var ErrTimeout = errors.New("timed out")
 
 // Command is a process to run.
 type Command struct {

@@ -34,6 +34,8 @@ type plan struct {
 	needsCompany bool
 
 	started, running atomic.Int64
+	// hung says that a process has run out of time.
+	hung atomic.Bool
 }
 
 // slowPackage is the time from which running all of a package's tests once more needs a reason.

@@ -1,7 +1,9 @@
 package gotest
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -57,9 +59,14 @@ func (s *suite) try(tests []string) *trial {
 
 	t.crowded = s.running.Add(1) > 1
 	ticket := s.started.Add(1)
-	t.process, t.err = s.host.Exec(s.ctx, checkers.Command{Args: append(args, toolchain.flags.test...), Dir: s.target.dir, Env: env, Scratch: s.scratch})
+	ctx, cancel := s.patience(tests)
+	defer cancel()
+	t.process, t.err = s.host.Exec(ctx, checkers.Command{Args: append(args, toolchain.flags.test...), Dir: s.target.dir, Env: env, Scratch: s.scratch})
 	t.crowded = t.crowded || s.started.Load() != ticket
 	s.running.Add(-1)
+	if errors.Is(t.err, checkers.ErrTimeout) || bytes.Contains(t.process.Output, []byte("panic: test timed out")) {
+		s.hung.Store(true)
+	}
 	if t.err == nil && t.process.Signal != "" {
 		t.err = fmt.Errorf("ended by %s", t.process.Signal)
 	}
@@ -81,6 +88,22 @@ func (s *suite) try(tests []string) *trial {
 	}
 	t.sight = sync.OnceValue(func() *sight { return s.sightOf(t.marks.All, t.strays) })
 	return t
+}
+
+// patience returns the context for a process. An endless loop costs go test one
+// timeout, and must not cost us one for each test that reaches it. So after the
+// first, a test gets a generous multiple of its usual time, and past that no verdict.
+func (s *suite) patience(tests []string) (context.Context, context.CancelFunc) {
+	limit := 2 * time.Second
+	for _, name := range tests {
+		usual, known := s.times[name]
+		if !known || !s.hung.Load() {
+			return context.WithCancel(s.ctx)
+		}
+		limit += 10 * usual
+	}
+	cause := fmt.Errorf("stopped after %s, far beyond its usual time, since another test of the package had timed out", limit.Round(time.Second))
+	return context.WithTimeoutCause(s.ctx, limit, cause)
 }
 
 // mostNames keeps the argument that names the tests within the system's limit.

@@ -48,12 +48,12 @@ func (s *session) execute(ctx context.Context, limit time.Duration, dir string, 
 		c.Args = append([]string{shell()}, c.Args[1:]...)
 	}
 	c.Env = append(append(os.Environ(), "PWD="+c.Dir), c.Env...)
-	timeout := fmt.Errorf("timed out after %s", limit)
+	timeout := fmt.Errorf("%w after %s", checkers.ErrTimeout, limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeout)
 	defer cancel()
 	result, err := trace.Run(ctx, c)
-	if errors.Is(err, timeout) {
-		err = timeout
+	if cause := context.Cause(ctx); errors.Is(err, cause) {
+		err = cause
 	}
 	return result, err
 }
