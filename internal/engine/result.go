@@ -43,6 +43,8 @@ type Trouble struct {
 	Findings []depgraph.Finding
 	// Log is the output, or its end.
 	Log []byte
+	// SincePass is what changed since a failed unit last passed, if it ever did.
+	SincePass []depgraph.Reason
 	// Breaks lists the commitments that it backs.
 	Breaks []Statement
 }
@@ -147,7 +149,7 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 			r.Reasons = u.runs.why
 		}
 		if r.State == depgraph.Failed {
-			r.Trouble = &Trouble{Findings: w.place(d.Receipt.Findings), Breaks: w.backedBy(t, u)}
+			r.Trouble = &Trouble{Findings: w.place(d.Receipt.Findings), SincePass: d.Reasons, Breaks: w.backedBy(t, u)}
 			if r.Ran && slices.Index(u.runs.receipts, d.Receipt) == 0 {
 				r.Log = u.runs.log // the store may not have taken it
 			}

@@ -55,7 +55,13 @@ func (e *Engine) begin(ctx context.Context, o Options) (*session, *world, error)
 func (s *session) end() {
 	s.cancel(nil)
 	s.journal.flush()
-	if s.executed && s.journal.grew && s.store.Size() > s.limit {
+	if !s.executed || !s.journal.grew {
+		return
+	}
+	if !s.ws.HasDaemon() {
+		s.ws.Settle()
+	}
+	if s.store.Size() > s.limit {
 		_ = s.Collect(context.Background(), 0) // the next run tries again
 	}
 }

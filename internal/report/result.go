@@ -90,9 +90,7 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 		lines = p.reasons(u.Reasons)
 	}
 	lines = append(lines, p.evidence(u.Trouble, detail)...)
-	if u.State == depgraph.Failed {
-		lines = append(lines, p.sincePass(u.Reasons)...)
-	}
+	lines = append(lines, p.sincePass(u.SincePass)...)
 	if len(u.Breaks) > 0 {
 		breaks := make([]string, len(u.Breaks))
 		for i, s := range u.Breaks {

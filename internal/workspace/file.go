@@ -19,13 +19,28 @@ import (
 // settled reports whether any later edit is sure to alter the stamp. An edit
 // within the same clock tick would not, and neither would the rest of a write
 // that is still under way, since a write is stamped when it begins.
-func settled(st stamp.Stamp) bool {
+func settled(st stamp.Stamp) bool { return st.Sum != 0 && settles(st) < stamp.Now() }
+
+func settles(st stamp.Stamp) stamp.Time {
 	const margin, perByte = 20 * time.Millisecond, 10 * time.Nanosecond
-	wait := margin
-	if st.Kind == stamp.File {
-		wait += time.Duration(st.Size) * perByte
+	if st.Kind == stamp.Folder {
+		return st.Changed.Latest()
 	}
-	return st.Sum != 0 && st.Changed.Latest()+stamp.Time(wait) < stamp.Now()
+	return st.Changed.Latest() + stamp.Time(margin+time.Duration(st.Size)*perByte)
+}
+
+// Settle reads again the files that were too new for the index, if that takes
+// only a moment. The no-op after a run then has nothing to read or to save.
+func (w *Workspace) Settle() {
+	const moment = stamp.Time(30 * time.Millisecond)
+	v, limit := w.View(), stamp.Now()+moment
+	w.fresh.Range(func(rel, when any) bool {
+		if w.fresh.Delete(rel); when.(stamp.Time) < limit {
+			stamp.After(when.(stamp.Time) | 1)
+			_, _ = v.file(rel.(string)) // the next run meets any error again
+		}
+		return true
+	})
 }
 
 // file returns the current entry for a relative path.
@@ -119,7 +134,12 @@ func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
 		e.changed = st.Changed
 		return nil
 	}
-	return read(e, v.Absolute(Join(dir, e.name)), st)
+	rel := Join(dir, e.name)
+	err := read(e, v.Absolute(rel), st)
+	if !e.settled && st.Kind == stamp.File && st.Sum != 0 {
+		v.fresh.Store(rel, settles(st))
+	}
+	return err
 }
 
 // read digests what is at abs, which had the stamp st a moment ago. A folder is

@@ -105,17 +105,18 @@ func (v *View) relist(f *folder) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	entries := make([]entry, len(names))
+	entries, gone := make([]entry, len(names)), len(f.entries)
 	for i, n := range names {
 		entries[i] = entry{name: n.Name(), kind: stamp.KindOf(n.Type())}
 		if old, found := search(f.entries, n.Name()); found && f.entries[old].kind == entries[i].kind {
-			entries[i] = f.entries[old]
+			entries[i], gone = f.entries[old], gone-1
 		}
 	}
 	f.entries, f.sum = entries, 0
 	if trusted {
 		f.sum, f.dirty = st.Sum, true
-		v.learned.Add(1)
+		v.relisted.Add(1)
+		v.learned.Add(int64(gone))
 	}
 	return nil
 }

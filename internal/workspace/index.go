@@ -114,7 +114,7 @@ func (w *Workspace) LearnedMuch() bool { return w.learned.Load() >= much }
 
 // Index returns the index to keep for the next run, or nil if it has learned nothing since the last call.
 func (w *Workspace) Index() []byte {
-	if w.learned.Load() == 0 {
+	if w.learned.Load() == 0 && w.relisted.Load() < much/8 {
 		return nil
 	}
 	w.parsed.Range(func(rel, known any) bool {
@@ -128,6 +128,7 @@ func (w *Workspace) Index() []byte {
 		return true
 	})
 	w.learned.Store(0)
+	w.relisted.Store(0)
 
 	x := w.index()
 	records, size := make(map[string]string, len(x.folders)), 0

@@ -29,8 +29,11 @@ type Workspace struct {
 	parsed  sync.Map // relative path to *parsedFile
 	recent  recentDocuments
 	index   func() *index
-	// learned counts the files and folders that were read since the index was last taken.
+	// learned counts the files that were read, or found gone, since the index was last taken.
 	learned atomic.Int64
+	// relisted counts the folders that were listed anew, each far cheaper than saving the index.
+	relisted atomic.Int64
+	fresh    sync.Map // files that were too new to index, to when they will not be
 
 	watch  func(dir string) bool
 	daemon *daemon
