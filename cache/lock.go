@@ -57,3 +57,8 @@ func (s *Store) lockPath(name string) string {
 	_ = clearWay(path)
 	return path
 }
+
+// DaemonDir returns a folder for the daemon of the workspace at root. It is not created.
+func (s *Store) DaemonDir(root string) string {
+	return filepath.Join(s.dir, daemonFolder, fmt.Sprintf("%016x", xxh3.HashString(root)))
+}

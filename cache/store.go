@@ -23,6 +23,7 @@ const (
 	headFile     = "receipts.lock"
 	indexPrefix  = "index"
 	locksFolder  = "locks"
+	daemonFolder = "daemon"
 )
 
 // Store is a folder of receipts. It is safe for concurrent use.
@@ -105,7 +106,7 @@ func (s *Store) create() error {
 }
 
 func ownFile(name string) bool {
-	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder}, name)
+	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder}, name)
 }
 
 // newSuffix marks a file that is being written, to be renamed into place.

@@ -5,14 +5,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"revalidate/cache"
-	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/workspace"
 )
@@ -75,10 +73,7 @@ func (e *Engine) Workspace() *workspace.Workspace { return e.ws }
 func (e *Engine) StoreFolder() string { return e.store.Dir() }
 
 // DaemonFolder returns where a daemon for this workspace keeps its socket.
-func (e *Engine) DaemonFolder() string {
-	sum := depgraph.SumFields(e.ws.Root())
-	return filepath.Join(e.store.Dir(), "daemon", hex.EncodeToString(sum[:8]))
-}
+func (e *Engine) DaemonFolder() string { return e.store.DaemonDir(e.ws.Root()) }
 
 // BecomeDaemon makes this process the workspace's only daemon until it ends, or reports that there is one.
 func (e *Engine) BecomeDaemon() (release func(), ok bool) {
