@@ -86,7 +86,7 @@ func (w *watching) reaches(states ...string) string {
 func (w *watching) rests() (last string) {
 	w.Helper()
 	last = w.next("result")
-	for runs := 0; runs < 10; runs++ {
+	for range 10 {
 		select {
 		case last = <-w.events:
 			if !strings.Contains(last, `"event":"result"`) {
