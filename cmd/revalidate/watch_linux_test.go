@@ -261,7 +261,8 @@ func TestWatchComesToRest(t *testing.T) {
 		"waits on the uncached": {"run = 'true'\ninputs = ['missing']\nneeds = ['first']\n[checks.first]\nrun = '" + writes + "'\ncache = false", "error"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if t.Parallel(); name == "changes a mode" {
+			// Without a trace, a check's writes to the workspace are edits to its inputs.
+			if t.Parallel(); name == "changes a mode" || name == "touches the config" || strings.HasSuffix(name, "uncached") {
 				requires(t, "tracing")
 			}
 			s := newSandbox(t, "[checks.test]\n"+c.keys+"\n")
