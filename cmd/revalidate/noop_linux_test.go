@@ -16,8 +16,8 @@ run = "echo all >> $RAN; cat src/*"
 run = "echo section >> $RAN"
 inputs = ["notes.md#two"]
 `)
-	s.write(".gitignore", "node_modules\n")
-	s.write("node_modules/deep/index.js", "")
+	s.write(".gitignore", "ignored-folder\n")
+	s.write("ignored-folder/deep/index.js", "")
 	s.write("notes.md", "# One\n# Two\n")
 	s.write("src/a.txt", "a")
 	s.exits(0, "run")
@@ -31,7 +31,7 @@ inputs = ["notes.md#two"]
 	s.says(string(text), "a.txt")
 	for call := range strings.Lines(string(text)) {
 		opens := strings.Contains(call, "open") && (strings.Contains(call, "a.txt") || strings.Contains(call, "notes.md"))
-		for _, word := range []string{"O_WRONLY", "O_RDWR", "rename", "unlink", "pwrite", "node_modules"} {
+		for _, word := range []string{"O_WRONLY", "O_RDWR", "rename", "unlink", "pwrite", "ignored-folder"} {
 			opens = opens || strings.Contains(call, word)
 		}
 		if opens {
