@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -18,6 +19,8 @@ type Shelf struct {
 	store *Store
 	check string
 	units map[string]string
+	// whole is the newest receipt of a check without units, which a run asks for several times.
+	whole atomic.Pointer[depgraph.Receipt]
 }
 
 // Load returns the receipts of a check: of the given units, or if none is given, of all.
@@ -73,8 +76,14 @@ func (s *Store) Load(check string, units ...string) *Shelf {
 // that an older verdict cannot take the place of a newer one.
 func (sh *Shelf) History(unit string) depgraph.History {
 	return func(yield func(*depgraph.Receipt) bool) {
-		for in := wire.NewReader(sh.units[unit]); in.More(); {
-			r := decodeReceipt(sh.check, unit, in.String(), sh.store.sharedManifest)
+		for in, first := wire.NewReader(sh.units[unit]), unit == ""; in.More(); first = false {
+			record, r := in.String(), sh.whole.Load()
+			if !first || r == nil {
+				r = decodeReceipt(sh.check, unit, record, sh.store.sharedManifest)
+			}
+			if first {
+				sh.whole.Store(r)
+			}
 			if r == nil {
 				sh.store.damaged.Store(true)
 			}

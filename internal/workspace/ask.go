@@ -19,6 +19,31 @@ type daemon struct {
 	notices []string
 }
 
+// answers holds the digests that a view has from the daemon.
+type answers struct {
+	mu      sync.RWMutex
+	digests map[depgraph.Input]depgraph.Digest
+}
+
+func (a *answers) get(in depgraph.Input) (depgraph.Digest, bool) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	d, ok := a.digests[in]
+	return d, ok
+}
+
+// add takes in one of about expected answers. A view keeps to its first.
+func (a *answers) add(in depgraph.Input, d depgraph.Digest, expected int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.digests == nil {
+		a.digests = make(map[depgraph.Input]depgraph.Digest, expected)
+	}
+	if _, known := a.digests[in]; !known {
+		a.digests[in] = d
+	}
+}
+
 // UseDaemon has views ask the daemon in folder, if there is one. Call it before making a view.
 func (w *Workspace) UseDaemon(folder string) { w.daemon = &daemon{folder: folder} }
 
@@ -80,7 +105,7 @@ func (v *View) Prefetch(list func(add func(depgraph.Input))) {
 			default:
 				return
 			}
-			if _, known := v.told.Load(in); !known && !seen[in] && (sent.Name != "" || in.Kind != depgraph.Program) {
+			if _, known := v.told.get(in); !known && !seen[in] && (sent.Name != "" || in.Kind != depgraph.Program) {
 				seen[in], asked = true, append(asked, in)
 				writeInput(request, sent)
 			}
@@ -88,7 +113,7 @@ func (v *View) Prefetch(list func(add func(depgraph.Input))) {
 	})
 	for i := 0; ok && i < len(asked); i++ {
 		if known, d := r.Bool(), depgraph.Digest(r.Digest()); known && r.OK() {
-			v.told.LoadOrStore(asked[i], d)
+			v.told.add(asked[i], d, len(asked))
 		}
 	}
 }
@@ -105,7 +130,7 @@ func (v *View) askMatches(in depgraph.Input) ([]depgraph.Input, bool) {
 	for i := range matches {
 		matches[i] = readInput(&r)
 		if d := depgraph.Digest(r.Digest()); r.OK() {
-			v.told.LoadOrStore(matches[i], d) // a view keeps to its first answer
+			v.told.add(matches[i], d, len(matches))
 		}
 	}
 	return matches, r.OK()

@@ -20,7 +20,7 @@ type View struct {
 	onPath  sync.Map // name to path
 	digests sync.Map // depgraph.Input to func() (depgraph.Digest, error)
 	// told holds the daemon's answers.
-	told sync.Map // depgraph.Input to depgraph.Digest
+	told answers
 	// unwatched is set in a view that relies on events. It records that the view
 	// looked at something for which there are none, and so went to the disk.
 	unwatched *atomic.Bool
@@ -65,8 +65,8 @@ func (s Survey) Members() []depgraph.Observation {
 // Digest returns the digest of an input that lies on disk or in the environment.
 func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
 	if v.HasDaemon() {
-		if d, ok := v.told.Load(in); ok {
-			return d.(depgraph.Digest), nil
+		if d, ok := v.told.get(in); ok {
+			return d, nil
 		}
 	}
 	switch in.Kind {
