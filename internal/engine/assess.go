@@ -19,17 +19,19 @@ const maxUnits = 1_000_000
 // assessAll decides where every unit of the session stands in w.
 func (s *session) assessAll(w *world) {
 	parallel.Each(len(s.tasks), 8, func(i int) { w.list(s.tasks[i]) })
-	w.view.Prefetch(s.likelyInputs)
+	if w.view.Prefetch(s.likelyInputs) && s.prepare != nil {
+		s.prepare()
+	}
 	parallel.Each(len(s.tasks), 4, func(i int) { w.decideAll(s.tasks[i]) })
 	s.blockAll()
 }
 
 // likelyInputs tells add the inputs of each unit's newest receipt, which is nearly always the one that holds.
-func (s *session) likelyInputs(add func(depgraph.Input)) {
+func (s *session) likelyInputs(add func(depgraph.Observation)) {
 	seen := map[depgraph.Digest]bool{}
 	addAll := func(observations []depgraph.Observation) {
 		for _, o := range observations {
-			add(o.Input)
+			add(o)
 		}
 	}
 	for _, t := range s.tasks {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,21 +28,23 @@ func must(t *testing.T, err error) {
 }
 
 // serve runs a daemon in this process, since only a program of the same build is answered.
-func serve(t *testing.T, root string) {
-	ctx, stop := context.WithCancel(t.Context())
+func serve(t *testing.T, root string) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() { ended <- watch.Serve(ctx, root, time.Hour) }()
-	t.Cleanup(func() {
-		stop()
+	stop = sync.OnceFunc(func() {
+		cancel()
 		must(t, <-ended)
 	})
+	t.Cleanup(stop)
 	for len(ended) == 0 {
 		if s, _ := watch.DaemonStatus(root); s.Running {
-			return
+			return stop
 		}
 		time.Sleep(time.Millisecond)
 	}
 	t.Fatal("the daemon ended")
+	return nil
 }
 
 // edit changes what "src/**" matches, in one of the ways that programs do, and returns a file that it touched.
@@ -88,9 +91,9 @@ func TestWriteThenAsk(t *testing.T) {
 		rel := edit(t, dice, root, round)
 		dir, _ := workspace.Split(rel)
 		inputs := []depgraph.Input{{Kind: depgraph.Glob, Name: "src/**"}, {Kind: depgraph.File, Name: rel}, {Kind: depgraph.Listing, Name: dir}}
-		told.Prefetch(func(add func(depgraph.Input)) {
+		told.Prefetch(func(add func(depgraph.Observation)) {
 			for _, in := range inputs {
-				add(in)
+				add(depgraph.Observation{Input: in})
 			}
 		})
 		if told.HasDaemon() { // on a busy machine it may have been too slow
@@ -105,4 +108,33 @@ func TestWriteThenAsk(t *testing.T) {
 		}
 	}
 	t.Logf("%d answers, none stale", *rounds)
+}
+
+// After a quick run, the rest is assessed again only if a check wrote where something was looked at.
+func TestDaemonKnowsWhereItLooked(t *testing.T) {
+	t.Setenv("REVALIDATE_CACHE", "")
+	root := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(root, "revalidate.toml"), nil, 0o666))
+	must(t, os.Mkdir(filepath.Join(root, "src"), 0o777))
+	stop := serve(t, root)
+	var view *workspace.View
+	for view == nil || !view.HasDaemon() { // on a busy machine it may have been too slow
+		client, err := engine.OpenStore(root)
+		must(t, err)
+		view = client.Workspace().View()
+		view.Prefetch(func(add func(depgraph.Observation)) {
+			add(depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Glob, Name: "src/*"}})
+		})
+	}
+	if _, looked := view.After([]string{"logs/run"}); looked {
+		t.Error("a write to a folder that nothing looked at counts")
+	}
+	if _, looked := view.After([]string{"logs/run", "src/new"}); !looked {
+		t.Error("a write within a glob that the daemon answered for does not count")
+	}
+	stop()
+	serve(t, root)
+	if _, looked := view.After([]string{"src/new"}); !looked {
+		t.Error("a new daemon speaks for the one that answered")
+	}
 }

@@ -17,6 +17,8 @@ type daemon struct {
 
 	mu      sync.Mutex
 	notices []string
+	// life tells the daemon that answered first from one that was started in its place.
+	life uint64
 }
 
 // answers holds the digests that a view has from the daemon.
@@ -81,21 +83,25 @@ func (w *Workspace) ask(op string, body func(*wire.Writer)) (wire.Reader, bool) 
 		d.lost.Store(true)
 		return r, false
 	}
-	d.answered.Store(true)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if life := r.Fixed(); !d.answered.Swap(true) {
+		d.life = life
+	} else if life != d.life && op == opLooked {
+		return r, false // it knows nothing of what the earlier one looked at
+	}
 	d.notices = append(d.notices, r.Strings()...)
 	return r, true
 }
 
-// Prefetch asks the daemon in one go for the digests of the inputs that list
-// adds. Without a daemon it does nothing. Whatever goes unanswered is read here when needed.
-func (v *View) Prefetch(list func(add func(depgraph.Input))) {
-	var asked []depgraph.Input
+// Prefetch asks the daemon in one go for the digests of the inputs that list adds, and reports whether
+// one is not as it was observed. Without a daemon it does nothing. Whatever goes unanswered is read here when needed.
+func (v *View) Prefetch(list func(add func(depgraph.Observation))) (changed bool) {
+	var asked []depgraph.Observation
 	r, ok := v.ask(opDigests, func(request *wire.Writer) {
 		seen := map[depgraph.Input]bool{}
-		list(func(in depgraph.Input) {
-			sent := in
+		list(func(o depgraph.Observation) {
+			in, sent := o.Input, o.Input
 			switch in.Kind {
 			case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:
 			case depgraph.Program:
@@ -106,16 +112,27 @@ func (v *View) Prefetch(list func(add func(depgraph.Input))) {
 				return
 			}
 			if _, known := v.told.get(in); !known && !seen[in] && (sent.Name != "" || in.Kind != depgraph.Program) {
-				seen[in], asked = true, append(asked, in)
+				seen[in], asked = true, append(asked, o)
 				writeInput(request, sent)
 			}
 		})
 	})
 	for i := 0; ok && i < len(asked); i++ {
 		if known, d := r.Bool(), depgraph.Digest(r.Digest()); known && r.OK() {
-			v.told.add(asked[i], d, len(asked))
+			v.told.add(asked[i].Input, d, len(asked))
+			changed = changed || d != asked[i].Digest
 		}
 	}
+	return changed
+}
+
+// daemonLooked reports whether an answer of the daemon may rest on one of these paths.
+func (w *Workspace) daemonLooked(paths []string) bool {
+	if len(paths) == 0 || !w.HasDaemon() {
+		return false
+	}
+	r, ok := w.ask(opLooked, func(request *wire.Writer) { request.Strings(paths) })
+	return !ok || r.Bool() || !r.OK()
 }
 
 func (v *View) askMatches(in depgraph.Input) ([]depgraph.Input, bool) {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -25,6 +26,7 @@ type Hot struct {
 	under   map[string][]depgraph.Input
 	// recent are the files that changed last, oldest first.
 	recent []recentFile
+	life   uint64
 }
 
 // recentFile has the sum of a file's stamp when it was last looked at, or 0 if that had not settled.
@@ -38,7 +40,7 @@ const maxRecent = 64
 
 // Hot returns the daemon's side of a workspace that is being watched.
 func (w *Workspace) Hot() *Hot {
-	h := &Hot{view: w.View()}
+	h := &Hot{view: w.View(), life: rand.Uint64()}
 	h.dropAnswers()
 	return h
 }
@@ -112,12 +114,23 @@ func (h *Hot) Answer(request string, notices func() []string) []byte {
 		h.digests(&r, &body)
 	case opMatches:
 		h.matches(readInput(&r), &body)
+	case opLooked:
+		body.Bool(slices.ContainsFunc(r.Strings(), h.everLooked))
 	default:
 		return Refusal()
 	}
 	reply.Bool(true)
+	reply.Fixed(h.life)
 	reply.Strings(notices())
 	return append(reply, body...)
+}
+
+// everLooked reports whether rel is, or lies in, a folder that was ever listed.
+func (h *Hot) everLooked(rel string) bool {
+	dir, _ := Split(rel)
+	_, inListed := h.view.folders.Load(dir)
+	_, listed := h.view.folders.Load(rel)
+	return inListed || listed
 }
 
 // Refusal is the reply that tells a view to look for itself.

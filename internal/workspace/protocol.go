@@ -28,6 +28,7 @@ const (
 	OpStop    = "stop"
 	opDigests = "digests"
 	opMatches = "matches"
+	opLooked  = "looked"
 )
 
 const (

@@ -35,7 +35,7 @@ func (v *View) After(changed []string) (next *View, looked bool) {
 	for _, rel := range changed {
 		looked = v.forget(rel) || looked
 	}
-	return &View{Workspace: v.Workspace, since: v.since}, looked || len(changed) > 0 && v.HasDaemon()
+	return &View{Workspace: v.Workspace, since: v.since}, looked || v.daemonLooked(changed)
 }
 
 // Reading is an observation with the stamp of the file behind it, by which an
