@@ -119,6 +119,7 @@ var mistakes = []struct {
 	{"[checks.a]\nrun = 'x \"#\" {file}'", 2, "has no each", "add each"},
 	{"[checks.a]\nrun = 'x \\\\{text}'", 2, "has no each", "add each"},
 	{aCheck + "inputs = ['{dir}/a']", 3, "has no each", "add each"},
+	{"[checks.a]\neach = '*'\nrun = 'x ${fil} {a,b} {fiel}'", 3, "{fiel} is no placeholder", "did you mean {file}?"},
 	{eachCheck + "inputs = ['{files}']", 4, "{files} is not filled in inputs", "only in run"},
 	{eachCheck + "setup = 'x {file}'", 4, "not filled in setup", "needs and dir"},
 	{aCommitment + "about = ['{file}']", 3, "not filled in about", `\{file}`},

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"revalidate/internal/suggest"
 )
 
 // placeholders is a set, with a bit for each of placeholderNames.
@@ -111,7 +113,12 @@ func (c *Check) checkPlaceholders() *Error {
 				hint(`add each = "GLOB" to run it for every match; for the braces themselves, write \%s`, found.first())
 		}
 	}
-	if c.Each == "" || c.Run == "" || placeholdersOf(c.table.get("run"))&batch == none {
+	if c.Each == "" || c.Run == "" {
+		return nil
+	}
+	if used := placeholdersOf(c.table.get("run")); used == none && placeholdersIn(c.Dir) == none {
+		return mistyped(c.table.get("run"))
+	} else if used&batch == none {
 		return nil
 	}
 	for _, name := range [...]string{"run", "dir"} {
@@ -120,6 +127,26 @@ func (c *Check) checkPlaceholders() *Error {
 				return errorAt(at, "%s in %s stands for one unit, but {files} runs many in one process", found.first(), name).
 					hint("use {file} for a process per file, or remove %s", found.first())
 			}
+		}
+	}
+	return nil
+}
+
+// mistyped looks for a slip in a command that has no placeholder, and so would be the same for every unit.
+func mistyped(run *node) *Error {
+	var words []string
+	for _, name := range placeholderNames {
+		words = append(words, strings.Trim(name, "{}"))
+	}
+	parts := strings.Split(run.text, "{")
+	for i, part := range parts[1:] {
+		word, _, closed := strings.Cut(part, "}")
+		if !closed || len(word) < 3 || strings.ContainsAny(word, ", ") || strings.HasSuffix(parts[i], "$") || strings.HasSuffix(parts[i], `\`) {
+			continue
+		}
+		if meant, near := suggest.Typo(word, words); near && meant != word {
+			return errorAt(run, "{%s} is no placeholder, so every unit would run the same command", word).
+				hint(`did you mean {%s}? For the braces themselves, write \{%s}`, meant, word)
 		}
 	}
 	return nil
