@@ -11,6 +11,10 @@ import (
 // parseMarkdown returns a section for each heading. A section runs up to the
 // next heading of its level or a higher one.
 func parseMarkdown(src *source) (outline, error) {
+	// Renderers end a line there and the parser does not, so it would miss every heading.
+	if text := bytes.TrimSpace(src.text); bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0 {
+		return nil, &SyntaxError{1, "the file is all one line"}
+	}
 	doc, err := parseBlocks(src)
 	if err != nil {
 		return nil, err

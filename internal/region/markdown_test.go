@@ -89,3 +89,7 @@ func TestMarkdownDigests(t *testing.T) {
 		"link after a note": {"a", uses + "[^m]: a b\n\n[two words]: 1\n", uses + "[^m]: a b\n\n[two words]: 2\n"},
 	})
 }
+
+func TestMarkdownWithOldMacLineEndingsIsRefused(t *testing.T) {
+	checkSyntaxError(t, "a.md", "text\r\r# A\rmore\r", 1, "carriage return")
+}
