@@ -47,7 +47,9 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 		fmt.Fprintln(p.Err, "revalidate: "+plain(notice))
 	}
 	var b strings.Builder
-	text(&b)
+	if text(&b); b.Len() == 0 {
+		return nil
+	}
 	_, err := io.WriteString(p.Out, b.String())
 	return err
 }
