@@ -24,6 +24,7 @@ const (
 	indexPrefix  = "index"
 	locksFolder  = "locks"
 	daemonFolder = "daemon"
+	notesFolder  = "notes"
 )
 
 // Store is a folder of receipts. It is safe for concurrent use.
@@ -54,6 +55,18 @@ func Open(dir string) *Store {
 
 // Dir returns the store's folder.
 func (s *Store) Dir() string { return s.dir }
+
+// NotesDir returns a folder for what users write down, which the store never
+// reads, shrinks or clears. If create is set, the folder is made.
+func (s *Store) NotesDir(create bool) (dir string, err error) {
+	if dir = s.path(notesFolder); !create {
+		return dir, nil
+	}
+	if err := s.prepare(); err != nil {
+		return dir, err
+	}
+	return dir, os.MkdirAll(dir, 0o700)
+}
 
 // Close repairs any damage that was met, and lets go of the database.
 func (s *Store) Close() {
@@ -106,7 +119,7 @@ func (s *Store) create() error {
 }
 
 func ownFile(name string) bool {
-	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder}, name)
+	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder, notesFolder}, name)
 }
 
 // newSuffix marks a file that is being written, to be renamed into place.

@@ -139,21 +139,28 @@ func (e *Engine) Inspect(ctx context.Context, id depgraph.ReceiptID) (*Inspectio
 	if err != nil {
 		return nil, err
 	}
-	i := &Inspection{Receipt: r}
 	if e.checks[r.Check] == nil {
-		i.Reasons = []depgraph.Reason{{Kind: depgraph.Removed, Input: r.Check, Message: "the config no longer has this check"}}
-		return i, nil
+		return orphaned(r), nil
 	}
 	s, w, err := e.begin(ctx, Options{Names: []string{r.Check}})
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	t := s.byName[r.Check]
+	return w.inspect(r), nil
+}
+
+func orphaned(r *depgraph.Receipt) *Inspection {
+	return &Inspection{Receipt: r, Reasons: []depgraph.Reason{{Kind: depgraph.Removed, Input: r.Check, Message: "the config no longer has this check"}}}
+}
+
+// inspect judges a receipt of a check whose units the session has assessed.
+func (w *world) inspect(r *depgraph.Receipt) *Inspection {
+	i, t := &Inspection{Receipt: r}, w.byName[r.Check]
 	for n := range t.units { // a portable receipt may stand for another unit by now
-		if d := t.units[n].decision; d.State != depgraph.Stale && d.Receipt != nil && d.Receipt.ID == id {
+		if d := t.units[n].decision; d.State != depgraph.Stale && d.Receipt != nil && d.Receipt.ID == r.ID {
 			i.Holds = true
-			return i, nil
+			return i
 		}
 	}
 	switch u := t.find(r.Unit); {
@@ -168,7 +175,7 @@ func (e *Engine) Inspect(ctx context.Context, id depgraph.ReceiptID) (*Inspectio
 	default:
 		i.Holds = true
 	}
-	return i, nil
+	return i
 }
 
 // Replay runs the unit of a receipt again, whether or not the receipt holds.
