@@ -25,6 +25,9 @@ const (
 type Config struct {
 	Checks      []*Check
 	Commitments []*Commitment
+	// Protect has addresses, globs and exclusions, as a check's inputs do.
+	Protect     []string
+	protectLine int
 }
 
 // Check returns the check of that name, or nil.
@@ -89,6 +92,7 @@ type Commitment struct {
 	About             []string
 	// Checks has entries of the form "name" or "name:unit-glob".
 	Checks []string
+	Review bool
 
 	table *node
 }

@@ -11,6 +11,7 @@ type key[T any] struct {
 var topKeys = []key[Config]{
 	{"checks", none, readChecks},
 	{"commitments", none, readCommitments},
+	{"protect", none, readProtect},
 	{"version", none, func(_ *Config, n *node) *Error { return checkVersion(n) }},
 }
 
@@ -42,6 +43,7 @@ var commitmentKeys = []key[Commitment]{
 	{"source", none, func(c *Commitment, n *node) *Error { return readString(n, &c.Source, asRegions) }},
 	{"about", none, func(c *Commitment, n *node) *Error { return readList(n, &c.About, asRegions) }},
 	{"checks", none, func(c *Commitment, n *node) *Error { return readList(n, &c.Checks, asText) }},
+	{"review", none, func(c *Commitment, n *node) *Error { return readBool(n, &c.Review) }},
 }
 
 func find[T any](keys []key[T], name string) *key[T] {

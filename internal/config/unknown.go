@@ -86,7 +86,7 @@ func unknownKey(section string, table *node, known []string) *Error {
 	}
 	err := errorAt(first, "unknown key %q", first.name)
 	switch first.name {
-	case "version":
+	case "version", "protect":
 		return err.hint("move it to the top of the file, above the first table")
 	case "name":
 		return err.hint("remove it: the name is the one in [%s.NAME]", section)

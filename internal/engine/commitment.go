@@ -16,15 +16,10 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 		claim.Flaws = append(claim.Flaws, errorReason(err))
 	}
 	r := CommitmentResult{Statement: statement}
-	for _, address := range c.About {
-		in := w.view.Resolve(address)
-		matches, err := w.view.Matches(in)
-		if err == nil && len(matches) == 0 {
-			err = &missingError{in.String(), w.view.Missing(in)}
-		}
-		if claim.About = append(claim.About, matches...); err != nil {
-			claim.Flaws = append(claim.Flaws, errorReason(err))
-		}
+	about, errs := w.about(c)
+	claim.About = about
+	for _, err := range errs {
+		claim.Flaws = append(claim.Flaws, errorReason(err))
 	}
 	waitsOnIdle, waitsOnOthers := false, false
 	taken := map[*unit]bool{}
@@ -54,6 +49,21 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 	r.Standing = w.judge.Weigh(claim)
 	r.LeftOut = waitsOnIdle && !waitsOnOthers && len(claim.Flaws) == 0 && !slices.Contains(w.Names, c.Name)
 	return r
+}
+
+// about returns the files and regions that a commitment is about, and an error for each address that names none.
+func (w *world) about(c *config.Commitment) (about []depgraph.Input, errs []error) {
+	for _, address := range c.About {
+		in := w.view.Resolve(address)
+		matches, err := w.view.Matches(in)
+		if err == nil && len(matches) == 0 {
+			err = &missingError{in.String(), w.view.Missing(in)}
+		}
+		if about = append(about, matches...); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return about, errs
 }
 
 func (w *world) statement(c *config.Commitment) (Statement, error) {

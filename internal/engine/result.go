@@ -16,6 +16,11 @@ type Result struct {
 	Commitments []CommitmentResult
 	// LeftOut names the checks and commitments that do not count toward OK.
 	LeftOut []string
+	// Waivers are all that are in force.
+	Waivers []depgraph.Waiver
+	// Unapproved are the weakenings since a base that no approval covers, and Approvals those made since.
+	Unapproved []depgraph.Weakening
+	Approvals  []depgraph.Approval
 	// Executed says that stale units were to be run, and not only listed.
 	Executed    bool
 	Interrupted bool
@@ -28,6 +33,8 @@ type UnitResult struct {
 	Ran         bool
 	// LeftOut marks a stale unit of a check that this command does not run.
 	LeftOut bool
+	// Waived marks a unit that is not passing, and that a waiver excuses.
+	Waived bool
 	// Receipt is set if the unit passed or failed.
 	Receipt  *depgraph.Receipt
 	Duration time.Duration
@@ -61,16 +68,20 @@ type CommitmentResult struct {
 	depgraph.Standing
 	// LeftOut marks one that lacks only units which are left out.
 	LeftOut bool
+	// AwaitsApproval marks one that lacks only a person's approval.
+	AwaitsApproval bool
 }
 
 // OK reports whether everything that counts holds.
 func (r *Result) OK() bool {
 	for i := range r.Units {
-		if r.Units[i].State != depgraph.Passed && !r.Units[i].LeftOut {
+		if r.Units[i].State != depgraph.Passed && !r.Units[i].LeftOut && !r.Units[i].Waived {
 			return false
 		}
 	}
-	return !r.Interrupted && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool { return c.State != depgraph.Verified && !c.LeftOut })
+	return !r.Interrupted && len(r.Unapproved) == 0 && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool {
+		return c.State != depgraph.Verified && c.State != depgraph.Waived && !c.LeftOut
+	})
 }
 
 // A result carries the end of each failure's log, up to a number that no reader gets through.
@@ -107,9 +118,12 @@ func (s *session) result(w *world) *Result {
 		}
 	}
 	for _, name := range s.claims {
-		c := w.weigh(s.config.Commitment(name))
-		if r.Commitments = append(r.Commitments, c); c.LeftOut {
-			r.LeftOut = append(r.LeftOut, name)
+		r.Commitments = append(r.Commitments, w.weigh(s.config.Commitment(name)))
+	}
+	w.applyDecisions(r)
+	for _, c := range r.Commitments {
+		if c.LeftOut {
+			r.LeftOut = append(r.LeftOut, c.Name)
 		}
 	}
 	slices.Sort(r.LeftOut)

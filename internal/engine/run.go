@@ -43,7 +43,7 @@ func (e *Engine) Run(ctx context.Context, o Options) (*Result, error) {
 func (e *Engine) begin(ctx context.Context, o Options) (*session, *world, error) {
 	s := e.newSession(ctx, o)
 	w := s.now()
-	if err := s.choose(w); err != nil {
+	if err := cmp.Or(s.loadDecisions(), s.choose(w)); err != nil {
 		s.end()
 		return nil, nil, err
 	}

@@ -65,6 +65,7 @@ type session struct {
 	// claims are the commitments that it is about, and skipped what it leaves out.
 	claims  []string
 	skipped []string
+	decided decided
 
 	slots   chan struct{}
 	journal journal

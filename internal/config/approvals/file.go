@@ -1,0 +1,112 @@
+// Package approvals reads and writes revalidate.approvals, the committed record
+// of what people have approved and waived.
+//
+// A decision is one line, so that a diff shows it whole and a merge keeps or
+// drops it whole. Indented lines below it add detail.
+package approvals
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"revalidate/depgraph"
+)
+
+// FileName is the name of the file, which lies beside the config.
+const FileName = "revalidate.approvals"
+
+const (
+	formatVersion = 1
+	heading       = "# Written by `revalidate approve` and `revalidate waive`. Review every change to this file."
+
+	waiverKind depgraph.SubjectKind = "waiver"
+)
+
+// File is the content of the file. The zero File has no decisions.
+type File struct {
+	Approvals []depgraph.Approval
+	Waivers   []depgraph.Waiver
+	// comments holds what people wrote above a decision, and under the zero subject what they wrote above the version.
+	comments map[depgraph.Subject][]string
+	// closing holds the comments after the last decision.
+	closing []string
+}
+
+// Approve records approvals in place of any others of their subjects.
+func (f *File) Approve(approvals ...depgraph.Approval) {
+	subjects := map[depgraph.Subject]bool{}
+	for _, a := range approvals {
+		subjects[a.Subject] = true
+	}
+	f.Approvals = slices.DeleteFunc(f.Approvals, func(old depgraph.Approval) bool { return subjects[old.Subject] })
+	f.Approvals = append(f.Approvals, approvals...)
+}
+
+// Waive records a waiver in place of any other of that name.
+func (f *File) Waive(w depgraph.Waiver) {
+	f.Waivers = append(slices.DeleteFunc(f.Waivers, func(old depgraph.Waiver) bool { return old.Name == w.Name }), w)
+}
+
+// Format returns the text of the file, sorted by kind and name.
+func (f *File) Format() []byte {
+	type entry struct {
+		depgraph.Subject
+		text string
+	}
+	var entries []entry
+	for _, a := range f.Approvals {
+		var b strings.Builder
+		fmt.Fprintf(&b, "%s %s by=%s at=%s state=%s\n", a.Kind, word(a.Name), word(a.By), a.At.UTC().Format(time.RFC3339), a.State)
+		for _, name := range slices.Sorted(maps.Keys(a.Parts)) {
+			fmt.Fprintf(&b, "  saw %s state=%s\n", word(name), a.Parts[name])
+		}
+		entries = append(entries, entry{a.Subject, b.String()})
+	}
+	for _, w := range f.Waivers {
+		var b strings.Builder
+		fmt.Fprintf(&b, "%s %s by=%s at=%s until=%s reason=%s\n", waiverKind, word(w.Name), word(w.By), w.At.UTC().Format(time.RFC3339), w.Until, word(w.Reason))
+		for _, unit := range slices.Sorted(slices.Values(w.Excuses)) {
+			fmt.Fprintf(&b, "  excuses %s\n", word(unit))
+		}
+		entries = append(entries, entry{depgraph.Subject{Kind: waiverKind, Name: w.Name}, b.String()})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.Compare(b.Subject), cmp.Compare(a.text, b.text)) })
+
+	var b strings.Builder
+	comment := func(lines []string) {
+		for _, line := range lines {
+			b.WriteString(line + "\n")
+		}
+	}
+	b.WriteString(heading + "\n")
+	comment(f.comments[depgraph.Subject{}])
+	fmt.Fprintf(&b, "version %d\n", formatVersion)
+	entries = slices.Compact(entries)
+	for i, e := range entries {
+		// Git takes edits to neighbouring lines for a conflict, and a blank line keeps them apart.
+		b.WriteByte('\n')
+		if i == 0 || entries[i-1].Subject != e.Subject {
+			comment(f.comments[e.Subject])
+		}
+		b.WriteString(e.text)
+	}
+	if len(f.closing) > 0 {
+		b.WriteByte('\n')
+		comment(f.closing)
+	}
+	return []byte(b.String())
+}
+
+// word quotes text unless it reads the same without. No text can thus break out of its line, or hide from a reader.
+func word(text string) string {
+	quoted := strconv.Quote(text)
+	if text == "" || len(quoted) != len(text)+2 || strings.ContainsAny(text, " ='") {
+		return quoted
+	}
+	return text
+}

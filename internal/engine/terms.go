@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/config/approvals"
+	"revalidate/internal/parallel"
+	"revalidate/internal/workspace"
+)
+
+// Terms returns what the workspace holds itself to now. It runs nothing.
+func (e *Engine) Terms() (*depgraph.Terms, error) { return e.terms(e.config.Protect) }
+
+// Amendments returns what became of earlier terms.
+func (e *Engine) Amendments(before *depgraph.Terms) (depgraph.Amendments, error) {
+	if before.Version != depgraph.TermsVersion {
+		return depgraph.Amendments{}, fmt.Errorf("the earlier terms are of version %d, and this revalidate reads version %d", before.Version, depgraph.TermsVersion)
+	}
+	after, err := e.terms(protectIn(before))
+	if err != nil {
+		return depgraph.Amendments{}, err
+	}
+	return depgraph.Amended(before, after), nil
+}
+
+// Amend adds to a result what became of earlier terms.
+func (r *Result) Amend(a depgraph.Amendments) { r.Unapproved, r.Approvals = a.Unapproved, a.Approvals }
+
+func protectIn(terms *depgraph.Terms) []string {
+	for _, t := range terms.Terms {
+		if t.Kind == depgraph.OfSetting && t.Name == "protect" {
+			return t.Keys["protect"]
+		}
+	}
+	return nil
+}
+
+func (e *Engine) terms(protect []string) (*depgraph.Terms, error) {
+	decisions, err := e.decisions()
+	if err != nil {
+		return nil, err
+	}
+	return termsOf(e.ws.View(), e.config, protect, decisions)
+}
+
+func (e *Engine) decisions() (*approvals.File, error) {
+	f, err := approvals.Load(e.ws.Root())
+	if wrong, ok := errors.AsType[*approvals.Error](err); ok {
+		return nil, &workspace.FileError{File: approvals.FileName, Line: wrong.Line, Message: wrong.Message + "\n" + wrong.Hint}
+	}
+	return f, err
+}
+
+func termsOf(view *workspace.View, c *config.Config, protect []string, decisions *approvals.File) (*depgraph.Terms, error) {
+	w := &world{view: view}
+	files, err := w.protected(protect)
+	if err != nil {
+		return nil, err
+	}
+	terms := append(files, c.Settings()...)
+	for _, check := range c.Checks {
+		terms = append(terms, check.Term())
+	}
+	for _, commitment := range c.Commitments {
+		statement, _ := w.statement(commitment) // a source that cannot be read says nothing, which is a rewording too
+		terms = append(terms, commitment.Term(storable(statement.Text)))
+	}
+	return &depgraph.Terms{Version: depgraph.TermsVersion, Terms: terms, Approvals: decisions.Approvals, Waivers: decisions.Waivers}, nil
+}
+
+// storable keeps apart texts that JSON, which holds only Unicode, would run together.
+func storable(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+// protected returns a term for each file and region that the entries match.
+func (w *world) protected(entries []string) ([]depgraph.Term, error) {
+	var matches []depgraph.Input
+	for _, entry := range entries {
+		if strings.HasPrefix(entry, "!") {
+			continue
+		}
+		found, err := w.protectedBy(w.view.Resolve(entry))
+		if err != nil {
+			return nil, fmt.Errorf("cannot read what protect names as %s: %w", entry, err)
+		}
+		matches = append(matches, found...)
+	}
+	unprotected := excludedBy(entries)
+	matches = slices.DeleteFunc(matches, func(in depgraph.Input) bool { return unprotected(in.Name) })
+	slices.SortFunc(matches, func(a, b depgraph.Input) int { return cmp.Compare(a.Address(), b.Address()) })
+	return w.fileTerms(slices.Compact(matches))
+}
+
+// excludedBy returns a test of whether protect's exclusions take a file out. The
+// record of approvals is always out, as no line in it could approve its own arrival.
+func excludedBy(entries []string) func(rel string) bool {
+	var exclusions []func(string) bool
+	for _, entry := range entries {
+		if glob, excluded := strings.CutPrefix(entry, "!"); excluded {
+			exclusions = append(exclusions, workspace.Covers(glob))
+		}
+	}
+	return func(rel string) bool {
+		return rel == approvals.FileName || slices.ContainsFunc(exclusions, func(covers func(string) bool) bool { return covers(rel) })
+	}
+}
+
+// protectedBy returns the matches of one entry. A file whose regions cannot be made out is protected whole.
+func (w *world) protectedBy(in depgraph.Input) ([]depgraph.Input, error) {
+	whole := depgraph.Input{Kind: depgraph.File, Name: in.Name}
+	if in.Kind == depgraph.Glob {
+		whole.Kind = depgraph.Glob
+	}
+	files, err := w.view.Survey(whole) // unlike Matches, this has links to folders
+	if err != nil {
+		return nil, err
+	}
+	var matches []depgraph.Input
+	for _, file := range files.Readings {
+		if file.Digest.Absent() {
+			continue
+		}
+		found := []depgraph.Input{file.Input}
+		if in.Selector != "" {
+			if regions, err := w.view.Matches(depgraph.Input{Kind: depgraph.Glob, Name: workspace.Escape(file.Input.Name), Selector: in.Selector}); err == nil {
+				found = regions
+			}
+		}
+		matches = append(matches, found...)
+	}
+	return matches, nil
+}
+
+func (w *world) fileTerms(inputs []depgraph.Input) ([]depgraph.Term, error) {
+	terms, errs := make([]depgraph.Term, len(inputs)), make([]error, len(inputs))
+	parallel.Each(len(inputs), 16, func(i int) { terms[i], errs[i] = w.fileTerm(inputs[i]) })
+	return terms, cmp.Or(errs...)
+}
+
+// fileTerm describes a file or region by its digest, which has all that can
+// change about it, and by a SHA-256 of its content, which cannot be made to collide.
+func (w *world) fileTerm(in depgraph.Input) (depgraph.Term, error) {
+	t := depgraph.Term{Subject: depgraph.Subject{Kind: depgraph.OfFile, Name: storable(in.Address())}, File: in.Name}
+	digest, err := w.view.Digest(in)
+	if err != nil {
+		return t, err
+	}
+	h := sha256.New()
+	if in.Selector == "" {
+		err = w.view.Stream(in.Name, h)
+	} else {
+		var excerpt checkers.Excerpt
+		excerpt, err = w.Excerpt(in)
+		t.Line = excerpt.FirstLine
+		fmt.Fprintf(h, "%d:%s%s", len(excerpt.Text), excerpt.Text, excerpt.Part)
+	}
+	t.Keys = map[string][]string{"digest": {digest.String()}, "content": {fmt.Sprintf("%x", h.Sum(nil))}}
+	return t, err
+}
