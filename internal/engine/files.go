@@ -37,8 +37,8 @@ func OpenFiles(dir string) (*Files, error) {
 	return &Files{&world{view: ws.View()}, dir}, err
 }
 
-// resolve reads an address from the current folder if it names something there, and else from the workspace's root.
-func (f *Files) resolve(address string) (string, error) {
+// Address reads an address from the current folder if it names something there, and else from the workspace's root.
+func (f *Files) Address(address string) (string, error) {
 	view := f.world.view
 	file, selector, hasSelector := strings.Cut(address, "#")
 	abs := file
@@ -62,7 +62,7 @@ func (f *Files) resolve(address string) (string, error) {
 
 // Regions returns a file's path and its regions.
 func (f *Files) Regions(file string) (string, []region.Region, error) {
-	address, err := f.resolve(file)
+	address, err := f.Address(file)
 	if err != nil {
 		return "", nil, err
 	}
@@ -86,7 +86,7 @@ func (f *Files) Regions(file string) (string, []region.Region, error) {
 
 // Show returns an address as reports would spell it, with its digest and its text.
 func (f *Files) Show(address string) (depgraph.Observation, []byte, error) {
-	address, err := f.resolve(address)
+	address, err := f.Address(address)
 	if err != nil {
 		return depgraph.Observation{}, nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"revalidate/depgraph"
+	"revalidate/internal/workspace"
 )
 
 // Snapshot is the status of everything, kept open so that further questions
@@ -44,4 +45,28 @@ func (s *Snapshot) Inspect(id depgraph.ReceiptID) (*Inspection, error) {
 		return orphaned(r), nil
 	}
 	return s.world.inspect(r), nil
+}
+
+// NoVerdict says why a unit's latest run gave no verdict. It is empty if that run gave one.
+func (s *Snapshot) NoVerdict(u *UnitResult) string {
+	attempt, _ := s.world.store.LastAttempt(u.Check, u.Unit)
+	return attempt.Message
+}
+
+// JudgeAt returns a judge of other files, such as those of a commit, with today's config and tools.
+func (s *Snapshot) JudgeAt(view *workspace.View) *depgraph.Judge {
+	return depgraph.NewJudge(otherFiles{s.world.look(view), s.world})
+}
+
+// otherFiles leaves tools to the present, since their commands can run nowhere else.
+type otherFiles struct {
+	*world
+	present *world
+}
+
+func (o otherFiles) Digest(in depgraph.Input) (depgraph.Digest, error) {
+	if in.Kind == depgraph.Tool {
+		return o.present.Digest(in)
+	}
+	return o.world.Digest(in)
 }
