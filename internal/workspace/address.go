@@ -65,7 +65,12 @@ func (v *View) splitAddress(address string) (glob, selector string) {
 	return address, ""
 }
 
-func (v *View) exists(rel string) bool { return pathExists(v.Absolute(rel)) }
+func (v *View) exists(rel string) bool {
+	if v.commit != nil {
+		return v.commit.exists(rel)
+	}
+	return pathExists(v.Absolute(rel))
+}
 
 // suggestions is how many near matches an error offers.
 const suggestions = 3

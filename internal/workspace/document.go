@@ -47,6 +47,9 @@ func (v *View) Content(rel string) ([]byte, error) {
 }
 
 func (v *View) content(rel string, e entry) ([]byte, error) {
+	if v.commit != nil {
+		return v.commit.content(rel, e)
+	}
 	abs := v.Absolute(rel)
 	st, err := stamp.Behind(abs)
 	switch {

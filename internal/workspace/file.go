@@ -48,6 +48,9 @@ func (v *View) file(rel string) (entry, error) {
 	if rel == "" {
 		return entry{digest: kindDigest(stamp.Folder), kind: stamp.Folder}, nil
 	}
+	if v.commit != nil {
+		return v.commit.file(rel)
+	}
 	dir, name := Split(rel)
 	l, err := v.list(dir)
 	if err != nil {
@@ -81,6 +84,9 @@ func (v *View) file(rel string) (entry, error) {
 
 // files returns the current entries at the given places in a listing.
 func (v *View) files(l listing, places []int) ([]entry, error) {
+	if v.commit != nil {
+		return v.commit.files(l, places)
+	}
 	entries, current := make([]entry, len(places)), true
 	l.mu.Lock()
 	for n, i := range places {

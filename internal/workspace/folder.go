@@ -55,6 +55,9 @@ type listing struct {
 
 // list returns the current listing of dir. The names are read again only if the folder's stamp moved.
 func (v *View) list(dir string) (listing, error) {
+	if v.commit != nil {
+		return v.commit.list(dir)
+	}
 	known, ok := v.folders.Load(dir)
 	if !ok {
 		known, _ = v.folders.LoadOrStore(dir, v.index().folder(dir))

@@ -153,6 +153,9 @@ func (w *walk) asWritten(l listing, at states) states {
 }
 
 func (v *View) leadsToFolder(rel string) bool {
+	if v.commit != nil {
+		return v.commit.leadsToFolder(rel)
+	}
 	if v.unwatched != nil {
 		v.unwatched.Store(true)
 	}
@@ -183,6 +186,9 @@ func (w *walk) followLinks() {
 
 // Physical returns where rel leads once links are resolved, if that is inside the workspace.
 func (w *Workspace) Physical(rel string) (string, bool) {
+	if w.commit != nil {
+		return w.commit.physical(rel)
+	}
 	abs, err := filepath.EvalSymlinks(w.Absolute(rel))
 	if err != nil {
 		return "", false

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"revalidate/depgraph"
 	"revalidate/internal/stamp"
@@ -43,15 +44,17 @@ func (v *View) program(name string) (entry, error) {
 			return read(e, abs, st)
 		}
 		entries, err := os.ReadDir(abs)
-		names := []string{"folder"}
-		for _, n := range entries {
-			if n.Name() != "__pycache__" {
-				names = append(names, n.Name())
-			}
+		names := make([]string, len(entries))
+		for i, n := range entries {
+			names[i] = n.Name()
 		}
-		e.digest = depgraph.SumFields(names...)
+		e.digest = namesDigest(names)
 		return err
 	})
+}
+
+func namesDigest(names []string) depgraph.Digest {
+	return depgraph.SumFields(append([]string{"folder"}, slices.DeleteFunc(names, func(name string) bool { return name == "__pycache__" })...)...)
 }
 
 const linkOnly = "link"

@@ -104,6 +104,10 @@ func (v *View) Survey(in depgraph.Input) (Survey, error) {
 func (v *View) Read(in depgraph.Input) (Reading, error) {
 	var e entry
 	var err error
+	if v.commit != nil && (in.Kind == depgraph.Program || in.Kind == depgraph.Git || in.Kind == depgraph.Env) {
+		e, err = v.commit.read(in)
+		return e.reading(in), err
+	}
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat:
 		if e, err = v.file(in.Name); in.Filter == string(e.digest[:]) {

@@ -37,6 +37,8 @@ type Workspace struct {
 
 	watch  func(dir string) bool
 	daemon *daemon
+	// commit, if set, takes the place of the disk.
+	commit *Commit
 }
 
 // Open returns the workspace at root, whose store is the folder store.

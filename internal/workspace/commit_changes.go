@@ -1,0 +1,131 @@
+package workspace
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/parallel"
+	"revalidate/internal/stamp"
+)
+
+// Change is a file that is not as it was at a commit.
+type Change struct {
+	Path string
+	// Kind is Changed, Added or Removed. What cannot be read on either side counts as changed, be it a whole folder.
+	Kind depgraph.ReasonKind
+	// Regions are the pieces that differ, if the file is there and parses on both sides.
+	Regions []depgraph.Reason
+}
+
+// Changes lists how a view of the disk differs from the commit, sorted by path.
+// An ignored file is among them only if the commit holds it.
+func (c *Commit) Changes(now *View) []Change {
+	d := &diff{before: c.View, after: now}
+	d.visit("", true, true)
+	slices.SortFunc(d.changes, func(a, b Change) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
+	parallel.Each(len(d.changes), 4, func(i int) {
+		if change := &d.changes[i]; change.Kind == depgraph.Changed {
+			change.Regions = d.regions(change.Path)
+		}
+	})
+	return d.changes
+}
+
+type diff struct {
+	before, after *View
+
+	mu      sync.Mutex
+	changes []Change
+}
+
+func (d *diff) add(rel string, kind depgraph.ReasonKind) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.changes = append(d.changes, Change{Path: rel, Kind: kind})
+}
+
+// visit compares a folder, which may be one on one side only. It follows no link.
+func (d *diff) visit(dir string, was, is bool) {
+	var before, after listing
+	var errs [2]error
+	if was {
+		before, errs[0] = d.before.list(dir)
+	}
+	if is {
+		after, errs[1] = d.after.list(dir)
+	}
+	if cmp.Or(errs[:]...) != nil {
+		d.add(dir, depgraph.Changed)
+		return
+	}
+	type branch struct {
+		name    string
+		was, is bool
+	}
+	var below []branch
+	var old, current []int // the places of what is a file on both sides
+	for i, n := 0, 0; i < len(before.entries) || n < len(after.entries); {
+		var name string
+		var from, to stamp.Kind
+		if i < len(before.entries) && (n == len(after.entries) || before.entries[i].name <= after.entries[n].name) {
+			name, from, i = before.entries[i].name, before.entries[i].kind, i+1
+		}
+		if n < len(after.entries) && (name == "" || after.entries[n].name == name) {
+			name, to, n = after.entries[n].name, after.entries[n].kind, n+1
+		}
+		if d.after.hidden(dir, name) || from == stamp.Absent && d.after.Ignored(Join(dir, name), to == stamp.Folder) {
+			continue
+		}
+		switch wasFile, isFile := from == stamp.File || from == stamp.Link, to == stamp.File || to == stamp.Link; {
+		case wasFile && isFile:
+			old, current = append(old, i-1), append(current, n-1)
+		case wasFile:
+			d.add(Join(dir, name), depgraph.Removed)
+		case isFile:
+			d.add(Join(dir, name), depgraph.Added)
+		}
+		if from == stamp.Folder || to == stamp.Folder {
+			below = append(below, branch{name, from == stamp.Folder, to == stamp.Folder})
+		}
+	}
+	if len(old) > 0 {
+		d.compare(before, after, old, current)
+	}
+	parallel.Each(len(below), 1, func(i int) { d.visit(Join(dir, below[i].name), below[i].was, below[i].is) })
+}
+
+func (d *diff) compare(before, after listing, old, current []int) {
+	is, isErr := d.after.files(after, current)
+	was, wasErr := d.before.files(before, old)
+	switch {
+	case isErr == nil && wasErr == nil && len(is) == len(was):
+		for i := range was {
+			if was[i].digest != is[i].digest {
+				d.add(Join(before.path, was[i].name), depgraph.Changed)
+			}
+		}
+	case len(old) == 1:
+		d.add(Join(before.path, before.entries[old[0]].name), depgraph.Changed)
+	default:
+		for i := range old {
+			d.compare(before, after, old[i:i+1], current[i:i+1])
+		}
+	}
+}
+
+func (d *diff) regions(rel string) []depgraph.Reason {
+	before, err := d.before.regionsOf(rel, "*")
+	if err != nil {
+		return nil
+	}
+	after, err := d.after.regionsOf(rel, "*")
+	// A file of no known format is one piece, which says no more than its name.
+	if err != nil || len(before) <= 1 && len(after) <= 1 && !slices.ContainsFunc(slices.Concat(before, after), isNamed) {
+		return nil
+	}
+	return depgraph.Compare(Survey{Readings: before}.Members(), Survey{Readings: after}.Members())
+}
+
+func isNamed(r Reading) bool { return r.Input.Selector != ":own" }

@@ -1,0 +1,191 @@
+package git
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ID is the name of an object, as bytes and not as hex digits.
+type ID string
+
+func (id ID) String() string { return hex.EncodeToString([]byte(id)) }
+
+// BlobHash returns a hash of id's algorithm that gives a blob's ID once size bytes are written to it.
+func (id ID) BlobHash(size int64) hash.Hash {
+	h := sha1.New()
+	if len(id) == sha256.Size {
+		h = sha256.New()
+	}
+	h.Write(append(strconv.AppendInt(append(make([]byte, 0, 32), "blob "...), size, 10), 0))
+	return h
+}
+
+// Names reports whether id is that of a blob with this content.
+func (id ID) Names(data []byte) bool {
+	h := id.BlobHash(int64(len(data)))
+	h.Write(data)
+	return string(h.Sum(nil)) == string(id)
+}
+
+// Mode is the type of an entry in a tree.
+type Mode uint8
+
+// The modes.
+const (
+	File Mode = iota + 1
+	Executable
+	Link
+	Folder
+	Submodule
+)
+
+// Entry is a name in a tree.
+type Entry struct {
+	Name string
+	ID   ID
+	Mode Mode
+}
+
+// Read hands the content of an object to use, which need not read all of it and must not call the repository.
+func (r *Repository) Read(id ID, use func(size int64, content io.Reader) error) error {
+	var failure error
+	err := r.objects.ask(id.String()+"\n", func(out *bufio.Reader) error {
+		header, err := out.ReadString('\n')
+		if err != nil {
+			return err
+		}
+		fields := strings.Fields(header)
+		if len(fields) != 3 {
+			failure = fmt.Errorf("the repository lacks the object %s", id)
+			return nil
+		}
+		size, err := strconv.ParseInt(fields[2], 10, 64)
+		if err != nil {
+			return err
+		}
+		content := &io.LimitedReader{R: out, N: size}
+		failure = use(size, content)
+		_, err = out.Discard(int(content.N) + 1)
+		return err
+	})
+	return cmp.Or(err, failure)
+}
+
+// Text returns the content of an object, unless it has more than limit bytes.
+func (r *Repository) Text(id ID, limit int64) (string, error) {
+	var text strings.Builder
+	err := r.Read(id, func(size int64, content io.Reader) error {
+		if size > limit {
+			return fmt.Errorf("the object %s has over %d bytes", id, limit)
+		}
+		text.Grow(int(size))
+		_, err := io.Copy(&text, content)
+		return err
+	})
+	return text.String(), err
+}
+
+// maxListing bounds a tree or a commit. It leaves room for millions of entries.
+const maxListing = 1 << 28
+
+// Header is what a commit says of its place in history, whether or not the clone has its parents.
+type Header struct {
+	Tree    ID
+	Parents []ID
+}
+
+// ParseID reads an ID that is written in full.
+func ParseID(text string) (ID, error) {
+	id, err := hex.DecodeString(text)
+	if err != nil || len(id) != sha1.Size && len(id) != sha256.Size {
+		return "", fmt.Errorf("%q is not the id of a commit", text)
+	}
+	return ID(id), nil
+}
+
+// Header reads a commit.
+func (r *Repository) Header(commit ID) (Header, error) {
+	text, err := r.Text(commit, maxListing)
+	if err != nil {
+		return Header{}, err
+	}
+	return parseHeader(text)
+}
+
+func parseHeader(text string) (h Header, err error) {
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		id, err := ParseID(value)
+		switch {
+		case err == nil && key == "tree" && h.Tree == "":
+			h.Tree = id
+		case err == nil && key == "parent" && h.Tree != "":
+			h.Parents = append(h.Parents, id)
+		case h.Tree != "":
+			return h, nil
+		default:
+			return h, errNotCommit
+		}
+	}
+	return Header{}, errNotCommit
+}
+
+var errNotCommit = errors.New("the object is not a commit")
+
+// Tree returns the entries of a tree, sorted by name.
+func (r *Repository) Tree(id ID) ([]Entry, error) {
+	data, err := r.Text(id, maxListing)
+	if err != nil {
+		return nil, err
+	}
+	entries, ok := parseTree(data, len(id))
+	if !ok {
+		return nil, fmt.Errorf("the tree %s is malformed; `git fsck` says more", id)
+	}
+	return entries, nil
+}
+
+func parseTree(data string, idSize int) ([]Entry, bool) {
+	entries := make([]Entry, 0, len(data)/(idSize+12))
+	for data != "" {
+		head, rest, ended := strings.Cut(data, "\x00")
+		octal, name, _ := strings.Cut(head, " ")
+		mode := modeOf(octal)
+		if !ended || len(rest) < idSize || mode == 0 || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
+			return nil, false
+		}
+		entries, data = append(entries, Entry{name, ID(rest[:idSize]), mode}), rest[idSize:]
+	}
+	// Git sorts a folder as if its name ended in a slash.
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	distinct := slices.CompactFunc(entries, func(a, b Entry) bool { return a.Name == b.Name })
+	return distinct, len(distinct) == len(entries)
+}
+
+func modeOf(octal string) Mode {
+	bits, err := strconv.ParseUint(octal, 8, 16)
+	switch kind := bits >> 12; {
+	case err != nil:
+	case kind == 0o10 && bits&0o100 != 0:
+		return Executable
+	case kind == 0o10:
+		return File
+	case kind == 0o12:
+		return Link
+	case kind == 0o04:
+		return Folder
+	case kind == 0o16:
+		return Submodule
+	}
+	return 0
+}
