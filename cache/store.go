@@ -25,6 +25,8 @@ const (
 	locksFolder  = "locks"
 	daemonFolder = "daemon"
 	notesFolder  = "notes"
+
+	conversationsFolder = "conversations"
 )
 
 // Store is a folder of receipts. It is safe for concurrent use.
@@ -119,7 +121,7 @@ func (s *Store) create() error {
 }
 
 func ownFile(name string) bool {
-	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder, notesFolder}, name)
+	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder, notesFolder, conversationsFolder}, name)
 }
 
 // newSuffix marks a file that is being written, to be renamed into place.

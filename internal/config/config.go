@@ -25,6 +25,7 @@ const (
 type Config struct {
 	Checks      []*Check
 	Commitments []*Commitment
+	Hooks       Hooks
 	// Protect has addresses, globs and exclusions, as a check's inputs do.
 	Protect     []string
 	protectLine int

@@ -11,6 +11,7 @@ type key[T any] struct {
 var topKeys = []key[Config]{
 	{"checks", none, readChecks},
 	{"commitments", none, readCommitments},
+	{"hooks", none, readHooks},
 	{"protect", none, readProtect},
 	{"version", none, func(_ *Config, n *node) *Error { return checkVersion(n) }},
 }

@@ -40,7 +40,7 @@ func parse(data []byte) (*Config, *Error) {
 		return nil, err
 	}
 
-	c := new(Config)
+	c := &Config{Hooks: DefaultHooks()}
 	for n := range root.children {
 		k := find(topKeys, n.name)
 		if k == nil {

@@ -46,6 +46,11 @@ checks = ["tests:billing/TestRound*", "port"]
 
 [commitments.documented]
 source = "SPEC.md#refunds"
+
+[hooks]
+on = ["stop"]
+budget = "3s"
+skip = ["slow", "tests"]
 `
 
 func mustParse(t *testing.T, text string) *Config {
@@ -64,6 +69,7 @@ func withoutLines(c *Config) *Config {
 	for _, commitment := range c.Commitments {
 		commitment.table = nil
 	}
+	c.Hooks.table = nil
 	return c
 }
 
@@ -87,6 +93,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			Name: "rounding", Statement: "Each {file} rounds half to even.",
 			About: []string{"billing/refund.go#Round"}, Checks: []string{"tests:billing/TestRound*", "port"},
 		}},
+		Hooks: Hooks{On: []string{"stop"}, Budget: 3 * time.Second, Skip: []string{"slow", "tests"}},
 	}
 	utf16 := []byte{0xff, 0xfe}
 	for _, c := range []byte(complete) {

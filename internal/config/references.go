@@ -24,7 +24,7 @@ func (c *Config) checkReferences() *Error {
 			return err.within("commitment", commitment.Name)
 		}
 	}
-	return nil
+	return c.checkSkipped()
 }
 
 func (c *Config) checkMentions(list *node) *Error {

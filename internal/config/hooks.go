@@ -1,0 +1,95 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"revalidate/internal/suggest"
+)
+
+// The events of an agent's host at which checks can run.
+const (
+	OnEdit = "edit"
+	OnStop = "stop"
+)
+
+// Hooks is the [hooks] table, with defaults applied.
+type Hooks struct {
+	// On lists the events at which checks run.
+	On []string
+	// Budget bounds the checks that run after an edit.
+	Budget time.Duration
+	// Skip has the names and tags of checks that hooks leave out.
+	Skip []string
+
+	table *node
+}
+
+// DefaultHooks returns what a config without the table means.
+func DefaultHooks() Hooks { return Hooks{On: []string{OnEdit, OnStop}, Budget: 10 * time.Second} }
+
+// Line returns the line of key, or of the table if key is empty or not written. It is 0 without a table.
+func (h *Hooks) Line(key string) int {
+	if h.table == nil {
+		return 0
+	}
+	return h.table.lineOf(key)
+}
+
+var hookKeys = []key[Hooks]{
+	{"on", none, func(h *Hooks, n *node) *Error { h.On = nil; return readList(n, &h.On, asEvent) }},
+	{"budget", none, func(h *Hooks, n *node) *Error { return readDuration(n, &h.Budget) }},
+	{"skip", none, func(h *Hooks, n *node) *Error { return readList(n, &h.Skip, asText) }},
+}
+
+func readHooks(c *Config, table *node) *Error {
+	if table.kind != kindTable {
+		return errorAt(table, "hooks must be a table, not %s", table.kind).
+			hint(`write [hooks], in single brackets, and below it keys such as on = ["stop"]`)
+	}
+	c.Hooks.table = table
+	for n := range table.children {
+		k := find(hookKeys, n.name)
+		if k == nil {
+			err := errorAt(n, "unknown key %q in [hooks]", n.name)
+			if meant, ok := intended(n.name, names(hookKeys)); ok {
+				return err.hint("did you mean %q?", meant)
+			}
+			return err.hint("the keys are: on, budget, skip; `revalidate install HOST` adds the hooks to an agent's settings")
+		}
+		if err := k.read(&c.Hooks, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func asEvent(n *node) (string, *Error) {
+	if n.text != OnEdit && n.text != OnStop {
+		return "", errorAt(n, "on names unknown event %q", n.text).
+			hint("the events are %q, after an edit or a shell command, and %q, at the end of a turn", OnEdit, OnStop)
+	}
+	return n.text, nil
+}
+
+// checkSkipped refuses an entry of skip that leaves nothing out.
+func (c *Config) checkSkipped() *Error {
+	if len(c.Hooks.Skip) == 0 {
+		return nil
+	}
+	var labels []string
+	for _, check := range c.Checks {
+		labels = append(append(labels, check.Name), check.Tags...)
+	}
+	for n := range c.Hooks.table.get("skip").children {
+		if slices.Contains(labels, n.text) {
+			continue
+		}
+		err := errorAt(n, "skip names %q, but no check has that name or tag", n.text)
+		if meant, ok := suggest.Typo(n.text, labels); ok {
+			return err.hint("did you mean %q?", meant)
+		}
+		return err.hint("remove it, or give a check tags = [%q]", n.text)
+	}
+	return nil
+}
