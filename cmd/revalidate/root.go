@@ -54,6 +54,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(), a.statusCommand(), a.whyCommand(), a.logCommand(), a.regionsCommand(), a.showCommand(),
 		a.receiptCommand(), a.auditCommand(), a.graphCommand(), a.cacheCommand(), a.watchCommand(), a.daemonCommand(), a.initCommand(),
+		a.installCommand(), a.uninstallCommand(),
 	)
 	return root
 }

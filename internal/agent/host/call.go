@@ -1,0 +1,200 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"revalidate/internal/region"
+)
+
+// Call is what a host tells a hook, in the same terms for all hosts.
+type Call struct {
+	// Host is the one that called, which need not be the one that the command line names.
+	Host  *Host
+	Event Event
+	// Conversation is empty if the host gave none.
+	Conversation string
+	// Dirs are the agent's working folder and the folders that the host has open.
+	Dirs []string
+	// Edited lists the files that an editing tool named. It is empty for a shell command.
+	Edited []string
+	// Compacted says that a Start follows a compaction.
+	Compacted bool
+	// Aborted says that a turn was ended by the user or by an error.
+	Aborted bool
+	// Paused says that the agent cannot edit now, or waits for others that are still editing.
+	Paused bool
+	// FirstStop says that no hook has blocked this turn yet, as far as the host tells.
+	FirstStop bool
+
+	message, transcript string
+}
+
+// payload has the fields that we read, of all hosts together.
+type payload struct {
+	EventName      string          `json:"hook_event_name"`
+	SessionID      string          `json:"session_id"`
+	SessionIDCamel string          `json:"sessionId"`
+	ConversationID string          `json:"conversation_id"`
+	Cwd            string          `json:"cwd"`
+	Roots          []string        `json:"workspace_roots"`
+	Source         string          `json:"source"`
+	ToolInput      json.RawMessage `json:"tool_input"`
+	ToolArgs       json.RawMessage `json:"toolArgs"`
+
+	PermissionMode string                  `json:"permission_mode"`
+	Status         string                  `json:"status"`
+	StopHookActive *bool                   `json:"stop_hook_active"`
+	LoopCount      *int                    `json:"loop_count"`
+	Background     []struct{ Type string } `json:"background_tasks"`
+
+	LastMessage     string `json:"last_assistant_message"`
+	PromptResponse  string `json:"prompt_response"`
+	Text            string `json:"text"`
+	Transcript      string `json:"transcript_path"`
+	TranscriptCamel string `json:"transcriptPath"`
+
+	CursorVersion   present `json:"cursor_version"`
+	Timestamp       present `json:"timestamp"`
+	StopReason      present `json:"stop_reason"`
+	StopReasonCamel present `json:"stopReason"`
+	ToolResult      present `json:"tool_result"`
+}
+
+// present records that a field is there, without keeping what may be megabytes.
+type present bool
+
+func (p *present) UnmarshalJSON([]byte) error {
+	*p = true
+	return nil
+}
+
+// Parse reads a payload. If it does not name its event, event does. Unknown
+// fields and fields of an unexpected type are passed over, since hosts change often.
+func (h *Host) Parse(data []byte, event string) (*Call, error) {
+	data, err := region.Decode(data) // PowerShell pipes add a byte order mark
+	if err != nil {
+		return nil, fmt.Errorf("the payload is not text: %w", err)
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return nil, errors.New("the payload on standard input is not a JSON object")
+	}
+	var p payload
+	if err := lenient(data, &p); err != nil {
+		return nil, fmt.Errorf("the payload on standard input is not valid JSON: %w", err)
+	}
+	name := cmp.Or(p.EventName, event, p.impliedEvent())
+	if name == "" {
+		return nil, fmt.Errorf("the payload names no event; name it in the command: %s EVENT", h.Command())
+	}
+	c := &Call{
+		Host:         p.sender(h),
+		Conversation: cmp.Or(p.ConversationID, p.SessionID, p.SessionIDCamel),
+		Compacted:    p.Source == "compact",
+		Aborted:      p.Status == "aborted" || p.Status == "error",
+		Paused:       p.PermissionMode == "plan",
+		FirstStop:    p.StopHookActive != nil && !*p.StopHookActive || p.LoopCount != nil && *p.LoopCount == 0,
+		message:      cmp.Or(p.LastMessage, p.PromptResponse, p.Text),
+		transcript:   cmp.Or(p.TranscriptCamel, p.Transcript),
+	}
+	c.Event = c.Host.event(name)
+	for _, task := range p.Background { // a shell in the background may be a server, which never ends
+		c.Paused = c.Paused || task.Type == "subagent" || task.Type == "workflow"
+	}
+	for _, dir := range append([]string{p.Cwd}, p.Roots...) {
+		if dir != "" {
+			c.Dirs = append(c.Dirs, native(dir))
+		}
+	}
+	for _, file := range slices.Concat(namedFiles(p.ToolInput), namedFiles(p.ToolArgs)) {
+		if file = native(file); !filepath.IsAbs(file) && len(c.Dirs) > 0 {
+			file = filepath.Join(c.Dirs[0], file)
+		}
+		c.Edited = append(c.Edited, file)
+	}
+	return c, nil
+}
+
+func lenient(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		return nil // the other fields are filled
+	}
+	return err
+}
+
+// sender tells Cursor and Copilot, which also run the hooks in Claude Code's settings, from Claude Code.
+func (p *payload) sender(named *Host) *Host {
+	switch {
+	case named != Claude:
+		return named
+	case bool(p.CursorVersion):
+		return Cursor
+	case bool(p.Timestamp) && (bool(p.StopReason || p.ToolResult) || p.Transcript == ""):
+		return Copilot
+	}
+	return named
+}
+
+// impliedEvent names the event of a payload of Copilot's, which has no field for it.
+func (p *payload) impliedEvent() string {
+	switch {
+	case bool(p.StopReasonCamel):
+		return "agentStop"
+	case p.ToolArgs != nil:
+		return "postToolUse"
+	case p.Source != "":
+		return "sessionStart"
+	}
+	return ""
+}
+
+// native undoes the spelling /c:/dir, which editors on Windows take from file URLs.
+func native(path string) string {
+	if runtime.GOOS == "windows" && len(path) > 2 && path[0] == '/' && path[2] == ':' {
+		return path[1:]
+	}
+	return path
+}
+
+// namedFiles returns the files in a tool's arguments, which are an object, an object in a string, or a patch.
+func namedFiles(arguments []byte) []string {
+	if len(arguments) == 0 {
+		return nil
+	}
+	var text string
+	if arguments[0] == '"' && json.Unmarshal(arguments, &text) == nil {
+		arguments = []byte(text)
+	}
+	var in struct {
+		FilePath              string `json:"file_path"`
+		NotebookPath          string `json:"notebook_path"`
+		Path                  string
+		Command, Input, Patch string
+	}
+	if lenient(arguments, &in) == nil {
+		text = cmp.Or(in.Patch, in.Input, in.Command)
+	}
+	if file := cmp.Or(in.FilePath, in.NotebookPath, in.Path); file != "" {
+		return []string{file}
+	}
+	if !strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch") {
+		return nil
+	}
+	var files []string
+	for line := range strings.Lines(text) {
+		for _, marker := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if file, ok := strings.CutPrefix(line, marker); ok {
+				files = append(files, strings.TrimSpace(file))
+			}
+		}
+	}
+	return files
+}

@@ -1,0 +1,126 @@
+// Package host knows the programs that run coding agents: where each keeps its
+// hooks, what it sends them and how it wants to be answered.
+package host
+
+import (
+	"strings"
+	"time"
+)
+
+// Moment is the point in a conversation at which a hook is called.
+type Moment uint8
+
+// The moments.
+const (
+	Other      Moment = iota // one that we have nothing to do with
+	Start                    // a conversation starts, resumes or has been compacted
+	Prompt                   // the user has sent a message
+	AfterTool                // an edit or a shell command is over
+	Response                 // the agent has finished a message
+	Compacting               // the context is about to be compacted
+	Stop                     // the agent wants to end its turn
+)
+
+// Event is one of a host's events for which a hook is installed.
+type Event struct {
+	Name    string
+	Moment  Moment
+	Matcher string
+}
+
+// Host is a program that runs an agent.
+type Host struct {
+	// Name is the word on the command line, and Title the product's name.
+	Name, Title string
+	// Settings is the project's file of hooks.
+	Settings string
+	Events   []Event
+}
+
+// The hosts.
+var (
+	Claude = &Host{"claude", "Claude Code", ".claude/settings.json", []Event{
+		{"SessionStart", Start, ""},
+		{"UserPromptSubmit", Prompt, ""},
+		{"PostToolUse", AfterTool, "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"},
+		{"PostToolUseFailure", AfterTool, "Bash|PowerShell"},
+		{"Stop", Stop, ""},
+	}}
+	Codex = &Host{"codex", "Codex", ".codex/hooks.json", []Event{
+		{"SessionStart", Start, ""},
+		{"UserPromptSubmit", Prompt, ""},
+		{"PostToolUse", AfterTool, "apply_patch|Bash"},
+		{"Stop", Stop, ""},
+	}}
+	Gemini = &Host{"gemini", "Gemini CLI", ".gemini/settings.json", []Event{
+		{"SessionStart", Start, ""},
+		{"BeforeAgent", Prompt, ""},
+		{"AfterTool", AfterTool, "write_file|replace|run_shell_command"},
+		// With the trigger "auto" it fires before every request, whether or not anything is then compressed.
+		{"PreCompress", Compacting, "manual"},
+		{"AfterAgent", Stop, ""},
+	}}
+	Cursor = &Host{"cursor", "Cursor", ".cursor/hooks.json", []Event{
+		{"sessionStart", Start, ""},
+		{"beforeSubmitPrompt", Prompt, ""},
+		{"postToolUse", AfterTool, "Write|Delete|Shell"},
+		{"afterAgentResponse", Response, ""},
+		{"preCompact", Compacting, ""},
+		{"stop", Stop, ""},
+	}}
+	Copilot = &Host{"copilot", "Copilot", ".github/hooks/revalidate.json", []Event{
+		{"sessionStart", Start, ""},
+		{"userPromptSubmitted", Prompt, ""},
+		{"postToolUse", AfterTool, "edit|create|apply_patch|str_replace_editor|bash|powershell"},
+		{"preCompact", Compacting, ""},
+		{"agentStop", Stop, ""},
+	}}
+)
+
+// All returns the hosts.
+func All() []*Host { return []*Host{Claude, Codex, Gemini, Cursor, Copilot} }
+
+// Named returns the host of that name, or nil.
+func Named(name string) *Host {
+	for _, h := range All() {
+		if h.Name == name {
+			return h
+		}
+	}
+	return nil
+}
+
+// Names returns the words that Named knows.
+func Names() []string {
+	var names []string
+	for _, h := range All() {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// Command returns the words that call the hook for a host.
+func (h *Host) Command() string { return "revalidate hook " + h.Name }
+
+// event finds an event by its name at any host, since some hosts also read the settings of others.
+func (h *Host) event(name string) Event {
+	for _, candidate := range append([]*Host{h}, All()...) {
+		for _, e := range candidate.Events {
+			if strings.EqualFold(e.Name, name) {
+				return e
+			}
+		}
+	}
+	if name == "PostToolBatch" { // not installed, as older clients lack it
+		return Event{Name: name, Moment: AfterTool}
+	}
+	return Event{Name: name}
+}
+
+// Timeout returns how long an installed hook may take before its host gives up on it.
+func Timeout(m Moment) time.Duration {
+	if m == AfterTool || m == Stop {
+		return 10 * time.Minute
+	}
+	return 30 * time.Second
+}

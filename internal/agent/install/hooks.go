@@ -1,0 +1,183 @@
+package install
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailscale/hujson"
+
+	"revalidate/internal/agent/host"
+)
+
+// guard turns the exit code of a missing or crashed program, which some hosts take for a block, into a mere error.
+const guard = " || exit 1"
+
+// handler is a hook in the settings of any host, which gets only the fields that it knows.
+// Codex and Gemini CLI ask for trust again when a definition changes, so these should not change lightly.
+type handler struct {
+	Name       string `json:"name,omitempty"`
+	Type       string `json:"type,omitempty"`
+	Command    string `json:"command"`
+	Matcher    string `json:"matcher,omitempty"`
+	Cwd        string `json:"cwd,omitempty"`
+	Timeout    int64  `json:"timeout,omitempty"`
+	TimeoutSec int64  `json:"timeoutSec,omitempty"`
+	LoopLimit  any    `json:"loop_limit,omitempty"`
+}
+
+type group struct {
+	Matcher string    `json:"matcher,omitempty"`
+	Hooks   []handler `json:"hooks"`
+}
+
+// definition returns the entry for the list of an event's hooks.
+func definition(h *host.Host, e host.Event, cwd string) any {
+	timeout := host.Timeout(e.Moment)
+	seconds := int64(timeout / time.Second)
+	switch h {
+	case host.Cursor:
+		entry := handler{Command: h.Command(), Matcher: e.Matcher, Timeout: seconds}
+		if e.Moment == host.Stop { // its own count runs over a whole conversation
+			entry.LoopLimit = (*int)(nil)
+		}
+		return entry
+	case host.Copilot:
+		return handler{Type: "command", Command: h.Command() + " " + e.Name, Matcher: e.Matcher, Cwd: cwd, TimeoutSec: seconds}
+	case host.Gemini:
+		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: h.Command() + guard, Timeout: timeout.Milliseconds()}}}
+	}
+	return group{e.Matcher, []handler{{Type: "command", Command: h.Command() + guard, Timeout: seconds}}}
+}
+
+func (p *plan) hooks(h *host.Host) error {
+	path, cwd := h.Settings, ""
+	if h == host.Copilot { // it reads hooks only at the top of the repository
+		if r, err := findRepository(p.root); err == nil {
+			path, cwd = filepath.Join(r.top, filepath.FromSlash(path)), r.prefix
+		}
+	}
+	s, err := p.openSettings(path, h == host.Gemini || h == host.Cursor)
+	if err != nil {
+		return err
+	}
+	if p.remove {
+		return p.removeHooks(s, h)
+	}
+	if err := addHooks(s, h, cwd); err != nil {
+		return err
+	}
+	if textOf(member(&s.root, "disableAllHooks")) == "true" || textOf(member(member(&s.root, "hooksConfig"), "enabled")) == "false" {
+		p.note("%s switches all hooks off, so these will not run either", s.name)
+	}
+	if slices.Equal(s.text, s.was) {
+		return nil
+	}
+	switch h {
+	case host.Codex:
+		p.note("Codex skips these hooks until you trust the project, and them in /hooks")
+	case host.Copilot:
+		p.note("Copilot runs these hooks only in a trusted folder; its cloud agent needs revalidate installed in its setup steps")
+	default:
+		p.note("%s runs these hooks only in a trusted folder; start a new conversation there", h.Title)
+	}
+	return nil
+}
+
+// addHooks adds a hook for each event that has none of ours. One that the user has adapted stays.
+func addHooks(s *settings, h *host.Host, cwd string) error {
+	if (h == host.Cursor || h == host.Copilot) && member(&s.root, "version") == nil {
+		if err := s.append(&s.root, "version", 1); err != nil {
+			return err
+		}
+	}
+	for _, e := range h.Events {
+		list, err := s.ensure('[', "hooks", e.Name)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(handlers(list), func(at place) bool { return strings.Contains(at.words(), h.Command()) }) {
+			if err := s.append(list, "", definition(h, e, cwd)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// place is a handler with the group that holds it, if the host has groups.
+type place struct{ group, handler *hujson.Value }
+
+func handlers(list *hujson.Value) []place {
+	var all []place
+	for _, e := range entries(list) {
+		all = append(all, place{nil, e.value})
+		for _, inner := range entries(member(e.value, "hooks")) {
+			all = append(all, place{e.value, inner.value})
+		}
+	}
+	return all
+}
+
+// words returns a handler's command line, with the program's name as it is on any system.
+func (at place) words() string {
+	var words []string
+	for _, key := range []string{"command", "bash", "exec"} {
+		words = append(words, strings.Fields(textOf(member(at.handler, key)))...)
+	}
+	for _, argument := range entries(member(at.handler, "args")) {
+		words = append(words, textOf(argument.value))
+	}
+	return strings.NewReplacer(`"`, "", "'", "", "revalidate.exe", "revalidate").Replace(strings.Join(words, " "))
+}
+
+// onlyOurs reports whether a handler runs our hook and nothing else.
+func (at place) onlyOurs(h *host.Host) bool {
+	words := strings.TrimSuffix(at.words(), guard)
+	before, _, found := strings.Cut(words, h.Command())
+	return found && !strings.ContainsAny(words, ";&|") && (before == "" || strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`))
+}
+
+func (p *plan) removeHooks(s *settings, h *host.Host) error {
+	for removed := false; ; removed = true {
+		found, err := removeHook(s, h)
+		if err != nil {
+			return err
+		}
+		if found {
+			continue
+		}
+		if strings.Contains(string(s.text), h.Command()) {
+			p.note("%s still mentions `%s`, in something of your own", s.name, h.Command())
+		}
+		if removed {
+			err = s.dropIfEmpty(&s.root, "hooks")
+			s.noteIfBare()
+		}
+		return err
+	}
+}
+
+// removeHook removes one of our handlers, with the group and the list that it was alone in.
+func removeHook(s *settings, h *host.Host) (found bool, err error) {
+	for _, event := range entries(member(&s.root, "hooks")) {
+		for _, at := range handlers(event.value) {
+			switch siblings := member(at.group, "hooks"); {
+			case !at.onlyOurs(h):
+				continue
+			case at.group == nil:
+				err = s.drop(event.value, at.handler)
+			case len(entries(siblings)) == 1:
+				err = s.drop(event.value, at.group)
+			default:
+				err = s.drop(siblings, at.handler)
+			}
+			if err == nil {
+				err = s.dropIfEmpty(member(&s.root, "hooks"), event.name)
+			}
+			return true, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,103 @@
+// Package install adds revalidate to the settings of agents and of git, and takes it out again.
+package install
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"revalidate/internal/agent/host"
+	"revalidate/internal/config"
+	"revalidate/internal/report"
+	"revalidate/internal/suggest"
+)
+
+// Targets returns what can be installed.
+func Targets() []string { return append(host.Names(), "git", "mcp", "agents-md") }
+
+// plan is the changes that one command makes. Nothing is written until all of them are known to be possible.
+type plan struct {
+	root   string
+	remove bool
+	files  []*file
+	notes  []string
+}
+
+// Install adds each target to the workspace at or above dir. What is already there stays as it is.
+func Install(dir string, targets []string) (*report.Installation, error) {
+	root, err := config.Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{root: root}
+	if _, err := exec.LookPath("revalidate"); err != nil {
+		p.note("revalidate is not on PATH, where hooks and agents look for it")
+	}
+	return p.carryOut(targets)
+}
+
+// Uninstall undoes Install. If the config is gone, it works on dir itself.
+func Uninstall(dir string, targets []string) (*report.Installation, error) {
+	root, err := config.Find(dir)
+	if errors.Is(err, config.ErrNotFound) {
+		root, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return (&plan{root: root, remove: true}).carryOut(targets)
+}
+
+func (p *plan) carryOut(targets []string) (*report.Installation, error) {
+	for _, target := range targets {
+		if err := p.add(target); err != nil {
+			return nil, err
+		}
+	}
+	done := &report.Installation{Removed: p.remove, Notes: p.notes}
+	var changed []*file
+	for _, f := range p.files {
+		if !bytes.Equal(f.text, f.was) {
+			if err := f.writable(); err != nil {
+				return nil, err
+			}
+			changed = append(changed, f)
+		}
+	}
+	for _, f := range changed {
+		if err := f.save(); err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range p.files {
+		if f.existed || f.action != "" {
+			done.Files = append(done.Files, report.InstalledFile{Path: f.name, Action: f.outcome()})
+		}
+	}
+	return done, nil
+}
+
+func (p *plan) add(target string) error {
+	switch h := host.Named(target); {
+	case h != nil:
+		return p.hooks(h)
+	case target == "git":
+		return p.preCommit()
+	case target == "mcp":
+		return p.servers()
+	case target == "agents-md":
+		return p.guidance()
+	}
+	hint := "the targets are: " + strings.Join(Targets(), ", ")
+	if meant, ok := suggest.Typo(target, Targets()); ok {
+		hint = fmt.Sprintf("did you mean %q?", meant)
+	}
+	return fmt.Errorf("unknown target %q\n%s", target, hint)
+}
+
+func (p *plan) note(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
