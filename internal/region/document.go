@@ -20,6 +20,8 @@ const (
 // Document is one version of one file. It parses what it needs when first
 // asked, and is safe for concurrent use.
 type Document struct {
+	path    string
+	data    []byte
 	format  format
 	source  func() (*source, error)
 	outline func() (outline, error)
@@ -31,7 +33,7 @@ type Document struct {
 // Open returns the document for data, which must not change afterwards. The
 // extension of path chooses the format.
 func Open(path string, data []byte) *Document {
-	d := &Document{format: formatOf(path)}
+	d := &Document{path: path, data: data, format: formatOf(path)}
 	d.source = sync.OnceValues(func() (*source, error) {
 		if len(data) > MaxSize {
 			return nil, tooLarge()

@@ -15,22 +15,22 @@ func formatOf(name string) format {
 	case ".md", ".markdown", ".mdown", ".mkd", ".mdx":
 		return format{parse: fromText(parseMarkdown), examples: markdownExamples}
 	case ".json", ".jsonc", ".jsonld", ".geojson", ".webmanifest", ".sarif", ".code-workspace":
-		return format{parse: fromText(parseJSON)}
+		return format{parse: fromText(parseJSON), damage: damager{harms: harmData}}
 	case ".yaml", ".yml":
-		return format{parse: fromText(parseYAML)}
+		return format{parse: fromText(parseYAML), damage: damager{harms: harmData}}
 	case ".toml":
-		return format{parse: fromText(parseTOML)}
+		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
 	case ".go":
-		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true}
+		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true, damage: goDamager()}
 	}
 	// The extension of a lock file does not tell its format.
 	switch path.Base(name) {
 	case "Pipfile.lock", "composer.lock", "flake.lock", "deno.lock", "bun.lock":
-		return format{parse: fromText(parseJSON)}
+		return format{parse: fromText(parseJSON), damage: damager{harms: harmData}}
 	case "pubspec.lock", "Chart.lock", "Podfile.lock":
-		return format{parse: fromText(parseYAML)}
+		return format{parse: fromText(parseYAML), damage: damager{harms: harmData}}
 	case "Cargo.lock", "poetry.lock", "uv.lock", "pdm.lock", "Pipfile":
-		return format{parse: fromText(parseTOML)}
+		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
 	}
 	return format{}
 }
@@ -45,6 +45,8 @@ type format struct {
 	// namesLikeLines is set if a region can be called "L2". It then takes
 	// precedence over the line, which remains addressable as "L2-L2".
 	namesLikeLines bool
+	// damage spoils a region for `challenge`. Without it, the file is damaged as text.
+	damage damager
 }
 
 // file is what a format is given: the bytes, and on request their text.
