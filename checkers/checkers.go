@@ -91,9 +91,26 @@ type Host interface {
 	Guard(inputs ...depgraph.Input)
 	// Parallel calls fn for each index below n, on as many cores as are free.
 	Parallel(n int, fn func(i int))
+	// Core waits for a core, for work that is not known all at once. The checker
+	// holds one from the start, which this grants too. It fails if ctx ends first.
+	Core(ctx context.Context, c Claim) (release func(), ok bool)
+	// TimeLeft returns what remains of the run's budget, if it has one.
+	TimeLeft() (left time.Duration, limited bool)
 	// Locate returns the file that a process meant by a path in its output.
 	Locate(p *Process, printed string) (string, bool)
 }
+
+// Claim asks for a core.
+type Claim struct {
+	// Rank orders the claims that wait, lowest first.
+	Rank int64
+	// Borrow accepts the core of a command that Lends. When that wakes, the two
+	// compete, so a failure on a borrowed or lent core wants confirming.
+	Borrow bool
+}
+
+// ErrBudget is the error of units that were not started, since too little time was left. They stay stale.
+var ErrBudget = errors.New("it did not fit in the budget")
 
 // ErrTimeout is wrapped by the error of a command that reached the check's timeout.
 var ErrTimeout = errors.New("timed out")
@@ -110,6 +127,8 @@ type Command struct {
 	Untraced bool
 	// Scratch is a folder outside the workspace whose programs the checker made, and so are no inputs.
 	Scratch string
+	// Lends lets others borrow its core while all its threads sleep.
+	Lends bool
 }
 
 // Process is a command that has ended.

@@ -44,6 +44,7 @@ const (
 	Undeclared ReasonKind = "undeclared"
 	CutShort   ReasonKind = "cut-short"
 	Manual     ReasonKind = "manual"
+	Step       ReasonKind = "step"
 )
 
 // Why a commitment is not verified.

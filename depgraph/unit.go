@@ -22,6 +22,8 @@ type Unit struct {
 	// Auxiliary marks a step that other units of the check need, such as
 	// compiling them. It covers nothing, and is reported only if it is not passing.
 	Auxiliary bool
+	// Purpose tells a reader who finds an auxiliary unit stale what running it does.
+	Purpose string
 	// Needs names the auxiliary units without which this one's verdict does not stand.
 	Needs []string
 }

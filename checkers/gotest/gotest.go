@@ -44,7 +44,7 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 	var units []depgraph.Unit
 	for _, f := range folders {
 		needs, tests := []string{path.Join(f.dir, buildName)}, f.tests()
-		units = append(units, depgraph.Unit{Name: needs[0], Auxiliary: true})
+		units = append(units, depgraph.Unit{Name: needs[0], Auxiliary: true, Purpose: "the package has to be compiled and vetted"})
 		if c.byPackage && len(tests) > 0 {
 			units = append(units, depgraph.Unit{Name: f.dir, Needs: needs})
 			continue

@@ -60,6 +60,8 @@ type attempt struct {
 	// fixtures are the paths that the setup and the teardown both changed.
 	fixtures map[string]fate
 
+	cores cores
+
 	mu        sync.Mutex
 	processes map[*checkers.Process]*process
 	results   []checkers.Result
@@ -144,12 +146,15 @@ func (c *check) declareWhole() declarations {
 func (a *attempt) notPassing() []depgraph.Unit {
 	var units []depgraph.Unit
 	for _, r := range a.results {
-		if r.Verdict != depgraph.Pass && r.Verdict != depgraph.Skip {
+		if r.Verdict != depgraph.Pass && r.Verdict != depgraph.Skip && !unstarted(r) {
 			units = append(units, r.Units...)
 		}
 	}
 	return units
 }
+
+// unstarted reports whether the checker left a result's units out, for lack of time.
+func unstarted(r checkers.Result) bool { return len(r.Processes) == 0 && errors.Is(r.Err, errBudget) }
 
 // paths yields the workspace paths that the attempt declared, touched or saw in a listing.
 func (a *attempt) paths() iter.Seq[string] {

@@ -24,7 +24,7 @@ func (a *attempt) conclude(fixtures map[string]fate) {
 	judged := map[string]bool{}
 	for _, result := range a.results {
 		for _, u := range result.Units {
-			judged[u.Name], a.task.runs[u.Name].ran = true, true
+			judged[u.Name], a.task.runs[u.Name].ran = true, a.task.runs[u.Name].ran || !unstarted(result)
 		}
 		for _, p := range result.Processes {
 			c.sharers[p] += len(result.Units)
@@ -100,7 +100,11 @@ func (s *session) noVerdict(t *task, u *unit, log []byte, why ...depgraph.Reason
 }
 
 func (c *conclusion) conclude(result checkers.Result) {
-	if cause := context.Cause(c.ctx); cause != nil && result.Verdict == 0 {
+	cause := context.Cause(c.ctx)
+	if unstarted(result) {
+		cause = errBudget
+	}
+	if cause != nil && result.Verdict == 0 {
 		for _, u := range result.Units {
 			c.task.runs[u.Name].cutShort(cause)
 		}

@@ -73,6 +73,11 @@ func (a *attempt) History(name string) depgraph.History {
 func (a *attempt) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
 	p := &process{Command: c, began: time.Now(), blind: "trace = false"}
 	command := trace.Command{Args: c.Args, Env: c.Env}
+	if c.Lends {
+		var done func()
+		command.Pulse, done = a.cores.lend()
+		defer done()
+	}
 	if c.Untraced {
 		p.blind = ""
 	} else if a.task.Trace || a.audit != nil {

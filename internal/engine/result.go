@@ -101,9 +101,9 @@ func (s *session) result(w *world) *Result {
 	}
 	r.Units = make([]UnitResult, 0, count)
 	for _, t := range tasks {
-		leftOut := false
+		leftOut, implied := false, t.impliedSteps()
 		for i := range t.units {
-			if u := &t.units[i]; u.Auxiliary && u.state() == depgraph.Passed && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
+			if u := &t.units[i]; u.Auxiliary && (u.state() == depgraph.Passed || implied[u.Name]) && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
 				continue
 			}
 			u := w.unitResult(t, &t.units[i])
@@ -130,6 +130,22 @@ func (s *session) result(w *world) *Result {
 	return r
 }
 
+// impliedSteps returns the stale auxiliary units that go without saying, since a unit that needs them is stale too.
+func (t *task) impliedSteps() map[string]bool {
+	if !t.staged {
+		return nil
+	}
+	implied := map[string]bool{}
+	for i := range t.units {
+		if u := &t.units[i]; u.state() == depgraph.Stale {
+			for _, name := range u.Needs {
+				implied[name] = t.find(name).state() == depgraph.Stale
+			}
+		}
+	}
+	return implied
+}
+
 func (s *session) interrupted() bool {
 	cause := context.Cause(s.ctx)
 	return cause != nil && !errors.Is(cause, errFailFast) && !errors.Is(cause, errBudget)
@@ -152,7 +168,9 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 			r.Reasons = slices.Concat(w.whyNotRun(t, u), u.blockers)
 		}
 	case depgraph.Stale:
-		r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons)
+		if r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons); u.Purpose != "" {
+			r.Reasons = append(r.Reasons, depgraph.Reason{Kind: depgraph.Step, Message: u.Purpose})
+		}
 	case depgraph.Errored:
 		if r.Trouble = (&Trouble{Breaks: w.backedBy(t, u)}); u.runs != nil {
 			r.Log = u.runs.log

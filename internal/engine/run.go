@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"revalidate/checkers"
 	"revalidate/depgraph"
 	"revalidate/internal/trace"
 )
@@ -15,7 +16,7 @@ import (
 // Why a run stops early.
 var (
 	errFailFast = errors.New("another check failed, and --fail-fast is set")
-	errBudget   = errors.New("it did not fit in the budget")
+	errBudget   = checkers.ErrBudget
 )
 
 // Status reports where the selected units and commitments stand. It runs no check.
@@ -77,6 +78,7 @@ func (s *session) settle(w *world, began time.Time) *world {
 	scan := time.Since(began)
 	s.executed = true
 	if s.Budget > 0 {
+		s.deadline = began.Add(s.Budget)
 		defer time.AfterFunc(s.Budget-scan, func() { s.cancel(errBudget) }).Stop()
 	}
 	for round := 0; round < maxSessionRounds && s.ctx.Err() == nil && slices.ContainsFunc(s.tasks, (*task).hasWork); round++ {
@@ -86,9 +88,9 @@ func (s *session) settle(w *world, began time.Time) *world {
 			s.markQuiet()
 		}
 		if round == maxRounds-1 {
-			s.slots = make(chan struct{}, 1)
+			s.slots, s.jobsByDefault = make(chan struct{}, 1), false
 		}
-		s.schedule(width, began)
+		s.schedule(width)
 		// Looking at every file again at most doubles the cost of a round that
 		// took longer than a scan. A shorter one is reported as of its start,
 		// plus whatever its checks are known to have written.
@@ -152,7 +154,7 @@ func (t *task) runnable(u *unit) bool {
 }
 
 // schedule gives every task its turn, after those that it needs, with up to width at work.
-func (s *session) schedule(width int, began time.Time) {
+func (s *session) schedule(width int) {
 	names := make([]string, len(s.tasks))
 	for i, t := range s.tasks {
 		names[i], t.ran, t.queued = t.Name, false, 0
@@ -181,7 +183,7 @@ func (s *session) schedule(width int, began time.Time) {
 			active++
 			go func() {
 				held := true
-				s.turn(t, began, func() {
+				s.turn(t, func() {
 					if held {
 						held = false
 						events <- event{held: true}

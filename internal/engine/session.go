@@ -78,17 +78,26 @@ type session struct {
 	audit *auditLog
 	// executed says that stale units were to be run, and not only listed.
 	executed bool
+	// deadline is when the budget ends, if there is one.
+	deadline time.Time
+	// jobsByDefault says that Jobs is the number of cores, and no limit that the user set.
+	jobsByDefault bool
 }
 
 func (e *Engine) newSession(ctx context.Context, o Options) *session {
-	if o.Jobs <= 0 {
+	byDefault := o.Jobs <= 0
+	if byDefault {
 		o.Jobs = runtime.GOMAXPROCS(0)
 	}
-	s := &session{Engine: e, Options: o, slots: make(chan struct{}, o.Jobs)}
+	s := &session{Engine: e, Options: o, slots: make(chan struct{}, o.Jobs), jobsByDefault: byDefault}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.journal.store = e.store
 	s.markQuiet()
 	return s
+}
+
+func (s *session) TimeLeft() (left time.Duration, limited bool) {
+	return time.Until(s.deadline), !s.deadline.IsZero()
 }
 
 func (s *session) markQuiet() { s.quiet.Store(time.Now().UnixNano()) }

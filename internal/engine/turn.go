@@ -10,7 +10,7 @@ import (
 )
 
 // turn runs the stale units of one task. It calls yield before it waits for a lock.
-func (s *session) turn(t *task, began time.Time, yield func()) {
+func (s *session) turn(t *task, yield func()) {
 	taken := 0
 	defer func() { s.tell(Event{Kind: Queued, Name: t.Name, Count: taken - t.queued}) }()
 	if s.needsRan(t) {
@@ -53,7 +53,7 @@ func (s *session) turn(t *task, began time.Time, yield func()) {
 		s.now().assess(t)
 		s.block(t, false)
 	}
-	if units := s.takeUp(t, began); len(units) > 0 {
+	if units := s.takeUp(t); len(units) > 0 {
 		s.tell(Event{Kind: Queued, Name: t.Name, Count: len(units) - t.queued})
 		taken, t.queued = len(units), len(units)
 		s.runUnits(t, units)
@@ -78,7 +78,7 @@ func (s *session) othersRan(t *task) bool {
 }
 
 // takeUp returns the units to run now, those that failed last time first.
-func (s *session) takeUp(t *task, began time.Time) []depgraph.Unit {
+func (s *session) takeUp(t *task) []depgraph.Unit {
 	var failed, others []depgraph.Unit
 	for i := range t.units {
 		u := &t.units[i]
@@ -94,8 +94,9 @@ func (s *session) takeUp(t *task, began time.Time) []depgraph.Unit {
 			t.runs[u.Name] = u.runs
 			u.runs.expect(last)
 		}
-		switch {
-		case last != nil && s.Budget > 0 && last.Duration > s.Budget-time.Since(began):
+		switch left, limited := s.TimeLeft(); {
+		// How long a build took says little: its cache may have been cold, and keeps what a stopped one did.
+		case limited && !u.Auxiliary && last != nil && usualTime(t.history(u), last) > left:
 			u.runs.cutShort(errBudget)
 		case last != nil && last.Verdict == depgraph.Fail:
 			failed = append(failed, u.Unit)
@@ -105,6 +106,14 @@ func (s *session) takeUp(t *task, began time.Time) []depgraph.Unit {
 	}
 	// Units of one file stay together, so that a batch names the file once.
 	return append(failed, others...)
+}
+
+// usualTime does not hold a failure's time against a unit that passed in less: it may have hung.
+func usualTime(history depgraph.History, last *depgraph.Receipt) time.Duration {
+	if pass := depgraph.LastPass(history); pass != nil {
+		return min(pass.Duration, last.Duration)
+	}
+	return last.Duration
 }
 
 // expect prepares for a run like the last. Git rewrites its index and a build

@@ -86,11 +86,13 @@ func (k *keeper) run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.Fil
 		t.searchedPath(c.Args[0], cmd.Path)
 		k.supervisor.begin(t)
 	}
+	unfollow := c.Pulse.follow(k.process.Pid)
 	keepWaiting := context.AfterFunc(ctx, k.hangUp)
 	var exit report
 	if err = k.send(encoded, sink); err == nil {
 		exit, err = k.receive()
 	}
+	unfollow()
 	lingers := c.Linger && exit.leftovers && !exit.status.Signaled()
 	emptied := err == nil
 	if exit.leftovers && !lingers {

@@ -26,6 +26,8 @@ type Command struct {
 	// Linger leaves background children running after a normal exit. What they
 	// print from then on is discarded. Such a command is never traced.
 	Linger bool
+	// Pulse, if set, follows the command while it runs.
+	Pulse *Pulse
 }
 
 // Watch asks for a trace.
