@@ -176,17 +176,19 @@ func (s *Store) Log(r *depgraph.Receipt) ([]byte, error) {
 	return []byte(log), nil
 }
 
-// Attempt is a run that gave no verdict. It is kept for its log alone, until the unit has a new receipt.
+// Attempt is a run that gave no verdict. It is kept until the unit has a new receipt.
 type Attempt struct {
 	Check, Unit string
 	Time        time.Time
-	Message     string
-	Log         []byte
+	// Stopped is how long it had run when a budget ended it. It is zero for any other.
+	Stopped time.Duration
+	Message string
+	Log     []byte
 }
 
 // LastAttempt returns a unit's latest run if that gave no verdict.
 func (s *Store) LastAttempt(check, unit string) (Attempt, bool) {
 	payload, found := s.get(attemptsBucket, unitKey(check, unit))
 	in := wire.NewReader(payload)
-	return Attempt{check, unit, time.Unix(0, int64(in.Fixed())), in.String(), []byte(in.Rest())}, found
+	return Attempt{check, unit, time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.String(), []byte(in.Rest())}, found
 }

@@ -100,6 +100,7 @@ func encodeReceipt(r *depgraph.Receipt) string {
 	}
 	w.Byte(byte(r.Verdict))
 	w.Bool(r.Flaky)
+	w.Bool(r.Apart)
 	encodeObservations(&w, r.Inputs)
 	w.Digest(r.Log)
 	w.Fixed(uint64(r.Time.UnixNano()))
@@ -127,7 +128,8 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 			return nil
 		}
 	}
-	r.Verdict, r.Flaky, r.Inputs, r.Log = depgraph.Verdict(in.Byte()), in.Bool(), decodeObservations(&in), in.Digest()
+	r.Verdict, r.Flaky, r.Apart = depgraph.Verdict(in.Byte()), in.Bool(), in.Bool()
+	r.Inputs, r.Log = decodeObservations(&in), in.Digest()
 	r.Time, r.Duration, r.Widened = time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.Strings()
 	for range in.Count() {
 		r.Findings = append(r.Findings, depgraph.Finding{

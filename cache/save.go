@@ -37,6 +37,7 @@ func (s *Store) Save(b Batch) {
 		for _, a := range b.Attempts {
 			var w wire.Writer
 			w.Fixed(uint64(a.Time.UnixNano()))
+			w.Uint(uint64(a.Stopped))
 			w.String(a.Message)
 			if err := put(attempts, unitKey(a.Check, a.Unit), append(w, a.Log...)); err != nil {
 				return err

@@ -82,7 +82,7 @@ func TestHistoryIsNewestFirstAndBounded(t *testing.T) {
 }
 
 func TestAttemptLastsUntilTheNextReceipt(t *testing.T) {
-	s, want := newStore(t), Attempt{"c", "u", time.Unix(7, 8), "timed out", []byte("so far")}
+	s, want := newStore(t), Attempt{"c", "u", time.Unix(7, 8), 0, "timed out", []byte("so far")}
 	s.Save(Batch{Attempts: []Attempt{want}})
 	if got, found := s.LastAttempt("c", "u"); !found || !reflect.DeepEqual(got, want) {
 		t.Errorf("LastAttempt = %+v, %v", got, found)

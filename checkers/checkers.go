@@ -159,6 +159,8 @@ type Result struct {
 	Common []*Group
 	// Widened says why the inputs are broader than usual.
 	Widened []string
+	// Apart says that the units ran without the rest of their group. See [Grouper].
+	Apart bool
 }
 
 // Group is inputs that many units have in common.

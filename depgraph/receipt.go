@@ -56,6 +56,8 @@ type Receipt struct {
 	Verdict     Verdict
 	// Flaky is set when the same inputs also gave the other verdict.
 	Flaky bool
+	// Apart is set when the unit ran without others that its plain runner would run in the same process.
+	Apart bool
 	// Inputs are the observations of this unit alone, Shared those that it may
 	// have in common with others.
 	Inputs   []Observation

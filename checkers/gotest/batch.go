@@ -23,6 +23,8 @@ type batch struct {
 	serial  atomic.Int64
 	// unprobed, if set, says why no function is to be probed.
 	unprobed string
+	// asPlainRunner has every package run in one process, whatever else is done.
+	asPlainRunner bool
 	// passed holds the folders that it has built and vetted.
 	passed   map[string]bool
 	interned sync.Map // digest of some inputs to *checkers.Group
@@ -49,8 +51,8 @@ type suite struct {
 }
 
 // runBatch returns the results, and the units whose failure the probes may have caused.
-func (c *checker) runBatch(ctx context.Context, h checkers.Host, units []depgraph.Unit, unprobed string) (results []checkers.Result, doubted []depgraph.Unit) {
-	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, passed: map[string]bool{}}
+func (c *checker) runBatch(ctx context.Context, h checkers.Host, units []depgraph.Unit, unprobed string, together bool) (results []checkers.Result, doubted []depgraph.Unit) {
+	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, asPlainRunner: together, passed: map[string]bool{}}
 	modules, err := b.readGuarded(units)
 	if err == nil {
 		b.scratch, err = os.MkdirTemp("", "revalidate-go-")

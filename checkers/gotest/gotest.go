@@ -56,15 +56,19 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 	return units, err
 }
 
+// dirOf returns the folder of a unit's package.
+func (c *checker) dirOf(u depgraph.Unit) string {
+	if c.byPackage && !u.Auxiliary {
+		return u.Name
+	}
+	return path.Dir(u.Name)
+}
+
 // byFolder groups units by the folder of their package, and lists those in order.
 func (c *checker) byFolder(units []depgraph.Unit) ([]string, map[string][]depgraph.Unit) {
 	groups := map[string][]depgraph.Unit{}
 	for _, u := range units {
-		dir := u.Name
-		if u.Auxiliary || !c.byPackage {
-			dir = path.Dir(u.Name)
-		}
-		groups[dir] = append(groups[dir], u)
+		groups[c.dirOf(u)] = append(groups[c.dirOf(u)], u)
 	}
 	return slices.Sorted(maps.Keys(groups)), groups
 }
@@ -83,12 +87,27 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 }
 
 func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	results, doubted := c.runBatch(ctx, h, units, "")
+	return c.run(ctx, h, units, false)
+}
+
+func (c *checker) RunTogether(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
+	return c.run(ctx, h, units, true)
+}
+
+func (c *checker) GroupOf(u depgraph.Unit) string {
+	if u.Auxiliary {
+		return ""
+	}
+	return c.dirOf(u)
+}
+
+func (c *checker) run(ctx context.Context, h checkers.Host, units []depgraph.Unit, together bool) []checkers.Result {
+	results, doubted := c.runBatch(ctx, h, units, "", together)
 	if len(doubted) == 0 {
 		return results
 	}
 	// A probe can keep a function from being inlined, and so make it allocate.
-	again, _ := c.runBatch(ctx, h, doubted, "it counts allocations, which probes can add to")
+	again, _ := c.runBatch(ctx, h, doubted, "it counts allocations, which probes can add to", together)
 	results = slices.DeleteFunc(results, func(r checkers.Result) bool {
 		return slices.ContainsFunc(doubted, func(u depgraph.Unit) bool { return u.Name == r.Units[0].Name })
 	})

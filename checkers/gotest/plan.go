@@ -32,6 +32,9 @@ type plan struct {
 	first, insisted bool
 	// needsCompany says that the verdict of a stale test was found to depend on its neighbours.
 	needsCompany bool
+	// failing has the stale tests that failed last time, and standing the verdicts of those whose receipts hold.
+	failing  map[string]bool
+	standing map[string]depgraph.Verdict
 
 	started, running atomic.Int64
 	// hung says that a process has run out of time.
@@ -43,27 +46,6 @@ const slowPackage = 2 * time.Second
 
 // quickTest is the time up to which running a test costs little.
 const quickTest = 100 * time.Millisecond
-
-// job is processes that run one after another.
-type job struct {
-	*suite
-	chunks [][]string
-	time   time.Duration
-}
-
-// test runs the stale tests of the suites.
-func (b *batch) test(suites []*suite) {
-	lists := make([][]job, len(suites))
-	b.host.Parallel(len(suites), func(i int) { lists[i] = suites[i].begin() })
-	jobs := slices.Concat(lists...)
-	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.time, a.time) })
-	b.host.Parallel(len(jobs), func(i int) {
-		for _, tests := range jobs[i].chunks {
-			jobs[i].runApart(tests)
-		}
-	})
-	b.host.Parallel(len(suites), func(i int) { suites[i].confirm() })
-}
 
 func (s *suite) runApart(tests []string) {
 	outcomes := s.run(tests)
@@ -78,13 +60,15 @@ func (s *suite) history(test string) depgraph.History {
 
 // recall takes in what the receipts say of the tests.
 func (s *suite) recall() {
-	s.times = map[string]time.Duration{}
+	s.times, s.failing, s.standing = map[string]time.Duration{}, map[string]bool{}, map[string]depgraph.Verdict{}
 	for _, name := range s.tests {
 		for r := range s.history(name) {
 			s.times[name], s.total = r.Duration, s.total+r.Duration
 			if s.stale[name].Name != "" {
 				s.needsCompany = s.needsCompany || slices.Contains(r.Widened, companyNote)
-				s.insisted = s.insisted || s.holds(r)
+				if s.failing[name] = r.Verdict == depgraph.Fail; s.holds(r) {
+					s.insisted, s.standing[name] = true, r.Verdict
+				}
 			}
 			break
 		}
@@ -109,12 +93,17 @@ func (s *suite) begin() []job {
 		s.recall()
 	}
 	tests, probed := s.staleTests(), s.probes.probed[s.target.dir]
-	if len(tests) == len(s.tests) && (s.first || s.insisted || s.total < slowPackage || !probed) || s.needsCompany {
+	if len(tests) == len(s.tests) && (s.first || s.insisted || s.total < slowPackage || !probed) || s.needsCompany || s.asPlainRunner {
 		if s.together = s.run(s.tests); s.byPackage || len(s.tests) == 1 || !probed {
 			return nil
 		}
 		for name, o := range s.together {
 			s.times[name] = o.spent(name)
+		}
+		if s.asPlainRunner { // what a test rests on is known if it has a receipt that this run bears out
+			tests = slices.DeleteFunc(tests, func(name string) bool {
+				return s.standing[name] == depgraph.Pass && s.together[name].verdict == depgraph.Pass
+			})
 		}
 	} else if !probed {
 		return []job{{suite: s, chunks: [][]string{tests}}}
@@ -191,7 +180,7 @@ func (s *suite) jobs(chunks [][]string) []job {
 		}
 		j.chunks = append(j.chunks, tests)
 		for _, name := range tests {
-			j.time += s.times[name]
+			j.time, j.failing = j.time+s.times[name], j.failing || s.failing[name]
 		}
 	}
 	return jobs

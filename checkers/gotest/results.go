@@ -76,7 +76,7 @@ func (s *suite) results() (results []checkers.Result, doubted []depgraph.Unit) {
 	parallel.Each(len(tests), 4, func(i int) {
 		o, inCompany := s.settle(tests[i])
 		if o.trial == nil {
-			results[i] = checkers.Result{Units: []depgraph.Unit{s.stale[tests[i]]}, Err: s.ctx.Err()}
+			results[i] = checkers.Result{Units: []depgraph.Unit{s.stale[tests[i]]}, Err: cmp.Or(s.ctx.Err(), checkers.ErrBudget)}
 			return
 		}
 		results[i] = s.result(tests[i], o, inCompany)
@@ -122,6 +122,7 @@ func (s *suite) result(name string, o outcome, inCompany bool) checkers.Result {
 	r := checkers.Result{
 		Units: []depgraph.Unit{s.stale[name]}, Verdict: o.verdict, Duration: o.spent(name),
 		Processes: []*checkers.Process{o.process}, Widened: slices.Clone(s.reasons), Log: o.Text,
+		Apart: s.together[name].verdict == 0 && len(o.tests) < len(s.tests),
 	}
 	if r.Err = cmp.Or(o.err, o.unrecorded); r.Err != nil {
 		r.Verdict = 0

@@ -61,7 +61,7 @@ func (s *suite) try(tests []string) *trial {
 	ticket := s.started.Add(1)
 	ctx, cancel := s.patience(tests)
 	defer cancel()
-	t.process, t.err = s.host.Exec(ctx, checkers.Command{Args: append(args, toolchain.flags.test...), Dir: s.target.dir, Env: env, Scratch: s.scratch})
+	t.process, t.err = s.host.Exec(ctx, checkers.Command{Args: append(args, toolchain.flags.test...), Dir: s.target.dir, Env: env, Scratch: s.scratch, Lends: true})
 	t.crowded = t.crowded || s.started.Load() != ticket
 	s.running.Add(-1)
 	if errors.Is(t.err, checkers.ErrTimeout) || bytes.Contains(t.process.Output, []byte("panic: test timed out")) {

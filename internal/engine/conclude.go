@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -108,13 +109,16 @@ func (c *conclusion) conclude(result checkers.Result) {
 		for _, u := range result.Units {
 			c.task.runs[u.Name].cutShort(cause)
 		}
+		if errors.Is(cause, errBudget) {
+			c.noteStopped(result)
+		}
 		return
 	}
 	g := c.groundsOf(result)
 	w := g.witness
 	template := depgraph.Receipt{
 		Check: c.task.Name, Verdict: result.Verdict, Shared: slices.Clone(g.shared), Widened: slices.Concat(result.Widened, g.widened),
-		Findings: w.nameRegions(result.Findings), Time: time.Now(), Duration: result.Duration,
+		Findings: w.nameRegions(result.Findings), Time: time.Now(), Duration: result.Duration, Apart: result.Apart,
 	}
 	read := testimony{moved: slices.Concat(c.breached, g.moved), flaws: slices.Clone(g.flaws)}
 	for _, in := range result.Read {
@@ -156,6 +160,24 @@ func (c *conclusion) conclude(result checkers.Result) {
 			c.audit.add(c.task, u.Name, g.undeclared)
 		}
 	}
+}
+
+// noteStopped keeps how long units ran in vain, so that the next run on a like budget does not start them again.
+func (c *conclusion) noteStopped(result checkers.Result) {
+	var spent time.Duration
+	for _, p := range result.Processes {
+		spent = max(spent, p.Duration)
+	}
+	if spent == 0 {
+		return
+	}
+	c.journal.add(func(b *cache.Batch) {
+		for _, u := range result.Units {
+			b.Attempts = append(b.Attempts, cache.Attempt{
+				Check: c.task.Name, Unit: u.Name, Time: time.Now(), Stopped: spent, Message: errBudget.Error(), Log: tailOf(result.Log),
+			})
+		}
+	})
 }
 
 func movedReasons(moved []depgraph.Input) []depgraph.Reason {

@@ -96,7 +96,7 @@ func (s *session) takeUp(t *task) []depgraph.Unit {
 		}
 		switch left, limited := s.TimeLeft(); {
 		// How long a build took says little: its cache may have been cold, and keeps what a stopped one did.
-		case limited && !u.Auxiliary && last != nil && usualTime(t.history(u), last) > left:
+		case limited && !u.Auxiliary && s.expectedTime(t, u, last) > left:
 			u.runs.cutShort(errBudget)
 		case last != nil && last.Verdict == depgraph.Fail:
 			failed = append(failed, u.Unit)
@@ -108,12 +108,18 @@ func (s *session) takeUp(t *task) []depgraph.Unit {
 	return append(failed, others...)
 }
 
-// usualTime does not hold a failure's time against a unit that passed in less: it may have hung.
-func usualTime(history depgraph.History, last *depgraph.Receipt) time.Duration {
-	if pass := depgraph.LastPass(history); pass != nil {
-		return min(pass.Duration, last.Duration)
+// expectedTime takes a unit that a budget stopped to need twice what it got. It does
+// not hold a failure's time against one that passed in less: it may have hung.
+func (s *session) expectedTime(t *task, u *unit, last *depgraph.Receipt) time.Duration {
+	var usual time.Duration
+	if last != nil {
+		usual = last.Duration
 	}
-	return last.Duration
+	if pass := depgraph.LastPass(t.history(u)); pass != nil {
+		usual = min(usual, pass.Duration)
+	}
+	attempt, _ := s.store.LastAttempt(t.Name, u.Name)
+	return max(usual, 2*attempt.Stopped)
 }
 
 // expect prepares for a run like the last. Git rewrites its index and a build
