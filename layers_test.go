@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/config", "internal/workspace", "internal/trace"},
 	{"internal/region"},
 	{"depgraph"},
-	{"internal/parallel", "internal/stamp", "internal/suggest", "internal/wire"},
+	{"internal/alarm", "internal/parallel", "internal/stamp", "internal/suggest", "internal/wire"},
 }
 
 func layerOf(t *testing.T, pkg string) (row int, folder string) {

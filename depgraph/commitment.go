@@ -35,9 +35,13 @@ func (j *Judge) Weigh(c Claim) Standing {
 	s := Standing{Reasons: slices.Clone(c.Flaws)}
 	var passes []*Receipt // for each unit, the pass that holds or else its last
 	var skipped []Reason
-	failed, waiting := false, false
+	failed, waiting, assumed := false, false, false
 	for _, e := range c.Evidence {
 		state := e.Decision.State
+		if state == Unaffected {
+			assumed = true
+			continue
+		}
 		if state == Passed || state == Failed {
 			s.Receipts = append(s.Receipts, e.Decision.Receipt.ID)
 		}
@@ -63,6 +67,11 @@ func (j *Judge) Weigh(c Claim) Standing {
 		s.State = Failed
 	case len(c.Evidence) == 0 && len(c.Flaws) == 0:
 		s.State, s.Reasons = Unverified, []Reason{{Kind: NoEvidence, Message: "no check backs it"}}
+	case assumed && !waiting && len(c.Flaws) == 0:
+		s.State = Unaffected
+		for _, in := range j.uncovered(c.About, passes) {
+			s.Reasons = append(s.Reasons, Reason{Kind: Assumed, Input: in.String(), Message: in.String() + " is taken to be covered as it was at the base"})
+		}
 	case len(passes) == 0 || len(c.Flaws) > 0:
 		s.State, s.Reasons = Unverified, append(s.Reasons, skipped...)
 	case waiting && len(j.uncovered(c.About, passes)) == 0 && everyCheckPassedOnce(c.Evidence, passes):

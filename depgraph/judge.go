@@ -166,6 +166,30 @@ func (j *Judge) memberChanges(o Observation, now Digest) []Reason {
 	return []Reason{change(o.Input, o.Digest, now)}
 }
 
+// Between lists the inputs that two receipts both have, and saw differently.
+func (j *Judge) Between(before, after *Receipt) []Reason {
+	was := map[Input]Digest{}
+	for o := range before.Observations() {
+		was[o.Input] = o.Digest
+	}
+	var reasons []Reason
+	for o := range after.Observations() {
+		d, shared := was[o.Input]
+		if !shared || d == o.Digest {
+			continue
+		}
+		if o.Input.Kind.Composite() {
+			from, known := j.world.Recall(d)
+			if to, alsoKnown := j.world.Recall(o.Digest); known && alsoKnown {
+				reasons = append(reasons, Compare(from, to)...)
+				continue
+			}
+		}
+		reasons = append(reasons, change(o.Input, d, o.Digest))
+	}
+	return sortReasons(reasons)
+}
+
 // Compare lists the inputs that were changed, added or removed between two lists.
 func Compare(before, after []Observation) []Reason {
 	was := make(map[Input]Digest, len(before))

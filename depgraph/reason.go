@@ -10,6 +10,8 @@ const (
 	Stale   State = "stale"   // no receipt holds; for a commitment, it was verified and something changed
 	Errored State = "error"   // no verdict could be reached
 	Blocked State = "blocked" // something that it needs is not passing
+	// Unaffected is what the gate assumes of a unit or commitment that is untouched since the base.
+	Unaffected State = "unaffected"
 )
 
 // The states that only a commitment has.
@@ -18,6 +20,9 @@ const (
 	Unverified State = "unverified" // there is no evidence
 	Uncovered  State = "uncovered"  // its checks pass without looking at something that it is about
 )
+
+// Holds reports whether the state counts toward success.
+func (s State) Holds() bool { return s == Passed || s == Verified || s == Unaffected || s == Waived }
 
 // ReasonKind classifies a reason. Programs read these words in the JSON output.
 type ReasonKind string
@@ -33,6 +38,7 @@ const (
 	Retried    ReasonKind = "retry"
 	Uncached   ReasonKind = "uncached"
 	Superseded ReasonKind = "superseded"
+	Together   ReasonKind = "together"
 )
 
 // Why a unit has no verdict.
@@ -52,6 +58,7 @@ const (
 	NoEvidence ReasonKind = "no-evidence"
 	NotPassing ReasonKind = "not-passing"
 	NotCovered ReasonKind = "uncovered"
+	Assumed    ReasonKind = "assumed"
 )
 
 // Reason is one cause of a decision.

@@ -50,7 +50,7 @@ func execute(args []string) int {
 		return exitInterrupted
 	case err == nil:
 		return exitHolds
-	case errors.Is(err, errUnproven), errors.Is(err, engine.ErrNoReceipt):
+	case errors.Is(err, errUnproven), errors.Is(err, engine.ErrNoReceipt), errors.Is(err, engine.ErrNotPassing):
 		return exitUnproven
 	}
 	return exitUnusable

@@ -37,18 +37,28 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// lacking returns why a test cannot have a program, or "tracing", and whether that must fail it.
+// lacking returns why a test cannot have a program, "npm:PACKAGE", "python:MODULE" or "tracing", and whether that must fail it.
 func lacking(what string) (why string, fatal bool) {
 	inCI := os.Getenv("CI") != ""
 	if what == "tracing" {
 		if why := trace.Unavailable(); why != "" {
 			return "tracing is unavailable: " + why, inCI && os.Getenv("REVALIDATE_NESTED") == ""
 		}
+	} else if name, ok := strings.CutPrefix(what, "npm:"); ok {
+		if _, err := os.Stat(filepath.Join(nodeModules(), name)); err != nil {
+			return name + " is not in the node_modules folder that REVALIDATE_TEST_NODE_MODULES names", inCI
+		}
+	} else if name, ok := strings.CutPrefix(what, "python:"); ok {
+		if exec.Command("python3", "-c", "import "+name).Run() != nil {
+			return "python3 cannot import " + name, inCI
+		}
 	} else if _, err := exec.LookPath(what); err != nil {
 		return what + " is not installed", inCI
 	}
 	return "", false
 }
+
+func nodeModules() string { return os.Getenv("REVALIDATE_TEST_NODE_MODULES") }
 
 // requires skips a test that cannot have these programs, or "tracing". In CI it fails instead.
 func requires(t interface {
@@ -104,6 +114,7 @@ func TestScripts(t *testing.T) {
 					env.Setenv("PATH", filepath.Dir(binary)+string(filepath.ListSeparator)+env.Getenv("PATH"))
 					env.Setenv("GOCACHE", caches[0])
 					env.Setenv("GOMODCACHE", caches[1])
+					env.Setenv("NODE_MODULES", nodeModules())
 					env.Setenv("GOTOOLCHAIN", "local")
 					env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 					for _, who := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {

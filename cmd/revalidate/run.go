@@ -11,6 +11,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var o engine.Options
+	var files report.Files
 	cmd := &cobra.Command{
 		Use:     "run [NAME...]",
 		Short:   "Rerun what is stale",
@@ -21,14 +22,19 @@ func (a *app) runCommand() *cobra.Command {
 			if o.Jobs < 0 || o.Budget < 0 {
 				return usageError(cmd, "--jobs and --budget cannot be negative")
 			}
-			return a.report(func(e *engine.Engine) (*engine.Result, error) {
+			e, err := engine.Open(a.dir)
+			if err != nil {
+				return err
+			}
+			return a.publish(e.Close, files, func() (*engine.Snapshot, error) {
 				defer showProgress(&o)()
-				return e.Run(cmd.Context(), o)
+				return e.Settle(cmd.Context(), o)
 			})
 		},
 	}
 	selectionFlags(cmd, &o)
 	jobsFlag(cmd, &o)
+	reportFlags(cmd, &files)
 	cmd.Flags().BoolVar(&o.Force, "force", false, "rerun even what holds")
 	cmd.Flags().BoolVar(&o.Retry, "retry", false, "rerun remembered failures")
 	cmd.Flags().BoolVar(&o.FailFast, "fail-fast", false, "stop at the first failure")

@@ -31,6 +31,9 @@ type Config struct {
 	protectLine int
 }
 
+// Empty returns the config that declares nothing.
+func Empty() *Config { return &Config{Hooks: DefaultHooks()} }
+
 // Check returns the check of that name, or nil.
 func (c *Config) Check(name string) *Check {
 	i, ok := slices.BinarySearchFunc(c.Checks, name, func(c *Check, name string) int {

@@ -53,7 +53,10 @@ func (c *Commitment) Term(words string) depgraph.Term {
 func (c *Config) Settings() []depgraph.Term {
 	protect := newTerm(depgraph.OfSetting, "protect", c.protectLine)
 	protect.set("protect", c.Protect)
-	return []depgraph.Term{protect.Term}
+	hooks := newTerm(depgraph.OfSetting, "hooks", c.Hooks.Line(""))
+	hooks.set("on", c.Hooks.On)
+	hooks.set("skip", c.Hooks.Skip)
+	return []depgraph.Term{protect.Term, hooks.Term}
 }
 
 func readProtect(c *Config, n *node) *Error {

@@ -23,6 +23,9 @@ func (s *session) assessAll(w *world) {
 		s.prepare()
 	}
 	parallel.Each(len(s.tasks), 4, func(i int) { w.decideAll(s.tasks[i]) })
+	if s.Gate != nil {
+		w.requireMakers()
+	}
 	s.blockAll()
 }
 
@@ -100,6 +103,9 @@ func (w *world) decideAll(t *task) {
 	}
 	flaws := sync.OnceValue(func() []depgraph.Reason { return w.flaws(t.declareCheck(w.view).inputs) })
 	parallel.Each(len(t.units), 128, func(i int) { w.decide(t, &t.units[i], flaws) })
+	if w.Gate != nil && !t.idle {
+		t.gatherGroups()
+	}
 }
 
 func errorReason(err error) depgraph.Reason {
@@ -181,13 +187,22 @@ const maxRounds = 3
 // decide sets a unit's decision, taking in what became of it in this session.
 func (w *world) decide(t *task, u *unit, checkFlaws func() []depgraph.Reason) {
 	var policy depgraph.Policy
-	if (u.runs == nil || len(u.runs.receipts) == 0) && !t.idle {
-		policy = depgraph.Policy{Force: w.Force && t.selected.has(u.Name), Retry: w.Retry}
+	mayRun := (u.runs == nil || len(u.runs.receipts) == 0) && !t.idle
+	if mayRun {
+		policy = depgraph.Policy{Force: w.Force && t.selected.has(u.Name), Retry: w.Retry || w.Gate != nil && (!t.Manual || len(t.wanted.named) > 0)}
 	}
 	policy.Uncached = !t.Cache && (u.runs == nil || len(u.runs.receipts) == 0)
 	policy.Needed = len(t.users) > 0 && t.Trace && len(t.Outputs) == 0
 	u.decision = w.judge.Decide(t.history(u), policy)
+	// A retry that was cut short leaves the failure standing.
+	if d := u.decision; d.State == depgraph.Failed && mayRun && w.RetryIf != nil && !t.Manual && (u.runs == nil || u.runs.state == "") && w.RetryIf(d.Receipt) {
+		policy.Retry = true
+		u.decision = w.judge.Decide(t.history(u), policy)
+	}
 
+	if w.Gate != nil && mayRun && (u.runs == nil || u.runs.state != depgraph.Errored) {
+		w.gateDecision(t, u)
+	}
 	if u.runs != nil && u.runs.state == depgraph.Errored {
 		u.decision = depgraph.Decision{State: depgraph.Errored, Reasons: u.runs.problem}
 	}

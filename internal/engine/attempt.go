@@ -105,7 +105,11 @@ func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
 	if len(ready) > 0 {
 		a.start = s.startTime(newest)
 		ctx, done := s.Edits.follow(a)
-		a.results = t.checker.Run(ctx, a, ready)
+		if grouper, ok := t.checker.(checkers.Grouper); ok && s.Gate != nil {
+			a.results = grouper.RunTogether(ctx, a, ready)
+		} else {
+			a.results = t.checker.Run(ctx, a, ready)
+		}
 		done()
 	}
 	return a

@@ -5,7 +5,9 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/config"
+	"revalidate/internal/config/approvals"
 	"revalidate/internal/workspace"
+	"revalidate/internal/workspace/git"
 )
 
 // Base is the workspace and its config as they stood at a commit.
@@ -32,14 +34,14 @@ func (e *Engine) OpenBase(rev string) (*Base, error) {
 	}
 	b := &Base{Commit: at.ID, View: at.View, at: at, disk: e.ws}
 	if b.Config, err = configIn(at.View); err != nil {
-		b.Config, b.ConfigErr = &config.Config{}, fmt.Errorf("the config at %.12s cannot be used: %w", at.ID, err)
+		b.Config, b.ConfigErr = config.Empty(), fmt.Errorf("the config at %.12s cannot be used: %w", at.ID, err)
 	}
 	return b, nil
 }
 
 func configIn(view *workspace.View) (*config.Config, error) {
 	if digest, err := view.Digest(depgraph.Input{Kind: depgraph.File, Name: config.FileName}); err != nil || digest.Absent() {
-		return &config.Config{}, err
+		return config.Empty(), err
 	}
 	data, err := view.Content(config.FileName)
 	if err != nil {
@@ -52,4 +54,58 @@ func configIn(view *workspace.View) (*config.Config, error) {
 func (b *Base) Close() { b.at.Close() }
 
 // Changes lists the files that now differ from the base, sorted by path. An ignored file is among them only if the base holds it.
-func (b *Base) Changes() []Change { return b.at.Changes(b.disk.View()) }
+func (b *Base) Changes() []Change { return b.changesIn(b.disk.View()) }
+
+func (b *Base) changesIn(now *workspace.View) []Change { return b.at.Changes(now) }
+
+// defines reports whether the base has a check with the same definition.
+func (b *Base) defines(c *check) bool {
+	was := b.Config.Check(c.Name)
+	return was != nil && (&check{Check: was}).definition() == c.definition()
+}
+
+// commits reports whether the base has the same commitment.
+func (b *Base) commits(c *config.Commitment) bool {
+	was := b.Config.Commitment(c.Name)
+	return was != nil && was.Source == c.Source && was.Term(was.Statement).State() == c.Term(c.Statement).State()
+}
+
+// OpenMergeBase is like OpenBase for the newest commit that HEAD shares with
+// ref or, if that is empty, with the default branch.
+func (e *Engine) OpenMergeBase(ref string) (*Base, error) {
+	repo, err := git.Open(e.ws.Root())
+	if err != nil {
+		return nil, err
+	}
+	defer repo.Close()
+	wanted := ref
+	if ref == "" {
+		wanted = repo.DefaultBranch()
+	}
+	commit, err := repo.MergeBase(wanted)
+	if err != nil && ref == "" {
+		commit, err = "HEAD", nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.OpenBase(commit)
+}
+
+// Untracked returns the files on disk that git neither tracks nor ignores.
+func (b *Base) Untracked() map[string]bool { return b.at.Untracked() }
+
+// Terms returns what the workspace held itself to at the base.
+func (b *Base) Terms() (*depgraph.Terms, error) {
+	decisions := &approvals.File{}
+	if digest, err := b.View.Digest(depgraph.Input{Kind: depgraph.File, Name: approvals.FileName}); err != nil {
+		return nil, err
+	} else if !digest.Absent() {
+		data, err := b.View.Content(approvals.FileName)
+		if err != nil {
+			return nil, err
+		}
+		decisions, _ = approvals.Parse(data) // a line that could not be read there is new if it can be now
+	}
+	return termsOf(b.View, b.Config, b.Config.Protect, decisions)
+}

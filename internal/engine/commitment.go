@@ -15,7 +15,7 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 	if err != nil {
 		claim.Flaws = append(claim.Flaws, errorReason(err))
 	}
-	r := CommitmentResult{Statement: statement}
+	r := CommitmentResult{Statement: statement, Line: c.Line("")}
 	about, errs := w.about(c)
 	claim.About = about
 	for _, err := range errs {
@@ -43,7 +43,7 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 			taken[u], d.State = true, u.state()
 			claim.Evidence = append(claim.Evidence, depgraph.Evidence{Name: fullName(t.Name, u.Name), Decision: d, History: t.history(u), Auxiliary: u.Auxiliary})
 			waitsOnIdle = waitsOnIdle || w.leftOut(t, u)
-			waitsOnOthers = waitsOnOthers || d.State != depgraph.Passed && !w.leftOut(t, u)
+			waitsOnOthers = waitsOnOthers || !d.State.Holds() && !w.leftOut(t, u)
 		}
 	}
 	r.Standing = w.judge.Weigh(claim)
@@ -64,6 +64,16 @@ func (w *world) about(c *config.Commitment) (about []depgraph.Input, errs []erro
 		}
 	}
 	return about, errs
+}
+
+// subjects returns what a commitment is about and its source, whether or not they exist.
+func (w *world) subjects(c *config.Commitment) (inputs []depgraph.Input) {
+	for _, address := range append(slices.Clip(c.About), c.Source) {
+		if address != "" {
+			inputs = append(inputs, w.view.Resolve(address))
+		}
+	}
+	return inputs
 }
 
 func (w *world) statement(c *config.Commitment) (Statement, error) {

@@ -156,7 +156,7 @@ func (c *conclusion) conclude(result checkers.Result) {
 		default:
 			r := template
 			r.Unit, r.Inputs = u.Name, slices.Concat(own.observations, g.observations, read.observations, outputs.observations)
-			w.issue(u, &r)
+			w.issue(u, w.reaffirmed(u, &r))
 			c.audit.add(c.task, u.Name, g.undeclared)
 		}
 	}
@@ -195,7 +195,8 @@ func (w *witness) issue(u *unit, r *depgraph.Receipt) {
 	if len(u.runs.receipts) > 0 {
 		standing = u.runs.receipts[0]
 	}
-	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict)
+	// To fail in company what passed apart is no chance.
+	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict) && (standing.Flaky || !standing.Apart || r.Apart || r.Verdict != depgraph.Fail)
 	r.Seal()
 	w.task.mu.Lock()
 	u.runs.receipts, u.runs.state, u.runs.problem = append([]*depgraph.Receipt{r}, u.runs.receipts...), "", nil

@@ -44,7 +44,7 @@ func (w *world) applyDecisions(r *Result) {
 		}
 		named := func(waiver depgraph.Waiver) bool { return waiver.Name == c.Name }
 		switch ended := slices.IndexFunc(d.ended, named); {
-		case c.State == depgraph.Verified || c.LeftOut:
+		case c.State.Holds() || c.LeftOut:
 		case slices.ContainsFunc(d.waivers, named):
 			c.State, c.AwaitsApproval = depgraph.Waived, false
 		case ended >= 0:
@@ -53,7 +53,7 @@ func (w *world) applyDecisions(r *Result) {
 	}
 	for _, waiver := range d.waivers {
 		for i := range r.Units {
-			if u := &r.Units[i]; u.State != depgraph.Passed && !u.LeftOut && waiver.Excuse(u.Check, u.Unit) {
+			if u := &r.Units[i]; !u.State.Holds() && !u.LeftOut && waiver.Excuse(u.Check, u.Unit) {
 				u.Waived = true
 			}
 		}
@@ -63,7 +63,7 @@ func (w *world) applyDecisions(r *Result) {
 func (w *world) applyReview(c *config.Commitment, r *CommitmentResult) {
 	now, err := w.review(c)
 	if err != nil {
-		if r.State == depgraph.Verified || r.LeftOut { // otherwise its flaws have said so
+		if r.State.Holds() || r.LeftOut { // otherwise its flaws have said so
 			r.State, r.LeftOut, r.Reasons = depgraph.Unverified, false, append(r.Reasons, errorReason(err))
 		}
 		return
@@ -75,7 +75,7 @@ func (w *world) applyReview(c *config.Commitment, r *CommitmentResult) {
 	if len(lacks) == 0 {
 		return
 	}
-	if r.State == depgraph.Verified || r.LeftOut {
+	if r.State.Holds() || r.LeftOut {
 		r.State, r.LeftOut, r.AwaitsApproval = depgraph.Unverified, false, true
 		if slices.ContainsFunc(w.decided.approvals, func(a depgraph.Approval) bool { return a.Subject == now.Subject }) {
 			r.State = depgraph.Stale

@@ -34,10 +34,18 @@ func Open(dir string) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.config, err = config.Load(e.ws.Root()); err != nil {
-		return nil, err
+	return e, e.LoadConfig()
+}
+
+// LoadConfig reads the config. After an error the engine has an empty one.
+func (e *Engine) LoadConfig() (err error) {
+	if e.config, err = config.Load(e.ws.Root()); err == nil {
+		err = e.link()
 	}
-	return e, e.link()
+	if err != nil {
+		e.config, e.checks, e.order = config.Empty(), nil, nil
+	}
+	return err
 }
 
 // OpenStore is like Open, but leaves the config unread, for work on the store alone.
@@ -46,10 +54,32 @@ func OpenStore(dir string) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	return OpenAt(root)
+}
+
+// OpenAt is like OpenStore for a folder that is known to be the workspace's root.
+func OpenAt(root string) (*Engine, error) {
 	storeDir, err := filepath.Abs(cmp.Or(os.Getenv("REVALIDATE_CACHE"), filepath.Join(root, workspace.StoreName)))
 	if err != nil {
 		return nil, err
 	}
+	e, err := openWith(root, storeDir)
+	if err == nil {
+		e.ws.UseDaemon(e.DaemonFolder())
+	}
+	return e, err
+}
+
+// OpenApart is like Open for the workspace at root, with a store of the caller's choice and no daemon.
+func OpenApart(root, storeDir string) (*Engine, error) {
+	e, err := openWith(root, storeDir)
+	if err != nil {
+		return nil, err
+	}
+	return e, e.LoadConfig()
+}
+
+func openWith(root, storeDir string) (_ *Engine, err error) {
 	if storeDir == root {
 		return nil, errors.New("REVALIDATE_CACHE names the workspace itself; give the store a folder of its own")
 	}
@@ -60,17 +90,17 @@ func OpenStore(dir string) (*Engine, error) {
 		}
 	}
 	e.ws, err = workspace.Open(root, storeDir, func() string { return e.store.LoadIndex(root) })
-	if err == nil {
-		e.ws.UseDaemon(e.DaemonFolder())
-	}
 	return e, err
 }
 
 // Workspace returns the files that the engine works on.
 func (e *Engine) Workspace() *workspace.Workspace { return e.ws }
 
-// StoreFolder returns the absolute path of the store.
-func (e *Engine) StoreFolder() string { return e.store.Dir() }
+// Config returns what the workspace declares.
+func (e *Engine) Config() *config.Config { return e.config }
+
+// Store returns where receipts are kept.
+func (e *Engine) Store() *cache.Store { return e.store }
 
 // DaemonFolder returns where a daemon for this workspace keeps its socket.
 func (e *Engine) DaemonFolder() string { return e.store.DaemonDir(e.ws.Root()) }

@@ -8,6 +8,7 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
+	"revalidate/internal/alarm"
 	"revalidate/internal/stamp"
 	"revalidate/internal/workspace"
 )
@@ -203,7 +204,7 @@ func (w *witness) fallBack(t *testimony, blind string) []string {
 
 // nameRegions ties each finding to the region that it falls in.
 func (w *witness) nameRegions(findings []depgraph.Finding) []depgraph.Finding {
-	findings = findings[:min(len(findings), maxFindings)]
+	findings = alarm.First(findings, maxFindings, func(f depgraph.Finding) string { return f.Message })
 	for i, f := range findings {
 		if doc, err := w.after.view.Document(f.File); err == nil {
 			if r, ok := doc.At(f.Line); ok {

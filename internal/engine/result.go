@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/alarm"
 )
 
 // Result is where the selected units and commitments stand. Its lists are sorted.
@@ -21,9 +22,28 @@ type Result struct {
 	// Unapproved are the weakenings since a base that no approval covers, and Approvals those made since.
 	Unapproved []depgraph.Weakening
 	Approvals  []depgraph.Approval
+	// Gate is set in the result of a gate.
+	Gate *GateResult
+	// PassedSteps names the auxiliary units that pass, and so are not among Units.
+	PassedSteps map[string]bool
+	// Retried has the remembered failures that were run again.
+	Retried []depgraph.ReceiptID
 	// Executed says that stale units were to be run, and not only listed.
 	Executed    bool
 	Interrupted bool
+}
+
+// GateResult is what a gate compared with, and how strict it was.
+type GateResult struct {
+	// Ref is the base that was asked for, and Base its commit. Doubt says why that is missing or no merge base.
+	Ref, Base, Doubt string
+	FailFlaky        bool
+}
+
+// FailsAsFlaky reports whether a unit that passed counts against the result.
+func (r *Result) FailsAsFlaky(u *UnitResult) bool {
+	return r.Gate != nil && r.Gate.FailFlaky && u.State == depgraph.Passed && u.Receipt.Flaky &&
+		!slices.ContainsFunc(r.Waivers, func(w depgraph.Waiver) bool { return w.Excuse(u.Check, u.Unit) })
 }
 
 // UnitResult is where one unit stands.
@@ -31,6 +51,9 @@ type UnitResult struct {
 	Check, Unit string
 	State       depgraph.State
 	Ran         bool
+	// Auxiliary marks a step that other units need. Line is that of its check in the config.
+	Auxiliary bool
+	Line      int
 	// LeftOut marks a stale unit of a check that this command does not run.
 	LeftOut bool
 	// Waived marks a unit that is not passing, and that a waiver excuses.
@@ -66,21 +89,28 @@ func (u *UnitResult) Name() string { return fullName(u.Check, u.Unit) }
 type CommitmentResult struct {
 	Statement
 	depgraph.Standing
+	// Line is where the config has it.
+	Line int
 	// LeftOut marks one that lacks only units which are left out.
 	LeftOut bool
 	// AwaitsApproval marks one that lacks only a person's approval.
 	AwaitsApproval bool
 }
 
+// OwnReasons returns what a commitment lacks other than passing units.
+func (c *CommitmentResult) OwnReasons() []depgraph.Reason {
+	return slices.DeleteFunc(slices.Clone(c.Reasons), func(r depgraph.Reason) bool { return r.Kind == depgraph.NotPassing })
+}
+
 // OK reports whether everything that counts holds.
 func (r *Result) OK() bool {
 	for i := range r.Units {
-		if r.Units[i].State != depgraph.Passed && !r.Units[i].LeftOut && !r.Units[i].Waived {
+		if u := &r.Units[i]; !u.State.Holds() && !u.LeftOut && !u.Waived || r.FailsAsFlaky(u) {
 			return false
 		}
 	}
 	return !r.Interrupted && len(r.Unapproved) == 0 && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool {
-		return c.State != depgraph.Verified && c.State != depgraph.Waived && !c.LeftOut
+		return !c.State.Holds() && !c.LeftOut
 	})
 }
 
@@ -90,10 +120,16 @@ const (
 	logsInResult = 1000
 )
 
-func tailOf(log []byte) []byte { return slices.Clone(log[max(0, len(log)-logTail):]) }
+// tailOf returns the end of a log, after the alarming lines of the rest.
+func tailOf(log []byte) []byte {
+	var before alarm.Sieve
+	cut := max(0, len(log)-logTail)
+	before.Add(log[:cut])
+	return slices.Concat(before.Lines(), log[cut:])
+}
 
 func (s *session) result(w *world) *Result {
-	r := &Result{LeftOut: s.skipped, Executed: s.executed, Interrupted: s.interrupted()}
+	r := &Result{LeftOut: slices.Clone(s.skipped), PassedSteps: map[string]bool{}, Executed: s.executed, Interrupted: s.interrupted()}
 	tasks := slices.SortedFunc(slices.Values(s.tasks), func(a, b *task) int { return cmp.Compare(a.Name, b.Name) })
 	count, logs := 0, 0
 	for _, t := range tasks {
@@ -103,7 +139,11 @@ func (s *session) result(w *world) *Result {
 	for _, t := range tasks {
 		leftOut, implied := false, t.impliedSteps()
 		for i := range t.units {
-			if u := &t.units[i]; u.Auxiliary && (u.state() == depgraph.Passed || implied[u.Name]) && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
+			if u := &t.units[i]; u.runs != nil && u.runs.ran && u.runs.retried != nil {
+				r.Retried = append(r.Retried, u.runs.retried.ID)
+			}
+			if u := &t.units[i]; u.Auxiliary && (u.state().Holds() || implied[u.Name]) && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
+				r.PassedSteps[fullName(t.Name, u.Name)] = u.state() == depgraph.Passed
 				continue
 			}
 			u := w.unitResult(t, &t.units[i])
@@ -158,7 +198,10 @@ func (s *session) leftOut(t *task, u *unit) bool {
 
 func (w *world) unitResult(t *task, u *unit) UnitResult {
 	d := u.decision
-	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u)}
+	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u), Auxiliary: u.Auxiliary}
+	if !r.State.Holds() || d.Receipt != nil && d.Receipt.Flaky {
+		r.Line = t.Line("")
+	}
 	if u.runs != nil {
 		r.Ran, r.Duration = u.runs.ran, u.runs.duration
 	}
@@ -171,6 +214,7 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 		if r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons); u.Purpose != "" {
 			r.Reasons = append(r.Reasons, depgraph.Reason{Kind: depgraph.Step, Message: u.Purpose})
 		}
+	case depgraph.Unaffected:
 	case depgraph.Errored:
 		if r.Trouble = (&Trouble{Breaks: w.backedBy(t, u)}); u.runs != nil {
 			r.Log = u.runs.log

@@ -21,24 +21,38 @@ var (
 
 // Status reports where the selected units and commitments stand. It runs no check.
 func (e *Engine) Status(ctx context.Context, o Options) (*Result, error) {
-	s, w, err := e.begin(ctx, o)
-	if err != nil {
-		return nil, err
-	}
-	defer s.end()
-	return s.result(w), nil
+	return closed(e.Snapshot(ctx, o))
 }
 
 // Run runs the selected units that are stale, and reports where all stand afterwards.
 func (e *Engine) Run(ctx context.Context, o Options) (*Result, error) {
+	return closed(e.Settle(ctx, o))
+}
+
+func closed(s *Snapshot, err error) (*Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	s.Close()
+	return s.Result, nil
+}
+
+// Settle is like [Engine.Run]. The caller must Close the snapshot.
+func (e *Engine) Settle(ctx context.Context, o Options) (*Snapshot, error) {
 	began := time.Now()
 	o.prepare = sync.OnceFunc(func() { go trace.Unavailable() })
 	s, w, err := e.begin(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	defer s.end()
-	return s.result(s.settle(w, began)), nil
+	if s.Proceed == nil || !slices.ContainsFunc(s.tasks, (*task).hasWork) || s.Proceed(s.result(w)) {
+		w = s.settle(w, began)
+	}
+	for s.Gate != nil && s.ctx.Err() == nil && w.requireEvidence() {
+		s.assessAll(w)
+		w = s.settle(w, time.Now())
+	}
+	return w.snapshot(), nil
 }
 
 func (e *Engine) begin(ctx context.Context, o Options) (*session, *world, error) {

@@ -23,6 +23,13 @@ func (w *wanted) add(ref depgraph.Ref) {
 	w.all, w.refs = w.all || ref.Unit == "", append(w.refs, ref)
 }
 
+func (w *wanted) addExact(unit string) {
+	if w.exact == nil {
+		w.exact = map[string]bool{}
+	}
+	w.exact[unit] = true
+}
+
 func (w *wanted) has(unit string) bool {
 	file, _, _ := strings.Cut(unit, "#")
 	return w.all || w.exact[unit] || w.exact[file] || slices.ContainsFunc(w.refs, func(r depgraph.Ref) bool { return r.Matches(unit) })
@@ -70,7 +77,7 @@ func (s *session) choose(w *world) error {
 
 	for _, name := range slices.Backward(s.order) {
 		if t := s.byName[name]; t != nil {
-			t.idle = s.skips(t.check) || t.Manual && len(t.wanted.named) == 0
+			t.idle = s.skips(t.check) || t.Manual && len(t.wanted.named) == 0 && s.Gate == nil
 			s.chooseNeeds(w, t, want)
 		}
 	}
@@ -121,11 +128,7 @@ func (s *session) chooseNeeds(w *world, t *task, want func(depgraph.Ref) *task) 
 			if s.byName[ref.Check] == nil || strings.ContainsAny(ref.Unit, "*?") {
 				want(depgraph.Ref{Check: ref.Check, Unit: fill(ref.Unit, u, workspace.Escape)})
 			}
-			needed := &s.byName[ref.Check].wanted
-			if needed.exact == nil {
-				needed.exact = map[string]bool{}
-			}
-			needed.exact[fill(ref.Unit, u, verbatim)] = true
+			s.byName[ref.Check].wanted.addExact(fill(ref.Unit, u, verbatim))
 		}
 	}
 }

@@ -18,10 +18,16 @@ type Options struct {
 	Names, Tags, Skip []string
 	Force, Retry      bool
 	FailFast          bool
+	// RetryIf, if set, picks the remembered failures to rerun. It is called from several goroutines.
+	RetryIf func(*depgraph.Receipt) bool
+	// Proceed, if set, is asked before anything runs, and shown what is stale.
+	Proceed func(*Result) bool
 	// Jobs bounds the processes that run at once. The default is one for each core.
 	Jobs int
 	// Budget, if set, is the time after which nothing runs any more.
 	Budget time.Duration
+	// Gate, if set, makes the run a merge gate's.
+	Gate *Gate
 	// Progress, if set, is told as units start and end, from several goroutines.
 	Progress func(Event)
 	// Edits, if set, lets the caller stop the checks whose inputs it sees change.

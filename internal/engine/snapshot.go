@@ -1,13 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"revalidate/depgraph"
-	"revalidate/internal/workspace"
+	"revalidate/internal/workspace/git"
 )
 
-// Snapshot is the status of everything, kept open so that further questions
+// Snapshot is a result, kept open so that further questions
 // are answered for the same state of the workspace.
 type Snapshot struct {
 	*Result
@@ -18,13 +20,19 @@ type Snapshot struct {
 	world *world
 }
 
-// Snapshot assesses every unit and commitment. It runs no check. The caller must Close the snapshot.
-func (e *Engine) Snapshot(ctx context.Context) (*Snapshot, error) {
-	s, w, err := e.begin(ctx, Options{})
+// Snapshot is like [Engine.Status]. The caller must Close the snapshot.
+func (e *Engine) Snapshot(ctx context.Context, o Options) (*Snapshot, error) {
+	_, w, err := e.begin(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{s.result(w), w, w.judge, w}, nil
+	return w.snapshot(), nil
+}
+
+func (w *world) snapshot() *Snapshot {
+	r := w.result(w)
+	w.journal.flush()
+	return &Snapshot{r, w, w.judge, w}
 }
 
 // Close ends the snapshot's session.
@@ -41,8 +49,10 @@ func (s *Snapshot) Inspect(id depgraph.ReceiptID) (*Inspection, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.world.byName[r.Check] == nil:
+	case s.world.checks[r.Check] == nil:
 		return orphaned(r), nil
+	case s.world.byName[r.Check] == nil:
+		return s.world.Engine.Inspect(s.world.ctx, id)
 	}
 	return s.world.inspect(r), nil
 }
@@ -53,20 +63,70 @@ func (s *Snapshot) NoVerdict(u *UnitResult) string {
 	return attempt.Message
 }
 
-// JudgeAt returns a judge of other files, such as those of a commit, with today's config and tools.
-func (s *Snapshot) JudgeAt(view *workspace.View) *depgraph.Judge {
-	return depgraph.NewJudge(otherFiles{s.world.look(view), s.world})
+// TroubleOf returns what a failing receipt says, whether or not it holds.
+func (s *Snapshot) TroubleOf(r *depgraph.Receipt) *Trouble {
+	log, _ := s.world.store.Log(r) // the findings stand without it
+	return &Trouble{Findings: r.Findings, Log: tailOf(log)}
 }
 
-// otherFiles leaves tools to the present, since their commands can run nowhere else.
-type otherFiles struct {
+// Inputs returns what a unit is known to rest on in the workspace: what it declares, and what it read when it last ran.
+func (s *Snapshot) Inputs(r *UnitResult) []depgraph.Input {
+	t := s.world.byName[r.Check]
+	u := t.find(r.Unit)
+	own, _ := t.declareUnit(s.world.view, u.Unit) // the rest of its entries still count
+	var inputs []depgraph.Input
+	for _, d := range slices.Concat(t.declareCheck(s.world.view).inputs, own.inputs) {
+		if onDisk(d.Kind) {
+			inputs = append(inputs, d.Input)
+		}
+	}
+	if last := cmp.Or(u.decision.Receipt, newest(t.history(u))); last != nil {
+		for o := range last.Observations() {
+			inputs = append(inputs, o.Input)
+		}
+	}
+	return inputs
+}
+
+// About returns the files and regions that a commitment is about, whether or not they exist.
+func (s *Snapshot) About(name string) []depgraph.Input {
+	return s.world.subjects(s.world.config.Commitment(name))
+}
+
+// Prefix returns the way from the top of the repository to the workspace, or "".
+func (s *Snapshot) Prefix() string {
+	repo, err := git.Open(s.world.Root())
+	if err != nil {
+		return ""
+	}
+	defer repo.Close()
+	return repo.Prefix
+}
+
+// WaitsOnLeftOut reports whether a unit is blocked only by checks that this command does not run.
+func (s *Snapshot) WaitsOnLeftOut(u *UnitResult) bool {
+	return u.State == depgraph.Blocked && !slices.ContainsFunc(u.Reasons, func(r depgraph.Reason) bool {
+		ref := depgraph.ParseRef(r.Input)
+		i := slices.IndexFunc(s.Units, func(need UnitResult) bool { return need.Check == ref.Check && need.Unit == ref.Unit })
+		return i < 0 || !s.Units[i].LeftOut && !s.WaitsOnLeftOut(&s.Units[i])
+	})
+}
+
+// JudgeAt returns a judge of the files at a base, with today's config, tools and variables.
+func (s *Snapshot) JudgeAt(base *Base) *depgraph.Judge {
+	return depgraph.NewJudge(pastFiles{s.world.look(base.View), s.world, base})
+}
+
+// pastFiles leaves to the present all that a commit does not record.
+type pastFiles struct {
 	*world
 	present *world
+	base    *Base
 }
 
-func (o otherFiles) Digest(in depgraph.Input) (depgraph.Digest, error) {
-	if in.Kind == depgraph.Tool {
-		return o.present.Digest(in)
+func (p pastFiles) Digest(in depgraph.Input) (depgraph.Digest, error) {
+	if in.Kind >= depgraph.Fact && in.Kind != depgraph.Product || p.base.at.Holds(in) {
+		return p.world.Digest(in)
 	}
-	return o.world.Digest(in)
+	return p.present.Digest(in)
 }

@@ -16,6 +16,8 @@ type task struct {
 	*check
 	// selected is what the command asked for, and wanted that with what it needs.
 	selected, wanted wanted
+	// required are the units that the gate may not assume to be unaffected.
+	required wanted
 	// idle says that it is reported but not run: it is skipped, or manual and not named.
 	idle bool
 	// confined says that only its selected units may run, and not those that others need.
@@ -54,6 +56,8 @@ type unit struct {
 type runs struct {
 	// why is the decision's reasons when it was first taken up.
 	why []depgraph.Reason
+	// retried is the remembered failure that it was taken up to try again, if any.
+	retried *depgraph.Receipt
 	// rounds counts those in which it was started, whatever came of it.
 	rounds int
 	ran    bool

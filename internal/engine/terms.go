@@ -33,8 +33,46 @@ func (e *Engine) Amendments(before *depgraph.Terms) (depgraph.Amendments, error)
 	return depgraph.Amended(before, after), nil
 }
 
-// Amend adds to a result what became of earlier terms.
-func (r *Result) Amend(a depgraph.Amendments) { r.Unapproved, r.Approvals = a.Unapproved, a.Approvals }
+// AmendmentsSince returns what became of the terms at a base. How hooks run is no evidence, and is left out.
+func (e *Engine) AmendmentsSince(base *Base) (depgraph.Amendments, error) {
+	before, err := base.Terms()
+	if err != nil {
+		return depgraph.Amendments{}, fmt.Errorf("at the base: %w", err)
+	}
+	before.Terms = slices.DeleteFunc(before.Terms, func(t depgraph.Term) bool { return t.Kind == depgraph.OfSetting && t.Name == "hooks" })
+	after, err := e.terms(base.Config.Protect)
+	if err != nil {
+		return depgraph.Amendments{}, err
+	}
+	after.Terms = append(after.Terms, e.newlyHidden(base)...)
+	return depgraph.Amended(before, after), nil
+}
+
+func hiddenTerm(rel string) depgraph.Term {
+	return depgraph.Term{Subject: depgraph.Subject{Kind: depgraph.OfIgnored, Name: storable(rel)}, File: rel}
+}
+
+// newlyHidden returns a term for each committed file that a glob of the base's config would have, were it not ignored now.
+func (e *Engine) newlyHidden(base *Base) (terms []depgraph.Term) {
+	view := e.ws.View()
+	for _, rel := range base.at.TrackedButIgnored() {
+		if was, _ := base.View.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); !was.Absent() && base.View.Ignored(rel, false) {
+			continue
+		}
+		globs := slices.Clone(base.Config.Protect)
+		for _, c := range base.Config.Checks {
+			addresses, _ := (&check{Check: c}).addresses()
+			globs = append(globs, addresses...)
+		}
+		if slices.ContainsFunc(globs, func(address string) bool {
+			in := view.Resolve(anyUnit(address))
+			return in.Kind == depgraph.Glob && workspace.Covers(in.Name)(rel) && !view.Reaches(in.Name, rel)
+		}) {
+			terms = append(terms, hiddenTerm(rel))
+		}
+	}
+	return terms
+}
 
 func protectIn(terms *depgraph.Terms) []string {
 	for _, t := range terms.Terms {

@@ -87,7 +87,9 @@ func (s *session) takeUp(t *task) []depgraph.Unit {
 		}
 		last := newest(t.history(u))
 		if u.runs == nil {
-			u.runs = &runs{why: u.decision.Reasons}
+			if u.runs = (&runs{why: u.decision.Reasons}); u.decision.Receipt != nil && u.decision.Receipt.Verdict == depgraph.Fail {
+				u.runs.retried = u.decision.Receipt
+			}
 			if t.runs == nil {
 				t.runs = map[string]*runs{}
 			}

@@ -46,14 +46,7 @@ func (p *Printer) Audit(a *engine.Audit) error {
 					p.paint(depgraph.Stale, "UNDECLARED"), name, p.line(some(u.Undeclared, p.few()))))
 			}
 		}
-		all := slices.Concat(differing, unrecorded, undeclared)
-		for i, text := range all {
-			if p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
-				fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(all)-i)
-				break
-			}
-			b.WriteString(text)
-		}
+		p.asManyAsFit(b, slices.Concat(differing, unrecorded, undeclared), p.MaxBytes-200)
 		if a.OK() {
 			b.WriteString(p.paint(depgraph.Passed, "ok") + ": ")
 		}

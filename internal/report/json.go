@@ -7,11 +7,17 @@ import (
 
 type resultJSON struct {
 	header
-	OK          bool             `json:"ok"`
-	Interrupted bool             `json:"interrupted,omitempty"`
-	Units       []unitJSON       `json:"units"`
-	Commitments []commitmentJSON `json:"commitments"`
-	LeftOut     []string         `json:"left_out,omitempty"`
+	OK          bool              `json:"ok"`
+	Interrupted bool              `json:"interrupted,omitempty"`
+	Units       []unitJSON        `json:"units"`
+	Commitments []commitmentJSON  `json:"commitments"`
+	LeftOut     []string          `json:"left_out,omitempty"`
+	Waivers     []depgraph.Waiver `json:"waivers,omitempty"`
+	// The rest is for `gate` alone.
+	Base       string               `json:"base,omitempty"`
+	NoBase     string               `json:"no_base,omitempty"`
+	Unapproved []depgraph.Weakening `json:"unapproved,omitempty"`
+	Approvals  []depgraph.Approval  `json:"approvals,omitempty"`
 }
 
 type unitJSON struct {
@@ -22,6 +28,7 @@ type unitJSON struct {
 	Receipt    string            `json:"receipt"`
 	DurationMS int64             `json:"duration_ms"`
 	Flaky      bool              `json:"flaky,omitempty"`
+	Waived     bool              `json:"waived,omitempty"`
 	Skipped    bool              `json:"skipped,omitempty"`
 	LeftOut    bool              `json:"left_out,omitempty"`
 	Reasons    []depgraph.Reason `json:"reasons"`
@@ -58,7 +65,13 @@ type inputJSON struct {
 const maxReasons = 100
 
 func (p *Printer) resultJSON(r *engine.Result) resultJSON {
-	out := resultJSON{p.header(), r.OK(), r.Interrupted, make([]unitJSON, len(r.Units)), make([]commitmentJSON, len(r.Commitments)), r.LeftOut}
+	out := resultJSON{
+		header: p.header(), OK: r.OK(), Interrupted: r.Interrupted, Units: make([]unitJSON, len(r.Units)), Commitments: make([]commitmentJSON, len(r.Commitments)),
+		LeftOut: r.LeftOut, Waivers: r.Waivers, Unapproved: r.Unapproved, Approvals: r.Approvals,
+	}
+	if r.Gate != nil {
+		out.Base, out.NoBase = r.Gate.Base, r.Gate.Doubt
+	}
 	for i := range r.Units {
 		out.Units[i] = unitToJSON(&r.Units[i])
 	}
@@ -74,7 +87,7 @@ func (p *Printer) resultJSON(r *engine.Result) resultJSON {
 
 func unitToJSON(u *engine.UnitResult) unitJSON {
 	out := unitJSON{
-		Check: u.Check, Unit: u.Unit, State: u.State, Ran: u.Ran, DurationMS: u.Duration.Milliseconds(), LeftOut: u.LeftOut,
+		Check: u.Check, Unit: u.Unit, State: u.State, Ran: u.Ran, DurationMS: u.Duration.Milliseconds(), LeftOut: u.LeftOut, Waived: u.Waived,
 		Reasons: orEmpty(u.Reasons[:min(len(u.Reasons), maxReasons)]), Findings: []findingJSON{},
 	}
 	if u.Receipt != nil {

@@ -37,3 +37,13 @@ func (p *Printer) Header() Header { return Header{p.header()} }
 func (p *Printer) Print(object any, text string) error {
 	return p.print(func() any { return object }, func(b *strings.Builder) { b.WriteString(text) })
 }
+
+// Some joins the first few items and counts the rest.
+func Some(items []string, few int) string { return some(items, few) }
+
+// Entries describes what does not hold in a result, within the printer's bound.
+func (p *Printer) Entries(r *engine.Result) string {
+	var b strings.Builder
+	p.entries(&b, r, p.MaxBytes)
+	return b.String()
+}

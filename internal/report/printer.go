@@ -201,3 +201,14 @@ func orEmpty[T any](list []T) []T {
 	}
 	return list
 }
+
+// asManyAsFit writes entries until b has limit bytes, if the report is bounded, and counts the rest.
+func (p *Printer) asManyAsFit(b *strings.Builder, entries []string, limit int) {
+	for i, text := range entries {
+		if p.MaxBytes > 0 && b.Len()+len(text) > limit {
+			fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(entries)-i)
+			return
+		}
+		b.WriteString(text)
+	}
+}

@@ -59,6 +59,8 @@ func sentence(r depgraph.Reason) string {
 		return "--force is set"
 	case depgraph.Retried:
 		return "it failed, and --retry is set"
+	case depgraph.Unapproved:
+		return r.Message + "; a reviewer accepts it with `revalidate approve`"
 	case depgraph.Uncached:
 		return "it has cache = false"
 	case depgraph.CutShort:

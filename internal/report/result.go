@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/alarm"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
 )
@@ -13,15 +14,19 @@ import (
 // Result writes the report of `run` and `status`: one line when all holds, and otherwise failures first.
 func (p *Printer) Result(r *engine.Result) error {
 	return p.print(func() any { return p.resultJSON(r) }, func(b *strings.Builder) {
-		summary := p.summary(r)
-		p.entries(b, r, p.MaxBytes-len(summary))
-		b.WriteString(summary)
+		end := p.decisions(r) + p.summary(r)
+		b.WriteString(p.baseLine(r.Gate))
+		p.entries(b, r, p.MaxBytes-len(end))
+		b.WriteString(end)
 	})
 }
 
 // entries writes what does not hold, as far as there is room.
 func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 	var blocks []func(detail int) string
+	for _, w := range r.Unapproved {
+		blocks = append(blocks, func(int) string { return p.weakeningBlock(w) })
+	}
 	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
 		for _, group := range groups(r.Units, state) {
 			blocks = append(blocks, func(detail int) string { return p.unitBlock(group[0], len(group)-1, detail) })
@@ -29,7 +34,7 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 	}
 	for _, c := range r.Commitments {
 		// A commitment that only waits on the units above is said by them, or by the count.
-		if c.State != depgraph.Verified && !c.LeftOut && (c.State != depgraph.Failed || hasOwnReason(c)) {
+		if !c.State.Holds() && !c.LeftOut && (c.State != depgraph.Failed || len(c.OwnReasons()) > 0) {
 			blocks = append(blocks, func(int) string { return p.commitmentBlock(c) })
 		}
 	}
@@ -53,16 +58,12 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 	}
 }
 
-func hasOwnReason(c engine.CommitmentResult) bool {
-	return slices.ContainsFunc(c.Reasons, func(r depgraph.Reason) bool { return r.Kind != depgraph.NotPassing })
-}
-
 // groups returns the units in a state. Those of one check that have the same thing to say form one group.
 func groups(units []engine.UnitResult, state depgraph.State) [][]*engine.UnitResult {
 	var all [][]*engine.UnitResult
 	for i := range units {
 		u := &units[i]
-		if u.State != state || u.LeftOut {
+		if u.State != state || u.LeftOut || u.Waived {
 			continue
 		}
 		if last := len(all) - 1; last >= 0 && state != depgraph.Failed && all[last][0].Check == u.Check && slices.Equal(all[last][0].Reasons, u.Reasons) {
@@ -129,15 +130,19 @@ func (p *Printer) heading(u *engine.UnitResult, others int) string {
 // evidence returns the findings or, if there are none, the end of the log.
 func (p *Printer) evidence(t *engine.Trouble, detail int) []string {
 	var lines []string
-	for i, f := range t.Findings {
-		if detail > 0 && i == detail && len(t.Findings) > detail+1 {
-			return append(lines, fmt.Sprintf("... and %d more findings", len(t.Findings)-i))
-		}
+	shown := t.Findings
+	if detail > 0 && len(shown) > detail+1 {
+		shown = alarm.First(shown, detail, func(f depgraph.Finding) string { return f.Message })
+	}
+	for _, f := range shown {
 		line := position(f.File, f.Line, f.Column) + ": " + p.line(f.Message)
 		if f.Region != "" {
 			line += "  [#" + p.line(f.Region) + "]"
 		}
 		lines = append(lines, line)
+	}
+	if more := len(t.Findings) - len(shown); more > 0 {
+		lines = append(lines, fmt.Sprintf("... and %d more findings", more))
 	}
 	if len(lines) > 0 {
 		return lines
@@ -152,7 +157,14 @@ func (p *Printer) evidence(t *engine.Trouble, detail int) []string {
 			lines = append(lines, line)
 		}
 	}
-	lines = lines[max(0, len(lines)-detail):]
+	// The end, unless it is noise after the line that matters.
+	end := lines[max(0, len(lines)-detail):]
+	if i := slices.IndexFunc(lines, alarm.Rings); i >= 0 && !slices.ContainsFunc(end, alarm.Rings) {
+		alarming := slices.DeleteFunc(slices.Clone(lines[i:]), func(line string) bool { return !alarm.Rings(line) })
+		alarming = alarming[:min(len(alarming), (detail+1)/2)]
+		end = append(alarming, end[len(alarming):]...)
+	}
+	lines = end
 	for i, line := range lines {
 		lines[i] = "| " + p.line(line)
 	}
@@ -193,6 +205,18 @@ func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
 
 // summary is the last line: the counts, what was left out, and the next command.
 func (p *Printer) summary(r *engine.Result) string {
+	switch counts, next := p.Summary(r); {
+	case next == "":
+		return counts + "\n"
+	case strings.HasPrefix(next, "revalidate log "):
+		return counts + ". Full output: " + next + "\n"
+	default:
+		return counts + ". Next: " + next + "\n"
+	}
+}
+
+// Summary returns the counts of a result, and the command to run next, if any.
+func (p *Printer) Summary(r *engine.Result) (text, next string) {
 	states, first := map[depgraph.State]int{}, map[depgraph.State]*engine.UnitResult{}
 	ran, reused, manual := 0, 0, ""
 	var flaky []string
@@ -204,8 +228,12 @@ func (p *Printer) summary(r *engine.Result) string {
 			}
 			continue
 		}
-		if states[u.State]++; states[u.State] == 1 {
-			first[u.State] = u
+		state := u.State
+		if u.Waived {
+			state = depgraph.Waived
+		}
+		if states[state]++; states[state] == 1 {
+			first[state] = u
 		}
 		if u.Ran {
 			ran++
@@ -217,6 +245,9 @@ func (p *Printer) summary(r *engine.Result) string {
 		}
 	}
 	var counts []string
+	if len(r.Unapproved) > 0 {
+		counts = append(counts, p.paint(depgraph.Failed, count(len(r.Unapproved), "unapproved change")))
+	}
 	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
 		if n := states[state]; state == depgraph.Errored && n > 0 {
 			counts = append(counts, p.paint(state, count(n, "error")))
@@ -229,25 +260,36 @@ func (p *Printer) summary(r *engine.Result) string {
 	} else {
 		counts = append(counts, fmt.Sprintf("%d passed", states[depgraph.Passed]))
 	}
+	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
+		if states[state] > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
+		}
+	}
 	s := strings.Join(counts, ", ")
 	switch {
 	case r.Interrupted:
 		s = p.paint(depgraph.Stale, "interrupted") + ": " + s
-	case len(r.Units)+len(r.Commitments)+len(r.LeftOut) == 0:
-		return "nothing to check: " + config.FileName + " declares no checks\n"
+	case len(r.Units)+len(r.Commitments)+len(r.LeftOut)+len(r.Unapproved) == 0:
+		return "nothing to check: " + config.FileName + " declares no checks", ""
 	case r.OK():
 		s = p.paint(depgraph.Passed, "ok") + ": " + s
 	}
-	verified, open := 0, ""
+	standings, open := map[depgraph.State]int{}, ""
 	for _, c := range slices.Backward(r.Commitments) {
-		if c.State == depgraph.Verified {
-			verified++
-		} else if !c.LeftOut {
+		if standings[c.State]++; !c.State.Holds() && !c.LeftOut {
 			open = c.Name
 		}
 	}
 	if len(r.Commitments) > 0 {
-		s += fmt.Sprintf("; %d of %s verified", verified, count(len(r.Commitments), "commitment"))
+		s += fmt.Sprintf("; %d of %s verified", standings[depgraph.Verified], count(len(r.Commitments), "commitment"))
+	}
+	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
+		if standings[state] > 0 {
+			s += fmt.Sprintf(", %d %s", standings[state], state)
+		}
+	}
+	if r.Gate != nil && r.Gate.Base != "" {
+		s += fmt.Sprintf("; base %.12s", r.Gate.Base)
 	}
 	if len(flaky) > 0 {
 		s += "; flaky: " + some(flaky, p.few())
@@ -257,15 +299,15 @@ func (p *Printer) summary(r *engine.Result) string {
 	}
 	switch failed, errored := first[depgraph.Failed], first[depgraph.Errored]; {
 	case failed != nil:
-		s += ". Full output: revalidate log " + word(failed.Check)
+		next = "revalidate log " + word(failed.Check)
 	case errored != nil && len(errored.Log) > 0:
-		s += ". Full output: revalidate log " + word(errored.Check)
+		next = "revalidate log " + word(errored.Check)
 	case first[depgraph.Stale] != nil:
-		s += ". Next: revalidate run"
+		next = "revalidate run"
 	case manual != "" && !r.OK() && errored == nil:
-		s += ". Next: revalidate run " + word(manual)
+		next = "revalidate run " + word(manual)
 	case open != "" && errored == nil:
-		s += ". Next: revalidate why " + word(open)
+		next = "revalidate why " + word(open)
 	}
-	return s + "\n"
+	return s, next
 }

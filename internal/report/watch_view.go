@@ -92,7 +92,7 @@ const (
 
 var worstFirst = []depgraph.State{
 	stateRunning, depgraph.Failed, depgraph.Errored, depgraph.Blocked, stateWaiting, depgraph.Stale, depgraph.Uncovered,
-	depgraph.Unverified, stateRan, stateLeftOut, depgraph.Passed, depgraph.Verified,
+	depgraph.Unverified, stateRan, stateLeftOut, depgraph.Waived, depgraph.Passed, depgraph.Verified,
 }
 
 func (p *Printer) row(state depgraph.State, text string) row {

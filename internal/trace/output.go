@@ -6,19 +6,22 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"revalidate/internal/alarm"
 )
 
 // kept is how much is kept of each end of a command's output.
 const kept = 1 << 20
 
-// clip keeps the head and tail of what is written to it. It grows with its
-// content, so a quiet command costs next to nothing.
+// clip keeps the head and tail of what is written to it, and the alarming lines
+// between them. It grows with its content, so a quiet command costs next to nothing.
 type clip struct {
-	mu    sync.Mutex
-	head  []byte
-	tail  []byte // a ring once it is full
-	next  int    // the oldest byte of the ring
-	total int64
+	mu      sync.Mutex
+	head    []byte
+	tail    []byte // a ring once it is full
+	next    int    // the oldest byte of the ring
+	total   int64
+	between alarm.Sieve
 }
 
 func (c *clip) Write(p []byte) (int, error) {
@@ -27,6 +30,7 @@ func (c *clip) Write(p []byte) (int, error) {
 	c.total += int64(len(p))
 	rest := fill(&c.tail, fill(&c.head, p))
 	for len(rest) > 0 {
+		c.between.Add(c.tail[c.next:min(kept, c.next+len(rest))])
 		n := copy(c.tail[c.next:], rest)
 		c.next, rest = (c.next+n)%kept, rest[n:]
 	}
@@ -45,7 +49,7 @@ func (c *clip) bytes() []byte {
 	defer c.mu.Unlock()
 	all := slices.Clip(c.head)
 	if cut := c.total - 2*kept; cut > 0 {
-		all = fmt.Appendf(all, "\n[%d bytes of output cut]\n", cut)
+		all = fmt.Appendf(all, "\n[%d bytes of output cut]\n%s", cut-int64(len(c.between.Lines())), c.between.Lines())
 	}
 	return append(append(all, c.tail[c.next:]...), c.tail[:c.next]...)
 }

@@ -146,7 +146,7 @@ func launch(e *engine.Engine, serve []string) (<-chan string, error) {
 	var complaint bytes.Buffer
 	cmd := exec.Command(self, append([]string{"-C", e.Workspace().Root()}, serve...)...)
 	// It keeps no folder in use, and so must be told where the store is in full.
-	cmd.Dir, cmd.Env, cmd.Stderr = "/", append(os.Environ(), "REVALIDATE_CACHE="+e.StoreFolder()), &complaint
+	cmd.Dir, cmd.Env, cmd.Stderr = "/", append(os.Environ(), "REVALIDATE_CACHE="+e.Store().Dir()), &complaint
 	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func TestWriteThenAsk(t *testing.T) {
 		}
 		client, err := engine.OpenStore(root)
 		must(t, err)
-		local, err := workspace.Open(root, client.StoreFolder(), func() string { return "" })
+		local, err := workspace.Open(root, client.Store().Dir(), func() string { return "" })
 		must(t, err)
 		told := client.Workspace().View()
 

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"revalidate/depgraph"
@@ -129,3 +130,25 @@ func (d *diff) regions(rel string) []depgraph.Reason {
 }
 
 func isNamed(r Reading) bool { return r.Input.Selector != ":own" }
+
+// Untracked returns the files on disk that git neither tracks nor ignores, or none if git cannot say.
+func (c *Commit) Untracked() map[string]bool {
+	files := map[string]bool{}
+	for _, rel := range c.listFiles("--others") {
+		files[rel] = true
+	}
+	return files
+}
+
+// TrackedButIgnored returns the files that git tracks now although its rules ignore them.
+func (c *Commit) TrackedButIgnored() []string { return c.listFiles("--cached", "--ignored") }
+
+func (c *Commit) listFiles(flags ...string) (files []string) {
+	listed, _ := c.repo.Output(append([]string{"ls-files", "--exclude-standard", "-z"}, flags...)...)
+	for _, fromTop := range strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }) {
+		if rel, inside := c.disk.Relative(c.absolute(fromTop)); inside {
+			files = append(files, rel)
+		}
+	}
+	return files
+}

@@ -36,9 +36,6 @@ type wireSpecific struct {
 	Context   string `json:"additionalContext"`
 }
 
-// ShowsNotices reports whether the host has a way to tell the user something without a word to the agent.
-func (h *Host) ShowsNotices() bool { return h != Cursor }
-
 // Answer writes a reply as the one JSON object that the host expects. A notice
 // for which the object has no place goes to log, which hosts keep for the user.
 func (c *Call) Answer(out, log io.Writer, r Reply) error {

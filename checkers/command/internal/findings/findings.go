@@ -7,6 +7,8 @@ package findings
 import (
 	"bytes"
 	"strings"
+
+	"revalidate/internal/alarm"
 )
 
 // A Finding is a message about a place. File is spelt as the tool printed it. Column is 0 if the
@@ -32,7 +34,10 @@ func Parse(output []byte) []Finding {
 		if len(p.found) == maxFindings {
 			break
 		}
-		p.read(plain(line))
+		// The rest of the room is for an assertion that follows a flood of log lines.
+		if text := plain(line); len(p.found) < maxFindings*3/4 || alarm.Rings(text) {
+			p.read(text)
+		}
 	}
 	p.endTraceback("")
 	p.endWaiting("")

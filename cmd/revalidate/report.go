@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var o engine.Options
+	var files report.Files
+	cmd := &cobra.Command{
+		Use:     "report [NAME...] --html FILE",
+		Short:   "Write where everything stands as one page, or for other programs, without running a check",
+		Example: "  revalidate report --html evidence.html",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			if o.Names = names; files == (report.Files{}) {
+				return usageError(cmd, "name a file with --html, --junit or --sarif")
+			}
+			written, err := ask(a, engine.Open, func(e *engine.Engine) ([]string, error) {
+				s, err := e.Snapshot(cmd.Context(), o)
+				if err != nil {
+					return nil, err
+				}
+				defer s.Close()
+				return files.Write(a.dir, s)
+			})
+			if err != nil {
+				return err
+			}
+			return a.printer().Written(written)
+		},
+	}
+	selectionFlags(cmd, &o)
+	reportFlags(cmd, &files)
+	return cmd
+}
+
+func reportFlags(cmd *cobra.Command, files *report.Files) {
+	cmd.Flags().StringVar(&files.JUnit, "junit", "", "write JUnit XML to `FILE`")
+	cmd.Flags().StringVar(&files.SARIF, "sarif", "", "write SARIF to `FILE`")
+	cmd.Flags().StringVar(&files.HTML, "html", "", "write a self-contained page to `FILE`")
+}
+
+// publish gives a run's result in every form that is asked for, and fails unless it holds. done closes the engine.
+func (a *app) publish(done func() []string, files report.Files, run func() (*engine.Snapshot, error)) error {
+	s, err := run()
+	if err != nil {
+		a.notices = done()
+		return err
+	}
+	_, unwritten := files.Write(a.dir, s)
+	s.Close()
+	if a.notices = done(); unwritten != nil && a.json {
+		return unwritten
+	}
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		err = a.printer().GitHub(s.Result, s.Prefix(), os.Getenv("GITHUB_STEP_SUMMARY"))
+	} else {
+		err = a.printer().Result(s.Result)
+	}
+	return verdict(cmp.Or(err, unwritten), s.OK())
+}

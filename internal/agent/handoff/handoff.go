@@ -1,0 +1,169 @@
+// Package handoff says where unfinished work stands, from evidence and not from memory.
+package handoff
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/agent/notes"
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+)
+
+// Handoff is the state of the work. Each list has its most important entries first.
+type Handoff struct {
+	OK bool `json:"ok"`
+	// Base is the commit that changes are counted from. It is empty without git.
+	Base    string `json:"base"`
+	Summary string `json:"summary"`
+	Next    string `json:"next"`
+
+	Failures    []failure     `json:"failures"`
+	Notes       []notes.Entry `json:"notes"`
+	Commitments []commitment  `json:"commitments"`
+	Checks      []check       `json:"checks"`
+	Changes     []change      `json:"changes"`
+	Undone      []attempt     `json:"undone"`
+	Scratch     []string      `json:"scratch"`
+	Runs        []run         `json:"runs,omitempty"`
+
+	// Omitted counts, by list, the entries that did not fit.
+	Omitted map[string]int `json:"omitted,omitempty"`
+	unread  []string
+}
+
+type failure struct {
+	Unit    string         `json:"unit"`
+	State   depgraph.State `json:"state"`
+	Receipt string         `json:"receipt,omitempty"`
+	// New is nil if no receipt shows how the unit fared before.
+	New       *bool    `json:"new"`
+	Evidence  []string `json:"evidence,omitempty"`
+	SincePass []string `json:"changed_since_pass,omitempty"`
+	Breaks    []string `json:"breaks,omitempty"`
+}
+
+type commitment struct {
+	Name      string         `json:"name"`
+	State     depgraph.State `json:"state"`
+	Statement string         `json:"statement"`
+	Reasons   []string       `json:"reasons,omitempty"`
+}
+
+type check struct {
+	Name string `json:"name"`
+	// Current says that all its units ran after the last change to their inputs.
+	Current bool                   `json:"current"`
+	States  map[depgraph.State]int `json:"states"`
+	Reasons []string               `json:"reasons,omitempty"`
+}
+
+// Make builds the handoff. It compares with the merge base of ref or, if that is empty, of the default branch.
+func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
+	s, err := e.Snapshot(ctx, engine.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	h := &Handoff{OK: s.OK()}
+	h.Summary, h.Next = (&report.Printer{MaxBytes: 1}).Summary(s.Result)
+	var atBase *depgraph.Judge
+	if base, err := e.OpenMergeBase(ref); err == nil {
+		defer base.Close()
+		h.Base, atBase = base.Commit[:12], s.JudgeAt(base)
+		h.addChanges(s, base)
+	} else if ref != "" {
+		return nil, err
+	} else {
+		h.addUncheckedChanges(s)
+	}
+	h.addUnits(s, atBase)
+	h.addCommitments(s)
+	h.addHistory(s)
+	h.Notes, h.unread = notes.Read(e.Workspace(), s)
+	slices.SortStableFunc(h.Notes, func(a, b notes.Entry) int {
+		return cmp.Or(falseFirst(a.State == notes.Stale, b.State == notes.Stale), cmp.Compare(slices.Index(notes.Kinds(), a.Kind), slices.Index(notes.Kinds(), b.Kind)))
+	})
+	return h, nil
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// brief words reasons and evidence in few and short lines.
+func brief() *report.Printer { return &report.Printer{MaxBytes: 1} }
+
+func (h *Handoff) addUnits(s *engine.Snapshot, atBase *depgraph.Judge) {
+	for i := range s.Units {
+		u := &s.Units[i]
+		if len(h.Checks) == 0 || h.Checks[len(h.Checks)-1].Name != u.Check {
+			h.Checks = append(h.Checks, check{Name: u.Check, Current: true, States: map[depgraph.State]int{}})
+		}
+		c := &h.Checks[len(h.Checks)-1]
+		if c.States[u.State]++; u.Receipt == nil && c.Current {
+			c.Current, c.Reasons = false, brief().Reasons(u.Reasons)
+			if why := s.NoVerdict(u); why != "" {
+				c.Reasons = append(c.Reasons, "its last run gave no verdict: "+report.Clip(report.Plain(why), 200))
+			}
+		}
+		if u.Trouble != nil {
+			h.Failures = append(h.Failures, failureOf(s, u, atBase))
+		}
+	}
+	old := func(f failure) bool { return f.New != nil && !*f.New }
+	slices.SortStableFunc(h.Failures, func(a, b failure) int { return falseFirst(old(a), old(b)) })
+	slices.SortStableFunc(h.Checks, func(a, b check) int { return falseFirst(a.Current, b.Current) })
+}
+
+func failureOf(s *engine.Snapshot, u *engine.UnitResult, atBase *depgraph.Judge) failure {
+	f := failure{Unit: u.Name(), State: u.State, Evidence: brief().Evidence(u.Trouble, 2)}
+	for _, broken := range u.Breaks {
+		f.Breaks = append(f.Breaks, broken.Name)
+	}
+	if u.State == depgraph.Errored {
+		f.Evidence = brief().Reasons(u.Reasons)
+		return f
+	}
+	if f.Receipt, f.SincePass = u.Receipt.ID.String(), inputsOf(u.SincePass); len(u.SincePass) > 0 {
+		f.New = new(true)
+	}
+	if atBase != nil {
+		if before := atBase.Decide(s.History(u), depgraph.Policy{}); before.State != depgraph.Stale {
+			f.New = new(before.State == depgraph.Passed)
+		}
+	}
+	return f
+}
+
+// inputsOf returns the first few inputs that reasons name.
+func inputsOf(reasons []depgraph.Reason) []string {
+	const few = 5
+	var inputs []string
+	for _, r := range reasons[:min(len(reasons), few)] {
+		inputs = append(inputs, r.Input)
+	}
+	if len(reasons) > few {
+		inputs = append(inputs, fmt.Sprintf("and %d more", len(reasons)-few))
+	}
+	return inputs
+}
+
+func (h *Handoff) addCommitments(s *engine.Snapshot) {
+	for _, c := range s.Commitments {
+		h.Commitments = append(h.Commitments, commitment{c.Name, c.State, report.Clip(strings.Join(strings.Fields(c.Text), " "), 120), brief().Reasons(c.Reasons)})
+	}
+	slices.SortStableFunc(h.Commitments, func(a, b commitment) int {
+		return falseFirst(a.State == depgraph.Verified, b.State == depgraph.Verified)
+	})
+}

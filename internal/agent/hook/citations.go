@@ -1,0 +1,104 @@
+package hook
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+)
+
+// citation is a receipt id in the agent's message.
+type citation struct {
+	ID string
+	// AsPass is false if the words around it say that it failed or is out of date.
+	AsPass bool
+}
+
+const maxCitations = 100
+
+var (
+	receiptPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\brv:[0-9a-fA-F]{8,}(?:\.\.\.|…)?`) })
+	sentenceEnd    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[.!?;]\s|\n`) })
+	// verdictPattern has a group for the phrases that speak against a pass. At one place, an earlier phrase wins.
+	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
+		const (
+			not   = `(?:\bnot|n't|\bno longer|\bnever|\bcannot|\bno|\b0|\bzero|\bnone|\bnothing|\bwithout)(?: \w+)? `
+			bad   = `(?:fail|error|broke|break|stale|red\b|regress|outdated|out of date|superseded)\w*`
+			good  = `(?:pass|hold|green|verif|succe|ok\b|fixed|clean)\w*`
+			mends = `\b(?:fixed|resolved|repaired)(?: \w+){0,3} `
+		)
+		return regexp.MustCompile(`(?i)` + not + bad + `|` + mends + bad + `|(` + not + good + `|\bunverified|\b` + bad + `|✗|❌)|\b` + good + `|✓|✅`)
+	})
+)
+
+// citations finds the receipt ids in a message. The verdict that is nearest to one in its sentence says how it is meant.
+func citations(message string) []citation {
+	var found []citation
+	if !strings.Contains(message, "rv:") {
+		return nil
+	}
+	for _, sentence := range sentenceEnd().Split(strings.ReplaceAll(message, "...", "…"), -1) {
+		ids := receiptPattern().FindAllStringIndex(sentence, maxCitations)
+		if ids == nil {
+			continue
+		}
+		verdicts := verdictPattern().FindAllStringSubmatchIndex(sentence, -1)
+		for _, at := range ids {
+			c, nearest := citation{strings.ToLower(sentence[at[0]:at[1]]), true}, math.MaxInt
+			for _, v := range verdicts {
+				distance := max(v[0]-at[1], at[0]-v[1])
+				if v[0] >= at[1] && strings.ContainsAny(sentence[at[1]:v[0]], ",)") {
+					distance += len(sentence) // it belongs to the next clause
+				}
+				if distance < nearest {
+					c.AsPass, nearest = v[2] < 0, distance
+				}
+			}
+			if !strings.HasSuffix(c.ID, "…") && !slices.Contains(found, c) && len(found) < maxCitations {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+// checkCitations objects to each receipt that the agent's last message makes up or misrepresents.
+func (c *conversation) checkCitations(v *verdict, s *engine.Snapshot) {
+	cited := slices.Concat(citations(c.call.Message()), c.memory.Cited)
+	c.memory.Cited = nil
+	var wrong []string
+	for _, citation := range cited {
+		if fault := citation.fault(s); fault != "" {
+			v.object(":"+citation.ID, 1)
+			wrong = append(wrong, report.Clip(citation.ID+" "+report.Plain(fault), 200))
+		}
+	}
+	if len(wrong) > 0 {
+		v.causes = append(v.causes, "The last message cites evidence that does not back it: "+report.Some(wrong, 3)+
+			". Cite only ids that revalidate printed, for what they show.\n")
+	}
+}
+
+func (c citation) fault(s *engine.Snapshot) string {
+	id, err := depgraph.ParseReceiptID(c.ID)
+	if err != nil {
+		return "does not exist"
+	}
+	switch i, err := s.Inspect(id); {
+	case err != nil:
+		return "does not exist"
+	case !c.AsPass || i.OK():
+		return ""
+	case i.Verdict == depgraph.Fail:
+		return "is a failure of " + depgraph.Ref{Check: i.Check, Unit: i.Unit}.String()
+	case i.Verdict == depgraph.Skip:
+		return "is of a test that was skipped"
+	default:
+		return "no longer holds (" + strings.Join((&report.Printer{MaxBytes: 1}).Reasons(i.Reasons), "; ") + ")"
+	}
+}

@@ -1,0 +1,206 @@
+// Package hook answers an agent's host: with news after an edit, with a block
+// while a turn's work does not hold, and with a handoff at the start.
+package hook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"revalidate/cache"
+	"revalidate/internal/agent/handoff"
+	"revalidate/internal/agent/host"
+	"revalidate/internal/config"
+	"revalidate/internal/engine"
+	"revalidate/internal/report"
+)
+
+// maxPayload bounds what is read of standard input. A payload can hold a whole file and a tool's output.
+const maxPayload = 256 << 20
+
+// maxReply is the most that a reply says to the agent.
+const maxReply = 3500
+
+// Streams are those of the hook's process.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Answer reads one call and replies in its host's format, whatever goes wrong.
+// event names the call if its payload does not, and dir is where the process was started.
+func Answer(ctx context.Context, h *host.Host, event, dir string, s Streams) error {
+	call := &host.Call{Host: h}
+	reply := guarded(func() (host.Reply, error) {
+		payload, err := io.ReadAll(io.LimitReader(s.In, maxPayload))
+		if err != nil {
+			return host.Reply{}, err
+		}
+		parsed, err := h.Parse(payload, event)
+		if err != nil {
+			if _, none := config.Find(dir); none != nil {
+				err = nil
+			}
+			return host.Reply{}, err
+		}
+		call = parsed
+		return answer(ctx, call, dir)
+	})
+	return call.Answer(s.Out, s.Err, reply)
+}
+
+// guarded turns a fault of our own into a notice. It never blocks, since the agent could do nothing about it.
+func guarded(work func() (host.Reply, error)) (reply host.Reply) {
+	fault := func(cause any) host.Reply {
+		return host.Reply{Notice: report.Clip(report.Plain(fmt.Sprint("revalidate could not work, so nothing was verified: ", cause)), maxReply)}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			reply = fault(cause)
+		}
+	}()
+	reply, err := work()
+	if err != nil {
+		return fault(err)
+	}
+	return reply
+}
+
+func answer(ctx context.Context, call *host.Call, dir string) (host.Reply, error) {
+	var all host.Reply
+	if call.Event.Moment == host.Other || call.Event.Moment == host.Stop && call.Aborted {
+		return all, nil
+	}
+	roots := workspaces(call, dir)
+	// A hook that its host gives up on says nothing, so ours ends first.
+	deadline := time.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
+	for _, root := range roots {
+		reply, err := visit(ctx, call, root, deadline)
+		if err != nil {
+			return all, err
+		}
+		add := func(to *string, text string) {
+			if text != "" && len(roots) > 1 {
+				text = report.Clip("In "+report.Plain(root)+":\n"+text, maxReply/len(roots)) + "\n"
+			}
+			*to += text
+		}
+		add(&all.Context, reply.Context)
+		add(&all.Block, reply.Block)
+		add(&all.Notice, reply.Notice)
+	}
+	return all, nil
+}
+
+// conversation is one call's view of one workspace.
+type conversation struct {
+	*engine.Engine
+	ctx      context.Context
+	call     *host.Call
+	deadline time.Time
+	// configErr says why the workspace has no usable config. The engine then has no checks.
+	configErr error
+	hooks     config.Hooks
+	records   cache.Conversation
+	memory    memory
+}
+
+// visit answers a call for one workspace. The calls of a conversation take turns.
+func visit(ctx context.Context, call *host.Call, root string, deadline time.Time) (reply host.Reply, err error) {
+	c := &conversation{ctx: ctx, call: call, deadline: deadline}
+	if c.Engine, err = engine.OpenAt(root); err != nil {
+		return reply, err
+	}
+	defer func() {
+		if notices := c.Close(); len(notices) > 0 {
+			reply.Notice = strings.TrimSpace(reply.Notice + "\nrevalidate: " + report.Plain(strings.Join(notices, "; ")))
+		}
+	}()
+	c.configErr = c.LoadConfig()
+	c.hooks, c.records = c.Config().Hooks, c.Store().Conversation(root+"\x00"+call.Conversation)
+	waiting, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	unlock, err := c.Store().Lock(waiting, c.records.LockName(), func() {})
+	if err != nil {
+		return reply, errors.New("another of its hooks is still running")
+	}
+	defer unlock()
+	stored := c.records.Load(memoryRecord)
+	if c.memory = decodeMemory(stored); stored == nil && c.configGone() {
+		return reply, nil
+	}
+	if reply, err = c.respond(); err != nil {
+		return reply, err
+	}
+	if now := c.memory.encode(); !bytes.Equal(now, stored) {
+		// Without a count of its blocks, a hook could block for ever.
+		if err := c.records.Save(memoryRecord, now); err != nil && reply.Block != "" && !call.FirstStop {
+			reply = host.Reply{Notice: "revalidate cannot write to its store, and lets the turn end unverified.\n" + reply.Block}
+		}
+	}
+	return reply, nil
+}
+
+func (c *conversation) respond() (host.Reply, error) {
+	m := &c.memory
+	if moment := c.call.Event.Moment; !m.Begun || moment == host.Prompt && m.Released {
+		if err := c.begin(!m.Begun && (moment == host.AfterTool || moment == host.Stop || moment == host.Response)); err != nil {
+			return host.Reply{}, err
+		}
+	}
+	switch c.call.Event.Moment {
+	case host.Start:
+		return host.Reply{Context: c.handoff()}, nil
+	case host.AfterTool:
+		m.Released = false
+		return c.afterTool()
+	case host.Response:
+		m.Cited = citations(c.call.Message())
+	case host.Compacting:
+		m.Compacted = true
+	case host.Stop:
+		return c.stop()
+	default:
+	}
+	return host.Reply{}, nil
+}
+
+func (c *conversation) handoff() string {
+	c.memory.Compacted = false
+	if c.configErr != nil {
+		return "revalidate: " + c.configProblem()
+	}
+	h, err := handoff.Make(c.ctx, c.Engine, "")
+	if err != nil {
+		return "revalidate has no handoff: " + report.Plain(err.Error())
+	}
+	return h.Markdown(handoff.Structured, handoff.DefaultMaxBytes)
+}
+
+func (c *conversation) configGone() bool {
+	if c.configErr == nil {
+		return false
+	}
+	_, err := os.Lstat(c.Workspace().Absolute(config.FileName))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (c *conversation) configProblem() string {
+	if c.configGone() {
+		return config.FileName + " is gone, so nothing can be checked"
+	}
+	var b strings.Builder
+	_ = (&report.Printer{Out: &b, Err: &b}).Problem(c.configErr) // a strings.Builder takes all
+	return report.Clip("nothing can be checked until the config loads:\n"+strings.TrimSpace(b.String()), maxReply/2)
+}
+
+// options returns those for a run that ends within a budget, and before the host gives up.
+func (c *conversation) options(budget time.Duration) engine.Options {
+	return engine.Options{Skip: c.hooks.Skip, Budget: max(time.Millisecond, min(budget, time.Until(c.deadline)))}
+}

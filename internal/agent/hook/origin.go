@@ -1,0 +1,129 @@
+package hook
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/agent/host"
+	"revalidate/internal/config"
+	"revalidate/internal/engine"
+)
+
+// origin is the workspace before the agent's edits: at the start of the
+// conversation, and again whenever the user speaks after a turn has ended.
+type origin struct {
+	Version int
+	Files   engine.Inventory
+	// Commit is what was checked out, if anything.
+	Commit string
+	// Failures are the failing receipts that held.
+	Failures map[depgraph.ReceiptID]bool
+	// Lacking has the units and commitments that did not hold, with true for a unit that could reach no verdict.
+	Lacking map[string]bool
+	// If the first hook came after an edit, Edited has the files that this named
+	// and Touched the units that it made stale. Blind says that it may have changed any file.
+	Edited  []string
+	Touched map[string]bool
+	Blind   bool
+}
+
+// begin records the origin. If late is set, the agent has been at work already.
+func (c *conversation) begin(late bool) error {
+	m := &c.memory
+	m.Begun, m.Released, m.Blocks, m.Stalled, m.Open, m.LetGo = true, false, 0, 0, nil, nil
+	m.BeganBroken, m.Guarded = c.configErr != nil && !late, slices.Contains(c.hooks.On, config.OnStop)
+	o := origin{
+		Version: recordVersion, Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
+		Blind: late && len(c.call.Edited) == 0,
+	}
+	o.Files, _ = c.Inventory() // what is left out counts as added later
+	if !late {
+		m.Files = c.Fingerprint().String()
+	}
+	for _, file := range c.call.Edited {
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
+		if rel, inside := c.Workspace().Relative(filepath.Join(dir, filepath.Base(file))); inside {
+			o.Edited = append(o.Edited, rel)
+		}
+	}
+	if s, err := c.Snapshot(c.ctx, engine.Options{}); err == nil { // any error comes again
+		c.noteStandings(&o, s, late)
+		s.Close()
+	}
+	terms, _ := c.Terms()
+	if base, err := c.OpenBase("HEAD"); err == nil {
+		if o.Commit = base.Commit; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
+			terms, _ = base.Terms()
+			m.Guarded = m.Guarded || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
+		}
+		base.Close()
+	}
+	var record bytes.Buffer
+	if err := gob.NewEncoder(&record).Encode(o); err != nil {
+		return err
+	}
+	data, err := json.Marshal(terms)
+	// A store that cannot be written makes every call the first.
+	_, _ = c.records.Save(originRecord, record.Bytes()), c.records.Save(termsRecord, data)
+	return err
+}
+
+func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
+	// By the end of a turn, the agent may have run the checks itself.
+	ours := late && c.call.Event.Moment != host.AfterTool
+	c.memory.Left = map[string]bool{}
+	for i := range s.Units {
+		u := &s.Units[i]
+		if u.State == depgraph.Passed {
+			continue
+		}
+		o.Lacking[u.Name()] = !late && (u.State == depgraph.Errored || s.NoVerdict(u) != "")
+		switch {
+		case u.State == depgraph.Failed && !ours && !(late && slices.ContainsFunc(s.Inputs(u), o.named)):
+			o.Failures[u.Receipt.ID], c.memory.Told[u.Name()] = true, signature(u)
+		case !late:
+			c.memory.Left[u.Name()] = true
+		case slices.ContainsFunc(u.Reasons, isEdit):
+			o.Touched[u.Name()] = true
+		}
+	}
+	for _, commitment := range s.Commitments {
+		if commitment.State != depgraph.Verified {
+			o.Lacking[commitment.Name] = false
+		}
+	}
+}
+
+func (o *origin) named(in depgraph.Input) bool { return slices.Contains(o.Edited, in.Name) }
+
+// isEdit tells a change to a file from one to the hook's environment.
+func isEdit(r depgraph.Reason) bool {
+	for _, other := range []string{"env:", "tool:", "program:"} {
+		if strings.HasPrefix(r.Input, other) {
+			return false
+		}
+	}
+	return r.Kind == depgraph.Changed || r.Kind == depgraph.Added || r.Kind == depgraph.Removed || r.Kind == depgraph.Unreadable
+}
+
+func (c *conversation) origin() *origin {
+	var o origin
+	if gob.NewDecoder(bytes.NewReader(c.records.Load(originRecord))).Decode(&o) != nil || o.Version != recordVersion {
+		o = origin{Blind: true, Commit: "HEAD"}
+	}
+	return &o
+}
+
+// originalTerms returns nil if they are not known.
+func (c *conversation) originalTerms() *depgraph.Terms {
+	var terms *depgraph.Terms
+	if json.Unmarshal(c.records.Load(termsRecord), &terms) != nil || terms == nil || terms.Version != depgraph.TermsVersion {
+		return nil
+	}
+	return terms
+}

@@ -1,0 +1,100 @@
+package hook
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"revalidate/internal/agent/host"
+	"revalidate/internal/config"
+	"revalidate/internal/workspace"
+)
+
+// workspaces returns the roots of the workspaces that a call is about: those of
+// the edited files or else the agent's own, and at the end of a turn all that it has edited.
+func workspaces(call *host.Call, dir string) []string {
+	var own, edited []string
+	dirs := call.Dirs
+	if len(dirs) == 0 {
+		dirs = []string{dir}
+	}
+	for _, dir := range dirs {
+		own = addRoot(own, dir)
+	}
+	for _, file := range call.Edited {
+		edited = addRoot(edited, filepath.Dir(file))
+	}
+	switch {
+	case call.Event.Moment == host.Stop:
+		for _, root := range visited(call) {
+			own = addRoot(own, root)
+		}
+	case len(edited) > 0:
+		for _, root := range edited {
+			if !slices.Contains(own, root) {
+				noteVisit(call, root)
+			}
+		}
+		return edited
+	}
+	return own
+}
+
+// addRoot adds the workspace at or above dir. A store counts too, so that deleting the config ends no checking unseen.
+func addRoot(roots []string, dir string) []string {
+	dir, err := filepath.Abs(dir)
+	for err == nil {
+		if _, err := os.Stat(dir); err == nil || filepath.Dir(dir) == dir {
+			break
+		}
+		dir = filepath.Dir(dir) // the tool may have removed it
+	}
+	root, err := config.Find(dir)
+	for ; err != nil && filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+		if _, err = os.Stat(filepath.Join(dir, workspace.StoreName)); err == nil {
+			root, err = filepath.EvalSymlinks(dir)
+		}
+	}
+	if err != nil || slices.Contains(roots, root) {
+		return roots
+	}
+	return append(roots, root)
+}
+
+// visitsFile lists the workspaces in which a conversation edited files from
+// outside, as from the top of a monorepo, where no store is to be had.
+func visitsFile(call *host.Call) (string, bool) {
+	dir, err := os.UserCacheDir()
+	return filepath.Join(dir, "revalidate", "conversations", fmt.Sprintf("%x", sha256.Sum256([]byte(call.Conversation)))[:32]), err == nil && call.Conversation != ""
+}
+
+func visited(call *host.Call) []string {
+	name, ok := visitsFile(call)
+	if !ok {
+		return nil
+	}
+	data, _ := os.ReadFile(name) // most conversations have none
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+}
+
+// noteVisit does its best. If it fails, that workspace gets feedback but is not checked at the end of the turn.
+func noteVisit(call *host.Call, root string) {
+	name, ok := visitsFile(call)
+	if !ok || slices.Contains(visited(call), root) || os.MkdirAll(filepath.Dir(name), 0o700) != nil {
+		return
+	}
+	others, _ := os.ReadDir(filepath.Dir(name))
+	for _, other := range others {
+		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour {
+			_ = os.Remove(filepath.Join(filepath.Dir(name), other.Name()))
+		}
+	}
+	if f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		_, _ = f.WriteString(root + "\x00")
+		_ = f.Close()
+	}
+}

@@ -1,0 +1,67 @@
+// Package alarm picks out of long output the lines that are likely to say what failed.
+// It chooses only what is kept and shown, and never a verdict.
+package alarm
+
+import (
+	"bytes"
+	"strings"
+)
+
+const (
+	maxLine = 1000
+	maxKept = 32 << 10
+)
+
+// Rings reports whether a line reads like a failed assertion.
+func Rings(line string) bool {
+	// Go's package testing puts the two control characters around an error.
+	for _, sign := range [...]string{"ssert", "ASSERT", "FAIL", "panic", "rror:", "xpected", "want ", "want:", "not ok", "\x0f", "\x0e"} {
+		if strings.Contains(line, sign) {
+			return true
+		}
+	}
+	return false
+}
+
+// Sieve keeps the first lines that ring of all that is written to it. The zero Sieve is ready for use.
+type Sieve struct{ kept, line []byte }
+
+// Add takes in more output.
+func (s *Sieve) Add(p []byte) {
+	for len(p) > 0 && len(s.kept) < maxKept {
+		part, rest, ended := bytes.Cut(p, []byte("\n"))
+		if s.line, p = append(s.line, part[:min(len(part), maxLine-len(s.line))]...), rest; !ended {
+			return
+		}
+		if Rings(string(s.line)) {
+			s.kept = append(append(s.kept, s.line...), '\n')
+		}
+		s.line = s.line[:0]
+	}
+}
+
+// Lines returns the whole lines that were kept.
+func (s *Sieve) Lines() []byte { return s.kept }
+
+// First returns n of the items in their order: the first that ring, and in any room that is left the first others.
+func First[T any](items []T, n int, text func(T) string) []T {
+	if len(items) <= n {
+		return items
+	}
+	rings, others := make([]bool, len(items)), n
+	for i := 0; i < len(items) && others > 0; i++ {
+		if rings[i] = Rings(text(items[i])); rings[i] {
+			others--
+		}
+	}
+	picked := make([]T, 0, n)
+	for i, item := range items {
+		if !rings[i] {
+			others--
+		}
+		if rings[i] || others >= 0 {
+			picked = append(picked, item)
+		}
+	}
+	return picked
+}

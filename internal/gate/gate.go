@@ -1,0 +1,118 @@
+// Package gate decides whether a change may be merged.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+	"revalidate/internal/workspace"
+	"revalidate/internal/workspace/git"
+)
+
+// Options say what the gate compares with and how strict it is.
+type Options struct {
+	engine.Options
+	// Base is a ref. If it is empty, the CI system's is taken, if there is one.
+	Base string
+	// RequireReceipts lets no unit stand as unaffected, and FailFlaky none that has both verdicts.
+	RequireReceipts, FailFlaky bool
+}
+
+// Open opens the workspace at or above dir without its daemon. A store that came
+// with the checkout is passed over for an empty one. The caller must call done last.
+func Open(dir string) (e *engine.Engine, done func() (notices []string), err error) {
+	if e, err = engine.OpenStore(dir); err != nil {
+		return nil, nil, err
+	}
+	root, store := e.Workspace().Root(), e.Store().Dir()
+	done = func() []string { return e.Close() }
+	if committed(root, store) {
+		if store, err = os.MkdirTemp("", "revalidate-store-"); err != nil {
+			return nil, nil, err
+		}
+		done = func() []string {
+			defer workspace.RemoveCopy(store)
+			return append(e.Close(), "git tracks files of the store, so its receipts count for nothing; remove them with `git rm -r --cached`")
+		}
+	}
+	if e, err = engine.OpenApart(root, store); err != nil && e != nil {
+		done()
+	}
+	return e, done, err
+}
+
+// committed reports whether git tracks the store, a link to it, or anything in it but notes.
+func committed(root, store string) bool {
+	repo, err := git.Open(root)
+	if err != nil {
+		return false
+	}
+	defer repo.Close()
+	physical, _ := filepath.EvalSymlinks(store)
+	for _, abs := range []string{store, physical} {
+		rel, err := filepath.Rel(repo.Top, abs)
+		if rel = filepath.ToSlash(rel); err != nil || !filepath.IsLocal(rel) {
+			continue
+		}
+		files, err := repo.Output("ls-files", "--", ":(literal,icase)"+rel, ":(literal,exclude)"+rel+"/notes", ":(literal,exclude)"+rel+"/.gitignore")
+		if files != "" || err != nil && physical != "" { // it lies behind a link or in a submodule
+			return true
+		}
+	}
+	return false
+}
+
+// Run runs the gate. The caller must Close the snapshot.
+func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, error) {
+	found, err := FindBase(e, o.Base)
+	if err != nil {
+		return nil, err
+	}
+	outcome := &engine.GateResult{Ref: found.Ref, Doubt: found.Doubt, FailFlaky: o.FailFlaky}
+	var amendments depgraph.Amendments
+	o.Gate = &engine.Gate{}
+	if base := found.Base; base != nil {
+		defer base.Close()
+		// Checks can write files, so what was committed is looked at before any runs.
+		if outcome.Base = base.Commit; base.ConfigErr != nil {
+			outcome.Doubt = base.ConfigErr.Error() + "; everything is checked, and changes to the checks are not looked at"
+		} else if amendments, err = e.AmendmentsSince(base); err != nil {
+			return nil, err
+		}
+		if outcome.Doubt == "" && !o.RequireReceipts {
+			o.Gate.Base = base
+		}
+	}
+	s, err := e.Settle(ctx, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	s.Gate, s.Unapproved, s.Approvals = outcome, amendments.Unapproved, amendments.Approvals
+	return s, nil
+}
+
+// Affected returns what the changes since a base touch. Without a ref it takes the CI system's, or else the default branch.
+func Affected(ctx context.Context, e *engine.Engine, ref string) (*engine.Impact, error) {
+	found, err := FindBase(e, ref)
+	if err == nil && found.Ref == "" {
+		if found.Base, err = e.OpenMergeBase(""); err != nil {
+			err = fmt.Errorf("%w\nwithout a commit to compare with, name addresses", err)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if found.Base != nil {
+		defer found.Base.Close()
+	}
+	if found.Doubt != "" {
+		why, _, _ := strings.Cut(found.Doubt, ";")
+		return e.AllAffected(ctx, why)
+	}
+	return e.Affected(ctx, found.Base, nil)
+}

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+)
+
+type junitSuite struct {
+	XMLName  xml.Name
+	Name     string       `xml:"name,attr"`
+	Tests    int          `xml:"tests,attr"`
+	Failures int          `xml:"failures,attr"`
+	Errors   int          `xml:"errors,attr"`
+	Skipped  int          `xml:"skipped,attr"`
+	Time     junitTime    `xml:"time,attr"`
+	Suites   []junitSuite `xml:"testsuite"`
+	Cases    []junitCase  `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string       `xml:"classname,attr"`
+	Name    string       `xml:"name,attr"`
+	File    string       `xml:"file,attr,omitempty"`
+	Time    junitTime    `xml:"time,attr"`
+	Failure *junitRemark `xml:"failure"`
+	Error   *junitRemark `xml:"error"`
+	Skipped *junitRemark `xml:"skipped"`
+	Out     string       `xml:"system-out,omitempty"`
+}
+
+// junitRemark has its message twice, since GitLab reads only the text and Jenkins the attribute.
+type junitRemark struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+type junitTime time.Duration
+
+func (t junitTime) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%.3f", time.Duration(t).Seconds()), nil
+}
+
+// junitText bounds the text of all remarks and logs, well within the 30 MB that GitLab takes.
+const junitText = 4 << 20
+
+func junit(r *engine.Result, prefix string) ([]byte, error) {
+	all := junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: "revalidate"}
+	p, room := &Printer{MaxBytes: 1}, junitText
+	say := func(message, text string) *junitRemark {
+		text = clip(plainLines(cmp.Or(text, message)), max(200, room))
+		room -= len(text)
+		return &junitRemark{clip(plain(message), maxLine), text}
+	}
+	for i := range r.Units {
+		u := &r.Units[i]
+		c := junitCase{Class: plain(u.Check), Name: plain(cmp.Or(u.Unit, u.Check)), Time: junitTime(u.Duration)}
+		why := strings.Join(append([]string{string(u.State)}, p.reasons(u.Reasons)...), "; ")
+		if u.Trouble != nil && len(u.Findings) > 0 {
+			c.File, why = plain(path.Join(prefix, u.Findings[0].File)), u.Findings[0].Message
+		}
+		switch {
+		case u.Waived:
+			c.Skipped = say("waived; "+why, "")
+		case u.LeftOut, u.State == depgraph.Unaffected:
+			c.Skipped = say(why, "")
+		case r.FailsAsFlaky(u):
+			c.Failure = say("flaky: the same inputs gave both verdicts", "")
+		case u.State == depgraph.Passed && u.Receipt.Verdict == depgraph.Skip:
+			c.Skipped = say("it skipped itself", "")
+		case u.State == depgraph.Failed:
+			c.Failure = say(why, p.unitBlock(u, 0, 20))
+		case u.State != depgraph.Passed:
+			c.Error = say(why, p.unitBlock(u, 0, 20))
+		}
+		if u.Trouble != nil && room > 0 {
+			c.Out = say("", string(u.Log)).Text
+		}
+		all.add(c)
+	}
+	for _, commitment := range r.Commitments {
+		c := junitCase{Class: ":commitments", Name: plain(commitment.Name)}
+		switch remark := say(string(commitment.State), p.commitmentBlock(commitment)); {
+		case commitment.State == depgraph.Verified:
+		case commitment.State.Holds() || commitment.LeftOut:
+			c.Skipped = remark
+		default:
+			c.Failure = remark
+		}
+		all.add(c)
+	}
+	for _, w := range r.Unapproved {
+		all.add(junitCase{Class: ":approvals", Name: plain(string(w.Kind) + " " + w.Name), Failure: say(w.String(), p.weakeningBlock(w))})
+	}
+	for _, line := range decisionLines(r) {
+		all.add(junitCase{Class: ":approvals", Name: clip(plain(line), maxLine), Skipped: say(line, "")})
+	}
+	data, err := xml.MarshalIndent(all, "", "  ")
+	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
+}
+
+// add puts a case into the suite of its class, which is the last or a new one.
+func (all *junitSuite) add(c junitCase) {
+	if len(all.Suites) == 0 || all.Suites[len(all.Suites)-1].Name != c.Class {
+		all.Suites = append(all.Suites, junitSuite{XMLName: xml.Name{Local: "testsuite"}, Name: c.Class})
+	}
+	suite := &all.Suites[len(all.Suites)-1]
+	suite.Cases = append(suite.Cases, c)
+	for _, s := range []*junitSuite{all, suite} {
+		s.Tests, s.Time = s.Tests+1, s.Time+c.Time
+		switch {
+		case c.Failure != nil:
+			s.Failures++
+		case c.Error != nil:
+			s.Errors++
+		case c.Skipped != nil:
+			s.Skipped++
+		}
+	}
+}
