@@ -31,6 +31,12 @@ func execute(args []string) int {
 	// Most commands allocate a few megabytes in all, and collecting those is wasted
 	// time. Memory that is never touched puts off the first collection at no cost.
 	defer runtime.KeepAlive(make([]byte, 8<<20))
+	// Git sets these for its hooks. They would lead a check that uses another repository back to this one.
+	if os.Getenv("PRE_COMMIT") == "1" {
+		for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"} {
+			_ = os.Unsetenv(name)
+		}
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	defer trace.Close()

@@ -195,8 +195,8 @@ func (w *witness) issue(u *unit, r *depgraph.Receipt) {
 	if len(u.runs.receipts) > 0 {
 		standing = u.runs.receipts[0]
 	}
-	// To fail in company what passed apart is no chance.
-	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict) && (standing.Flaky || !standing.Apart || r.Apart || r.Verdict != depgraph.Fail)
+	// To fail in company what passed in another is no chance.
+	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict) && (standing.Flaky || len(u.runs.receipts) > 0 || !u.runs.forCompany() || r.Verdict != depgraph.Fail)
 	r.Seal()
 	w.task.mu.Lock()
 	u.runs.receipts, u.runs.state, u.runs.problem = append([]*depgraph.Receipt{r}, u.runs.receipts...), "", nil

@@ -168,10 +168,13 @@ func (w *world) evidenceTouched(c *config.Commitment) bool {
 	})
 }
 
+// forCompany reports whether a unit was taken up only to run with its neighbours.
+func (r *runs) forCompany() bool { return len(r.why) > 0 && r.why[0].Kind == depgraph.Together }
+
 // reaffirmed returns the receipt that the gate set aside, if the new one bears it out. It says more exactly what the unit rests on.
 func (w *witness) reaffirmed(u *unit, r *depgraph.Receipt) *depgraph.Receipt {
 	was := u.decision.Receipt
-	if w.Gate == nil || was == nil || len(u.runs.receipts) > 0 || !slices.ContainsFunc(u.runs.why, func(why depgraph.Reason) bool { return why.Kind == depgraph.Together }) ||
+	if w.Gate == nil || was == nil || len(u.runs.receipts) > 0 || !u.runs.forCompany() ||
 		was.Verdict != depgraph.Pass || r.Verdict != depgraph.Pass || !w.after.judge.Holds(was) {
 		return r
 	}

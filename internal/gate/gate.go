@@ -59,9 +59,14 @@ func committed(root, store string) bool {
 		if rel = filepath.ToSlash(rel); err != nil || !filepath.IsLocal(rel) {
 			continue
 		}
-		files, err := repo.Output("ls-files", "--", ":(literal,icase)"+rel, ":(literal,exclude)"+rel+"/notes", ":(literal,exclude)"+rel+"/.gitignore")
-		if files != "" || err != nil && physical != "" { // it lies behind a link or in a submodule
+		files, err := repo.Output("ls-files", "-z", "--", ":(literal,icase)"+rel)
+		if err != nil && physical != "" { // it lies behind a link or in a submodule
 			return true
+		}
+		for file := range strings.SplitSeq(files, "\x00") {
+			if file != "" && file != rel+"/.gitignore" && !strings.HasPrefix(file, rel+"/notes/") {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,0 +1,8 @@
+- id: revalidate
+  name: revalidate
+  description: Rerun the checks whose inputs changed.
+  entry: revalidate run
+  language: golang
+  pass_filenames: false
+  always_run: true
+  require_serial: true

@@ -1,0 +1,47 @@
+name: revalidate
+description: Gate a merge on the checks that the change affects, with receipts kept between runs.
+inputs:
+  args:
+    description: More arguments for `revalidate gate`, separated by spaces.
+    default: ""
+  working-directory:
+    description: The folder that holds revalidate.toml.
+    default: .
+runs:
+  using: composite
+  steps:
+    - id: build
+      shell: bash
+      run: |
+        if ! command -v revalidate >/dev/null; then
+          GOBIN="$RUNNER_TEMP/revalidate-bin" GOTOOLCHAIN=auto go -C "$GITHUB_ACTION_PATH" install ./cmd/revalidate
+          echo "$RUNNER_TEMP/revalidate-bin" >> "$GITHUB_PATH"
+        fi
+    - id: history
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: |
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+          git fetch --quiet --no-tags --unshallow origin '+refs/heads/*:refs/remotes/origin/*' "$(git rev-parse HEAD)" ||
+            echo "::warning::could not fetch the history; check out with fetch-depth: 0"
+        fi
+    # The store lies outside the checkout, where a pull request cannot commit to it.
+    - uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/revalidate
+        key: revalidate-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: revalidate-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-
+    - id: gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGS: ${{ inputs.args }}
+        REVALIDATE_CACHE: ${{ runner.temp }}/revalidate
+      run: |
+        read -ra args <<< "${ARGS//$'\n'/ }"
+        revalidate gate "${args[@]}"
+    - if: always()
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/revalidate
+        key: revalidate-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
