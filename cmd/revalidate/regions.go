@@ -21,6 +21,7 @@ func (a *app) regionsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.notices = files.Notices
 			return a.printer().Regions(file, regions)
 		},
 	}

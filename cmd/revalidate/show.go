@@ -21,6 +21,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.notices = files.Notices
 			return a.printer().Show(observation, text)
 		},
 	}

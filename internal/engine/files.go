@@ -16,6 +16,8 @@ import (
 type Files struct {
 	world *world
 	dir   string
+	// Notices has what the answers so far leave to be said.
+	Notices []string
 }
 
 // OpenFiles returns the files of the workspace at or above dir or, if there is none, those under dir.
@@ -34,7 +36,7 @@ func OpenFiles(dir string) (*Files, error) {
 	if dir, err = filepath.Abs(dir); err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	return &Files{&world{view: ws.View()}, dir}, err
+	return &Files{world: &world{view: ws.View()}, dir: dir}, err
 }
 
 // Address reads an address from the current folder if it names something there, and else from the workspace's root.
@@ -81,6 +83,9 @@ func (f *Files) Regions(file string) (string, []region.Region, error) {
 	if err != nil {
 		return "", nil, workspace.InFile(in.Name, err)
 	}
+	if why := doc.Widened(""); why != "" {
+		f.Notices = []string{in.Name + ": " + why}
+	}
 	return in.Name, regions, nil
 }
 
@@ -93,5 +98,6 @@ func (f *Files) Show(address string) (depgraph.Observation, []byte, error) {
 	text, err := f.world.excerptOf(address)
 	o := depgraph.Observation{Input: f.world.view.Resolve(address)}
 	o.Digest, _ = f.world.view.Digest(o.Input) // any error is the one above
+	f.Notices = f.world.view.Notices()
 	return o, text, err
 }

@@ -15,18 +15,21 @@ import (
 // textDamager is for formats with no damager of their own. Source code has only
 // its literals changed, since other damage would be noticed by its compiler.
 func textDamager(name string, data []byte) damager {
-	const code = " .bash .c .cc .cjs .cmake .cpp .cs .css .cxx .dart .ex .exs .fs .gradle .h .hpp .hs .htm .html .java .js .jsx .kt .lua .m .mjs .mk .ml" +
-		" .php .pl .proto .ps1 .py .r .rb .rs .scala .scss .sh .sql .svelte .svg .swift .tf .ts .tsx .vue .xml .zig .zsh dockerfile makefile "
+	const code = " .bash .cmake .css .dart .ex .exs .fs .gradle .hs .htm .html .kt .lua .m .mk .ml" +
+		" .php .pl .proto .ps1 .r .scala .scss .sh .sql .svelte .svg .swift .tf .vue .xml .zig .zsh dockerfile makefile "
 	kind := strings.ToLower(path.Base(name))
 	if ext := path.Ext(kind); ext != "" {
 		kind = ext
 	}
 	if bytes.HasPrefix(data, []byte("#!")) || strings.Contains(code, " "+kind+" ") {
-		return damager{harms: harmLiterals, build: Build{Signs: []string{
-			"SyntaxError", "yntax error", "ModuleNotFoundError", "Cannot find module", "error TS", "error[E", "error CS", ": error: ", "Compilation fail",
-		}}}
+		return damager{harms: harmLiterals, build: Build{Signs: compilerSigns()}}
 	}
 	return damager{harms: harmProse}
+}
+
+// compilerSigns are what compilers and interpreters print for source that they refuse.
+func compilerSigns() []string {
+	return []string{"SyntaxError", "yntax error", "ModuleNotFoundError", "Cannot find module", "error TS", "error[E", "error CS", ": error: ", "Compilation fail"}
 }
 
 // lines yields each line of the target, or its part of one, less those that hold a marker. Bytes that are no text have none.

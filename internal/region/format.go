@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region/syntax"
 )
 
 // formatOf is the one place where formats are registered.
@@ -22,6 +23,9 @@ func formatOf(name string) format {
 		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
 	case ".go":
 		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true, damage: goDamager()}
+	}
+	if language := syntax.Of(name); language != nil {
+		return codeFormat(language)
 	}
 	// The extension of a lock file does not tell its format.
 	switch path.Base(name) {
@@ -62,8 +66,8 @@ func fromText(parse func(*source) (outline, error)) func(file) (outline, error) 
 			return nil, err
 		}
 		o, err := parse(src)
-		if syntax, ok := errors.AsType[*SyntaxError](err); ok && !strings.HasSuffix(syntax.Message, wholeFileAdvice) {
-			syntax.Message += invisibleCause(src, syntax.Line)
+		if fault, ok := errors.AsType[*SyntaxError](err); ok && !strings.HasSuffix(fault.Message, wholeFileAdvice) {
+			fault.Message += invisibleCause(src, fault.Line)
 		}
 		return o, err
 	}

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -52,14 +53,17 @@ func (w *Workspace) UseDaemon(folder string) { w.daemon = &daemon{folder: folder
 // HasDaemon reports whether a daemon has answered.
 func (w *Workspace) HasDaemon() bool { return w.daemon != nil && w.daemon.answered.Load() }
 
-// Notices returns what the daemon had to say.
-func (w *Workspace) Notices() []string {
-	if w.daemon == nil {
-		return nil
+// Notices returns which files' regions were widened, and what the daemon had to say.
+func (w *Workspace) Notices() (notices []string) {
+	for rel, why := range w.widened.Range {
+		notices = append(notices, rel.(string)+": "+why.(string))
+	}
+	if slices.Sort(notices); w.daemon == nil {
+		return notices
 	}
 	w.daemon.mu.Lock()
 	defer w.daemon.mu.Unlock()
-	return w.daemon.notices
+	return append(notices, w.daemon.notices...)
 }
 
 // ask returns the reply to a request whose body is written by body, or false if there is none to trust.

@@ -90,6 +90,9 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 		if _, missing := errors.AsType[*region.NotFoundError](err); err != nil && !missing {
 			return InFile(rel, err)
 		}
+		if why := doc.Widened(selector); why != "" {
+			v.widened.Store(rel, why)
+		}
 		place, p.dirty = placeOf(selector, r), true
 		p.add(place)
 		return nil

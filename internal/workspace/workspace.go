@@ -34,6 +34,7 @@ type Workspace struct {
 	// relisted counts the folders that were listed anew, each far cheaper than saving the index.
 	relisted atomic.Int64
 	fresh    sync.Map // files that were too new to index, to when they will not be
+	widened  sync.Map // source files that have no tree, to why not
 
 	watch  func(dir string) bool
 	daemon *daemon

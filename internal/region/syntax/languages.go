@@ -1,0 +1,155 @@
+package syntax
+
+import (
+	"path"
+	"strings"
+)
+
+// Language says where a grammar has its symbols. Its lists are of node types, with spaces between.
+type Language struct {
+	Name string
+	// grammars are tried in turn.
+	grammars []string
+	// The first four declare a name. A class has members, which are symbols too.
+	functions, classes, types, variables string
+	// wrappers go with the declaration inside them, as "export" does.
+	wrappers string
+	// groups hold declarations without adding to their names, as "#ifdef" does.
+	groups string
+	// attributes stand before a declaration, and belong to it.
+	attributes string
+	imports    string
+	// True, False and Null are as the language spells them, and Not is a format that negates a condition.
+	True, False, Null, Not string
+}
+
+func among(list, word string) bool {
+	for item := range strings.FieldsSeq(list) {
+		if item == word {
+			return true
+		}
+	}
+	return false
+}
+
+// Of returns the language of a file, or nil.
+func Of(name string) *Language {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".py", ".pyi", ".pyw":
+		return pythonTable()
+	case ".js", ".jsx", ".mjs", ".cjs":
+		return scriptTable("JavaScript", "javascript")
+	case ".ts", ".mts", ".cts":
+		return scriptTable("TypeScript", "typescript")
+	case ".tsx":
+		return scriptTable("TypeScript", "tsx")
+	case ".rs":
+		return rustTable()
+	case ".java":
+		return javaTable()
+	case ".c":
+		return cTable("C", "c")
+	case ".h":
+		return cTable("C", "cpp", "c")
+	case ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx":
+		return cTable("C++", "cpp")
+	case ".cs":
+		return csharpTable()
+	case ".rb", ".rake":
+		return rubyTable()
+	}
+	return nil
+}
+
+func pythonTable() *Language {
+	return &Language{
+		Name: "Python", grammars: []string{"python"},
+		functions: "function_definition",
+		classes:   "class_definition",
+		types:     "type_alias_statement",
+		variables: "assignment",
+		wrappers:  "decorated_definition expression_statement",
+		groups:    "block if_statement elif_clause else_clause try_statement except_clause finally_clause with_statement",
+		imports:   "import_statement import_from_statement",
+		True:      "True", False: "False", Null: "None", Not: "(not (%s))",
+	}
+}
+
+func scriptTable(name string, grammars ...string) *Language {
+	return &Language{
+		Name: name, grammars: grammars,
+		functions:  "function_declaration generator_function_declaration function_signature method_definition method_signature abstract_method_signature",
+		classes:    "class_declaration abstract_class_declaration internal_module module",
+		types:      "interface_declaration type_alias_declaration enum_declaration",
+		variables:  "variable_declarator field_definition public_field_definition assignment_expression",
+		wrappers:   "export_statement ambient_declaration lexical_declaration variable_declaration expression_statement",
+		attributes: "decorator",
+		imports:    "import_statement",
+		True:       "true", False: "false", Null: "undefined", Not: "(!(%s))",
+	}
+}
+
+func rustTable() *Language {
+	return &Language{
+		Name: "Rust", grammars: []string{"rust"},
+		functions:  "function_item function_signature_item macro_definition",
+		classes:    "impl_item trait_item mod_item",
+		types:      "struct_item enum_item union_item type_item associated_type",
+		variables:  "const_item static_item",
+		groups:     "foreign_mod_item declaration_list",
+		attributes: "attribute_item",
+		imports:    "use_declaration",
+		True:       "true", False: "false", Not: "!(%s)",
+	}
+}
+
+func javaTable() *Language {
+	return &Language{
+		Name: "Java", grammars: []string{"java"},
+		functions: "method_declaration constructor_declaration compact_constructor_declaration annotation_type_element_declaration",
+		classes:   "class_declaration interface_declaration enum_declaration record_declaration annotation_type_declaration",
+		variables: "variable_declarator",
+		wrappers:  "field_declaration constant_declaration",
+		groups:    "enum_body_declarations",
+		imports:   "import_declaration",
+		True:      "true", False: "false", Not: "(!(%s))",
+	}
+}
+
+func cTable(name string, grammars ...string) *Language {
+	return &Language{
+		Name: name, grammars: grammars,
+		functions: "function_definition preproc_function_def",
+		classes:   "class_specifier struct_specifier union_specifier",
+		types:     "enum_specifier type_definition alias_declaration concept_definition",
+		variables: "declaration field_declaration preproc_def",
+		wrappers:  "template_declaration",
+		groups:    "preproc_if preproc_ifdef preproc_else preproc_elif linkage_specification namespace_definition declaration_list",
+		True:      "true", False: "false", Not: "(!(%s))",
+	}
+}
+
+func csharpTable() *Language {
+	return &Language{
+		Name: "C#", grammars: []string{"csharp"},
+		functions: "method_declaration constructor_declaration destructor_declaration property_declaration event_declaration local_function_statement",
+		classes:   "class_declaration struct_declaration interface_declaration record_declaration",
+		types:     "enum_declaration delegate_declaration",
+		variables: "variable_declarator",
+		wrappers:  "field_declaration event_field_declaration variable_declaration global_statement",
+		groups:    "namespace_declaration file_scoped_namespace_declaration declaration_list preproc_if preproc_else preproc_elif",
+		True:      "true", False: "false", Not: "(!(%s))",
+	}
+}
+
+func rubyTable() *Language {
+	return &Language{
+		Name: "Ruby", grammars: []string{"ruby"},
+		functions: "method singleton_method",
+		classes:   "class module",
+		variables: "assignment",
+		wrappers:  "call argument_list", // private def name
+		groups:    "singleton_class body_statement",
+		True:      "true", False: "false", Null: "nil", Not: "(!(%s))",
+	}
+}
