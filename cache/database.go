@@ -111,12 +111,17 @@ func (db *database) close() {
 // acquire takes the lock that guards the database. The library has its own,
 // but polls it slowly, and it does not survive replacing the file.
 func (s *Store) acquire(shared bool) (release func(), err error) {
-	if err := clearWay(s.path(headFile)); err != nil {
+	flags := os.O_CREATE | os.O_RDONLY
+	if info, err := os.Lstat(s.path(headFile)); s.lent && (err != nil || !info.Mode().IsRegular()) {
+		return nil, fs.ErrNotExist
+	} else if s.lent {
+		flags = os.O_RDONLY
+	} else if err := clearWay(s.path(headFile)); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	lock := flock.New(s.path(headFile))
+	lock := flock.New(s.path(headFile), flock.SetFlag(flags))
 	try := lock.TryLockContext
 	if shared {
 		try = lock.TryRLockContext
@@ -138,6 +143,10 @@ func (s *Store) view(fn func(*bolt.Tx) error) {
 		return
 	}
 	err := s.read(fn)
+	if s.lent {
+		s.beyondRepair = err != nil
+		return
+	}
 	if errors.Is(err, errDamaged) {
 		s.damaged.Store(true)
 		if s.repair(); !s.beyondRepair {

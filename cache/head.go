@@ -77,7 +77,7 @@ func (s *Store) examine() error {
 			return errDamaged
 		}
 		// Readers may do this side by side, since they all write the same.
-		if s.sound = mark; large {
+		if s.sound = mark; large && !s.lent {
 			s.vouch(transaction)
 		}
 		return nil

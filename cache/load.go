@@ -3,7 +3,9 @@ package cache
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,11 +23,16 @@ type Shelf struct {
 	units map[string]string
 	// whole is the newest receipt of a check without units, which a run asks for several times.
 	whole atomic.Pointer[depgraph.Receipt]
+	// lent loads the lender's shelf, if there is a lender.
+	lent func() *Shelf
 }
 
 // Load returns the receipts of a check: of the given units, or if none is given, of all.
 func (s *Store) Load(check string, units ...string) *Shelf {
 	shelf := &Shelf{store: s, check: check}
+	if s.lender != nil {
+		shelf.lent = sync.OnceValue(func() *Shelf { return s.lender.Load(check, units...) })
+	}
 	prefix := unitKey(check, "")
 	var arena strings.Builder // one allocation for many small records
 	var ends []int
@@ -79,7 +86,7 @@ func (sh *Shelf) History(unit string) depgraph.History {
 		for in, first := wire.NewReader(sh.units[unit]), unit == ""; in.More(); first = false {
 			record, r := in.String(), sh.whole.Load()
 			if !first || r == nil {
-				r = decodeReceipt(sh.check, unit, record, sh.store.sharedManifest)
+				r = sh.store.decode(sh.check, unit, record)
 			}
 			if first {
 				sh.whole.Store(r)
@@ -91,6 +98,9 @@ func (sh *Shelf) History(unit string) depgraph.History {
 				return
 			}
 		}
+		if sh.lent != nil {
+			sh.lent().History(unit)(yield)
+		}
 	}
 }
 
@@ -99,6 +109,9 @@ func (sh *Shelf) Units() []string {
 	names := make([]string, 0, len(sh.units))
 	for name := range sh.units {
 		names = append(names, name)
+	}
+	if sh.lent != nil {
+		names = append(names, slices.DeleteFunc(sh.lent().Units(), func(name string) bool { return sh.units[name] != "" })...)
 	}
 	return names
 }
@@ -120,11 +133,21 @@ func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 			return nil
 		})
 	})
-	if found == "" {
+	if found == "" && s.lender != nil {
+		return s.lender.Find(id)
+	} else if found == "" {
 		return nil
 	}
 	check, unit, _ := strings.Cut(name, "\x00")
-	return decodeReceipt(check, unit, found, s.sharedManifest)
+	return s.decode(check, unit, found)
+}
+
+func (s *Store) decode(check, unit, record string) *depgraph.Receipt {
+	r := decodeReceipt(check, unit, record, s.sharedManifest)
+	if r != nil && s.lent && r.Origin == "" {
+		r.Origin = "the store in " + s.dir
+	}
+	return r
 }
 
 func (s *Store) get(bucket, key []byte) (payload string, found bool) {
@@ -138,6 +161,11 @@ func (s *Store) get(bucket, key []byte) (payload string, found bool) {
 		}
 		return nil
 	})
+	if payload == "" && s.lender != nil && bytes.Equal(bucket, blobsBucket) {
+		if lent, has := s.lender.get(bucket, key); has {
+			return lent, true
+		}
+	}
 	return payload, found
 }
 

@@ -106,6 +106,7 @@ func encodeReceipt(r *depgraph.Receipt) string {
 	w.Fixed(uint64(r.Time.UnixNano()))
 	w.Uint(uint64(r.Duration))
 	w.Strings(r.Widened)
+	w.String(r.Origin)
 	w.Int(len(r.Findings))
 	for _, f := range r.Findings {
 		w.String(f.File)
@@ -131,6 +132,7 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 	r.Verdict, r.Flaky, r.Apart = depgraph.Verdict(in.Byte()), in.Bool(), in.Bool()
 	r.Inputs, r.Log = decodeObservations(&in), in.Digest()
 	r.Time, r.Duration, r.Widened = time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.Strings()
+	r.Origin = in.String()
 	for range in.Count() {
 		r.Findings = append(r.Findings, depgraph.Finding{
 			File: in.String(), Line: in.Int(), Column: in.Int(), Message: in.String(), Region: in.String(), Offset: in.Int(),

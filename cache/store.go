@@ -31,8 +31,11 @@ const (
 
 // Store is a folder of receipts. It is safe for concurrent use.
 type Store struct {
-	dir       string
-	prepare   func() error
+	dir     string
+	prepare func() error
+	// lender, if set, is the store that has what this one lacks, and lent says that this is one.
+	lender    *Store
+	lent      bool
 	damaged   atomic.Bool
 	manifests sync.Map // depgraph.Digest to *depgraph.Manifest
 	turns     sync.Map // lock name to chan struct{}
@@ -55,6 +58,11 @@ func Open(dir string) *Store {
 	return s
 }
 
+// Borrow has the store fall back on the receipts of the one in dir, which it never changes. Call it before all else.
+func (s *Store) Borrow(dir string) {
+	s.lender = &Store{dir: dir, lent: true, prepare: func() error { return fs.ErrPermission }}
+}
+
 // Dir returns the store's folder.
 func (s *Store) Dir() string { return s.dir }
 
@@ -72,10 +80,14 @@ func (s *Store) NotesDir(create bool) (dir string, err error) {
 
 // Close repairs any damage that was met, and lets go of the database.
 func (s *Store) Close() {
+	if s.lender != nil {
+		s.lender.Close()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopReading()
-	s.repair()
+	if s.stopReading(); !s.lent {
+		s.repair()
+	}
 }
 
 // Notices returns what the store could not read or save, each said once.

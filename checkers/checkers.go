@@ -125,7 +125,7 @@ type Command struct {
 	For []depgraph.Unit
 	// Untraced is for a command whose inputs the checker knows, such as a compiler.
 	Untraced bool
-	// Scratch is a folder outside the workspace whose programs the checker made, and so are no inputs.
+	// Scratch is a folder outside the workspace whose files the checker made, and so are no inputs.
 	Scratch string
 	// Lends lets others borrow its core while all its threads sleep.
 	Lends bool

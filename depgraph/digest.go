@@ -1,6 +1,7 @@
 package depgraph
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 
@@ -25,6 +26,13 @@ func SumFields(fields ...string) Digest {
 		buf = appendField(buf, field)
 	}
 	return Sum(buf)
+}
+
+// SumSecurely is like [Sum], but takes the digest from a SHA-256. A checker uses it for
+// what it makes of source text, so that no two texts can be made to share its facts.
+func SumSecurely(data []byte) Digest {
+	sum := sha256.Sum256(data)
+	return Digest(sum[:])
 }
 
 // Absent reports whether d stands for an input that does not exist.

@@ -65,6 +65,8 @@ type Receipt struct {
 	Findings []Finding
 	// Widened says why the inputs are broader or less certain than usual.
 	Widened []string
+	// Origin says where it came from, if that is not this machine.
+	Origin string
 	// Log is the digest of the output. It is absent if there was none.
 	Log      Digest
 	Time     time.Time

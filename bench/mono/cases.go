@@ -33,6 +33,7 @@ func (b *bench) small() {
 	t.warm(b.revalidate(), ninja)
 	b.compare("10,000 files, no-op", t, *runs, 0, nil, b.revalidate(), ninja)
 	b.compareMemory("10,000 files, no-op, memory", t, nil, ninja)
+	t.compareHook("10,000 files, hook with nothing to do")
 }
 
 func (b *bench) large() {

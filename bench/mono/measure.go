@@ -53,6 +53,10 @@ func (b *bench) exec(dir string, args ...string) (output string, wall time.Durat
 	defer func() { _ = out.Close() }()
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(os.Environ(), offline...), out, out
+	if in, err := os.Open(filepath.Join(b.dir, "payload")); err == nil {
+		defer func() { _ = in.Close() }()
+		cmd.Stdin = in
+	}
 	began := time.Now()
 	err = cmd.Run()
 	wall = time.Since(began)

@@ -89,7 +89,7 @@ func (c *checker) runOnce(ctx context.Context, h checkers.Host, units []depgraph
 		values["text"], values["part"] = copies.text, copies.part
 	}
 	args, env := c.script.Command(values, files)
-	p, err := h.Exec(ctx, checkers.Command{Args: args, Dir: dir, Env: env, For: units})
+	p, err := h.Exec(ctx, checkers.Command{Args: args, Dir: dir, Env: env, For: units, Scratch: copies.folder})
 	result.Processes, result.Log = []*checkers.Process{p}, copies.rename(p.Output)
 	result.Duration = p.Duration / time.Duration(len(units))
 	if result.Err = err; err == nil {

@@ -20,6 +20,8 @@ func (s *suite) confirm() {
 		switch {
 		case o.verdict != depgraph.Fail:
 			continue
+		case bytes.Contains(o.Text, []byte(timedOut)) && !s.insisted && s.passedApart(name): // another try would cost another timeout
+			continue
 		// Neighbours can hardly mend what passed without them, unless through a variable.
 		case s.insisted || !s.passedApart(name) || s.total < slowPackage && o.sight().seesVariable():
 			s.together = s.run(s.tests)

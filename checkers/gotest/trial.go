@@ -44,6 +44,9 @@ type outcome struct {
 	remark string
 }
 
+// timedOut is what a test binary prints at its -timeout.
+const timedOut = "panic: test timed out"
+
 // try runs tests in one process, as go test would start it.
 func (s *suite) try(tests []string) *trial {
 	t, board, testlog, layout := &trial{tests: tests}, s.newPath(), s.newPath(), &s.probes.layout
@@ -64,7 +67,7 @@ func (s *suite) try(tests []string) *trial {
 	t.process, t.err = s.host.Exec(ctx, checkers.Command{Args: append(args, toolchain.flags.test...), Dir: s.target.dir, Env: env, Scratch: s.scratch, Lends: true})
 	t.crowded = t.crowded || s.started.Load() != ticket
 	s.running.Add(-1)
-	if errors.Is(t.err, checkers.ErrTimeout) || bytes.Contains(t.process.Output, []byte("panic: test timed out")) {
+	if errors.Is(t.err, checkers.ErrTimeout) || bytes.Contains(t.process.Output, []byte(timedOut)) {
 		s.hung.Store(true)
 	}
 	if t.err == nil && t.process.Signal != "" {

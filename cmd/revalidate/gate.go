@@ -34,6 +34,7 @@ func (a *app) gateCommand() *cobra.Command {
 	selectionFlags(cmd, &o.Options)
 	jobsFlag(cmd, &o.Options)
 	reportFlags(cmd, &files)
+	remoteFlags(cmd, &o.Options)
 	flags := cmd.Flags()
 	flags.StringVar(&o.Base, "base", "", "compare with the merge base of `REF`")
 	flags.BoolVar(&o.RequireReceipts, "require-receipts", false, "assume nothing to be unaffected")

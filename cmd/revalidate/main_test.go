@@ -37,12 +37,16 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// lacking returns why a test cannot have a program, "npm:PACKAGE", "python:MODULE" or "tracing", and whether that must fail it.
+// lacking returns why a test cannot have a program, "npm:PACKAGE", "python:MODULE", "server" or "tracing", and whether that must fail it.
 func lacking(what string) (why string, fatal bool) {
 	inCI := os.Getenv("CI") != ""
 	if what == "tracing" {
 		if why := trace.Unavailable(); why != "" {
 			return "tracing is unavailable: " + why, inCI && os.Getenv("REVALIDATE_NESTED") == ""
+		}
+	} else if what == "server" {
+		if os.Getenv("REVALIDATE_TEST_REMOTE") == "" {
+			return "REVALIDATE_TEST_REMOTE does not give the address of a Remote Execution server on this machine", inCI
 		}
 	} else if name, ok := strings.CutPrefix(what, "npm:"); ok {
 		if _, err := os.Stat(filepath.Join(nodeModules(), name)); err != nil {

@@ -35,6 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 	selectionFlags(cmd, &o)
 	jobsFlag(cmd, &o)
 	reportFlags(cmd, &files)
+	remoteFlags(cmd, &o)
 	cmd.Flags().BoolVar(&o.Force, "force", false, "rerun even what holds")
 	cmd.Flags().BoolVar(&o.Retry, "retry", false, "rerun remembered failures")
 	cmd.Flags().BoolVar(&o.FailFast, "fail-fast", false, "stop at the first failure")
@@ -45,6 +46,11 @@ func (a *app) runCommand() *cobra.Command {
 func selectionFlags(cmd *cobra.Command, o *engine.Options) {
 	cmd.Flags().StringSliceVar(&o.Tags, "tag", nil, "select the checks with this `TAG`")
 	cmd.Flags().StringSliceVar(&o.Skip, "skip", nil, "leave out the checks with this `TAG` or name")
+}
+
+func remoteFlags(cmd *cobra.Command, o *engine.Options) {
+	cmd.Flags().BoolVar(&o.Remote.Write, "remote-write", false, "write passes to the shared cache")
+	cmd.Flags().BoolVar(&o.Remote.Exec, "remote-exec", false, "run the checks that have remote = true on the cluster")
 }
 
 func jobsFlag(cmd *cobra.Command, o *engine.Options) {

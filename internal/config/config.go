@@ -26,6 +26,7 @@ type Config struct {
 	Checks      []*Check
 	Commitments []*Commitment
 	Hooks       Hooks
+	Remote      Remote
 	// Protect has addresses, globs and exclusions, as a check's inputs do.
 	Protect     []string
 	protectLine int
@@ -74,9 +75,12 @@ type Check struct {
 	Inputs, OptionalInputs, Outputs []string
 	Env, Tools, Needs, Tags         []string
 
-	Trace, Hermetic, Manual, Cache bool
-	Timeout                        time.Duration
-	Retries                        int
+	// Platform has entries of the form "name=value", sorted.
+	Platform []string
+
+	Trace, Hermetic, Manual, Cache, Remote bool
+	Timeout                                time.Duration
+	Retries                                int
 
 	// Options holds the keys beside Use that are not common to all checks, for the checker to
 	// validate. Values are string, int64, float64, bool, []any, map[string]any or a date or time.

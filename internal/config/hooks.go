@@ -43,25 +43,8 @@ var hookKeys = []key[Hooks]{
 }
 
 func readHooks(c *Config, table *node) *Error {
-	if table.kind != kindTable {
-		return errorAt(table, "hooks must be a table, not %s", table.kind).
-			hint(`write [hooks], in single brackets, and below it keys such as on = ["stop"]`)
-	}
 	c.Hooks.table = table
-	for n := range table.children {
-		k := find(hookKeys, n.name)
-		if k == nil {
-			err := errorAt(n, "unknown key %q in [hooks]", n.name)
-			if meant, ok := intended(n.name, names(hookKeys)); ok {
-				return err.hint("did you mean %q?", meant)
-			}
-			return err.hint("the keys are: on, budget, skip; `revalidate install HOST` adds the hooks to an agent's settings")
-		}
-		if err := k.read(&c.Hooks, n); err != nil {
-			return err
-		}
-	}
-	return nil
+	return readTable(table, &c.Hooks, hookKeys, `on = ["stop"]`, "`revalidate install HOST` adds the hooks to an agent's settings")
 }
 
 func asEvent(n *node) (string, *Error) {

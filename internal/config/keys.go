@@ -13,6 +13,7 @@ var topKeys = []key[Config]{
 	{"commitments", none, readCommitments},
 	{"hooks", none, readHooks},
 	{"protect", none, readProtect},
+	{"remote", none, readRemote},
 	{"version", none, func(_ *Config, n *node) *Error { return checkVersion(n) }},
 }
 
@@ -35,6 +36,8 @@ var checkKeys = []key[Check]{
 	{"hermetic", none, func(c *Check, n *node) *Error { return readBool(n, &c.Hermetic) }},
 	{"manual", none, func(c *Check, n *node) *Error { return readBool(n, &c.Manual) }},
 	{"cache", none, func(c *Check, n *node) *Error { return readBool(n, &c.Cache) }},
+	{"remote", none, func(c *Check, n *node) *Error { return readBool(n, &c.Remote) }},
+	{"platform", none, readPlatform},
 	{"timeout", none, func(c *Check, n *node) *Error { return readDuration(n, &c.Timeout) }},
 	{"retries", none, func(c *Check, n *node) *Error { return readCount(n, &c.Retries) }},
 }

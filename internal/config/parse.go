@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -177,7 +178,7 @@ func (c *Check) read() *Error {
 		return errorAt(c.table.get("hermetic"), "hermetic = true cannot be enforced with trace = false (line %d)", c.Line("trace")).
 			hint("remove one of them: only a trace shows a read outside the declared inputs")
 	}
-	return c.checkPlaceholders()
+	return cmp.Or(c.checkRemote(), c.checkPlaceholders())
 }
 
 func (c *Commitment) read() *Error {

@@ -26,6 +26,8 @@ func (c *Check) Term() depgraph.Term {
 	t.set("tools", c.Tools)
 	t.set("needs", c.Needs)
 	t.set("tags", c.Tags)
+	t.set("platform", c.Platform)
+	t.flag("remote", c.Remote, false)
 	t.flag("trace", c.Trace, true)
 	t.flag("hermetic", c.Hermetic, false)
 	t.flag("manual", c.Manual, false)

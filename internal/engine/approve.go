@@ -155,7 +155,7 @@ func (a *approver) history(rel string) []string {
 		return nil
 	}
 	defer repo.Close()
-	commits, _ := repo.Output("rev-list", "--max-count=20", "HEAD", "--", ":(literal)"+workspace.Join(repo.Prefix, rel)) // a new repository has none
+	commits, _ := repo.Output("rev-list", "--max-count=20", "HEAD", "--", workspace.Join(repo.Prefix, rel)) // a new repository has none
 	return strings.Fields(commits)
 }
 

@@ -145,7 +145,7 @@ func (e *Engine) cycleError(cycle []string) error {
 // definitionKeys names the values that definition returns. Keys that only schedule are not among them.
 var definitionKeys = [...]string{
 	"run", "use", "options", "each", "dir", "inputs", "optional_inputs", "outputs",
-	"env", "tools", "setup", "teardown", "trace", "hermetic", "cache", "platform",
+	"env", "tools", "setup", "teardown", "trace", "hermetic", "cache", "system", "platform",
 }
 
 func (c *check) definition() [len(definitionKeys)]string {
@@ -163,7 +163,7 @@ func (c *check) definition() [len(definitionKeys)]string {
 	return [...]string{
 		c.Run, c.Use, options, c.Each, c.Dir, list(c.Inputs), list(c.OptionalInputs), set(c.Outputs),
 		set(c.Env), set(c.Tools), c.Setup, c.Teardown,
-		strconv.FormatBool(c.Trace), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH,
+		strconv.FormatBool(c.Trace), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH, list(c.Platform),
 	}
 }
 

@@ -120,6 +120,12 @@ func (c *conclusion) conclude(result checkers.Result) {
 		Check: c.task.Name, Verdict: result.Verdict, Shared: slices.Clone(g.shared), Widened: slices.Concat(result.Widened, g.widened),
 		Findings: w.nameRegions(result.Findings), Time: time.Now(), Duration: result.Duration, Apart: result.Apart,
 	}
+	for i := range template.Findings {
+		template.Findings[i].Message = c.unrooted(template.Findings[i].Message)
+	}
+	if len(result.Processes) > 0 && c.processes[result.Processes[0]] != nil {
+		template.Origin = c.processes[result.Processes[0]].origin
+	}
 	read := testimony{moved: slices.Concat(c.breached, g.moved), flaws: slices.Clone(g.flaws)}
 	for _, in := range result.Read {
 		w.discovered(&read, in)
@@ -133,8 +139,9 @@ func (c *conclusion) conclude(result checkers.Result) {
 		read.moved, read.flaws = append(read.moved, found.moved...), append(read.flaws, found.flaws...)
 	}
 	if len(result.Log) > 0 && result.Err == nil {
-		template.Log = depgraph.Sum(result.Log)
-		c.journal.add(func(b *cache.Batch) { b.Logs = append(b.Logs, result.Log) })
+		log := []byte(c.unrooted(string(result.Log)))
+		template.Log = depgraph.Sum(log)
+		c.journal.add(func(b *cache.Batch) { b.Logs = append(b.Logs, log) })
 	}
 
 	tail := tailOf(result.Log)

@@ -51,7 +51,7 @@ func (s *Snapshot) Dossier() *Dossier {
 		if r.Trouble != nil {
 			log = r.Log
 		} else if r.Receipt != nil && room > 0 {
-			log, _ = w.store.Log(r.Receipt) // the verdict stands without it
+			log, _ = w.outputOf(r.Receipt) // the verdict stands without it
 			log = slices.Clone(log[max(0, len(log)-dossierLog):])
 		}
 		d.RestsOn, d.Logs, room = append(d.RestsOn, slices.DeleteFunc(rests, func(g int) bool { return len(d.Groups[g]) == 0 })), append(d.Logs, log), room-len(log)

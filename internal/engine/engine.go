@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"revalidate/cache"
 	"revalidate/internal/config"
@@ -21,6 +22,8 @@ type Engine struct {
 	ws     *workspace.Workspace
 	store  *cache.Store
 	limit  int64
+	// notices are about the server.
+	notices []string
 
 	checks map[string]*check
 	// order lists the checks so that each follows those in its entry of after.
@@ -66,6 +69,9 @@ func OpenAt(root string) (*Engine, error) {
 	e, err := openWith(root, storeDir)
 	if err == nil {
 		e.ws.UseDaemon(e.DaemonFolder())
+		if main, ok := e.ws.MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" {
+			e.store.Borrow(filepath.Join(main, workspace.StoreName))
+		}
 	}
 	return e, err
 }
@@ -83,6 +89,7 @@ func openWith(root, storeDir string) (_ *Engine, err error) {
 	if storeDir == root {
 		return nil, errors.New("REVALIDATE_CACHE names the workspace itself; give the store a folder of its own")
 	}
+	headers() // before any process can inherit them
 	e := &Engine{store: cache.Open(storeDir), limit: defaultStoreSize}
 	if size := os.Getenv("REVALIDATE_CACHE_SIZE"); size != "" {
 		if e.limit, err = ParseSize(size); err != nil {
@@ -121,5 +128,5 @@ func (e *Engine) Close() (notices []string) {
 		}
 	}
 	e.store.Close()
-	return append(e.store.Notices(), e.ws.Notices()...)
+	return slices.Concat(e.store.Notices(), e.ws.Notices(), e.notices)
 }

@@ -105,7 +105,7 @@ func (s *session) logOf(u UnitResult) Log {
 		return l
 	}
 	var err error
-	if l.Output, err = s.store.Log(l.From); errors.Is(err, cache.ErrNoLog) {
+	if l.Output, err = s.outputOf(l.From); errors.Is(err, cache.ErrNoLog) {
 		l.Note = err.Error()
 	}
 	l.Found = err == nil
@@ -128,6 +128,7 @@ var ErrNoReceipt = errors.New("there is no such receipt")
 
 func (e *Engine) findReceipt(id depgraph.ReceiptID) (*depgraph.Receipt, error) {
 	if r := e.store.Find(id); r != nil && !strings.HasPrefix(r.Check, ":") {
+		r.Findings = e.findingsOf(r)
 		return r, nil
 	}
 	return nil, fmt.Errorf("%s: %w", id, ErrNoReceipt)

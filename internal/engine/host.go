@@ -27,7 +27,9 @@ type process struct {
 	checkers.Command
 	accesses []trace.Access
 	// blind says why the trace cannot be relied on. It is empty if it can.
-	blind   string
+	blind string
+	// origin is set if it ran on another machine.
+	origin  string
 	began   time.Time
 	endedAt atomic.Int64
 }
@@ -71,6 +73,13 @@ func (a *attempt) History(name string) depgraph.History {
 }
 
 func (a *attempt) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
+	if a.onCluster(a.task) {
+		return a.execRemotely(ctx, c)
+	}
+	return a.execLocally(ctx, c)
+}
+
+func (a *attempt) execLocally(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
 	p := &process{Command: c, began: time.Now(), blind: "trace = false"}
 	command := trace.Command{Args: c.Args, Env: c.Env}
 	if c.Lends {
@@ -135,12 +144,13 @@ func (a *attempt) Parallel(n int, fn func(i int)) {
 		}
 		return i+1 < n
 	}
+	slots := a.slotsFor(a.task)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for more := true; more; more = step() {
-		for int(next.Load())+1 < n && a.task.Lock == "" && a.takeFreeSlot() {
+		for int(next.Load())+1 < n && a.task.Lock == "" && takeFree(slots) {
 			wg.Go(func() {
-				defer func() { <-a.slots }()
+				defer func() { <-slots }()
 				for step() {
 					continue
 				}
@@ -149,9 +159,17 @@ func (a *attempt) Parallel(n int, fn func(i int)) {
 	}
 }
 
-func (s *session) takeFreeSlot() bool {
+// slotsFor returns what bounds the commands of a task: this machine's cores, or the room on the cluster.
+func (s *session) slotsFor(t *task) chan struct{} {
+	if s.onCluster(t) {
+		return s.server.slots
+	}
+	return s.slots
+}
+
+func takeFree(slots chan struct{}) bool {
 	select {
-	case s.slots <- struct{}{}:
+	case slots <- struct{}{}:
 		return true
 	default:
 		return false

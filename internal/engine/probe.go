@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"sync"
@@ -91,7 +92,7 @@ func (w *world) probe(name, command, dir string) (*depgraph.Receipt, depgraph.Di
 		return nil, depgraph.Digest{}, fmt.Errorf("the tool command `%s` failed: %w", command, err)
 	}
 	// The log is the output's digest, so that the output itself is not stored.
-	log := []byte(depgraph.Sum(result.Output).String())
+	log := fmt.Appendf(nil, "%x", sha256.Sum256(result.Output))
 	r := &depgraph.Receipt{Check: probeCheck, Unit: name, Verdict: depgraph.Pass, Log: depgraph.Sum(log), Time: time.Now()}
 
 	after := w.now()

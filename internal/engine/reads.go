@@ -156,7 +156,7 @@ func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
 		counts := isProgram(a) || passedOver || everything && (a.First.Kind != stamp.Folder || a.Looked&trace.List != 0)
 		// What is gone by now was the check's own, in a temporary folder.
 		if counts && (a.First.Kind == stamp.Absent || exists(a.Path)) {
-			r.programs = append(r.programs, read{depgraph.Input{Kind: depgraph.Program, Name: a.Path}, a})
+			r.programs = append(r.programs, read{r.view.Program(a.Path), a})
 		}
 	}
 	// A link such as /opt/current picks one of several versions that all stay installed.
@@ -169,7 +169,7 @@ func (r *reads) addPrograms(accesses []*trace.Access, everything bool) {
 			continue
 		}
 		if target != "" && (everything || slices.ContainsFunc(running, func(abs string) bool { return workspace.Within(abs, target) })) {
-			r.programs = append(r.programs, read{workspace.LinkTo(a.Path), a})
+			r.programs = append(r.programs, read{r.view.LinkTo(a.Path), a})
 		}
 	}
 }

@@ -148,7 +148,7 @@ func (s *session) result(w *world) *Result {
 			}
 			u := w.unitResult(t, &t.units[i])
 			if u.Trouble != nil && u.Receipt != nil && u.Log == nil && logs < logsInResult {
-				log, _ := s.store.Log(u.Receipt) // the findings stand without it
+				log, _ := s.outputOf(u.Receipt) // the findings stand without it
 				u.Log, logs = tailOf(log), logs+1
 			}
 			r.Units, leftOut = append(r.Units, u), leftOut || u.LeftOut
@@ -225,7 +225,7 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 			r.Reasons = u.runs.why
 		}
 		if r.State == depgraph.Failed {
-			r.Trouble = &Trouble{Findings: w.place(d.Receipt.Findings), SincePass: d.Reasons, Breaks: w.backedBy(t, u)}
+			r.Trouble = &Trouble{Findings: w.place(w.findingsOf(d.Receipt)), SincePass: d.Reasons, Breaks: w.backedBy(t, u)}
 			if r.Ran && slices.Index(u.runs.receipts, d.Receipt) == 0 {
 				r.Log = u.runs.log // the store may not have taken it
 			}
@@ -248,7 +248,6 @@ func (w *world) whyNotRun(t *task, u *unit) []depgraph.Reason {
 
 // place moves findings to where their regions are now.
 func (w *world) place(findings []depgraph.Finding) []depgraph.Finding {
-	findings = slices.Clone(findings)
 	for i, f := range findings {
 		if f.Region != "" {
 			if p, err := w.view.Place(f.File, f.Region); err == nil && !p.Digest.Absent() {

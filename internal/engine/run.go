@@ -45,6 +45,11 @@ func (e *Engine) Settle(ctx context.Context, o Options) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.findServer(); err != nil {
+		s.end()
+		return nil, err
+	}
+	defer s.server.close()
 	if s.Proceed == nil || !slices.ContainsFunc(s.tasks, (*task).hasWork) || s.Proceed(s.result(w)) {
 		w = s.settle(w, began)
 	}
@@ -52,6 +57,8 @@ func (e *Engine) Settle(ctx context.Context, o Options) (*Snapshot, error) {
 		s.assessAll(w)
 		w = s.settle(w, time.Now())
 	}
+	s.journal.flush()
+	w.share()
 	return w.snapshot(), nil
 }
 
@@ -94,6 +101,11 @@ func (s *session) settle(w *world, began time.Time) *world {
 	if s.Budget > 0 {
 		s.deadline = began.Add(s.Budget)
 		defer time.AfterFunc(s.Budget-scan, func() { s.cancel(errBudget) }).Stop()
+	}
+	if s.server != nil {
+		w.borrow(s.tasks)
+		s.blockAll()
+		s.journal.flush()
 	}
 	for round := 0; round < maxSessionRounds && s.ctx.Err() == nil && slices.ContainsFunc(s.tasks, (*task).hasWork); round++ {
 		started, width := time.Now(), s.Jobs

@@ -26,6 +26,7 @@ type Options struct {
 	Jobs int
 	// Budget, if set, is the time after which nothing runs any more.
 	Budget time.Duration
+	Remote RemoteOptions
 	// Gate, if set, makes the run a merge gate's.
 	Gate *Gate
 	// Progress, if set, is told as units start and end, from several goroutines.
@@ -74,6 +75,7 @@ type session struct {
 	decided decided
 
 	slots   chan struct{}
+	server  *server
 	journal journal
 	writes  writeLog
 	probes  probes

@@ -65,8 +65,8 @@ func (s *Snapshot) NoVerdict(u *UnitResult) string {
 
 // TroubleOf returns what a failing receipt says, whether or not it holds.
 func (s *Snapshot) TroubleOf(r *depgraph.Receipt) *Trouble {
-	log, _ := s.world.store.Log(r) // the findings stand without it
-	return &Trouble{Findings: r.Findings, Log: tailOf(log)}
+	log, _ := s.world.outputOf(r) // the findings stand without it
+	return &Trouble{Findings: s.world.findingsOf(r), Log: tailOf(log)}
 }
 
 // Inputs returns what a unit is known to rest on in the workspace: what it declares, and what it read when it last ran.

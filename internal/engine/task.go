@@ -29,6 +29,8 @@ type task struct {
 	unlisted bool
 	// byContent holds the receipts of portable units by the digest of their subject, newest first.
 	byContent map[depgraph.Digest][]*depgraph.Receipt
+	// borrowed has the receipts that were taken from the shared cache in this session.
+	borrowed map[string]*depgraph.Receipt
 	// staged says that it has auxiliary units.
 	staged bool
 	// ran says that one of its units has run in the current round.
@@ -101,7 +103,8 @@ func (t *task) matching(ref depgraph.Ref) []*unit {
 // history returns a unit's receipts: this session's, those for the same content elsewhere, then its stored ones.
 func (t *task) history(u *unit) depgraph.History {
 	stored := t.shelf.History(u.Name)
-	if u.runs == nil && !u.Portable {
+	borrowed := t.borrowed[u.Name]
+	if u.runs == nil && !u.Portable && borrowed == nil {
 		return stored
 	}
 	return func(yield func(*depgraph.Receipt) bool) {
@@ -111,6 +114,9 @@ func (t *task) history(u *unit) depgraph.History {
 					return
 				}
 			}
+		}
+		if borrowed != nil && !yield(borrowed) {
+			return
 		}
 		for _, r := range t.byContent[u.content] {
 			if from := r.Inputs[0].Input; from.Kind == u.Subject.Kind && path.Ext(from.Name) == path.Ext(u.Subject.Name) && !yield(r.MovedTo(u.Unit)) {

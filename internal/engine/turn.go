@@ -9,7 +9,7 @@ import (
 	"revalidate/depgraph"
 )
 
-// turn runs the stale units of one task. It calls yield before it waits for a lock.
+// turn runs the stale units of one task. It calls yield before it waits for a lock or for the cluster.
 func (s *session) turn(t *task, yield func()) {
 	taken := 0
 	defer func() { s.tell(Event{Kind: Queued, Name: t.Name, Count: taken - t.queued}) }()
@@ -17,10 +17,15 @@ func (s *session) turn(t *task, yield func()) {
 		// Its own dependants must look again too, whether or not it runs.
 		t.ran = true
 		s.markQuiet()
-		s.now().assess(t)
+		w := s.now()
+		w.assess(t)
+		w.borrow([]*task{t})
 	}
 	if s.block(t, false); !t.hasWork() || s.ctx.Err() != nil {
 		return
+	}
+	if s.onCluster(t) {
+		yield()
 	}
 	t.ran = true
 
@@ -186,14 +191,15 @@ func (s *session) runUnits(t *task, units []depgraph.Unit) {
 func (s *session) runBatches(t *task, units []depgraph.Unit, done func(*attempt)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	slots := s.slotsFor(t)
 	for _, batch := range t.checker.Batches(units) {
 		select {
-		case s.slots <- struct{}{}:
+		case slots <- struct{}{}:
 		case <-s.ctx.Done():
 			return
 		}
 		wg.Go(func() {
-			defer func() { <-s.slots }()
+			defer func() { <-slots }()
 			if s.ctx.Err() != nil {
 				return
 			}

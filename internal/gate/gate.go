@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
 	"revalidate/internal/engine"
 	"revalidate/internal/workspace"
 	"revalidate/internal/workspace/git"
@@ -40,10 +41,16 @@ func Open(dir string) (e *engine.Engine, done func() (notices []string), err err
 			return append(e.Close(), "git tracks files of the store, so its receipts count for nothing; remove them with `git rm -r --cached`")
 		}
 	}
-	if e, err = engine.OpenApart(root, store); err != nil && e != nil {
-		done()
+	if e, err = engine.OpenApart(root, store); err != nil {
+		if e != nil {
+			done()
+		}
+		return nil, nil, err
 	}
-	return e, done, err
+	if main, ok := e.Workspace().MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" && !committed(main, filepath.Join(main, workspace.StoreName)) {
+		e.Store().Borrow(filepath.Join(main, workspace.StoreName))
+	}
+	return e, done, nil
 }
 
 // committed reports whether git tracks the store, a link to it, or anything in it but notes.
@@ -59,7 +66,7 @@ func committed(root, store string) bool {
 		if rel = filepath.ToSlash(rel); err != nil || !filepath.IsLocal(rel) {
 			continue
 		}
-		files, err := repo.Output("ls-files", "-z", "--", ":(literal,icase)"+rel)
+		files, err := repo.Output("ls-files", "-z", "--", rel)
 		if err != nil && physical != "" { // it lies behind a link or in a submodule
 			return true
 		}
@@ -80,9 +87,12 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, er
 	}
 	outcome := &engine.GateResult{Ref: found.Ref, Doubt: found.Doubt, FailFlaky: o.FailFlaky}
 	var amendments depgraph.Amendments
-	o.Gate = &engine.Gate{}
+	if o.Gate = (&engine.Gate{}); found.Ref != "" {
+		o.Remote.Trusted = &config.Remote{}
+	}
 	if base := found.Base; base != nil {
 		defer base.Close()
+		o.Remote.Trusted = &base.Config.Remote
 		// Checks can write files, so what was committed is looked at before any runs.
 		if outcome.Base = base.Commit; base.ConfigErr != nil {
 			outcome.Doubt = base.ConfigErr.Error() + "; everything is checked, and changes to the checks are not looked at"

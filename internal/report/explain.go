@@ -40,7 +40,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 		for i := range units {
 			text := p.unitBlock(&units[i], 0, 3)
 			if r := x.Receipts[units[i].Name()]; r != nil {
-				text += indented(p.lines(r.Widened))
+				text += indented(p.lines(remarksOn(r)))
 				if units[i].State == depgraph.Passed || len(units) == 1 && units[i].Receipt != nil {
 					text += p.restsOn(r, len(units) == 1)
 				}
@@ -126,6 +126,14 @@ func inputsOf(r *depgraph.Receipt) []inputJSON {
 	return inputs
 }
 
+// remarksOn says what is unusual about a receipt.
+func remarksOn(r *depgraph.Receipt) []string {
+	if r.Origin == "" {
+		return r.Widened
+	}
+	return append(slices.Clip(r.Widened), "from "+r.Origin)
+}
+
 func verdictState(r *depgraph.Receipt) depgraph.State {
 	if r.Verdict == depgraph.Fail {
 		return depgraph.Failed
@@ -151,9 +159,10 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 			Findings   []findingJSON     `json:"findings"`
 			Inputs     []inputJSON       `json:"inputs"`
 			Widened    []string          `json:"widened,omitempty"`
+			Origin     string            `json:"origin,omitempty"`
 		}{
 			p.header(), i.OK(), i.ID.String(), i.Check, i.Unit, verdictState(i.Receipt), i.Holds, i.Flaky, i.Time.UTC(),
-			i.Duration.Milliseconds(), orEmpty(i.Reasons), findingsToJSON(i.Findings), inputsOf(i.Receipt), i.Widened,
+			i.Duration.Milliseconds(), orEmpty(i.Reasons), findingsToJSON(i.Findings), inputsOf(i.Receipt), i.Widened, i.Origin,
 		}
 	}
 	return p.print(object, func(b *strings.Builder) {
@@ -164,7 +173,7 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 		} else {
 			fmt.Fprintf(b, "  it %s; %s\n", p.paint(depgraph.Stale, "no longer holds"), strings.Join(p.reasons(i.Reasons), "; "))
 		}
-		for _, line := range slices.Concat(p.evidence(&engine.Trouble{Findings: i.Findings}, 10), i.Widened) {
+		for _, line := range slices.Concat(p.evidence(&engine.Trouble{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
 			fmt.Fprintf(b, "  %s\n", plain(line))
 		}
 		inputs := inputsOf(i.Receipt)

@@ -29,6 +29,7 @@ type unitJSON struct {
 	DurationMS int64             `json:"duration_ms"`
 	Flaky      bool              `json:"flaky,omitempty"`
 	Waived     bool              `json:"waived,omitempty"`
+	Origin     string            `json:"origin,omitempty"`
 	Skipped    bool              `json:"skipped,omitempty"`
 	LeftOut    bool              `json:"left_out,omitempty"`
 	Reasons    []depgraph.Reason `json:"reasons"`
@@ -91,6 +92,7 @@ func unitToJSON(u *engine.UnitResult) unitJSON {
 		Reasons: orEmpty(u.Reasons[:min(len(u.Reasons), maxReasons)]), Findings: []findingJSON{},
 	}
 	if u.Receipt != nil {
+		out.Origin = u.Receipt.Origin
 		out.Receipt, out.Flaky, out.Skipped = u.Receipt.ID.String(), u.Receipt.Flaky, u.Receipt.Verdict == depgraph.Skip
 	}
 	if u.Trouble != nil {

@@ -13,9 +13,9 @@ import (
 // kept is how much is kept of each end of a command's output.
 const kept = 1 << 20
 
-// clip keeps the head and tail of what is written to it, and the alarming lines
+// Clip keeps the head and tail of what is written to it, and the alarming lines
 // between them. It grows with its content, so a quiet command costs next to nothing.
-type clip struct {
+type Clip struct {
 	mu      sync.Mutex
 	head    []byte
 	tail    []byte // a ring once it is full
@@ -24,7 +24,7 @@ type clip struct {
 	between alarm.Sieve
 }
 
-func (c *clip) Write(p []byte) (int, error) {
+func (c *Clip) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.total += int64(len(p))
@@ -44,7 +44,8 @@ func fill(part *[]byte, p []byte) []byte {
 	return p[n:]
 }
 
-func (c *clip) bytes() []byte {
+// Bytes returns what is kept.
+func (c *Clip) Bytes() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := slices.Clip(c.head)
@@ -57,7 +58,7 @@ func (c *clip) bytes() []byte {
 // capture collects what a process tree writes to sink.
 type capture struct {
 	sink, source *os.File
-	clip         clip
+	clip         Clip
 	done         chan struct{}
 }
 
@@ -93,7 +94,7 @@ func (c *capture) copyFrom(r io.Reader) {
 func (c *capture) finish(linger bool) []byte {
 	_ = c.sink.Close()
 	c.catchUp()
-	output := c.clip.bytes()
+	output := c.clip.Bytes()
 	go func() {
 		if linger {
 			_, _ = io.Copy(io.Discard, c.source)

@@ -14,7 +14,7 @@ func TestClipKeepsBothEnds(t *testing.T) {
 		for _, step := range []int{1000, 3 * kept} {
 			data := make([]byte, size)
 			_, _ = random.Read(data)
-			var c clip
+			var c Clip
 			for part := range slices.Chunk(data, step) {
 				_, _ = c.Write(part)
 			}
@@ -22,7 +22,7 @@ func TestClipKeepsBothEnds(t *testing.T) {
 			if size > 2*kept {
 				want = slices.Concat(data[:kept], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", size-2*kept), data[size-kept:])
 			}
-			if !bytes.Equal(c.bytes(), want) {
+			if !bytes.Equal(c.Bytes(), want) {
 				t.Errorf("%d bytes in steps of %d came out wrong", size, step)
 			}
 			if held := cap(c.head) + cap(c.tail); held > min(3*kept, 2*size+64) {

@@ -17,7 +17,7 @@ func (v *View) Resolve(address string) depgraph.Input {
 	if glob = strings.TrimSuffix(glob, "/"); glob == "." || glob == "" {
 		glob = "**"
 	}
-	rel, isLiteral := literal(glob)
+	rel, isLiteral := Literal(glob)
 	if rel != glob && !strings.ContainsAny(glob, "*?") && v.exists(glob) {
 		rel, isLiteral = glob, true
 	}

@@ -109,9 +109,7 @@ func (v *View) Prefetch(list func(add func(depgraph.Observation))) (changed bool
 			switch in.Kind {
 			case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:
 			case depgraph.Program:
-				if !filepath.IsAbs(in.Name) {
-					sent.Name = v.OnPath(in.Name) // the PATH that counts is ours
-				}
+				sent.Name = v.programPath(in.Name) // the PATH that counts is ours
 			default:
 				return
 			}

@@ -208,7 +208,7 @@ func (c *Commit) Holds(in depgraph.Input) bool {
 	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:
 		return true
 	case depgraph.Program:
-		_, inside := c.fromTop(in.Name)
+		_, inside := c.fromTop(c.disk.View().programPath(in.Name))
 		return inside && in.Filter == ""
 	default:
 		return false
@@ -220,7 +220,7 @@ func (c *Commit) read(in depgraph.Input) (entry, error) {
 	if !c.Holds(in) {
 		return entry{}, errors.New("no commit records it")
 	}
-	fromTop, _ := c.fromTop(in.Name)
+	fromTop, _ := c.fromTop(c.disk.View().programPath(in.Name))
 	s, err := c.locate(c.top, fromTop, true)
 	if err != nil || s.kind != stamp.Folder || s.tree == nil {
 		digest, digestErr := c.digest(s)

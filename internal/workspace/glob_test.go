@@ -145,7 +145,7 @@ func FuzzPattern(f *testing.F) {
 		if len(glob) > 200 || len(other) > 200 {
 			t.Skip("longer ones only take longer")
 		}
-		if rel, ok := literal(Escape(glob)); !ok || rel != glob {
+		if rel, ok := Literal(Escape(glob)); !ok || rel != glob {
 			t.Fatalf("%q, escaped, names %q", glob, rel)
 		}
 		if Covers(glob)(other) && !Covers(glob)(other+"/below") {

@@ -27,8 +27,8 @@ func Escape(s string) string {
 	return b.String()
 }
 
-// literal returns the one path that a pattern names, if it has no wildcard.
-func literal(pattern string) (string, bool) {
+// Literal returns the one path that a pattern names, if it has no wildcard.
+func Literal(pattern string) (string, bool) {
 	if !strings.ContainsAny(pattern, metaCharacters) {
 		return pattern, true
 	}
@@ -78,9 +78,9 @@ func compile(glob string) pattern {
 			return append(p, segment{text: "**"})
 		}
 		s := segment{text: text}
-		s.name, _ = literal(text)
+		s.name, _ = Literal(text)
 		if rest, ok := strings.CutPrefix(text, "*"); ok {
-			s.suffix, _ = literal(rest)
+			s.suffix, _ = Literal(rest)
 		}
 		if text != "" {
 			p = append(p, s)
@@ -204,7 +204,7 @@ func CoversOutputs(outputs []depgraph.Input) func(rel string) bool {
 	var globs patterns
 	paths := map[string]bool{}
 	for _, in := range outputs {
-		if rel, ok := literal(strings.TrimSuffix(in.Name, "/**")); ok {
+		if rel, ok := Literal(strings.TrimSuffix(in.Name, "/**")); ok {
 			paths[rel] = true
 		} else {
 			globs = append(globs, compileAll(in.Name)...)

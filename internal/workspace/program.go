@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"revalidate/depgraph"
 	"revalidate/internal/stamp"
@@ -30,14 +31,43 @@ func (v *View) OnPath(name string) string {
 	return abs
 }
 
-// program digests a file outside the workspace, given by its absolute path or
+// Program returns the input for a file outside the workspace. One in the same
+// repository is named from the workspace, so that each checkout means its own.
+func (v *View) Program(abs string) depgraph.Input {
+	if top := v.repository("").top; top != "" && strings.HasPrefix(abs, top+separator) {
+		if rel, err := filepath.Rel(v.root, abs); err == nil && strings.HasPrefix(rel, ".."+separator) {
+			abs = filepath.ToSlash(rel)
+		}
+	}
+	return depgraph.Input{Kind: depgraph.Program, Name: abs}
+}
+
+// programPath returns the file that the name of a Program stands for, or "".
+func (v *View) programPath(name string) string {
+	switch {
+	case filepath.IsAbs(name):
+		return name
+	case strings.HasPrefix(name, "../"):
+		return filepath.Join(v.root, name)
+	}
+	return v.OnPath(name)
+}
+
+// MainCheckout returns where the workspace lies in its repository's main checkout, if it is in another worktree.
+func (w *Workspace) MainCheckout() (string, bool) {
+	r := (&View{Workspace: w}).repository("")
+	if r.dir == r.common || filepath.Base(r.common) != ".git" {
+		return "", false
+	}
+	return filepath.Dir(r.common) + strings.TrimPrefix(w.root, r.top), true
+}
+
+// program digests a file outside the workspace, given by its path or
 // its name on PATH. A folder is digested by the names in it.
 func (v *View) program(name string) (entry, error) {
-	abs := name
-	if !filepath.IsAbs(name) {
-		if abs = v.OnPath(name); abs == "" {
-			return entry{}, nil
-		}
+	abs := v.programPath(name)
+	if abs == "" {
+		return entry{}, nil
 	}
 	return v.derivedOutside(programTopic, abs, func(e *entry, st stamp.Stamp) error {
 		if st.Kind != stamp.Folder {
@@ -60,8 +90,10 @@ func namesDigest(names []string) depgraph.Digest {
 const linkOnly = "link"
 
 // LinkTo returns the input for where a link outside the workspace points, whatever lies there.
-func LinkTo(abs string) depgraph.Input {
-	return depgraph.Input{Kind: depgraph.Program, Name: abs, Filter: linkOnly}
+func (v *View) LinkTo(abs string) depgraph.Input {
+	in := v.Program(abs)
+	in.Filter = linkOnly
+	return in
 }
 
 func linkOutside(abs string) (entry, error) {

@@ -1,9 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 
+	"revalidate/depgraph"
 	"revalidate/internal/region"
 	"revalidate/internal/stamp"
 )
@@ -27,5 +30,29 @@ func (v *View) Stream(rel string, w io.Writer) error {
 	}
 	defer f.Close()
 	_, err = io.Copy(w, io.LimitReader(f, st.Size))
+	if was, _ := v.file(rel); err == nil {
+		if is, _ := v.View().file(rel); is.digest != was.digest {
+			return fmt.Errorf("%s %w", rel, ErrMoving)
+		}
+	}
 	return err
+}
+
+// StreamProgram writes the bytes behind an input of kind Program to w, if it is a file.
+func (v *View) StreamProgram(in depgraph.Input, w io.Writer) error {
+	abs := v.programPath(in.Name)
+	if st, err := stamp.Behind(abs); err != nil || st.Kind != stamp.File || in.Filter == linkOnly {
+		return err
+	}
+	before, err := v.Digest(in)
+	f, openErr := stamp.Open(abs)
+	if err = cmp.Or(openErr, err); openErr != nil {
+		return err
+	}
+	defer f.Close()
+	_, copyErr := io.Copy(w, f)
+	if after, _ := v.Read(in); after.Digest != before {
+		return fmt.Errorf("%s %w", abs, ErrMoving)
+	}
+	return cmp.Or(err, copyErr)
 }

@@ -119,7 +119,7 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 		e.digest = p.Digest
 	case depgraph.Program:
 		if in.Filter == linkOnly {
-			e, err = linkOutside(in.Name)
+			e, err = linkOutside(v.programPath(in.Name))
 		} else {
 			e, err = v.program(in.Name)
 		}

@@ -1,6 +1,7 @@
 package outline
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"maps"
@@ -31,7 +32,7 @@ func (r *reader) newMentions() *mentions {
 func words(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), " ") }
 
 func (m *mentions) digest(fields ...string) depgraph.Digest {
-	return depgraph.SumFields(slices.Concat(fields, m.unnamed, []string{words(m.imports)})...)
+	return depgraph.SumSecurely(fmt.Appendf(nil, "%q", slices.Concat(fields, m.unnamed, []string{words(m.imports)})))
 }
 
 func (m *mentions) fill(d *Decl, n ast.Node, fields []string) {

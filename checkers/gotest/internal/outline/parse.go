@@ -268,5 +268,5 @@ func (r *reader) layout(n ast.Node) depgraph.Digest {
 	for _, l := range r.between(n.Pos(), n.End()) {
 		buf = strconv.AppendInt(append(buf, ' '), int64(l.line), 10)
 	}
-	return depgraph.Sum(buf)
+	return depgraph.SumSecurely(buf)
 }

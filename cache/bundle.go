@@ -1,0 +1,93 @@
+package cache
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/wire"
+)
+
+// bundleVersion is that of the form in which receipts leave the machine.
+const bundleVersion = 1
+
+// maxBundle bounds a bundle before compression.
+const maxBundle = 256 << 20
+
+// Sealed is a passing receipt as machines share it.
+type Sealed struct {
+	Receipt *depgraph.Receipt
+	// Seal is a SHA-256 over the content of all that the receipt rests on.
+	Seal [sha256.Size]byte
+	Log  []byte
+}
+
+// Pack returns the bytes of a bundle of receipts.
+func Pack(entries []Sealed) []byte {
+	var manifests, receipts, w wire.Writer
+	packed := map[depgraph.Digest]bool{}
+	for _, e := range entries {
+		for _, m := range e.Receipt.Shared {
+			if !packed[m.Digest] {
+				packed[m.Digest] = true
+				encodeObservations(&manifests, m.Observations)
+			}
+		}
+		receipts.Strings([]string{e.Receipt.Check, e.Receipt.Unit, encodeReceipt(e.Receipt), string(e.Seal[:]), string(e.Log)})
+	}
+	w.Int(bundleVersion)
+	w.String(Format)
+	w.Int(len(packed))
+	var out bytes.Buffer
+	z := gzip.NewWriter(&out)
+	_, _ = z.Write(slices.Concat(w, manifests, receipts)) // a bytes.Buffer takes all
+	_ = z.Close()
+	return out.Bytes()
+}
+
+// Unpack undoes Pack. It takes nothing on trust but the verdicts: ids and digests are worked out anew.
+func Unpack(data []byte) ([]Sealed, error) {
+	damaged := errors.New("it is damaged, or of another version")
+	z, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, damaged
+	}
+	var plain strings.Builder
+	if n, err := io.Copy(&plain, io.LimitReader(z, maxBundle+1)); err != nil || n > maxBundle {
+		return nil, damaged
+	}
+	in := wire.NewReader(plain.String())
+	if in.Int() != bundleVersion || in.String() != Format {
+		return nil, damaged
+	}
+	manifests := map[depgraph.Digest]*depgraph.Manifest{}
+	for range in.Count() {
+		m := depgraph.NewManifest(decodeObservations(&in))
+		manifests[m.Digest] = m
+	}
+	var entries []Sealed
+	for in.More() {
+		fields := in.Strings()
+		if len(fields) != 5 || len(fields[3]) != sha256.Size {
+			return nil, damaged
+		}
+		r := decodeReceipt(fields[0], fields[1], fields[2], func(d depgraph.Digest) *depgraph.Manifest { return manifests[d] })
+		if r == nil || r.Verdict != depgraph.Pass && r.Verdict != depgraph.Skip {
+			return nil, damaged
+		}
+		if r.Log = (depgraph.Digest{}); fields[4] != "" {
+			r.Log = depgraph.Sum([]byte(fields[4]))
+		}
+		r.Seal()
+		entries = append(entries, Sealed{r, [sha256.Size]byte([]byte(fields[3])), []byte(fields[4])})
+	}
+	if !in.OK() {
+		return nil, damaged
+	}
+	return entries, nil
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Remote is the [remote] table. Credentials have no place in it.
+type Remote struct{ URL, Instance string }
+
+var remoteKeys = []key[Remote]{
+	{"url", none, func(r *Remote, n *node) *Error { return readString(n, &r.URL, asServer) }},
+	{"instance", none, func(r *Remote, n *node) *Error { return readString(n, &r.Instance, asText) }},
+}
+
+func readRemote(c *Config, table *node) *Error {
+	return readTable(table, &c.Remote, remoteKeys, `url = "grpcs://cache.example.com"`, "headers and certificates come from the environment")
+}
+
+// readTable reads a top-level table that has fixed keys.
+func readTable[T any](table *node, into *T, keys []key[T], example, advice string) *Error {
+	if table.kind != kindTable {
+		return errorAt(table, "%s must be a table, not %s", table.name, table.kind).
+			hint("write [%s], in single brackets, and below it keys such as %s", table.name, example)
+	}
+	for n := range table.children {
+		k := find(keys, n.name)
+		if k == nil {
+			err := errorAt(n, "unknown key %q in [%s]", n.name, table.name)
+			if meant, ok := intended(n.name, names(keys)); ok {
+				return err.hint("did you mean %q?", meant)
+			}
+			return err.hint("the keys are: %s; %s", strings.Join(names(keys), ", "), advice)
+		}
+		if err := k.read(into, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func asServer(n *node) (string, *Error) {
+	if err := CheckServer(n.text); err != nil {
+		return "", errorAt(n, "url %v", err).hint(`write it like "grpcs://cache.example.com:443"`)
+	}
+	return n.text, nil
+}
+
+// CheckServer says what is wrong with the URL of a server, without repeating what may be a secret.
+func CheckServer(text string) error {
+	switch u, err := url.Parse(text); {
+	case err != nil || u.Scheme != "grpc" && u.Scheme != "grpcs" || u.Hostname() == "":
+		return errors.New("must be grpc://HOST:PORT or grpcs://HOST:PORT")
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return errors.New("must hold no credentials; those go in REVALIDATE_REMOTE_HEADERS")
+	case strings.Trim(u.Path, "/") != "":
+		return errors.New("must have no path; that goes in the instance")
+	}
+	return nil
+}
+
+// readPlatform takes a table of properties, or a list of "name=value".
+func readPlatform(c *Check, n *node) *Error {
+	if n.kind != kindTable {
+		err := readList(n, &c.Platform, func(item *node) (string, *Error) {
+			if strings.IndexByte(item.text, '=') < 1 {
+				return "", errorAt(item, "%q is no property", item.text)
+			}
+			return item.text, nil
+		})
+		if slices.Sort(c.Platform); err != nil {
+			return err.hint(`write it like platform = { OSFamily = "linux" }`)
+		}
+		return nil
+	}
+	for property := range n.children {
+		var value string
+		if err := readString(property, &value, asText); err != nil {
+			return err
+		}
+		c.Platform = append(c.Platform, property.name+"="+value)
+	}
+	slices.Sort(c.Platform)
+	return nil
+}
+
+// checkRemote refuses a remote check that needs something of this machine.
+func (c *Check) checkRemote() *Error {
+	switch n := c.table.get("remote"); {
+	case !c.Remote:
+		return nil
+	case c.Use != "":
+		return errorAt(n, "only a command can run remotely").hint("remove remote, or give run in place of use")
+	case !c.Hermetic:
+		return errorAt(n, "a remote check must be hermetic, since only its declared inputs are sent").hint("add hermetic = true")
+	case c.Setup != "" || c.Teardown != "":
+		return errorAt(n, "a remote check cannot have a setup or teardown, which run on this machine").hint("make them part of run")
+	}
+	return nil
+}
