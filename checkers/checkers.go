@@ -64,6 +64,10 @@ type Workspace interface {
 	// Remember returns what compute gives. The value is kept across runs, under
 	// the name, for as long as the inputs have the digests that they have now.
 	Remember(name string, inputs []depgraph.Input, compute func() ([]byte, error)) ([]byte, error)
+	// Note keeps a value across runs in place of the last one under that name, and
+	// has the units listed again. Noted returns it, or nil. Nothing says that it still holds.
+	Note(name string, value []byte)
+	Noted(name string) []byte
 	// Once returns what compute gives, and calls it once for each key and Workspace.
 	Once(key any, compute func() (any, error)) (any, error)
 }
@@ -84,6 +88,12 @@ type Host interface {
 	// Exec runs a command and sees what it reads. It returns a Process even with
 	// an error, which says that the command timed out, was stopped or could not start.
 	Exec(ctx context.Context, c Command) (*Process, error)
+	// Looks returns the paths of the workspace that a process was seen to look at.
+	Looks(p *Process) []Look
+	// Narrow returns a process to cite in place of p, for units that rest on only some
+	// of what it looked at. keep returns the kind that a path is to count as, or 0.
+	// The checker answers for the rest, with inputs of its own and with Guard.
+	Narrow(p *Process, keep func(path string, kind depgraph.Kind) depgraph.Kind) *Process
 	// History yields the receipts of any unit of the check, newest first.
 	History(unit string) depgraph.History
 	// Guard voids the run if one of these changes from now on, without making them
@@ -139,6 +149,17 @@ type Process struct {
 	// Output is stdout and stderr together, cut to its head and tail.
 	Output   []byte
 	Duration time.Duration
+}
+
+// Look is what a process and its children did with a path.
+type Look struct {
+	Path string
+	// IsFile says that it was a regular file, and Written that they changed it.
+	IsFile, Written bool
+	// Opens counts the times that it was opened for reading or run.
+	Opens int
+	// Threads are the ids of those that looked. A process's first thread has its id.
+	Threads []int
 }
 
 // Result is the outcome for one or more units.

@@ -64,6 +64,7 @@ type attempt struct {
 
 	mu        sync.Mutex
 	processes map[*checkers.Process]*process
+	narrowed  map[*checkers.Process]narrowing
 	results   []checkers.Result
 	guards    []*baseline
 	exposure  *exposure // nil unless edits are followed

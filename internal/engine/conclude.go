@@ -63,6 +63,8 @@ type conclusion struct {
 	sharers  map[*checkers.Process]int
 	grounds  map[groundsKey]*grounds
 	groups   map[*checkers.Group]*group
+	// wholeReads are those of the processes that were narrowed.
+	wholeReads map[*checkers.Process]*reads
 }
 
 // group is a testimony as a manifest.

@@ -37,8 +37,9 @@ func (c *conclusion) groundsOf(result checkers.Result) *grounds {
 	w := &witness{attempt: c.attempt, after: c.after, traces: map[*process]*reads{}, passed: key.passed}
 	isOwn, blind, alone := w.ownOutputs(), "", len(result.Units) == 1
 	for _, ended := range result.Processes {
-		if p := c.processes[ended]; p != nil {
-			w.traces[p], blind = interpret(c.after.view, p.accesses, isOwn, false), cmp.Or(blind, p.blind)
+		narrowed := c.narrowed[ended]
+		if p := c.processes[cmp.Or(narrowed.whole, ended)]; p != nil {
+			w.traces[p], blind = c.readsOf(p, narrowed, isOwn), cmp.Or(blind, p.blind)
 			alone = alone && c.sharers[ended] == 1
 		}
 	}

@@ -54,3 +54,27 @@ func (w *world) Remember(name string, inputs []depgraph.Input, compute func() ([
 	})
 	return value, nil
 }
+
+// noteKey is a note's key among the session's memos.
+type noteKey string
+
+func (w *world) Note(name string, value []byte) {
+	r := &depgraph.Receipt{Check: memoCheck, Unit: name, Verdict: depgraph.Pass, Log: depgraph.Sum(value), Time: time.Now()}
+	r.Inputs = []depgraph.Observation{{Input: depgraph.Input{Kind: depgraph.Fact, Name: name}, Digest: r.Log}}
+	r.Seal()
+	w.memos.Store(noteKey(name), value)
+	w.writes.unknown.Store(true)
+	w.journal.add(func(b *cache.Batch) { b.Receipts, b.Logs = append(b.Receipts, r), append(b.Logs, value) })
+}
+
+func (w *world) Noted(name string) []byte {
+	if value, known := w.memos.Load(noteKey(name)); known {
+		return value.([]byte)
+	}
+	r := newest(w.store.Load(memoCheck, name).History(name))
+	if r == nil {
+		return nil
+	}
+	value, _ := w.store.Log(r) // a lost note is none
+	return value
+}

@@ -18,7 +18,8 @@ import (
 type record struct {
 	looked, changed Op
 	first           stamp.Stamp
-	writes          int
+	opens, writes   int
+	threads         []int
 	unsteady        bool
 	replaced        bool // nothing of the old content is left, if the call worked
 
@@ -59,7 +60,19 @@ func (t *tracer) look(n *node, op Op) {
 		t.watch.OnLook(n.path)
 	}
 	n.looked |= op
+	if op&Read != 0 {
+		n.opens++
+	}
+	switch {
+	case !n.inside || slices.Contains(n.threads, t.thread):
+	case len(n.threads) == maxThreads:
+		n.threads[maxThreads-1] = 0
+	default:
+		n.threads = append(n.threads, t.thread)
+	}
 }
+
+const maxThreads = 16
 
 func (t *tracer) touch(n *node) {
 	if n == nil || n.now.Kind == stamp.Absent {
@@ -131,7 +144,7 @@ func (t *tracer) accesses() []Access {
 	slices.SortFunc(noted, func(a, b *node) int { return cmp.Compare(a.path, b.path) })
 	all := make([]Access, len(noted))
 	for i, n := range noted {
-		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Writes: n.writes, Replaced: n.replaced, Unsteady: n.unsteady}
+		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Opens: n.opens, Threads: n.threads, Writes: n.writes, Replaced: n.replaced, Unsteady: n.unsteady}
 		if len(n.entries) > 0 {
 			all[i].Entries = slices.SortedFunc(maps.Keys(n.entries), func(a, b Entry) int {
 				return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))

@@ -88,6 +88,10 @@ type Access struct {
 	Looked Op
 	// Changed holds the changes. A call that plainly cannot succeed is only a look.
 	Changed Op
+	// Opens counts the calls behind Read.
+	Opens int
+	// Threads are the ids of those that looked at a path under Root. With too many, the last is 0.
+	Threads []int
 	// Writes counts the calls behind Write.
 	Writes int
 	// Replaced says that one of them left nothing of what was there.
