@@ -24,6 +24,7 @@ func (a *app) installCommand() *cobra.Command {
 func (a *app) uninstallCommand() *cobra.Command {
 	cmd := a.targetsCommand(install.Uninstall)
 	cmd.Use, cmd.Short = "uninstall TARGET...", "Undo install"
+	cmd.Example = "  revalidate uninstall claude"
 	return cmd
 }
 

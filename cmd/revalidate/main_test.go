@@ -165,6 +165,11 @@ func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
+	if slices.Contains(args, "--json") {
+		if err := fitsOutputSchema(ts.ReadFile("stdout")); err != nil {
+			ts.Fatalf("%.3000v", err)
+		}
+	}
 }
 
 func ran(ts *testscript.TestScript, negated bool, want []string) {

@@ -4,12 +4,11 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-
-	"revalidate/internal/config"
 )
 
 func readManual(t *testing.T, name string) string {
@@ -42,15 +41,35 @@ func TestExampleBehavesAsTheReadmeSays(t *testing.T) {
 }
 
 func TestConfigsInTheManualLoad(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/config.md"} {
-		samples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(readManual(t, page), -1)
-		if len(samples) == 0 {
-			t.Errorf("%s has no sample", page)
+	pages, _ := filepath.Glob("../../docs/*.md")
+	loaded := 0
+	for _, page := range append(pages, "../../README.md") {
+		for _, sample := range samples(t, strings.TrimPrefix(page, "../../"), "toml") {
+			t.Run(filepath.Base(page), func(t *testing.T) { newSandbox(t, sample).exits(0, "graph") })
+			loaded++
 		}
-		for _, sample := range samples {
-			if _, err := config.Parse([]byte(sample[1])); err != nil {
-				t.Errorf("%s: %v in\n%s", page, err, sample[1])
-			}
+	}
+	if loaded < 5 {
+		t.Errorf("only %d samples were found", loaded)
+	}
+}
+
+// The README's other command runs these tests.
+func TestReadmeCommands(t *testing.T) {
+	requires(t, "go")
+	ran := 0
+	for line := range strings.Lines(samples(t, "README.md", "sh")[0]) {
+		if strings.HasPrefix(line, "go test") {
+			continue
 		}
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
+		cmd.Dir, cmd.Env = "../..", append(os.Environ(), "GOBIN="+t.TempDir(), "REVALIDATE_CACHE="+t.TempDir())
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v\n%s", line, err, out)
+		}
+		ran++
+	}
+	if ran != 2 {
+		t.Errorf("%d commands ran, want one that runs the example and one that installs", ran)
 	}
 }
