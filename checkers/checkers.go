@@ -19,6 +19,8 @@ type Spec struct {
 	Name, Run, Each string
 	// Dir is the check's working folder. It is empty for the root.
 	Dir string
+	// HasInputs says that the check has inputs or optional_inputs.
+	HasInputs bool
 	// Options are the keys beside "use" that are not common to all checks.
 	Options map[string]any
 }
@@ -46,6 +48,12 @@ type Interpreter interface {
 	Members(ctx context.Context, w Workspace, in depgraph.Input) []depgraph.Observation
 }
 
+// Divider is a Checker that can make a unit of each file or region in the check's inputs.
+type Divider interface {
+	// Divides reports whether it does. The inputs then only choose the units, and each rests on its own.
+	Divides() bool
+}
+
 // Workspace is a checker's view of the files. Paths are relative to its root, with slashes.
 type Workspace interface {
 	// Root returns the absolute path of the workspace.
@@ -53,6 +61,8 @@ type Workspace interface {
 	// Match returns a unit for each file, region or, after a final slash,
 	// folder that glob matches. Each depends on its match. No match is an error.
 	Match(glob string) ([]depgraph.Unit, error)
+	// Inputs returns the files and regions that a check's inputs name, for one unit or else for all, in the config's order.
+	Inputs(check string, u depgraph.Unit) ([]depgraph.Input, error)
 	// Excerpt returns the content of a file or region.
 	Excerpt(in depgraph.Input) (Excerpt, error)
 	// Digest returns the digest of any input, and Members what a composite one stands for.
@@ -76,7 +86,9 @@ type Workspace interface {
 type Excerpt struct {
 	Text []byte // as plain text
 	Part []byte // in its file's format
-	// FirstLine is the line of its file on which it begins.
+	// Extension is that of Part's format, with its dot.
+	Extension string
+	// FirstLine is the line of its file on which it begins, or 0 if the format has none.
 	FirstLine int
 }
 

@@ -3,7 +3,6 @@ package command
 import (
 	"bytes"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func writeExcerpts(w checkers.Workspace, subject depgraph.Input) (excerpts, erro
 	if err != nil {
 		return excerpts{}, err
 	}
-	e := excerpts{folder, filepath.Join(folder, "text.txt"), filepath.Join(folder, "part"+path.Ext(subject.Name)), subject, content.FirstLine}
+	e := excerpts{folder, filepath.Join(folder, "text.txt"), filepath.Join(folder, "part"+content.Extension), subject, content.FirstLine}
 	if err = os.WriteFile(e.text, content.Text, 0o600); err == nil {
 		err = os.WriteFile(e.part, content.Part, 0o600)
 	}
@@ -67,6 +66,9 @@ func (e excerpts) remove() { _ = os.RemoveAll(e.folder) }
 func (e excerpts) place(printed string, line int) (string, int, bool) {
 	if e.folder == "" || !slices.Contains([]string{e.text, e.part, "-", "stdin", "<stdin>", "(standard input)"}, printed) {
 		return "", line, false
+	}
+	if e.firstLine == 0 {
+		return e.subject.Name, 0, true
 	}
 	return e.subject.Name, e.firstLine + line - 1, true
 }

@@ -130,7 +130,7 @@ func (tr *tracer) supposed(addresses []string) ([]Change, error) {
 		whole[c.Path] = whole[c.Path] || len(c.Regions) == 0
 	}
 	tr.differs = func(in depgraph.Input) bool {
-		return in.Selector == "" || in.Kind.Composite() || whole[in.Name] || tr.overlapping(in) != ""
+		return in.Selector == "" || in.Kind.Composite() || whole[in.Name] || tr.reach.drawnOnBy(in.Name) || tr.overlapping(in) != ""
 	}
 	return changes, nil
 }

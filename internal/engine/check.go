@@ -25,6 +25,8 @@ type check struct {
 	producers []string
 	// users are the checks that wait for it.
 	users []*check
+	// divided says that its inputs only choose its units. See [checkers.Divider].
+	divided bool
 }
 
 // link makes the checkers and puts the checks in order.
@@ -36,7 +38,8 @@ func (e *Engine) link() error {
 		if err != nil {
 			return err
 		}
-		names[i], e.checks[c.Name] = c.Name, &check{Check: c, checker: checker}
+		divider, divides := checker.(checkers.Divider)
+		names[i], e.checks[c.Name] = c.Name, &check{Check: c, checker: checker, divided: divides && divider.Divides()}
 		for _, need := range c.Needs {
 			e.after[c.Name] = append(e.after[c.Name], depgraph.ParseRef(need).Check)
 		}
@@ -65,7 +68,7 @@ func newChecker(c *config.Check) (checkers.Checker, error) {
 			return nil, &config.Error{Line: c.Line("use"), Message: fmt.Sprintf("check %q uses unknown checker %q", c.Name, c.Use), Hint: hint}
 		}
 	}
-	checker, err := construct(checkers.Spec{Name: c.Name, Dir: c.Dir, Run: c.Run, Each: c.Each, Options: c.Options})
+	checker, err := construct(checkers.Spec{Name: c.Name, Dir: c.Dir, Run: c.Run, Each: c.Each, HasInputs: len(c.Inputs)+len(c.OptionalInputs) > 0, Options: c.Options})
 	if wrong, ok := errors.AsType[*checkers.OptionError](err); ok {
 		return nil, &config.Error{Line: c.Line(wrong.Key), Message: fmt.Sprintf("check %q: %s", c.Name, wrong.Message), Hint: wrong.Hint}
 	}

@@ -115,11 +115,11 @@ func (w *world) excerptOf(address string) ([]byte, error) {
 	matches, err := w.view.Matches(in)
 	var text []byte
 	for _, m := range matches {
-		excerpt, err := w.Excerpt(m)
+		more, err := w.Text(m)
 		if err != nil {
 			return nil, err
 		}
-		text = append(text, excerpt.Text...)
+		text = append(text, more...)
 	}
 	return text, err
 }

@@ -156,11 +156,36 @@ func (c *check) declare(view *workspace.View, u depgraph.Unit, perUnit bool) (d 
 	// An exclusion with a placeholder makes every glob the unit's own.
 	allPerUnit := slices.ContainsFunc(entries, func(e string) bool { return strings.HasPrefix(e, "!") && templated(e) })
 	for i, entry := range entries {
-		if !strings.HasPrefix(entry, "!") && (templated(entry) || allPerUnit) == perUnit {
+		if !c.divided && !strings.HasPrefix(entry, "!") && (templated(entry) || allPerUnit) == perUnit {
 			d.inputs = append(d.inputs, declaration{exclude(view.Resolve(filled(entry)), i), i >= len(c.Inputs)})
 		}
 	}
 	return d, err
+}
+
+func (w *world) Inputs(name string, u depgraph.Unit) ([]depgraph.Input, error) {
+	c := &check{Check: w.checks[name].Check}
+	own, err := c.declareUnit(w.view, depgraph.Unit{Name: u.Name, Subject: u.Subject})
+	if err != nil {
+		return nil, err
+	}
+	common, _ := c.declare(w.view, depgraph.Unit{}, false) // only a template can fail
+	var all []depgraph.Input
+	seen := map[depgraph.Input]bool{}
+	for _, d := range slices.Concat(common.inputs, own.inputs) {
+		matches, err := w.view.Matches(d.Input)
+		if err != nil {
+			return nil, err
+		} else if len(matches) == 0 && !d.optional {
+			return nil, &missingError{d.String(), w.view.Missing(d.Input)}
+		}
+		for _, m := range matches {
+			if !seen[m] {
+				seen[m], all = true, append(all, m)
+			}
+		}
+	}
+	return all, nil
 }
 
 // flaws returns why the declared inputs cannot be used: they match nothing, or cannot be read.

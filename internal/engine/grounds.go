@@ -207,6 +207,9 @@ func (w *witness) fallBack(t *testimony, blind string) []string {
 func (w *witness) nameRegions(findings []depgraph.Finding) []depgraph.Finding {
 	findings = alarm.First(findings, maxFindings, func(f depgraph.Finding) string { return f.Message })
 	for i, f := range findings {
+		if f.Line == 0 {
+			continue
+		}
 		if doc, err := w.after.view.Document(f.File); err == nil {
 			if r, ok := doc.At(f.Line); ok {
 				findings[i].Region, findings[i].Offset = r.Selector, f.Line-r.StartLine

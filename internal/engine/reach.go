@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region"
 	"revalidate/internal/workspace"
 )
 
@@ -39,7 +40,9 @@ func (w *world) reach(changes []Change) *Reach {
 // Has reports whether the changes can have altered an input.
 func (r *Reach) Has(in depgraph.Input) bool {
 	switch in.Kind {
-	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Symbol, depgraph.Fact:
+	case depgraph.Region:
+		return r.files[in.Name] || r.drawnOnBy(in.Name)
+	case depgraph.File, depgraph.Stat, depgraph.Symbol, depgraph.Fact:
 		file, _, _ := strings.Cut(in.Name, "#") // a checker may name a fact by its address
 		return r.files[in.Name] || in.Kind == depgraph.Fact && r.files[file]
 	case depgraph.Listing:
@@ -56,10 +59,16 @@ func (r *Reach) Has(in depgraph.Input) bool {
 	return has
 }
 
+// drawnOnBy reports whether the regions of a file take something from a changed one.
+func (r *Reach) drawnOnBy(rel string) bool {
+	return slices.ContainsFunc(r.world.DrawsOn(rel), func(in depgraph.Input) bool { return r.files[in.Name] })
+}
+
 // mayHave spares listing a glob that none of a few changes can be in.
 func (r *Reach) mayHave(in depgraph.Input) bool {
 	const few = 64
-	return in.Kind == depgraph.Facts || len(r.files) > few || slices.ContainsFunc(slices.Collect(maps.Keys(r.files)), workspace.Covers(in.Name))
+	return in.Kind == depgraph.Facts || len(r.files) > few || in.Selector != "" && region.MayDrawOnFiles(in.Name) ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(r.files)), workspace.Covers(in.Name))
 }
 
 // lostMember reports whether a removed file may have been a member. Of a checker's own input, only the neighbours of its members can tell.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"revalidate/checkers"
 	"revalidate/depgraph"
 	"revalidate/internal/wire"
 )
@@ -67,9 +66,7 @@ func (w *world) sealInput(o depgraph.Observation) (_ seal, err error) {
 	case in.Kind == depgraph.File || in.Kind == depgraph.Stat:
 		err = w.view.Stream(in.Name, h)
 	case in.Kind == depgraph.Region:
-		var excerpt checkers.Excerpt
-		excerpt, err = w.Excerpt(in)
-		fmt.Fprintf(h, "%d:%s%s", len(excerpt.Text), excerpt.Text, excerpt.Part)
+		_, err = w.identifyRegion(h, in)
 	case in.Kind == depgraph.Env:
 		h.Write([]byte(os.Getenv(in.Name)))
 	case in.Kind == depgraph.Program:

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"revalidate/checkers"
 	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/config/approvals"
@@ -201,10 +200,7 @@ func (w *world) fileTerm(in depgraph.Input) (depgraph.Term, error) {
 	if in.Selector == "" {
 		err = w.view.Stream(in.Name, h)
 	} else {
-		var excerpt checkers.Excerpt
-		excerpt, err = w.Excerpt(in)
-		t.Line = excerpt.FirstLine
-		fmt.Fprintf(h, "%d:%s%s", len(excerpt.Text), excerpt.Text, excerpt.Part)
+		t.Line, err = w.identifyRegion(h, in)
 	}
 	t.Keys = map[string][]string{"digest": {digest.String()}, "content": {fmt.Sprintf("%x", h.Sum(nil))}}
 	return t, err

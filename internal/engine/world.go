@@ -8,7 +8,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
-	"revalidate/internal/region"
 	"revalidate/internal/workspace"
 )
 
@@ -151,27 +150,4 @@ func (w *world) Match(glob string) ([]depgraph.Unit, error) {
 		return nil, &missingError{glob, w.view.Missing(in)}
 	}
 	return units, nil
-}
-
-func (w *world) Excerpt(in depgraph.Input) (checkers.Excerpt, error) {
-	if in.Selector == "" {
-		data, err := w.view.Content(in.Name)
-		text, notText := region.Decode(data)
-		if notText != nil {
-			text = data
-		}
-		return checkers.Excerpt{Text: text, Part: data, FirstLine: 1}, err
-	}
-	doc, err := w.view.Document(in.Name)
-	if err != nil {
-		return checkers.Excerpt{}, err
-	}
-	r, err := doc.Find(in.Selector)
-	if _, missing := errors.AsType[*region.NotFoundError](err); missing {
-		return checkers.Excerpt{}, &missingError{in.String(), w.view.Missing(in)}
-	}
-	if err != nil {
-		return checkers.Excerpt{}, workspace.InFile(in.Name, err)
-	}
-	return checkers.Excerpt{Text: doc.Text(r), Part: doc.Part(r), FirstLine: r.StartLine}, nil
 }

@@ -83,7 +83,7 @@ func (d *Document) Damages(selector string) ([]Damage, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := target{file: file{data: d.data, source: d.source}, outline: o, node: o.root()}
+	t := target{file: d.file, outline: o, node: o.root()}
 	if selector != "" {
 		if t.node, err = d.find(selector); err != nil {
 			return nil, err
@@ -91,7 +91,7 @@ func (d *Document) Damages(selector string) ([]Damage, error) {
 	}
 	// read returns the target in another version of the file, or nil if that is not intact.
 	read := func(data []byte) node {
-		damaged := Open(d.path, data)
+		damaged := OpenWith(d.path, data, d.resolver)
 		o, err := damaged.outline()
 		if err != nil {
 			return nil

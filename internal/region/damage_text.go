@@ -15,8 +15,8 @@ import (
 // textDamager is for formats with no damager of their own. Source code has only
 // its literals changed, since other damage would be noticed by its compiler.
 func textDamager(name string, data []byte) damager {
-	const code = " .bash .cmake .css .dart .ex .exs .fs .gradle .hs .htm .html .kt .lua .m .mk .ml" +
-		" .php .pl .proto .ps1 .r .scala .scss .sh .sql .svelte .svg .swift .tf .vue .xml .zig .zsh dockerfile makefile "
+	const code = " .bash .cmake .css .dart .ex .exs .fs .gradle .hs .kt .lua .m .mk .ml" +
+		" .php .pl .proto .ps1 .r .scala .scss .sh .sql .svelte .swift .tf .vue .zig .zsh dockerfile makefile "
 	kind := strings.ToLower(path.Base(name))
 	if ext := path.Ext(kind); ext != "" {
 		kind = ext

@@ -20,25 +20,32 @@ const (
 // Document is one version of one file. It parses what it needs when first
 // asked, and is safe for concurrent use.
 type Document struct {
+	file
 	path    string
-	data    []byte
 	format  format
-	source  func() (*source, error)
 	outline func() (outline, error)
 	markers func() (outline, error)
 	filler  func() []depgraph.Span
 	owners  func() [][]node
 }
 
-// Open returns the document for data, which must not change afterwards. The
-// extension of path chooses the format.
-func Open(path string, data []byte) *Document {
-	d := &Document{path: path, data: data, format: formatOf(path)}
+// Open is [OpenWith] for a file that has nothing around it.
+func Open(path string, data []byte) *Document { return OpenWith(path, data, nothingOutside{}) }
+
+// OpenWith returns the document for data, which must not change afterwards. The
+// extension of path chooses the format. All files are asked of the resolver when the document is first parsed.
+func OpenWith(path string, data []byte, resolver Resolver) *Document {
+	d := &Document{file: file{data: data, extension: extensionOf(path), resolver: resolver}, path: path, format: formatOf(path)}
 	d.source = sync.OnceValues(func() (*source, error) {
-		if len(data) > MaxSize {
-			return nil, tooLarge()
+		if d.format.binary {
+			return nil, faultf("the file is not text")
+		} else if len(data) > MaxSize {
+			return nil, tooLarge(MaxSize)
 		}
 		text, err := Decode(data)
+		if err == nil && d.format.codePages {
+			text, err = fromCodePage(text)
+		}
 		return newSource(text), err
 	})
 	d.markers = parseOnce(func() (outline, error) {
@@ -51,10 +58,10 @@ func Open(path string, data []byte) *Document {
 	d.outline = d.markers
 	if d.format.parse != nil {
 		d.outline = parseOnce(func() (outline, error) {
-			if len(data) > MaxSize {
-				return nil, tooLarge()
+			if limit := SizeLimit(path); len(data) > limit {
+				return nil, tooLarge(limit)
 			}
-			return d.format.parse(file{data, d.source})
+			return d.format.parse(d.file)
 		})
 	}
 	d.filler = sync.OnceValue(d.findFiller)
@@ -62,9 +69,7 @@ func Open(path string, data []byte) *Document {
 	return d
 }
 
-func tooLarge() error {
-	return &SyntaxError{Message: fmt.Sprintf("the file is larger than %d MiB", MaxSize>>20) + wholeFileAdvice}
-}
+func tooLarge(limit int) error { return beyondLimit("the file is larger than %d MiB", limit>>20) }
 
 // parserFailed begins the message for a parser that panicked.
 const parserFailed = "the parser failed"
@@ -181,7 +186,7 @@ func (d *Document) Find(selector string) (Region, error) {
 }
 
 func (d *Document) find(selector string) (node, error) {
-	if first, last, ok := parseLineRange(selector); ok && !d.shadowsLines(selector) {
+	if first, last, ok := parseLineRange(selector); ok && !d.format.binary && !d.shadowsLines(selector) {
 		src, err := d.source()
 		if err != nil {
 			return nil, err
@@ -189,7 +194,7 @@ func (d *Document) find(selector string) (node, error) {
 		return lineRange(src, selector, first, last)
 	}
 	parse := d.outline
-	if strings.HasPrefix(selector, markerPrefix) {
+	if strings.HasPrefix(selector, markerPrefix) && !d.format.binary {
 		parse = d.markers
 	}
 	o, err := parse()
@@ -239,7 +244,7 @@ func (d *Document) notFound(o outline, selector string) error {
 	}
 	if marked, err := d.markers(); err == nil && marked.lookup(markerPrefix+name) != nil {
 		e.Nearest, e.Hint = []string{markerPrefix + selector}, ""
-	} else if lines, ok := respellLineRange(selector); ok {
+	} else if lines, ok := respellLineRange(selector); ok && !d.format.binary {
 		e.Nearest, e.Hint = nil, "lines are written as #"+lines
 	}
 	return e

@@ -12,9 +12,10 @@ import (
 
 // formatOf is the one place where formats are registered.
 func formatOf(name string) format {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".md", ".markdown", ".mdown", ".mkd", ".mdx":
+	if IsMarkdown(name) {
 		return format{parse: fromText(parseMarkdown), examples: markdownExamples}
+	}
+	switch extensionOf(name) {
 	case ".json", ".jsonc", ".jsonld", ".geojson", ".webmanifest", ".sarif", ".code-workspace":
 		return format{parse: fromText(parseJSON), damage: damager{harms: harmData}}
 	case ".yaml", ".yml":
@@ -23,6 +24,9 @@ func formatOf(name string) format {
 		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
 	case ".go":
 		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true, damage: goDamager()}
+	}
+	if f := artifactFormat(extensionOf(name)); f.parse != nil {
+		return f
 	}
 	if language := syntax.Of(name); language != nil {
 		return codeFormat(language)
@@ -39,6 +43,49 @@ func formatOf(name string) format {
 	return format{}
 }
 
+// artifactFormat returns the format of a document, a table or a piece of media, or the zero format.
+func artifactFormat(extension string) format {
+	switch extension {
+	case ".html", ".htm":
+		return format{parse: fromText(parseHTML), codePages: true, namesLikeLines: true, damage: damager{harms: harmMarkup}}
+	case ".xml", ".svg", ".xhtml":
+		return format{parse: fromText(parseXML), codePages: true, namesLikeLines: true, damage: damager{harms: harmMarkup}}
+	case ".csv":
+		return csvFormat(',')
+	case ".tsv":
+		return csvFormat('\t')
+	case ".ipynb":
+		return format{parse: parseNotebook, damage: damager{harms: harmNotebook}}
+	case ".docx":
+		return format{parse: parseManuscript, binary: true, office: true, damage: damager{harms: harmManuscript}}
+	case ".pptx":
+		return format{parse: parseDeck, binary: true, office: true, damage: damager{harms: harmDeck}}
+	case ".xlsx", ".xlsm":
+		return format{parse: parseWorkbook, binary: true, office: true, partExtension: ".xlsx", damage: damager{harms: harmWorkbook}}
+	case ".png":
+		return pictureFormat("PNG")
+	case ".jpg", ".jpeg":
+		return pictureFormat("JPEG")
+	case ".gif":
+		return pictureFormat("GIF")
+	case ".webp":
+		return pictureFormat("WebP")
+	case ".wav":
+		return format{parse: parseWAV, binary: true, damage: damager{harms: harmTimeline}}
+	case ".mp4", ".m4a", ".m4v", ".mov":
+		return ffmpegFormat("mov")
+	case ".mkv", ".mka", ".webm":
+		return ffmpegFormat("matroska")
+	case ".ogg", ".oga", ".ogv", ".opus":
+		return ffmpegFormat("ogg")
+	case ".mp3", ".flac", ".aac", ".aiff", ".avi":
+		return ffmpegFormat(extension[1:])
+	case ".gltf", ".glb":
+		return format{parse: parseScene, binary: extension == ".glb", damage: damager{harms: harmScene}}
+	}
+	return format{}
+}
+
 // format says how to read one kind of file. The zero format is plain text,
 // which has only lines and markers.
 type format struct {
@@ -51,12 +98,21 @@ type format struct {
 	namesLikeLines bool
 	// damage spoils a region for `challenge`. Without it, the file is damaged as text.
 	damage damager
+	// codePages is set if text that is not UTF-8 is taken to be in a code page.
+	codePages bool
+	// binary is set for a format without lines, office if it has text all the same, and costly if another program decodes it.
+	binary, office, costly bool
+	// partExtension is set if parts are not always in the format of their file.
+	partExtension string
 }
 
 // file is what a format is given: the bytes, and on request their text.
 type file struct {
 	data   []byte
 	source func() (*source, error)
+	// extension is in lower case.
+	extension string
+	resolver  Resolver
 }
 
 func fromText(parse func(*source) (outline, error)) func(file) (outline, error) {

@@ -39,7 +39,12 @@ func newAnchors(links parser.Context) *anchors {
 
 // next returns the anchor of the next heading, given its Markdown.
 func (a *anchors) next(heading []byte) string {
-	anchor := a.claim(slug(a.visibleText(heading[:min(len(heading), longestHeading)])))
+	return a.name(a.visibleText(heading[:min(len(heading), longestHeading)]))
+}
+
+// name returns the anchor of the next heading, given its plain text.
+func (a *anchors) name(heading string) string {
+	anchor := a.claim(slug(heading))
 	if anchor == "" {
 		// The empty selector is the whole file. GitHub calls the next such heading "-1".
 		return a.claim("-0")

@@ -30,11 +30,18 @@ func (p *Printer) Regions(file string, regions []region.Region) error {
 	}
 	return p.print(object, func(b *strings.Builder) {
 		if len(regions) == 0 {
-			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; address its lines (#L1-L9), or mark a stretch (#@name)\n", plain(file))
+			advice := "address its lines (#L1-L9), or mark a stretch (#@name)"
+			if region.IsBinary(file) {
+				advice = "name the whole file or, in a picture, a rectangle (#xywh=0,0,200,100)"
+			}
+			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; %s\n", plain(file), advice)
 		}
 		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 		for _, r := range regions {
-			fmt.Fprintf(table, "%d-%d\t%s\t%s\n", r.StartLine, r.EndLine, r.Kind, plain(file+"#"+r.Selector))
+			if r.StartLine > 0 || regions[len(regions)-1].StartLine > 0 {
+				fmt.Fprintf(table, "%d-%d\t", r.StartLine, r.EndLine)
+			}
+			fmt.Fprintf(table, "%s\t%s\n", r.Kind, plain(file+"#"+r.Selector))
 		}
 		_ = table.Flush() // a strings.Builder takes all
 	})

@@ -8,6 +8,7 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/parallel"
+	"revalidate/internal/region"
 	"revalidate/internal/stamp"
 )
 
@@ -117,6 +118,9 @@ func (d *diff) compare(before, after listing, old, current []int) {
 }
 
 func (d *diff) regions(rel string) []depgraph.Reason {
+	if region.Costly(rel) {
+		return nil
+	}
 	before, err := d.before.regionsOf(rel, "*")
 	if err != nil {
 		return nil

@@ -194,7 +194,7 @@ func (c *Commit) content(rel string, e entry) ([]byte, error) {
 	if s.kind != stamp.File || s.tree == nil {
 		return nil, fmt.Errorf("%s is not a regular file at %.12s", rel, c.ID)
 	}
-	text, err := s.tree.repo.Text(s.tree.entries[s.index].ID, region.MaxSize)
+	text, err := s.tree.repo.Text(s.tree.entries[s.index].ID, int64(sizeLimit(rel)))
 	if err != nil {
 		return nil, fmt.Errorf("%s at %.12s: %w", rel, c.ID, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"sync"
 
 	"revalidate/depgraph"
@@ -21,20 +22,30 @@ func (v *View) Document(rel string) (*region.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.document(rel, e)
+	r, err := v.document(rel, e)
+	if err != nil {
+		return nil, err
+	}
+	return r.doc, nil
 }
 
-func (v *View) document(rel string, e entry) (*region.Document, error) {
-	if doc := v.recent.get(rel, e.digest); doc != nil {
-		return doc, nil
+func (v *View) document(rel string, e entry) (*resolver, error) {
+	if r := v.recent.get(rel, e.digest); r != nil && !r.spoiled.Load() {
+		if _, same := v.stillAre(r.sources()); same {
+			return r, nil
+		}
 	}
 	data, err := v.content(rel, e)
 	if err != nil {
 		return nil, err
 	}
-	doc := region.Open(rel, data)
-	v.recent.put(rel, e.digest, doc)
-	return doc, nil
+	r := &resolver{view: v, rel: rel}
+	r.doc = region.OpenWith(rel, data, r)
+	if region.MayDrawOnFiles(rel) {
+		_, _ = r.doc.Find("") // its other files are read now, in this view; any error comes again
+	}
+	v.recent.put(rel, e.digest, r)
+	return r, nil
 }
 
 // Content returns the bytes of a file, which are those that its digest in this view stands for.
@@ -59,8 +70,8 @@ func (v *View) content(rel string, e entry) ([]byte, error) {
 		return nil, fmt.Errorf("%s %w", rel, ErrMoving)
 	case st.Kind != stamp.File:
 		return nil, fmt.Errorf("%s is not a regular file, so it has no regions", rel)
-	case st.Size > region.MaxSize:
-		return nil, fmt.Errorf("%s is over %d MiB, too large to look into; name the whole file instead", rel, region.MaxSize>>20)
+	case st.Size > int64(sizeLimit(rel)):
+		return nil, fmt.Errorf("%s is over %d MiB, too large to look into; name the whole file instead", rel, sizeLimit(rel)>>20)
 	}
 	f, err := stamp.Open(abs)
 	if err != nil {
@@ -81,6 +92,14 @@ func (v *View) content(rel string, e entry) ([]byte, error) {
 	return data, nil
 }
 
+// sizeLimit is the size of the largest file that is read into memory. The buffers of a scene get as much room as a scene.
+func sizeLimit(rel string) int {
+	if path.Ext(rel) == ".bin" {
+		return region.SizeLimit(".glb")
+	}
+	return region.SizeLimit(rel)
+}
+
 // FileError is a fault at a line of a file.
 type FileError struct {
 	File    string
@@ -97,6 +116,9 @@ func (e *FileError) Error() string {
 
 // InFile ties an error of package region to the file that it is about.
 func InFile(rel string, err error) error {
+	if errors.Is(err, ErrMoving) {
+		return err
+	}
 	if syntax, ok := errors.AsType[*region.SyntaxError](err); ok {
 		return &FileError{rel, syntax.Line, syntax.Message}
 	}
@@ -110,11 +132,11 @@ type recentDocuments struct {
 	slots [8]struct {
 		rel    string
 		digest depgraph.Digest
-		doc    *region.Document
+		doc    *resolver
 	}
 }
 
-func (r *recentDocuments) get(rel string, digest depgraph.Digest) *region.Document {
+func (r *recentDocuments) get(rel string, digest depgraph.Digest) *resolver {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, s := range r.slots {
@@ -125,9 +147,15 @@ func (r *recentDocuments) get(rel string, digest depgraph.Digest) *region.Docume
 	return nil
 }
 
-func (r *recentDocuments) put(rel string, digest depgraph.Digest, doc *region.Document) {
+func (r *recentDocuments) put(rel string, digest depgraph.Digest, doc *resolver) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for i := range r.slots {
+		if s := &r.slots[i]; s.rel == rel {
+			s.digest, s.doc = digest, doc
+			return
+		}
+	}
 	s := &r.slots[r.next%len(r.slots)]
 	s.rel, s.digest, s.doc = rel, digest, doc
 	r.next++

@@ -2,6 +2,8 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 
 	"revalidate/depgraph"
@@ -22,8 +24,10 @@ type Place struct {
 type parsedFile struct {
 	mu     sync.Mutex
 	digest depgraph.Digest
-	places []Place
-	byName map[string]int
+	// sources are the other files and the programs that the places were made from.
+	sources []depgraph.Observation
+	places  []Place
+	byName  map[string]int
 	// pieces indexes places. It and filler are known only if tiled is set.
 	pieces []int
 	filler []depgraph.Span
@@ -39,6 +43,9 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 	if err != nil || e.digest.Absent() {
 		return e, err
 	}
+	if v.unwatched != nil && region.Costly(rel) {
+		return e, errLeftToClient
+	}
 	known, ok := v.parsed.Load(rel)
 	if !ok {
 		known, _ = v.parsed.LoadOrStore(rel, &parsedFile{})
@@ -50,10 +57,31 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 		record, _ := v.index().recall(regionTopic, rel, e.digest)
 		p.decode(e.digest, record)
 	}
-	if err = fn(p, e); p.dirty {
-		v.learned.Add(1)
+	// An edit to a source must show in the stamp of a region, even if it was undone.
+	changed, same := v.stillAre(p.sources)
+	if !same {
+		p.decode(e.digest, "")
 	}
+	err = fn(p, e)
+	if p.dirty {
+		v.learned.Add(1)
+		if changed, same = v.stillAre(p.sources); !same && err == nil {
+			err = fmt.Errorf("%s %w", rel, ErrMoving)
+		}
+	}
+	e.changed = max(e.changed, changed)
 	return e, err
+}
+
+// errLeftToClient keeps the daemon from running a decoder, which takes long and which the client finds on a PATH of its own.
+var errLeftToClient = errors.New("the daemon runs no decoder")
+
+// drawOn notes what a document was made from. Parsing costs far more than hashing, so that is worth saving.
+func (v *View) drawOn(p *parsedFile, r *resolver) {
+	if p.dirty = true; len(p.places) == 0 && region.IsBinary(r.rel) {
+		v.learned.Add(much)
+	}
+	p.sources = slices.Concat(p.sources, slices.DeleteFunc(r.sources(), func(o depgraph.Observation) bool { return slices.Contains(p.sources, o) }))
 }
 
 func (p *parsedFile) add(place Place) int {
@@ -82,10 +110,11 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 			place = p.places[i]
 			return nil
 		}
-		doc, err := v.document(rel, e)
+		opened, err := v.document(rel, e)
 		if err != nil {
 			return err
 		}
+		doc := opened.doc
 		r, err := doc.Find(selector)
 		if _, missing := errors.AsType[*region.NotFoundError](err); err != nil && !missing {
 			return InFile(rel, err)
@@ -93,7 +122,8 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 		if why := doc.Widened(selector); why != "" {
 			v.widened.Store(rel, why)
 		}
-		place, p.dirty = placeOf(selector, r), true
+		v.drawOn(p, opened)
+		place = placeOf(selector, r)
 		p.add(place)
 		return nil
 	})
@@ -101,26 +131,26 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 }
 
 // tile calls fn once the pieces of a file are known.
-func (v *View) tile(rel string, fn func(*parsedFile, entry)) error {
-	_, err := v.withParsed(rel, func(p *parsedFile, e entry) error {
+func (v *View) tile(rel string, fn func(*parsedFile)) (entry, error) {
+	return v.withParsed(rel, func(p *parsedFile, e entry) error {
 		if !p.tiled {
-			doc, err := v.document(rel, e)
+			opened, err := v.document(rel, e)
 			if err != nil {
 				return err
 			}
-			pieces, err := doc.Pieces()
+			pieces, err := opened.doc.Pieces()
 			if err != nil {
 				return InFile(rel, err)
 			}
+			v.drawOn(p, opened)
 			for _, r := range pieces {
 				p.pieces = append(p.pieces, p.add(placeOf(r.Selector, r)))
 			}
-			p.filler, p.tiled, p.dirty = doc.Filler(), true, true
+			p.filler, p.tiled = opened.doc.Filler(), true
 		}
-		fn(p, e)
+		fn(p)
 		return nil
 	})
-	return err
 }
 
 // regionsOf returns the regions of a file that a selector names: all its pieces for "*", else one or none.
@@ -133,12 +163,14 @@ func (v *View) regionsOf(rel, selector string) ([]Reading, error) {
 		return []Reading{r}, nil
 	}
 	var readings []Reading
-	err := v.tile(rel, func(p *parsedFile, e entry) {
+	e, err := v.tile(rel, func(p *parsedFile) {
 		for _, i := range p.pieces {
-			e.digest = p.places[i].Digest
-			readings = append(readings, e.reading(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
+			readings = append(readings, entry{digest: p.places[i].Digest}.reading(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
 		}
 	})
+	for i := range readings {
+		readings[i].Sum, readings[i].Changed = e.sum, e.changed
+	}
 	return readings, err
 }
 
@@ -149,7 +181,7 @@ func (v *View) Spans(in depgraph.Input) ([]depgraph.Span, error) {
 		return p.Spans, err
 	}
 	var spans []depgraph.Span
-	err := v.tile(in.Name, func(p *parsedFile, _ entry) {
+	_, err := v.tile(in.Name, func(p *parsedFile) {
 		for _, i := range p.pieces {
 			spans = append(spans, p.places[i].Spans...)
 		}
@@ -160,7 +192,7 @@ func (v *View) Spans(in depgraph.Input) ([]depgraph.Span, error) {
 // Filler returns the stretches of a file that lie in no piece.
 func (v *View) Filler(rel string) []depgraph.Span {
 	var filler []depgraph.Span
-	_ = v.tile(rel, func(p *parsedFile, _ entry) { filler = p.filler }) // a file that does not parse has none
+	_, _ = v.tile(rel, func(p *parsedFile) { filler = p.filler }) // a file that does not parse has none
 	return filler
 }
 
@@ -186,6 +218,11 @@ func (p *parsedFile) encode() string {
 		w.Int(i)
 	}
 	spans(p.filler)
+	w.Int(len(p.sources))
+	for _, o := range p.sources {
+		writeInput(&w, o.Input)
+		w.Digest(o.Digest)
+	}
 	return string(w)
 }
 
@@ -208,5 +245,8 @@ func (p *parsedFile) decode(digest depgraph.Digest, record string) {
 	for range r.Count() {
 		p.pieces = append(p.pieces, r.Int())
 	}
-	p.filler = spans()
+	p.filler, p.sources = spans(), nil
+	for range r.Count() {
+		p.sources = append(p.sources, depgraph.Observation{Input: readInput(&r), Digest: r.Digest()})
+	}
 }

@@ -1,0 +1,152 @@
+package inspect
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"revalidate/checkers"
+	"revalidate/internal/suggest"
+)
+
+// Options reads the keys beside "use". It keeps the first fault, for [Options.Err].
+type Options struct {
+	spec    checkers.Spec
+	checker string
+	known   []string
+	fault   error
+}
+
+// NewOptions begins to read the options of the checker with this name.
+func NewOptions(checker string, spec checkers.Spec) *Options {
+	o := &Options{spec: spec, checker: checker}
+	if spec.Each == "" && !spec.HasInputs {
+		o.fault = &checkers.OptionError{Key: "use", Message: checker + " has nothing to look at", Hint: `name files or regions with inputs = ["..."] or each = "..."`}
+	}
+	return o
+}
+
+// Refuse notes that a key is wrong.
+func (o *Options) Refuse(key, message, hint string) {
+	if o.fault == nil {
+		o.fault = &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q %s", key, message), Hint: hint}
+	}
+}
+
+// Value returns a key's value, or nil.
+func (o *Options) Value(key string) any {
+	o.known = append(o.known, key)
+	return o.spec.Options[key]
+}
+
+// Number returns a number that is not negative, and whether the key is there.
+func (o *Options) Number(key string) (float64, bool) {
+	n := -1.0
+	switch value := o.Value(key).(type) {
+	case nil:
+		return 0, false
+	case int64:
+		n = float64(value)
+	case float64:
+		n = value
+	}
+	if n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
+		o.Refuse(key, "must be a number that is not negative", "write it without quotes")
+	}
+	return n, true
+}
+
+// Seconds returns a length of time, written as seconds or like "1m30s", and whether the key is there.
+func (o *Options) Seconds(key string) (float64, bool) {
+	text, isText := o.spec.Options[key].(string)
+	if !isText {
+		return o.Number(key)
+	}
+	o.Value(key)
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		o.Refuse(key, "is not a length of time", `write seconds, or a time such as "1m30s"`)
+	}
+	return d.Seconds(), true
+}
+
+// Patterns returns one regular expression or a list of them. In each, ^ and $ match at every line.
+func (o *Options) Patterns(key string) (patterns []*regexp.Regexp) {
+	value := o.Value(key)
+	list, isList := value.([]any)
+	if !isList && value != nil {
+		list = []any{value}
+	}
+	for _, item := range list {
+		text, _ := item.(string)
+		if _, err := regexp.Compile(text); err != nil {
+			o.Refuse(key, "is not a regular expression: "+strings.TrimPrefix(err.Error(), "error parsing regexp: "), `use RE2 syntax in 'single quotes', with \ before a literal ( [ or $`)
+		} else if text == "" {
+			o.Refuse(key, "must be a regular expression, or a list of them", "write it like 'TODO|FIXME'")
+		} else {
+			patterns = append(patterns, regexp.MustCompile(multiline+text))
+		}
+	}
+	return patterns
+}
+
+const multiline = "(?m)"
+
+// Written returns a pattern as the config has it.
+func Written(pattern *regexp.Regexp) string {
+	return "'" + strings.TrimPrefix(pattern.String(), multiline) + "'"
+}
+
+// Bounds are the least and the most that a measure may be.
+type Bounds struct {
+	name        string
+	least, most float64
+}
+
+// Bounds reads the keys "min_NAME" and "max_NAME", with read.
+func (o *Options) Bounds(name string, read func(key string) (float64, bool)) Bounds {
+	b := Bounds{name: name}
+	b.least, _ = read("min_" + name)
+	var limited bool
+	if b.most, limited = read("max_" + name); !limited {
+		b.most = math.Inf(1)
+	} else if b.most < b.least {
+		o.Refuse("max_"+name, "is less than min_"+name, "nothing could pass; change one of them")
+	}
+	return b
+}
+
+// Set reports whether the bounds rule anything out.
+func (b Bounds) Set() bool { return b.least > 0 || !math.IsInf(b.most, 1) }
+
+// Breach says which bound a measure is beyond, or returns "".
+func (b Bounds) Breach(measure float64) string {
+	switch {
+	case measure < b.least:
+		return fmt.Sprintf("min_%s is %.15g", b.name, b.least)
+	case measure > b.most:
+		return fmt.Sprintf("max_%s is %.15g", b.name, b.most)
+	}
+	return ""
+}
+
+// Err returns what is wrong with the options, once all that the checker has were asked for.
+func (o *Options) Err() error {
+	for _, key := range slices.Sorted(maps.Keys(o.spec.Options)) {
+		if slices.Contains(o.known, key) {
+			continue
+		}
+		hint := "it has no options"
+		if near, ok := suggest.Typo(key, o.known); ok {
+			hint = fmt.Sprintf("did you mean %q?", near)
+		} else if len(o.known) > 0 {
+			hint = "its options are " + strings.Join(o.known, ", ")
+		}
+		return &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q is no option of %s", key, o.checker), Hint: hint}
+	}
+	return o.fault
+}

@@ -1,0 +1,116 @@
+// Package links is the checker for the references of a document. It uses no network.
+package links
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/inspect"
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+)
+
+// checker rests each verdict on whether the targets exist, and not on what they hold.
+type checker struct{ inspect.Checker }
+
+// New returns the checker for use = "links".
+func New(spec checkers.Spec) (checkers.Checker, error) {
+	c := &checker{}
+	c.Checker = inspect.Checker{Spec: spec, Judge: c.judge, Reads: reads}
+	return c, inspect.NewOptions("links", spec).Err()
+}
+
+func linksOf(files inspect.Files, in depgraph.Input) ([]region.Link, int, error) {
+	doc, r, err := files.Find(in)
+	if err != nil {
+		return nil, 0, err
+	}
+	links, err := doc.Links(r)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return links, r.StartLine, nil
+}
+
+// locate returns the file and the fragment that a link in a file leads to, if that is in the workspace.
+func locate(from, target string) (file, fragment string, inside bool) {
+	unescape := func(s string) string {
+		if plain, err := url.PathUnescape(s); err == nil {
+			return plain
+		}
+		return s
+	}
+	file, fragment, _ = strings.Cut(target, "#")
+	file, _, _ = strings.Cut(file, "?")
+	first, _, _ := strings.Cut(file, "/")
+	switch file, fragment = unescape(file), unescape(fragment); {
+	case target == "" || strings.Contains(first, ":") || strings.HasPrefix(file, "//") || strings.Contains(target, "{{") || strings.Contains(target, "{%"):
+		return "", "", false
+	case file == "":
+		return from, fragment, true
+	case path.IsAbs(file):
+		file = path.Join(".", file)
+	default:
+		file = path.Join(path.Dir(from), file)
+	}
+	return file, fragment, file != "." && file != ".." && !strings.HasPrefix(file, "../") && !strings.Contains(file, "\x00")
+}
+
+func reads(files inspect.Files, u depgraph.Unit) (inputs []depgraph.Input, err error) {
+	links, _, err := linksOf(files, u.Subject)
+	for _, l := range links {
+		if file, _, inside := locate(u.Subject.Name, l.Target); inside {
+			inputs = append(append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}), files.DrawsOn(file)...)
+		}
+	}
+	if needsItsFile(u.Subject) {
+		inputs = append(inputs, depgraph.Input{Kind: depgraph.File, Name: u.Subject.Name})
+	}
+	return inputs, err
+}
+
+// needsItsFile reports whether a region is lines or a marked stretch, whose digest leaves out the definitions that it uses.
+func needsItsFile(in depgraph.Input) bool {
+	return strings.HasPrefix(in.Selector, "@") || isLines(in.Selector)
+}
+
+func (c *checker) judge(k *inspect.Case) error {
+	if needsItsFile(k.Subject) {
+		k.Rest(depgraph.Input{Kind: depgraph.File, Name: k.Subject.Name})
+	}
+	links, first, err := linksOf(k.Files, k.Subject)
+	if err != nil {
+		return err
+	}
+	for _, l := range links {
+		if file, fragment, inside := locate(k.Subject.Name, l.Target); inside {
+			k.Rest(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Filter: c.Spec.Name + "\x00"})
+			if l.Fault, err = lack(k.Files, file, fragment, true); err != nil {
+				return err
+			} else if l.Fault != "" {
+				l.Fault = "the link to " + inspect.Quote(l.Target) + " is broken: " + l.Fault
+			}
+		}
+		if l.Fault != "" {
+			k.Failf(k.Subject, max(l.Line, first), "%s", l.Fault)
+		}
+	}
+	return nil
+}
+
+// Digest implements [checkers.Interpreter]. A target is there or absent.
+func (c *checker) Digest(_ context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
+	if fault, err := lack(w.(inspect.Files), in.Name, in.Selector, false); fault != "" || err != nil {
+		return depgraph.Digest{}, err
+	}
+	return depgraph.SumFields("resolves"), nil
+}
+
+// Members implements [checkers.Interpreter].
+func (c *checker) Members(context.Context, checkers.Workspace, depgraph.Input) []depgraph.Observation {
+	return nil
+}

@@ -1,0 +1,68 @@
+package links
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"revalidate/checkers/internal/inspect"
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+	"revalidate/internal/suggest"
+)
+
+// isLines reports whether a fragment is like "L10" or "L10-L20".
+func isLines(fragment string) bool {
+	for end := range strings.SplitSeq(fragment, "-") {
+		if digits, ok := strings.CutPrefix(end, "L"); !ok || digits == "" || strings.Trim(digits, "0123456789") != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// lack says why a file, or a fragment of it, is not there, or returns "". With explain it also looks for what was meant.
+func lack(files inspect.Files, file, fragment string, explain bool) (string, error) {
+	if exists, err := files.Exists(file); err != nil || !exists {
+		return file + " does not exist", err
+	}
+	switch extension := strings.ToLower(path.Ext(file)); {
+	case fragment == "" || strings.HasPrefix(fragment, ":~:"):
+	case region.IsMarkdown(file) || slices.Contains([]string{".html", ".htm", ".xhtml", ".svg"}, extension):
+		if fault, err := lackOfAnchor(files, file, fragment, explain); fault == "" || !isLines(fragment) {
+			return fault, err
+		}
+		fallthrough
+	case isLines(fragment) || slices.Contains([]string{".csv", ".tsv", ".docx", ".xlsx", ".xlsm", ".pptx", ".gltf", ".glb"}, extension) ||
+		fragment[0] == '/' && slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, extension):
+		if digest, err := files.Digest(depgraph.Input{Kind: depgraph.Region, Name: file, Selector: fragment}); err != nil || digest.Absent() {
+			return file + " has no #" + fragment, err
+		}
+	}
+	return "", nil
+}
+
+func lackOfAnchor(files inspect.Files, file, fragment string, explain bool) (string, error) {
+	const unreadable = "\x00"
+	list, err := files.Derive(file, "anchors", func(data []byte) string {
+		anchors, err := region.Open(file, data).Anchors()
+		if err != nil {
+			return unreadable + err.Error()
+		}
+		return "\n" + strings.Join(slices.DeleteFunc(anchors, func(a string) bool { return a == "" }), "\n") + "\n"
+	})
+	if cause, failed := strings.CutPrefix(list, unreadable); failed {
+		err = fmt.Errorf("%s: %s", file, cause)
+	}
+	has := func(anchor string) bool { return strings.Contains(list, "\n"+anchor+"\n") }
+	// GitHub, which names the headings, also finds them in any case.
+	if err != nil || has(fragment) || strings.EqualFold(fragment, "top") || region.IsMarkdown(file) && has(strings.ToLower(fragment)) {
+		return "", err
+	}
+	fault := file + " has no #" + fragment
+	if anchors := strings.Fields(list); explain && len(anchors) > 0 {
+		fault += "; nearest: #" + suggest.Nearest(fragment, anchors[:min(len(anchors), 2000)], 1)[0]
+	}
+	return fault, nil
+}

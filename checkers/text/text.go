@@ -1,0 +1,68 @@
+// Package text is the checker for what a text must and must not say, and how long it may be.
+package text
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/inspect"
+)
+
+type rules struct {
+	must, mustNot []*regexp.Regexp
+	words         inspect.Bounds
+}
+
+// New returns the checker for use = "text".
+func New(spec checkers.Spec) (checkers.Checker, error) {
+	o := inspect.NewOptions("text", spec)
+	r := rules{o.Patterns("must"), o.Patterns("must_not"), o.Bounds("words", o.Number)}
+	if len(r.must)+len(r.mustNot) == 0 && !r.words.Set() {
+		o.Refuse("use", `= "text" has no rule, so it could never fail`, "add must, must_not, min_words or max_words")
+	}
+	return &inspect.Checker{Spec: spec, Judge: r.judge}, o.Err()
+}
+
+// maxMatches bounds the findings for one pattern in one unit.
+const maxMatches = 100
+
+func (r rules) judge(k *inspect.Case) error {
+	p, err := k.Passage(k.Subject)
+	if err != nil {
+		return err
+	}
+	for _, pattern := range r.must {
+		if !pattern.Match(p.Text) {
+			k.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", inspect.Written(pattern))
+		}
+	}
+	for _, pattern := range r.mustNot {
+		for _, at := range pattern.FindAllIndex(p.Text, maxMatches) {
+			k.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), inspect.Written(pattern))
+		}
+	}
+	if r.words.Set() {
+		count := countWords(string(p.Text))
+		if breach := r.words.Breach(float64(count)); breach != "" {
+			k.Failf(p.Input, p.Line(0), "it has %d words, and %s", count, breach)
+		}
+	}
+	return nil
+}
+
+// countWords counts what stands between spaces and has a letter or digit. Chinese and Japanese have no spaces, so there each character counts.
+func countWords(text string) (count int) {
+	for field := range strings.FieldsSeq(text) {
+		counted := false
+		for _, r := range field {
+			if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) {
+				count, counted = count+1, false
+			} else if !counted && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+				count, counted = count+1, true
+			}
+		}
+	}
+	return count
+}

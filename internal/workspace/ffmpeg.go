@@ -1,0 +1,104 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+)
+
+// longestTranscoding ends an ffmpeg that hangs.
+const longestTranscoding = 30 * time.Minute
+
+// FFmpeg works on a copy of the bytes that were digested, so an edit meanwhile cannot reach it, and may open nothing but files.
+func (r *resolver) FFmpeg(job region.Transcoding, use func(io.Reader) error) error {
+	const name = "ffmpeg"
+	program, err := r.view.program(name)
+	if r.note(depgraph.Input{Kind: depgraph.Program, Name: name}, program.digest); err == nil && program.digest.Absent() {
+		return errors.New("reading it needs ffmpeg, which is not on PATH; install that, or name the whole file instead of a region")
+	}
+	if err == nil {
+		err = transcode(r.view.OnPath(name), job, use)
+	}
+	if _, lasting := errors.AsType[*region.SyntaxError](err); err != nil && !lasting {
+		r.spoiled.Store(true)
+	}
+	return err
+}
+
+func transcode(ffmpeg string, job region.Transcoding, use func(io.Reader) error) error {
+	folder, err := os.MkdirTemp("", "revalidate-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if err := os.WriteFile(filepath.Join(folder, "input"), job.Data, 0o600); err != nil {
+		return err
+	}
+	output := "pipe:1"
+	if job.Extension != "" {
+		output = "output" + job.Extension
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), longestTranscoding)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, ffmpeg, slices.Concat(
+		strings.Fields("-nostdin -v error -xerror -protocol_whitelist file -max_pixels 50000000"), []string{"-f", job.Container, "-i", "input"}, job.Args, []string{output})...)
+	var complaint firstBytes
+	cmd.Dir, cmd.Stderr = folder, &complaint
+	piped, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start ffmpeg: %w", err)
+	}
+	var useErr error
+	if job.Extension == "" {
+		useErr = use(piped)
+	}
+	if n, _ := io.CopyN(io.Discard, piped, 1); n > 0 { // use gave up
+		cancel()
+	}
+	switch err = cmd.Wait(); {
+	case useErr != nil && len(complaint) == 0:
+		return useErr
+	case len(complaint) > 0 && job.Extension == "":
+		// ffmpeg carries on past a missing end, and only says so.
+		return &region.SyntaxError{Message: fmt.Sprintf("the file is cut short, damaged, encrypted or misnamed (ffmpeg: %s); export it again", complaint.gist())}
+	case err != nil:
+		return fmt.Errorf("ffmpeg failed (%w): %s", err, complaint.gist())
+	case job.Extension == "":
+		return nil
+	}
+	written, err := os.Open(filepath.Join(folder, output))
+	if err != nil {
+		return err
+	}
+	defer written.Close()
+	return use(written)
+}
+
+// firstBytes keeps the beginning of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(p []byte) (int, error) {
+	const room = 400
+	*b = append(*b, p[:min(len(p), room-len(*b))]...)
+	return len(p), nil
+}
+
+// gist returns the first line, less the name and address of the part of ffmpeg that wrote it.
+func (b *firstBytes) gist() string {
+	line, _, _ := strings.Cut(string(*b), "\n")
+	return strings.TrimSpace(regexp.MustCompile(`^(\[[^\]]*\] *|input: )+`).ReplaceAllString(line, ""))
+}
