@@ -43,7 +43,7 @@ var mistakes = []struct {
 
 	{aCheck + "input = ['x']", 3, `check "a": unknown key "input"`, `"inputs"`},
 	{aCheck + "depends-on = []", 3, "unknown key", `"needs"`},
-	{aCheck + "platform = 'x'", 3, "unknown key", "the keys are"},
+	{aCheck + "sandbox = 'x'", 3, "unknown key", "the keys are"},
 	{aCheck + "exclude = ['x']", 3, "unknown key", "!src"},
 	{"[checks.a]\ncmd = 'x'", 2, "unknown key", `"run"`},
 	{"[checks.a]\ncommand = 'x'", 2, "unknown key", `"run"`},

@@ -65,7 +65,7 @@ func (s *session) fetchShard(n int) shard {
 // mayBorrow reports whether a shared pass could stand for a unit. None overrules a verdict from this machine.
 func (s *session) mayBorrow(t *task, u *unit) bool {
 	d := u.decision
-	return d.State == depgraph.Stale && u.runs == nil && t.Cache && !(s.Force && t.selected.has(u.Name)) &&
+	return d.State == depgraph.Stale && u.runs == nil && t.Cache && (!s.Force || !t.selected.has(u.Name)) &&
 		(d.Receipt == nil || d.Reasons[0].Kind == depgraph.Together)
 }
 

@@ -52,7 +52,7 @@ func (s *Snapshot) Inspect(id depgraph.ReceiptID) (*Inspection, error) {
 	case s.world.checks[r.Check] == nil:
 		return orphaned(r), nil
 	case s.world.byName[r.Check] == nil:
-		return s.world.Engine.Inspect(s.world.ctx, id)
+		return s.world.Inspect(s.world.ctx, id)
 	}
 	return s.world.inspect(r), nil
 }

@@ -104,7 +104,7 @@ func termsOf(view *workspace.View, c *config.Config, protect []string, decisions
 	if err != nil {
 		return nil, err
 	}
-	terms := append(files, c.Settings()...)
+	terms := slices.Concat(files, c.Settings())
 	for _, check := range c.Checks {
 		terms = append(terms, check.Term())
 	}

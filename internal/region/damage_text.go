@@ -111,7 +111,7 @@ func harmLiterals(t target) []harm {
 				numbers.edits = append(numbers.edits, splice{place, next})
 			} else if opposites[token] != "" {
 				truths.edits = append(truths.edits, splice{place, opposites[token]})
-			} else if strings.Contains(`"'`, token[:1]) && words.MatchString(token) {
+			} else if strings.IndexAny(token, `"'`) == 0 && words.MatchString(token) {
 				texts.edits = append(texts.edits, splice{place, garble(token)})
 			}
 		}

@@ -94,10 +94,11 @@ func noteMarkdown(n notes.Entry) string {
 	if len(n.About) > 0 {
 		s += ", about " + codes(n.About)
 	}
+	lines := []string{s}
 	for line := range strings.Lines(n.Text) {
-		s += "\n  > " + report.Markdown(strings.TrimRight(line, "\r\n"))
+		lines = append(lines, report.Markdown(strings.TrimRight(line, "\r\n")))
 	}
-	return s
+	return strings.Join(lines, "\n  > ")
 }
 
 func (c check) markdown() string {

@@ -174,6 +174,7 @@ func (c *conversation) respond() (host.Reply, error) {
 func (c *conversation) handoff() string {
 	c.memory.Compacted = false
 	if c.configErr != nil {
+		c.memory.Told[configKey] = c.configProblem()
 		return "revalidate: " + c.configProblem()
 	}
 	h, err := handoff.Make(c.ctx, c.Engine, "")

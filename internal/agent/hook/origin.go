@@ -84,7 +84,7 @@ func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
 		}
 		o.Lacking[u.Name()] = !late && (u.State == depgraph.Errored || s.NoVerdict(u) != "")
 		switch {
-		case u.State == depgraph.Failed && !ours && !(late && slices.ContainsFunc(s.Inputs(u), o.named)):
+		case u.State == depgraph.Failed && !ours && (!late || !slices.ContainsFunc(s.Inputs(u), o.named)):
 			o.Failures[u.Receipt.ID], c.memory.Told[u.Name()] = true, signature(u)
 		case !late:
 			c.memory.Left[u.Name()] = true

@@ -56,7 +56,7 @@ func Parse(data []byte) (*File, error) {
 }
 
 func isConflictMarker(line string) bool {
-	return len(line) >= 7 && strings.Contains("<=>|", line[:1]) && line[:7] == strings.Repeat(line[:1], 7)
+	return len(line) >= 7 && strings.IndexAny(line, "<=>|") == 0 && line[:7] == strings.Repeat(line[:1], 7)
 }
 
 type parser struct {
