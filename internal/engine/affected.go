@@ -55,7 +55,7 @@ func (e *Engine) Affected(ctx context.Context, base *Base, addresses []string) (
 	var changes []Change
 	if tr.base = base; base != nil {
 		changes, impact.Base = base.changesIn(tr.view), base.Commit
-		past := pastFiles{tr.look(base.View), tr.world, base}
+		past := tr.at(base)
 		tr.differs = func(in depgraph.Input) bool {
 			is, err := tr.Digest(in)
 			was, baseErr := past.Digest(in)

@@ -113,20 +113,4 @@ func (s *Snapshot) WaitsOnLeftOut(u *UnitResult) bool {
 }
 
 // JudgeAt returns a judge of the files at a base, with today's config, tools and variables.
-func (s *Snapshot) JudgeAt(base *Base) *depgraph.Judge {
-	return depgraph.NewJudge(pastFiles{s.world.look(base.View), s.world, base})
-}
-
-// pastFiles leaves to the present all that a commit does not record.
-type pastFiles struct {
-	*world
-	present *world
-	base    *Base
-}
-
-func (p pastFiles) Digest(in depgraph.Input) (depgraph.Digest, error) {
-	if in.Kind >= depgraph.Fact && in.Kind != depgraph.Product || p.base.at.Holds(in) {
-		return p.world.Digest(in)
-	}
-	return p.present.Digest(in)
-}
+func (s *Snapshot) JudgeAt(base *Base) *depgraph.Judge { return s.world.at(base).judge }

@@ -18,6 +18,9 @@ type world struct {
 	view  *workspace.View
 	judge *depgraph.Judge
 	once  sync.Map // any key to func() (any, error)
+	// In the world of a commit, present answers for all that this does not record.
+	commit  *workspace.Commit
+	present *world
 }
 
 func (s *session) look(view *workspace.View) *world {
@@ -29,7 +32,17 @@ func (s *session) look(view *workspace.View) *world {
 // now returns a world that sees every change made so far.
 func (s *session) now() *world { return s.look(s.ws.View()) }
 
+// at returns the world of the files at a base, with today's config, tools and variables.
+func (w *world) at(base *Base) *world {
+	past := w.look(base.View)
+	past.commit, past.present = base.at, w
+	return past
+}
+
 func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
+	if w.commit != nil && (in.Kind < depgraph.Fact || in.Kind == depgraph.Product) && !w.commit.Holds(in) {
+		return w.present.Digest(in)
+	}
 	switch in.Kind {
 	case depgraph.Definition:
 		if c := w.checks[in.Name]; c != nil {

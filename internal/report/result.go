@@ -28,8 +28,15 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 		blocks = append(blocks, func(int) string { return p.weakeningBlock(w) })
 	}
 	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
-		for _, group := range groups(r.Units, state) {
-			blocks = append(blocks, func(detail int) string { return p.unitBlock(group[0], len(group)-1, detail) })
+		all := groups(r.Units, state)
+		for i, group := range all {
+			blocks = append(blocks, func(detail int) string {
+				if u := *group[0]; i > 1 && p.MaxBytes > 0 && sameCause(&u, all[i-1][0]) && sameCause(&u, all[i-2][0]) {
+					u.Trouble = &engine.Trouble{Findings: u.Findings, Log: u.Log}
+					return p.unitBlock(&u, len(group)-1, detail) + "  cause as above\n"
+				}
+				return p.unitBlock(group[0], len(group)-1, detail)
+			})
 		}
 	}
 	for _, c := range r.Commitments {
@@ -56,6 +63,11 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 		}
 		b.WriteString(text)
 	}
+}
+
+// sameCause reports whether two failures follow the same change and break the same commitments.
+func sameCause(a, b *engine.UnitResult) bool {
+	return a.State == depgraph.Failed && len(a.SincePass) > 0 && slices.Equal(a.SincePass, b.SincePass) && slices.Equal(a.Breaks, b.Breaks)
 }
 
 // groups returns the units in a state. Those of one check that have the same thing to say form one group.
