@@ -93,12 +93,17 @@ func requires(t interface {
 //	resume NAME          lets it go on
 //
 // $RAN lies outside the workspace, so it is evidence that owes nothing to the report.
+// $TESTDATA is the testdata folder, for files that are not text.
 func TestScripts(t *testing.T) {
 	folders, err := filepath.Glob("../../testdata/script/*")
 	if err != nil || len(folders) == 0 {
 		t.Fatalf("no scripts: %v", err)
 	}
 	goEnv, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	testdata, err := filepath.Abs("../../testdata")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,6 +123,7 @@ func TestScripts(t *testing.T) {
 					env.Setenv("PATH", filepath.Dir(binary)+string(filepath.ListSeparator)+env.Getenv("PATH"))
 					env.Setenv("GOCACHE", caches[0])
 					env.Setenv("GOMODCACHE", caches[1])
+					env.Setenv("TESTDATA", testdata)
 					env.Setenv("NODE_MODULES", nodeModules())
 					env.Setenv("GOTOOLCHAIN", "local")
 					env.Setenv("GIT_CONFIG_NOSYSTEM", "1")

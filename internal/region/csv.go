@@ -36,7 +36,7 @@ func csvFormat(plain rune) format {
 		if signatureOf(f.data) != "" {
 			return nil, misnamed(f.data, "delimited text")
 		}
-		return fromText(func(src *source) (outline, error) { return parseCSV(f, src, plain) })(f)
+		return fromText(func(src *source) (outline, error) { return parseCSV(src, plain) })(f)
 	}}
 }
 
@@ -48,7 +48,7 @@ type csvOutline struct {
 // csvBlock is some columns of some records. The ends are exclusive.
 type csvBlock struct{ left, right, top, bottom int }
 
-func parseCSV(f file, src *source, plain rune) (outline, error) {
+func parseCSV(src *source, plain rune) (outline, error) {
 	t := &csvTable{src: src, text: src.text, plain: plain}
 	if i := bytes.IndexByte(t.text, 0); i >= 0 {
 		return nil, &SyntaxError{src.line(i), "it holds a zero byte, so it is not delimited text; export it again"}
@@ -76,7 +76,7 @@ func parseCSV(f file, src *source, plain rune) (outline, error) {
 	if t.header > 0 {
 		rest = t.region("", "title", csvBlock{0, t.width, 0, t.header})
 	}
-	root := joined(f, span(t.offset(0, 0), t.offset(max(t.width, 1), 0)), t.columns(), rest)
+	root := joined(span(t.offset(0, 0), t.offset(max(t.width, 1), 0)), t.columns(), rest)
 	if root.extent = src.whole(); rest != nil {
 		rest.extent = span(0, int(t.records[t.header-1].end))
 	}

@@ -72,7 +72,7 @@ func parseWithFFmpeg(f file, container string) (outline, error) {
 		data, _ := encode(video+during, audio+during) // what cannot be encoded is no damage
 		return data
 	}
-	return t.outline(f), nil
+	return t.outline(), nil
 }
 
 // readFrameList reads what ffmpeg's framehash writes, and counts the tracks of sound.

@@ -100,7 +100,7 @@ func parseScene(f file) (outline, error) {
 	if err := s.link(); err != nil {
 		return nil, err
 	}
-	return s, s.outline(f)
+	return s, s.outline()
 }
 
 // unpack returns the JSON of the file.

@@ -13,7 +13,7 @@ import (
 	"revalidate/depgraph"
 )
 
-func (s *scene) outline(f file) error {
+func (s *scene) outline() error {
 	// Each node is taken out once now, so that every broken reference shows.
 	used := map[sceneItem]bool{}
 	uses, names := map[string]int{}, make([]string, len(s.parents))
@@ -56,7 +56,7 @@ func (s *scene) outline(f file) error {
 	if rest.err != nil {
 		return rest.err
 	}
-	root := joined(f, span(0, count), tops, s.region(func() *subscene { return rest }))
+	root := joined(span(0, count), tops, s.region(func() *subscene { return rest }))
 	root.measure = func() Measures { return Measures{} }
 	s.namedOutline = newNamedOutline(root, strings.ToLower, "the scene has no nodes")
 	return nil

@@ -72,14 +72,15 @@ func sumOf(name string, sums ...depgraph.Digest) depgraph.Digest {
 	return depgraph.Sum(fields)
 }
 
-// joined returns a whole file as the sum of its children and of some rest, which may be nil. Its part is the file itself.
-func joined(f file, spans depgraph.Span, children []node, rest *made) *made {
-	root := &made{place: spanned("", "file", spans), subs: children, asPart: func() ([]byte, error) { return f.data, nil }}
+// joined returns a whole file as the sum of its children and of some rest, which may be nil.
+func joined(spans depgraph.Span, children []node, rest *made) *made {
+	root := &made{place: spanned("", "file", spans), subs: children}
 	blank := rest == nil
 	if blank {
 		rest = &made{sum: func() depgraph.Digest { return sumOf("nothing") }, asText: func() []byte { return nil }, asPart: func() ([]byte, error) { return nil, nil }}
 	}
 	root.setRest(rest, blank)
+	root.asPart = rest.asPart // it is asked for only as ":own", in a file without children
 	root.sum = func() depgraph.Digest {
 		sums := []depgraph.Digest{rest.digest()}
 		for _, child := range children {
@@ -88,6 +89,9 @@ func joined(f file, spans depgraph.Span, children []node, rest *made) *made {
 		return sumOf("joined", sums...)
 	}
 	root.asText = func() []byte {
+		if len(children) == 0 {
+			return rest.asText()
+		}
 		var texts [][]byte
 		for _, child := range children {
 			texts = append(texts, child.text())

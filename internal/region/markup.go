@@ -57,6 +57,7 @@ func newMarkupOutline(src *source, top *element, html bool) outline {
 
 	top.at = src.whole()
 	root := m.region(top, "")
+	root.spans = []depgraph.Span{span(0, src.nowhere().End)} // the elements that HTML implies have no bytes
 	m.divide(root, top)
 	// An element that the parser moved out of its place can be named, but among the pieces it is part of its parent.
 	return &openOutline{newNamedOutline(root, strings.ToLower, "no element has an id"), func(id string) (*made, string) {

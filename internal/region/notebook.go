@@ -96,7 +96,7 @@ func parseNotebook(f file) (outline, error) {
 	if len(metadata) > 0 {
 		rest = alone(metadata)
 	}
-	root := joined(f, data.src.whole(), cells, rest)
+	root := joined(data.src.whole(), cells, rest)
 	root.extent, root.rest.extent = data.src.whole(), data.src.whole()
 	return newNamedOutline(root, strings.ToLower, "the notebook has no cells"), nil
 }

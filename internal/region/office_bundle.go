@@ -27,7 +27,9 @@ func (a *archive) gather(given ...*officePart) bundle {
 		if path.Ext(p.name) != ".xml" {
 			stem = path.Join(dir, "item")
 		}
-		if counts[stem]++; len(b.parts) > 0 {
+		// Some readers look for parts such as styles.xml by name, and not through relations.
+		if len(b.parts) > 0 && (stem+extension != p.name || extension != ".xml") {
+			counts[stem]++
 			stem += strconv.Itoa(counts[stem])
 		}
 		b.parts, b.names[p.name] = append(b.parts, p), stem+extension

@@ -60,7 +60,7 @@ func seconds(ticks int) string {
 	return strconv.FormatFloat(float64(ticks)/ticksPerSecond, 'f', -1, 64)
 }
 
-func (t *timeline) outline(f file) outline {
+func (t *timeline) outline() outline {
 	for _, s := range t.sounds {
 		t.length = max(t.length, time.Duration(s.frames/s.rate)*time.Second+time.Duration(s.frames%s.rate)*time.Second/time.Duration(s.rate))
 	}
@@ -77,7 +77,7 @@ func (t *timeline) outline(f file) outline {
 		}
 		pieces, from = append(pieces, t.region("t="+seconds(from)+","+seconds(to), from, to)), to
 	}
-	root, whole := joined(f, span(0, t.ticks()), pieces, nil), t.region("", 0, t.ticks())
+	root, whole := joined(span(0, t.ticks()), pieces, nil), t.region("", 0, t.ticks())
 	root.measure, root.asText = whole.measure, whole.asText
 	t.openOutline = &openOutline{newNamedOutline(root, strings.ToLower, ""), func(selector string) (*made, string) {
 		if from, to, ok := parseTimeSpan(selector, t.ticks()); ok {

@@ -152,7 +152,7 @@ func parseWAV(f file) (outline, error) {
 		}
 		return data
 	}
-	return t.outline(f), nil
+	return t.outline(), nil
 }
 
 // level returns a sample of silence, or one at full scale.

@@ -103,7 +103,7 @@ func parseWorkbook(f file) (outline, error) {
 	for _, r := range macros {
 		names = append(names, "macros\t"+a.parts[r.target].sum.String())
 	}
-	w.outline(f, strings.Join(names, "\n"))
+	w.outline(strings.Join(names, "\n"))
 	return w, nil
 }
 

@@ -27,7 +27,7 @@ func (a area) spans() (spans []depgraph.Span) {
 	return spans
 }
 
-func (w *workbook) outline(f file, names string) {
+func (w *workbook) outline(names string) {
 	w.everything = sync.OnceValue(func() depgraph.Digest {
 		sums := []depgraph.Digest{depgraph.SumFields(names)}
 		for _, s := range w.sheets {
@@ -46,7 +46,7 @@ func (w *workbook) outline(f file, names string) {
 			asPart: func() ([]byte, error) { return w.file(nil, area{}) },
 		}
 	}
-	root := joined(f, span(0, (&sheet{index: len(w.sheets)}).offset(0, 0)), sheets, rest)
+	root := joined(span(0, (&sheet{index: len(w.sheets)}).offset(0, 0)), sheets, rest)
 	if rest != nil {
 		rest.spans = []depgraph.Span{span(0, 1)}
 	}

@@ -53,6 +53,7 @@ func writeTable(b *strings.Builder, prefix string, c Check) {
 			fmt.Fprintf(b, "%s%s = %s\n", prefix, pair[0], quote(pair[1]))
 		}
 	}
+	writeList(b, prefix+"inputs", c.Inputs)
 	writeList(b, prefix+"packages", c.Packages)
 	writeList(b, prefix+"tools", c.Tools)
 }

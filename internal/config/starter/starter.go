@@ -19,7 +19,7 @@ import (
 // ecosystems are asked in order, and each adds its checks to the project. An earlier one wins when
 // two would run the same tool.
 func ecosystems() []func(*project) {
-	return []func(*project){goModules, cargoPackages, nodeScripts, makeTargets, linters}
+	return []func(*project){goModules, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks}
 }
 
 // Check is one table of the config.
@@ -30,6 +30,7 @@ type Check struct {
 	// Exactly one of Run and Use is set.
 	Run, Use string
 	Dir      string
+	Inputs   []string
 	Tools    []string
 	// Packages is the option of that name, for the Go checker.
 	Packages []string
