@@ -108,6 +108,8 @@ type Host interface {
 	Narrow(p *Process, keep func(path string, kind depgraph.Kind) depgraph.Kind) *Process
 	// History yields the receipts of any unit of the check, newest first.
 	History(unit string) depgraph.History
+	// Holds reports whether all the inputs of a receipt are as they were, before the run.
+	Holds(r *depgraph.Receipt) bool
 	// Guard voids the run if one of these changes from now on, without making them
 	// inputs. A checker guards the files behind its own inputs before it reads them.
 	Guard(inputs ...depgraph.Input)

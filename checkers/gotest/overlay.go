@@ -104,7 +104,7 @@ func (b *batch) writeOverlay(suites []*suite) (string, error) {
 // vetted reports whether the package in a folder is known to pass vet as it is now.
 func (b *batch) vetted(dir string) bool {
 	for r := range b.host.History(path.Join(dir, buildName)) {
-		if r.Verdict == depgraph.Pass && b.holds(r) {
+		if r.Verdict == depgraph.Pass && b.host.Holds(r) {
 			return true
 		}
 	}

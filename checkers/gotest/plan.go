@@ -66,7 +66,7 @@ func (s *suite) recall() {
 			s.times[name], s.total = r.Duration, s.total+r.Duration
 			if s.stale[name].Name != "" {
 				s.needsCompany = s.needsCompany || slices.Contains(r.Widened, companyNote)
-				if s.failing[name] = r.Verdict == depgraph.Fail; s.holds(r) {
+				if s.failing[name] = r.Verdict == depgraph.Fail; s.host.Holds(r) {
 					s.insisted, s.standing[name] = true, r.Verdict
 				}
 			}
@@ -74,15 +74,6 @@ func (s *suite) recall() {
 		}
 	}
 	s.first = 2*len(s.times) < len(s.tests)
-}
-
-func (b *batch) holds(r *depgraph.Receipt) bool {
-	for o := range r.Observations() {
-		if now, err := b.host.Digest(o.Input); err != nil || now != o.Digest {
-			return false
-		}
-	}
-	return true
 }
 
 // begin runs what has to come first, and returns the rest.

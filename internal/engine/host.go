@@ -62,6 +62,8 @@ func (s *session) execute(ctx context.Context, limit time.Duration, dir string, 
 
 func (a *attempt) Dir(u depgraph.Unit) string { return a.task.workDir(u) }
 
+func (a *attempt) Holds(r *depgraph.Receipt) bool { return a.judge.Holds(r) }
+
 func (a *attempt) History(name string) depgraph.History {
 	a.task.mu.Lock()
 	defer a.task.mu.Unlock()

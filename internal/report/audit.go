@@ -24,11 +24,11 @@ func (p *Printer) Audit(a *engine.Audit) error {
 			units[i] = auditedJSON{unitToJSON(&u.UnitResult), verdictState(u.Was), u.Differs(), orEmpty(u.Undeclared), orEmpty(u.Unrecorded)}
 		}
 		return struct {
-			header
+			Header
 			OK      bool          `json:"ok"`
 			Holding int           `json:"holding"`
 			Units   []auditedJSON `json:"units"`
-		}{p.header(), a.OK(), a.Holding, units}
+		}{p.Header(), a.OK(), a.Holding, units}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		var differing, unrecorded, undeclared []string
@@ -40,10 +40,10 @@ func (p *Printer) Audit(a *engine.Audit) error {
 			}
 			if len(u.Unrecorded) > 0 {
 				unrecorded = append(unrecorded, fmt.Sprintf("%s %s reads %s, so editing that would not rerun it; add it to its inputs\n",
-					p.paint(depgraph.Failed, "UNDECLARED"), name, p.line(some(u.Unrecorded, p.few()))))
+					p.paint(depgraph.Failed, "UNDECLARED"), name, p.line(Some(u.Unrecorded, p.few()))))
 			} else if len(u.Undeclared) > 0 {
 				undeclared = append(undeclared, fmt.Sprintf("%s %s also reads %s, which tracing keeps track of\n",
-					p.paint(depgraph.Stale, "UNDECLARED"), name, p.line(some(u.Undeclared, p.few()))))
+					p.paint(depgraph.Stale, "UNDECLARED"), name, p.line(Some(u.Undeclared, p.few()))))
 			}
 		}
 		p.asManyAsFit(b, slices.Concat(differing, unrecorded, undeclared), p.MaxBytes-200)
@@ -51,6 +51,6 @@ func (p *Printer) Audit(a *engine.Audit) error {
 			b.WriteString(p.paint(depgraph.Passed, "ok") + ": ")
 		}
 		fmt.Fprintf(b, "audited %d of %s; %d with another outcome, %d with undeclared reads\n",
-			len(a.Units), count(a.Holding, "receipt"), len(differing), len(unrecorded)+len(undeclared))
+			len(a.Units), Count(a.Holding, "receipt"), len(differing), len(unrecorded)+len(undeclared))
 	})
 }

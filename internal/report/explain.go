@@ -26,7 +26,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 		for _, c := range x.Commitments {
 			b.WriteString(p.commitmentBlock(c))
 			if len(x.About) > 0 {
-				fmt.Fprintf(b, "  about: %s\n", plain(strings.Join(x.About, ", ")))
+				fmt.Fprintf(b, "  about: %s\n", Plain(strings.Join(x.About, ", ")))
 			}
 		}
 		units := slices.Clone(x.Units)
@@ -46,7 +46,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 				}
 			}
 			if i > 0 && p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
-				fmt.Fprintf(b, "... and %s; name one, or add --max-bytes 0\n", count(len(units)-i, "more unit"))
+				fmt.Fprintf(b, "... and %s; name one, or add --max-bytes 0\n", Count(len(units)-i, "more unit"))
 				break
 			}
 			b.WriteString(text)
@@ -56,7 +56,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 			names[i] = n.Kind + " " + p.line(n.Name)
 		}
 		if len(names) > 0 {
-			fmt.Fprintf(b, "needed by: %s\n", some(names, p.few()))
+			fmt.Fprintf(b, "needed by: %s\n", Some(names, p.few()))
 		}
 	})
 }
@@ -95,9 +95,9 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 		case i > 0 && few > 0:
 			continue
 		}
-		text := some(slices.Compact(list), few)
+		text := Some(slices.Compact(list), few)
 		if i == len(lists)-1 && support > 0 {
-			text += "; with " + count(support, "supporting file")
+			text += "; with " + Count(support, "supporting file")
 		}
 		if len(list) > 0 {
 			fmt.Fprintf(&b, "  %s: %s\n", titles[i], text)
@@ -145,7 +145,7 @@ func verdictState(r *depgraph.Receipt) depgraph.State {
 func (p *Printer) Receipt(i *engine.Inspection) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK         bool              `json:"ok"`
 			Receipt    string            `json:"receipt"`
 			Check      string            `json:"check"`
@@ -161,7 +161,7 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 			Widened    []string          `json:"widened,omitempty"`
 			Origin     string            `json:"origin,omitempty"`
 		}{
-			p.header(), i.OK(), i.ID.String(), i.Check, i.Unit, verdictState(i.Receipt), i.Holds, i.Flaky, i.Time.UTC(),
+			p.Header(), i.OK(), i.ID.String(), i.Check, i.Unit, verdictState(i.Receipt), i.Holds, i.Flaky, i.Time.UTC(),
 			i.Duration.Milliseconds(), orEmpty(i.Reasons), findingsToJSON(i.Findings), inputsOf(i.Receipt), i.Widened, i.Origin,
 		}
 	}
@@ -171,15 +171,15 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 		if i.Holds {
 			b.WriteString("  it holds\n")
 		} else {
-			fmt.Fprintf(b, "  it %s; %s\n", p.paint(depgraph.Stale, "no longer holds"), strings.Join(p.reasons(i.Reasons), "; "))
+			fmt.Fprintf(b, "  it %s; %s\n", p.paint(depgraph.Stale, "no longer holds"), strings.Join(p.Reasons(i.Reasons), "; "))
 		}
-		for _, line := range slices.Concat(p.evidence(&engine.Trouble{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
-			fmt.Fprintf(b, "  %s\n", plain(line))
+		for _, line := range slices.Concat(p.Evidence(&engine.Trouble{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
+			fmt.Fprintf(b, "  %s\n", Plain(line))
 		}
 		inputs := inputsOf(i.Receipt)
 		for n, in := range inputs {
 			if p.MaxBytes > 0 && b.Len() > p.MaxBytes-maxLine-150 {
-				fmt.Fprintf(b, "  ... and %s; --max-bytes 0 shows all\n", count(len(inputs)-n, "more input"))
+				fmt.Fprintf(b, "  ... and %s; --max-bytes 0 shows all\n", Count(len(inputs)-n, "more input"))
 				break
 			}
 			fmt.Fprintf(b, "  %-41s  %s\n", in.Digest, p.line(in.Input))
@@ -205,9 +205,9 @@ func (p *Printer) Logs(logs []engine.Log) error {
 			}
 		}
 		return struct {
-			header
+			Header
 			Logs []logJSON `json:"logs"`
-		}{p.header(), out}
+		}{p.Header(), out}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		shown := map[depgraph.Digest]bool{} // the units of a batch share one log
@@ -216,7 +216,7 @@ func (p *Printer) Logs(logs []engine.Log) error {
 				l.Note = "this is the output of an earlier run, which no longer holds"
 			}
 			if len(logs) == 1 && l.Note != "" {
-				fmt.Fprintf(p.Err, "revalidate: %s: %s\n", plain(l.Name()), plain(l.Note))
+				fmt.Fprintf(p.Err, "revalidate: %s: %s\n", Plain(l.Name()), Plain(l.Note))
 			}
 			digest := depgraph.Sum(l.Output)
 			if l.State == depgraph.Passed && l.Note == "" && (len(l.Output) == 0 || shown[digest]) {
@@ -224,7 +224,7 @@ func (p *Printer) Logs(logs []engine.Log) error {
 			}
 			if shown[digest] = true; len(logs) > 1 {
 				l.Ran = true
-				fmt.Fprintf(b, "==> %s\n", strings.TrimSpace(p.heading(&l.UnitResult, 0)+"  "+plain(l.Note)))
+				fmt.Fprintf(b, "==> %s\n", strings.TrimSpace(p.heading(&l.UnitResult, 0)+"  "+Plain(l.Note)))
 			}
 			if b.Write(l.Output); len(logs) > 1 && len(l.Output) > 0 && l.Output[len(l.Output)-1] != '\n' {
 				b.WriteByte('\n')

@@ -24,9 +24,9 @@ func (p *Printer) Regions(file string, regions []region.Region) error {
 			out[i] = regionJSON{file + "#" + r.Selector, r.Kind, r.StartLine, r.EndLine, r.Digest.String()}
 		}
 		return struct {
-			header
+			Header
 			Regions []regionJSON `json:"regions"`
-		}{p.header(), out}
+		}{p.Header(), out}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		if len(regions) == 0 {
@@ -34,14 +34,14 @@ func (p *Printer) Regions(file string, regions []region.Region) error {
 			if region.IsBinary(file) {
 				advice = "name the whole file or, in a picture, a rectangle (#xywh=0,0,200,100)"
 			}
-			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; %s\n", plain(file), advice)
+			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; %s\n", Plain(file), advice)
 		}
 		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 		for _, r := range regions {
 			if r.StartLine > 0 || regions[len(regions)-1].StartLine > 0 {
 				fmt.Fprintf(table, "%d-%d\t", r.StartLine, r.EndLine)
 			}
-			fmt.Fprintf(table, "%s\t%s\n", r.Kind, plain(file+"#"+r.Selector))
+			fmt.Fprintf(table, "%s\t%s\n", r.Kind, Plain(file+"#"+r.Selector))
 		}
 		_ = table.Flush() // a strings.Builder takes all
 	})
@@ -51,11 +51,11 @@ func (p *Printer) Regions(file string, regions []region.Region) error {
 func (p *Printer) Show(o depgraph.Observation, text []byte) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			Address string `json:"address"`
 			Digest  string `json:"digest"`
 			Text    string `json:"text"`
-		}{p.header(), o.Input.Address(), o.Digest.String(), string(text)}
+		}{p.Header(), o.Input.Address(), o.Digest.String(), string(text)}
 	}
 	return p.print(object, func(b *strings.Builder) { b.Write(text) })
 }

@@ -15,11 +15,11 @@ func (p *Printer) baseLine(g *engine.GateResult) string {
 	if g == nil || g.Doubt == "" {
 		return ""
 	}
-	return p.paint(depgraph.Stale, "NO BASE") + " " + plain(g.Doubt) + "\n"
+	return p.paint(depgraph.Stale, "NO BASE") + " " + Plain(g.Doubt) + "\n"
 }
 
 // weakeningAdvice is the command that accepts a weakening.
-func weakeningAdvice(w depgraph.Weakening) string { return "revalidate approve " + word(w.Name) }
+func weakeningAdvice(w depgraph.Weakening) string { return "revalidate approve " + Word(w.Name) }
 
 func (p *Printer) weakeningBlock(w depgraph.Weakening) string {
 	return p.paint(depgraph.Failed, "UNAPPROVED") + " " + p.line(w.String()) + "\n  undo it, or have a reviewer run: " + p.line(weakeningAdvice(w)) + "\n"
@@ -54,17 +54,17 @@ func (p *Printer) decisions(r *engine.Result) string {
 func (p *Printer) Decided(d *engine.Decided) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK        bool                `json:"ok"`
 			Approvals []depgraph.Approval `json:"approvals"`
 			Waivers   []depgraph.Waiver   `json:"waivers"`
-		}{p.header(), true, orEmpty(d.Approvals), orEmpty(d.Waivers)}
+		}{p.Header(), true, orEmpty(d.Approvals), orEmpty(d.Waivers)}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		b.WriteString(p.decisions(&engine.Result{Approvals: d.Approvals, Waivers: d.Waivers}))
 		for _, w := range d.Waivers {
 			if len(w.Excuses) > 0 {
-				fmt.Fprintf(b, "  these may fail meanwhile: %s\n", p.line(some(w.Excuses, p.few())))
+				fmt.Fprintf(b, "  these may fail meanwhile: %s\n", p.line(Some(w.Excuses, p.few())))
 			}
 		}
 		fmt.Fprintf(b, "recorded in %s; commit it with the change\n", approvals.FileName)
@@ -85,11 +85,11 @@ func (p *Printer) Challenge(c *engine.Challenge) error {
 			regions[i] = regionJSON{r.Address, r.NoticedBy != "", r.NoticedBy, orEmpty(r.Tried)}
 		}
 		return struct {
-			header
+			Header
 			OK         bool         `json:"ok"`
 			Commitment string       `json:"commitment"`
 			Regions    []regionJSON `json:"regions"`
-		}{p.header(), c.OK(), c.Name, regions}
+		}{p.Header(), c.OK(), c.Name, regions}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		var missed, noticed []string
@@ -107,7 +107,7 @@ func (p *Printer) Challenge(c *engine.Challenge) error {
 		if c.OK() {
 			b.WriteString(p.paint(depgraph.Passed, "ok") + ": ")
 		}
-		fmt.Fprintf(b, "the checks of %s noticed damage to %d of %s\n", p.line(c.Name), len(noticed), count(len(c.Regions), "region"))
+		fmt.Fprintf(b, "the checks of %s noticed damage to %d of %s\n", p.line(c.Name), len(noticed), Count(len(c.Regions), "region"))
 	})
 }
 
@@ -132,13 +132,13 @@ func (p *Printer) Impact(impact *engine.Impact) error {
 	}
 	object := func() any {
 		out := struct {
-			header
+			Header
 			Base        string                  `json:"base,omitempty"`
 			Everything  string                  `json:"everything,omitempty"`
 			Regions     []regionJSON            `json:"regions"`
 			Units       []touchedUnitJSON       `json:"units"`
 			Commitments []touchedCommitmentJSON `json:"commitments"`
-		}{p.header(), impact.Base, impact.Everything, []regionJSON{}, []touchedUnitJSON{}, []touchedCommitmentJSON{}}
+		}{p.Header(), impact.Base, impact.Everything, []regionJSON{}, []touchedUnitJSON{}, []touchedCommitmentJSON{}}
 		for _, r := range impact.Regions {
 			out.Regions = append(out.Regions, regionJSON{r.Input, r.Kind})
 		}
@@ -153,7 +153,7 @@ func (p *Printer) Impact(impact *engine.Impact) error {
 	}
 	return p.print(object, func(b *strings.Builder) {
 		if impact.Everything != "" {
-			fmt.Fprintf(b, "everything may be affected: %s\n", plain(impact.Everything))
+			fmt.Fprintf(b, "everything may be affected: %s\n", Plain(impact.Everything))
 		}
 		var regions []string
 		for _, r := range impact.Regions {
@@ -172,7 +172,7 @@ func (p *Printer) Impact(impact *engine.Impact) error {
 		p.asManyAsFit(b, regions, p.MaxBytes/4)
 		p.asManyAsFit(b, touches("unit", impact.Units), p.MaxBytes*2/3)
 		p.asManyAsFit(b, touches("commitment", impact.Commitments), p.MaxBytes-200)
-		fmt.Fprintf(b, "%s, %s and %s affected", count(len(regions), "region"), count(len(impact.Units), "unit"), count(len(impact.Commitments), "commitment"))
+		fmt.Fprintf(b, "%s, %s and %s affected", Count(len(regions), "region"), Count(len(impact.Units), "unit"), Count(len(impact.Commitments), "commitment"))
 		if impact.Base != "" {
 			fmt.Fprintf(b, " since %.12s", impact.Base)
 		}

@@ -41,7 +41,7 @@ func (p *Printer) GitHub(r *engine.Result, prefix, summaryFile string) error {
 			place += fmt.Sprintf(",col=%d", m.column)
 		}
 		fmt.Fprintf(commands, "::%s %s,title=%s::%s\n", [...]string{"error", "warning", "notice"}[m.severity], place,
-			property.Replace(clip(m.title, 200)), message.Replace(clip(m.message, annotationLength)))
+			property.Replace(Clip(m.title, 200)), message.Replace(Clip(m.message, annotationLength)))
 	}
 	if r.OK() && len(decisionLines(r)) == 0 && len(r.LeftOut) == 0 {
 		return p.Result(r) // it quotes no check
@@ -91,7 +91,7 @@ func stepSummary(r *engine.Result, room int) string {
 			fmt.Fprintf(&b, "| and %d more | | |\n", len(r.Commitments)-i)
 			break
 		}
-		fmt.Fprintf(&b, "| %s | %s | %s |\n", Markdown(clip(c.Name, 100)), c.State, Markdown(clip(strings.Join(strings.Fields(c.Text), " "), maxLine)))
+		fmt.Fprintf(&b, "| %s | %s | %s |\n", Markdown(Clip(c.Name, 100)), c.State, Markdown(Clip(strings.Join(strings.Fields(c.Text), " "), maxLine)))
 	}
 	return b.String() + "\n"
 }

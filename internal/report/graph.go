@@ -28,10 +28,10 @@ func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
 			edges = append(edges, edgeJSON{e.From.ID(), e.To.ID(), e.Kind})
 		}
 		return struct {
-			header
+			Header
 			Nodes []nodeJSON `json:"nodes"`
 			Edges []edgeJSON `json:"edges"`
-		}{p.header(), nodes, edges}
+		}{p.Header(), nodes, edges}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		open, edge, end, node := "digraph revalidate {\n  rankdir=LR;\n", "  n%d -> n%d [label=%q];\n", "}\n", dotNode
@@ -53,13 +53,13 @@ func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
 
 func dotNode(n depgraph.Node) string {
 	shape := map[string]string{"commitment": "hexagon", "check": "box", "input": "note"}[n.Kind]
-	return fmt.Sprintf(` [label="%s", shape=%s];`, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(plain(n.Name)), shape)
+	return fmt.Sprintf(` [label="%s", shape=%s];`, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(Plain(n.Name)), shape)
 }
 
 // mermaidNode writes as an entity each character that mermaid would read as markup.
 func mermaidNode(n depgraph.Node) string {
 	var label strings.Builder
-	for _, r := range plain(n.Name) {
+	for _, r := range Plain(n.Name) {
 		if strings.ContainsRune("\"#&<>`*\\%$[]", r) {
 			fmt.Fprintf(&label, "#%d;", r)
 		} else {

@@ -24,7 +24,7 @@ type starterCheckJSON struct {
 func (p *Printer) Init(c *starter.Config, dir string) error {
 	next := "revalidate run"
 	if dir = filepath.Clean(dir); dir != "." {
-		next += " -C " + strings.TrimPrefix(word(dir), "-- ")
+		next += " -C " + strings.TrimPrefix(Word(dir), "-- ")
 	}
 	checks := []starterCheckJSON{}
 	var on, off []string
@@ -38,21 +38,21 @@ func (p *Printer) Init(c *starter.Config, dir string) error {
 	}
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK        bool               `json:"ok"`
 			File      string             `json:"file"`
 			Checks    []starterCheckJSON `json:"checks"`
 			Notes     []string           `json:"notes"`
 			Enclosing string             `json:"enclosing,omitempty"`
 			Next      string             `json:"next"`
-		}{p.header(), true, filepath.Join(c.Root, config.FileName), checks, orEmpty(c.Notes), c.Enclosing, next}
+		}{p.Header(), true, filepath.Join(c.Root, config.FileName), checks, orEmpty(c.Notes), c.Enclosing, next}
 	}
 	return p.print(object, func(b *strings.Builder) {
-		file := plain(filepath.Join(dir, config.FileName))
+		file := Plain(filepath.Join(dir, config.FileName))
 		if len(c.Checks) == 0 {
 			fmt.Fprintf(b, "found no checks; wrote %s with a commented example\n", file)
 		} else {
-			fmt.Fprintf(b, "wrote %s with %s\n", file, count(len(on), "check"))
+			fmt.Fprintf(b, "wrote %s with %s\n", file, Count(len(on), "check"))
 		}
 		p.starterList(b, on)
 		if len(off) > 0 {
@@ -63,7 +63,7 @@ func (p *Printer) Init(c *starter.Config, dir string) error {
 			fmt.Fprintf(b, "note: %s\n", p.line(note))
 		}
 		if c.Enclosing != "" {
-			fmt.Fprintf(b, "note: a folder above has a config too, %s; in this folder and below, only the new one counts\n", plain(c.Enclosing))
+			fmt.Fprintf(b, "note: a folder above has a config too, %s; in this folder and below, only the new one counts\n", Plain(c.Enclosing))
 		}
 		if len(on) == 0 {
 			next = "add or uncomment a check, then " + next

@@ -23,26 +23,26 @@ type InstalledFile struct {
 func (p *Printer) Installation(done *Installation) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK    bool            `json:"ok"`
 			Files []InstalledFile `json:"files"`
 			Notes []string        `json:"notes"`
-		}{p.header(), true, orEmpty(done.Files), orEmpty(done.Notes)}
+		}{p.Header(), true, orEmpty(done.Files), orEmpty(done.Notes)}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		for _, f := range done.Files {
 			switch {
 			case f.Action != "unchanged":
-				fmt.Fprintf(b, "%s %s\n", f.Action, plain(f.Path))
+				fmt.Fprintf(b, "%s %s\n", f.Action, Plain(f.Path))
 			case !done.Removed:
-				fmt.Fprintf(b, "already in %s\n", plain(f.Path))
+				fmt.Fprintf(b, "already in %s\n", Plain(f.Path))
 			}
 		}
 		if b.Len() == 0 {
 			b.WriteString("nothing to remove\n")
 		}
 		for _, note := range done.Notes {
-			fmt.Fprintf(b, "note: %s\n", plain(note))
+			fmt.Fprintf(b, "note: %s\n", Plain(note))
 		}
 	})
 }

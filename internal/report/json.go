@@ -6,7 +6,7 @@ import (
 )
 
 type resultJSON struct {
-	header
+	Header
 	OK          bool              `json:"ok"`
 	Interrupted bool              `json:"interrupted,omitempty"`
 	Units       []unitJSON        `json:"units"`
@@ -67,7 +67,7 @@ const maxReasons = 100
 
 func (p *Printer) resultJSON(r *engine.Result) resultJSON {
 	out := resultJSON{
-		header: p.header(), OK: r.OK(), Interrupted: r.Interrupted, Units: make([]unitJSON, len(r.Units)), Commitments: make([]commitmentJSON, len(r.Commitments)),
+		Header: p.Header(), OK: r.OK(), Interrupted: r.Interrupted, Units: make([]unitJSON, len(r.Units)), Commitments: make([]commitmentJSON, len(r.Commitments)),
 		LeftOut: r.LeftOut, Waivers: r.Waivers, Unapproved: r.Unapproved, Approvals: r.Approvals,
 	}
 	if r.Gate != nil {

@@ -55,16 +55,16 @@ func junit(r *engine.Result, prefix string) ([]byte, error) {
 	all := junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: "revalidate"}
 	p, room := &Printer{MaxBytes: 1}, junitText
 	say := func(message, text string) *junitRemark {
-		text = clip(plainLines(cmp.Or(text, message)), max(200, room))
+		text = Clip(plainLines(cmp.Or(text, message)), max(200, room))
 		room -= len(text)
-		return &junitRemark{clip(plain(message), maxLine), text}
+		return &junitRemark{Clip(Plain(message), maxLine), text}
 	}
 	for i := range r.Units {
 		u := &r.Units[i]
-		c := junitCase{Class: plain(u.Check), Name: plain(cmp.Or(u.Unit, u.Check)), Time: junitTime(u.Duration)}
-		why := strings.Join(append([]string{string(u.State)}, p.reasons(u.Reasons)...), "; ")
+		c := junitCase{Class: Plain(u.Check), Name: Plain(cmp.Or(u.Unit, u.Check)), Time: junitTime(u.Duration)}
+		why := strings.Join(append([]string{string(u.State)}, p.Reasons(u.Reasons)...), "; ")
 		if u.Trouble != nil && len(u.Findings) > 0 {
-			c.File, why = plain(path.Join(prefix, u.Findings[0].File)), u.Findings[0].Message
+			c.File, why = Plain(path.Join(prefix, u.Findings[0].File)), u.Findings[0].Message
 		}
 		switch {
 		case u.Waived:
@@ -86,7 +86,7 @@ func junit(r *engine.Result, prefix string) ([]byte, error) {
 		all.add(c)
 	}
 	for _, commitment := range r.Commitments {
-		c := junitCase{Class: ":commitments", Name: plain(commitment.Name)}
+		c := junitCase{Class: ":commitments", Name: Plain(commitment.Name)}
 		switch remark := say(string(commitment.State), p.commitmentBlock(commitment)); {
 		case commitment.State == depgraph.Verified:
 		case commitment.State.Holds() || commitment.LeftOut:
@@ -97,10 +97,10 @@ func junit(r *engine.Result, prefix string) ([]byte, error) {
 		all.add(c)
 	}
 	for _, w := range r.Unapproved {
-		all.add(junitCase{Class: ":approvals", Name: plain(string(w.Kind) + " " + w.Name), Failure: say(w.String(), p.weakeningBlock(w))})
+		all.add(junitCase{Class: ":approvals", Name: Plain(string(w.Kind) + " " + w.Name), Failure: say(w.String(), p.weakeningBlock(w))})
 	}
 	for _, line := range decisionLines(r) {
-		all.add(junitCase{Class: ":approvals", Name: clip(plain(line), maxLine), Skipped: say(line, "")})
+		all.add(junitCase{Class: ":approvals", Name: Clip(Plain(line), maxLine), Skipped: say(line, "")})
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err

@@ -74,14 +74,14 @@ func page(d *engine.Dossier) ([]byte, error) {
 	}
 	for i := range d.Units {
 		u := &d.Units[i]
-		unit := pageUnit{plain(u.Name()), u.State, p.unitBlock(u, 0, 20), plainLines(string(d.Logs[i])), orEmpty(d.RestsOn[i])}
+		unit := pageUnit{Plain(u.Name()), u.State, p.unitBlock(u, 0, 20), plainLines(string(d.Logs[i])), orEmpty(d.RestsOn[i])}
 		if u.Waived {
 			unit.State = depgraph.Waived
 		}
 		data.Units = append(data.Units, unit)
 	}
 	for i, c := range d.Commitments {
-		data.Commitments = append(data.Commitments, pageCommitment{plain(c.Name), c.State, c.Text, orEmpty(p.reasons(c.Reasons)), positions(d.About[i]), orEmpty(d.Evidence[i])})
+		data.Commitments = append(data.Commitments, pageCommitment{Plain(c.Name), c.State, c.Text, orEmpty(p.Reasons(c.Reasons)), positions(d.About[i]), orEmpty(d.Evidence[i])})
 	}
 	encoded, err := json.Marshal(data) // which escapes <, so nothing can end the element that holds it
 	script := sha256.Sum256([]byte(pageJS))

@@ -28,13 +28,19 @@ type Printer struct {
 	Notices []string
 }
 
-// header begins every JSON object.
-type header struct {
+// Header begins every JSON object. Embed it.
+type Header struct {
 	Schema  int      `json:"schema"`
 	Notices []string `json:"notices,omitempty"`
 }
 
-func (p *Printer) header() header { return header{Schema, p.Notices} }
+// Header returns the beginning of the printer's JSON object.
+func (p *Printer) Header() Header { return Header{Schema, p.Notices} }
+
+// Print writes the object as JSON, or else the text.
+func (p *Printer) Print(object any, text string) error {
+	return p.print(func() any { return object }, func(b *strings.Builder) { b.WriteString(text) })
+}
 
 // print writes the JSON object, or else the text.
 func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
@@ -44,7 +50,7 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 		return encoder.Encode(object())
 	}
 	for _, notice := range p.Notices {
-		fmt.Fprintln(p.Err, "revalidate: "+plain(notice))
+		fmt.Fprintln(p.Err, "revalidate: "+Plain(notice))
 	}
 	var b strings.Builder
 	if text(&b); b.Len() == 0 {
@@ -57,11 +63,11 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 func position(file string, line, column int) string {
 	switch {
 	case line == 0:
-		return plain(file)
+		return Plain(file)
 	case column == 0:
-		return fmt.Sprintf("%s:%d", plain(file), line)
+		return fmt.Sprintf("%s:%d", Plain(file), line)
 	}
-	return fmt.Sprintf("%s:%d:%d", plain(file), line, column)
+	return fmt.Sprintf("%s:%d:%d", Plain(file), line, column)
 }
 
 // paint colours text by the state that it stands for.
@@ -92,9 +98,9 @@ func (p *Printer) label(state depgraph.State) string {
 	}
 }
 
-// plain makes text from a user or a tool safe for one line of a terminal:
+// Plain makes text from a user or a tool safe for one line of a terminal:
 // colours are dropped, and other control characters are shown escaped.
-func plain(s string) string {
+func Plain(s string) string {
 	var b strings.Builder
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
@@ -115,8 +121,8 @@ func plain(s string) string {
 	return b.String()
 }
 
-// clip cuts text to at most limit bytes.
-func clip(s string, limit int) string {
+// Clip cuts text to at most limit bytes.
+func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
@@ -128,9 +134,9 @@ const maxLine = 300
 
 func (p *Printer) line(s string) string {
 	if p.MaxBytes == 0 {
-		return plain(s)
+		return Plain(s)
 	}
-	return clip(plain(clip(s, 4*maxLine)), maxLine)
+	return Clip(Plain(Clip(s, 4*maxLine)), maxLine)
 }
 
 func (p *Printer) lines(texts []string) []string {
@@ -149,8 +155,8 @@ func indented(lines []string) string {
 	return "  " + strings.Join(lines, "\n  ") + "\n"
 }
 
-// word quotes a name for a command line that the reader may paste.
-func word(name string) string {
+// Word quotes a name for a command line that the reader may paste.
+func Word(name string) string {
 	safe := func(r rune) bool {
 		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-./:@#+=,", r)
 	}
@@ -161,11 +167,11 @@ func word(name string) string {
 	if strings.HasPrefix(name, "-") {
 		quoted = "-- " + quoted
 	}
-	return plain(quoted)
+	return Plain(quoted)
 }
 
-// some joins the first few items and counts the rest.
-func some(items []string, few int) string {
+// Some joins the first few items and counts the rest.
+func Some(items []string, few int) string {
 	if few == 0 || len(items) <= few {
 		return strings.Join(items, ", ")
 	}
@@ -180,7 +186,8 @@ func (p *Printer) few() int {
 	return 4
 }
 
-func count(n int, noun string) string {
+// Count returns a number with its noun, as in "2 checks".
+func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

@@ -22,10 +22,10 @@ func (p *Printer) Problem(err error) error {
 	e := problemOf(err)
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK    bool    `json:"ok"`
 			Error problem `json:"error"`
-		}{p.header(), false, e}
+		}{p.Header(), false, e}
 	}
 	return p.print(object, func(*strings.Builder) {
 		place := "revalidate"
@@ -34,9 +34,9 @@ func (p *Printer) Problem(err error) error {
 		}
 		for i, line := range strings.Split(strings.TrimSpace(e.Message+"\n"+e.Hint), "\n") {
 			if i == 0 {
-				fmt.Fprintf(p.Err, "%s: %s\n", place, plain(line))
+				fmt.Fprintf(p.Err, "%s: %s\n", place, Plain(line))
 			} else {
-				fmt.Fprintf(p.Err, "  %s\n", plain(strings.TrimPrefix(line, "  ")))
+				fmt.Fprintf(p.Err, "  %s\n", Plain(strings.TrimPrefix(line, "  ")))
 			}
 		}
 	})

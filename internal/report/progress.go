@@ -69,7 +69,7 @@ func (p *Progress) draw() {
 	}
 	names := make([]string, len(p.active))
 	for i, a := range p.active {
-		if names[i] = plain(a.Name); a.Count > 1 {
+		if names[i] = Plain(a.Name); a.Count > 1 {
 			names[i] += fmt.Sprintf(" +%d", a.Count-1)
 		}
 		if a.Kind == engine.Waiting {

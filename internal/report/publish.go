@@ -53,11 +53,11 @@ func (f Files) Write(dir string, s *engine.Snapshot) (written []string, err erro
 func (p *Printer) Written(files []string) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			Files []string `json:"files"`
-		}{p.header(), files}
+		}{p.Header(), files}
 	}
-	return p.print(object, func(b *strings.Builder) { fmt.Fprintf(b, "wrote %s\n", plain(strings.Join(files, ", "))) })
+	return p.print(object, func(b *strings.Builder) { fmt.Fprintf(b, "wrote %s\n", Plain(strings.Join(files, ", "))) })
 }
 
 // severity is how much a remark weighs.
@@ -84,10 +84,10 @@ func remarks(r *engine.Result, prefix string) []remark {
 	var all []remark
 	p := &Printer{MaxBytes: 1}
 	add := func(s severity, rule, title, file string, line, column int, message string) {
-		all = append(all, remark{s, rule, plain(title), path.Join(prefix, cmp.Or(file, config.FileName)), max(1, line), column, cmp.Or(message, "it does not hold")})
+		all = append(all, remark{s, rule, Plain(title), path.Join(prefix, cmp.Or(file, config.FileName)), max(1, line), column, cmp.Or(message, "it does not hold")})
 	}
 	for _, w := range r.Unapproved {
-		add(failing, ":weakened", "unapproved change", w.File, w.Line, 0, plain(w.String())+". Undo it, or have a reviewer run: "+weakeningAdvice(w))
+		add(failing, ":weakened", "unapproved change", w.File, w.Line, 0, Plain(w.String())+". Undo it, or have a reviewer run: "+weakeningAdvice(w))
 	}
 	for i := range r.Units {
 		u, weight := &r.Units[i], failing
@@ -115,10 +115,10 @@ func remarks(r *engine.Result, prefix string) []remark {
 		}
 	}
 	if r.Gate != nil && r.Gate.Doubt != "" {
-		add(excused, ":base", "no base", "", 0, 0, plain(r.Gate.Doubt))
+		add(excused, ":base", "no base", "", 0, 0, Plain(r.Gate.Doubt))
 	}
 	for _, line := range decisionLines(r) {
-		add(informing, ":decision", "decision", approvals.FileName, 0, 0, plain(line))
+		add(informing, ":decision", "decision", approvals.FileName, 0, 0, Plain(line))
 	}
 	slices.SortStableFunc(all, func(a, b remark) int { return cmp.Compare(a.severity, b.severity) })
 	return all
@@ -128,7 +128,7 @@ func remarks(r *engine.Result, prefix string) []remark {
 func plainLines(text string) string {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	for i := range lines {
-		lines[i] = plain(lines[i])
+		lines[i] = Plain(lines[i])
 	}
 	return strings.Join(lines, "\n")
 }

@@ -6,8 +6,8 @@ import (
 	"revalidate/depgraph"
 )
 
-// reasons puts reasons into words, one phrase for each kind that lists inputs and one for each message.
-func (p *Printer) reasons(reasons []depgraph.Reason) []string {
+// Reasons puts reasons into words, one phrase for each kind that lists inputs and one for each message.
+func (p *Printer) Reasons(reasons []depgraph.Reason) []string {
 	var phrases []string
 	var kinds []depgraph.ReasonKind
 	inputs := map[depgraph.ReasonKind][]string{}
@@ -30,7 +30,7 @@ func (p *Printer) reasons(reasons []depgraph.Reason) []string {
 	}
 	for _, kind := range kinds {
 		phrase, _ := listPhrase(kind)
-		phrases = append(phrases, strings.Replace(phrase, "%", some(inputs[kind], p.few()), 1))
+		phrases = append(phrases, strings.Replace(phrase, "%", Some(inputs[kind], p.few()), 1))
 	}
 	return phrases
 }

@@ -21,6 +21,13 @@ func (p *Printer) Result(r *engine.Result) error {
 	})
 }
 
+// Entries describes what does not hold in a result, within the printer's bound.
+func (p *Printer) Entries(r *engine.Result) string {
+	var b strings.Builder
+	p.entries(&b, r, p.MaxBytes)
+	return b.String()
+}
+
 // entries writes what does not hold, as far as there is room.
 func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 	var blocks []func(detail int) string
@@ -92,7 +99,7 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 	var b strings.Builder
 	b.WriteString(p.heading(u, others))
 	if u.Trouble == nil {
-		if reasons := p.reasons(u.Reasons); len(reasons) > 0 {
+		if reasons := p.Reasons(u.Reasons); len(reasons) > 0 {
 			b.WriteString("  " + strings.Join(reasons, "; "))
 		}
 		return b.String() + "\n"
@@ -100,9 +107,9 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 	b.WriteByte('\n')
 	var lines []string
 	if u.State == depgraph.Errored {
-		lines = p.reasons(u.Reasons)
+		lines = p.Reasons(u.Reasons)
 	}
-	lines = append(lines, p.evidence(u.Trouble, detail)...)
+	lines = append(lines, p.Evidence(u.Trouble, detail)...)
 	lines = append(lines, p.sincePass(u.SincePass)...)
 	if len(u.Breaks) > 0 {
 		breaks := make([]string, len(u.Breaks))
@@ -113,7 +120,7 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 		if u.State == depgraph.Failed {
 			verb = "breaks: "
 		}
-		lines = append(lines, verb+some(breaks, p.few()))
+		lines = append(lines, verb+Some(breaks, p.few()))
 	}
 	return b.String() + indented(lines)
 }
@@ -139,8 +146,8 @@ func (p *Printer) heading(u *engine.UnitResult, others int) string {
 	return s
 }
 
-// evidence returns the findings or, if there are none, the end of the log.
-func (p *Printer) evidence(t *engine.Trouble, detail int) []string {
+// Evidence returns the findings or, if there are none, the end of the log.
+func (p *Printer) Evidence(t *engine.Trouble, detail int) []string {
 	var lines []string
 	shown := t.Findings
 	if detail > 0 && len(shown) > detail+1 {
@@ -197,22 +204,22 @@ func (p *Printer) sincePass(reasons []depgraph.Reason) []string {
 	if len(inputs) == 0 {
 		return nil
 	}
-	return []string{"changed since it passed: " + some(inputs, p.few())}
+	return []string{"changed since it passed: " + Some(inputs, p.few())}
 }
 
 func (p *Printer) statement(s engine.Statement) string {
 	text := strings.Join(strings.Fields(s.Text), " ")
 	if p.MaxBytes > 0 {
-		text = clip(text, 100)
+		text = Clip(text, 100)
 	}
 	if text == "" {
 		return p.line(s.Name)
 	}
-	return p.line(s.Name) + ` ("` + plain(text) + `")`
+	return p.line(s.Name) + ` ("` + Plain(text) + `")`
 }
 
 func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
-	return p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n" + indented(p.reasons(c.Reasons))
+	return p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n" + indented(p.Reasons(c.Reasons))
 }
 
 // summary is the last line: the counts, what was left out, and the next command.
@@ -258,11 +265,11 @@ func (p *Printer) Summary(r *engine.Result) (text, next string) {
 	}
 	var counts []string
 	if len(r.Unapproved) > 0 {
-		counts = append(counts, p.paint(depgraph.Failed, count(len(r.Unapproved), "unapproved change")))
+		counts = append(counts, p.paint(depgraph.Failed, Count(len(r.Unapproved), "unapproved change")))
 	}
 	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
 		if n := states[state]; state == depgraph.Errored && n > 0 {
-			counts = append(counts, p.paint(state, count(n, "error")))
+			counts = append(counts, p.paint(state, Count(n, "error")))
 		} else if n > 0 {
 			counts = append(counts, p.paint(state, fmt.Sprintf("%d %s", n, state)))
 		}
@@ -293,7 +300,7 @@ func (p *Printer) Summary(r *engine.Result) (text, next string) {
 		}
 	}
 	if len(r.Commitments) > 0 {
-		s += fmt.Sprintf("; %d of %s verified", standings[depgraph.Verified], count(len(r.Commitments), "commitment"))
+		s += fmt.Sprintf("; %d of %s verified", standings[depgraph.Verified], Count(len(r.Commitments), "commitment"))
 	}
 	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
 		if standings[state] > 0 {
@@ -304,22 +311,22 @@ func (p *Printer) Summary(r *engine.Result) (text, next string) {
 		s += fmt.Sprintf("; base %.12s", r.Gate.Base)
 	}
 	if len(flaky) > 0 {
-		s += "; flaky: " + some(flaky, p.few())
+		s += "; flaky: " + Some(flaky, p.few())
 	}
 	if len(r.LeftOut) > 0 {
-		s += "; left out: " + p.line(some(r.LeftOut, p.few()))
+		s += "; left out: " + p.line(Some(r.LeftOut, p.few()))
 	}
 	switch failed, errored := first[depgraph.Failed], first[depgraph.Errored]; {
 	case failed != nil:
-		next = "revalidate log " + word(failed.Check)
+		next = "revalidate log " + Word(failed.Check)
 	case errored != nil && len(errored.Log) > 0:
-		next = "revalidate log " + word(errored.Check)
+		next = "revalidate log " + Word(errored.Check)
 	case first[depgraph.Stale] != nil:
 		next = "revalidate run"
 	case manual != "" && !r.OK() && errored == nil:
-		next = "revalidate run " + word(manual)
+		next = "revalidate run " + Word(manual)
 	case open != "" && errored == nil:
-		next = "revalidate why " + word(open)
+		next = "revalidate why " + Word(open)
 	}
 	return s, next
 }

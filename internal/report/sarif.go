@@ -18,7 +18,7 @@ func sarif(r *engine.Result, prefix string) ([]byte, error) {
 	type object = map[string]any
 	// Brackets would make a link, and braces a placeholder.
 	escape := strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
-	text := func(s string, limit int) object { return object{"text": clip(s, limit)} }
+	text := func(s string, limit int) object { return object{"text": Clip(s, limit)} }
 	rules, results, known := []object{}, []object{}, map[string]bool{}
 	all := remarks(r, prefix)
 	decisions := slices.IndexFunc(all, func(m remark) bool { return m.severity == informing })
@@ -28,9 +28,9 @@ func sarif(r *engine.Result, prefix string) ([]byte, error) {
 	// Decisions keep their place, however many findings there are.
 	all = slices.Concat(all[:min(decisions, max(0, sarifResults-len(all[decisions:])))], all[decisions:])
 	for _, m := range all[:min(len(all), sarifResults)] {
-		id := clip(plain(m.rule), 255)
+		id := Clip(Plain(m.rule), 255)
 		if !known[id] {
-			about, help := "The check "+id+" must pass.", "See its output with: revalidate log "+word(m.rule)
+			about, help := "The check "+id+" must pass.", "See its output with: revalidate log "+Word(m.rule)
 			if sort, own := strings.CutPrefix(m.rule, ":"); own {
 				about, help = map[string]string{
 					"weakened": "A change to a check, a commitment or a protected file needs an approval.", "commitment": "A commitment must be verified.",

@@ -12,7 +12,7 @@ import (
 func (p *Printer) Store(info engine.StoreInfo) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			OK       bool   `json:"ok"`
 			Dir      string `json:"dir"`
 			Format   string `json:"format"`
@@ -22,11 +22,11 @@ func (p *Printer) Store(info engine.StoreInfo) error {
 			Receipts int    `json:"receipts"`
 			Logs     int    `json:"logs"`
 			Damaged  int    `json:"damaged"`
-		}{p.header(), info.Intact(), info.Dir, cache.Format, info.Size, info.Limit, info.Units, info.Receipts, info.Logs, info.Damaged}
+		}{p.Header(), info.Intact(), info.Dir, cache.Format, info.Size, info.Limit, info.Units, info.Receipts, info.Logs, info.Damaged}
 	}
 	return p.print(object, func(b *strings.Builder) {
-		fmt.Fprintf(b, "%s: %s for %s, %s; %s of %s\n", plain(info.Dir),
-			count(info.Receipts, "receipt"), count(info.Units, "unit"), count(info.Logs, "log"), size(info.Size), size(info.Limit))
+		fmt.Fprintf(b, "%s: %s for %s, %s; %s of %s\n", Plain(info.Dir),
+			Count(info.Receipts, "receipt"), Count(info.Units, "unit"), Count(info.Logs, "log"), size(info.Size), size(info.Limit))
 	})
 }
 

@@ -199,10 +199,10 @@ func (w *Watch) endRun() {
 func (p *Printer) Daemon(s workspace.DaemonStatus) error {
 	object := func() any {
 		return struct {
-			header
+			Header
 			workspace.DaemonStatus
 			Usable bool `json:"usable"`
-		}{p.header(), s, s.Usable()}
+		}{p.Header(), s, s.Usable()}
 	}
 	return p.print(object, func(b *strings.Builder) {
 		switch {
@@ -211,7 +211,7 @@ func (p *Printer) Daemon(s workspace.DaemonStatus) error {
 		case !s.Usable():
 			fmt.Fprintf(b, "daemon %d is of another build, user or container, and is not used; `revalidate daemon start` replaces it\n", s.PID)
 		default:
-			fmt.Fprintf(b, "daemon %d is running: %s watched, %d checked on disk\n", s.PID, count(s.Watched, "folder"), s.Scanned)
+			fmt.Fprintf(b, "daemon %d is running: %s watched, %d checked on disk\n", s.PID, Count(s.Watched, "folder"), s.Scanned)
 		}
 	})
 }

@@ -30,7 +30,7 @@ func (w *Watch) draw() {
 	case w.run != nil:
 		status := "running"
 		if len(w.run.changed) > 0 {
-			status += " after " + p.line(some(w.run.changed, 3))
+			status += " after " + p.line(Some(w.run.changed, 3))
 		}
 		lines = w.overview(cmp.Or(w.result, &engine.Result{}), status, columns, rows)
 	case w.result != nil:
@@ -52,7 +52,7 @@ func (w *Watch) overview(r *engine.Result, status string, columns, rows int) []s
 	p := w.printer
 	var b strings.Builder
 	for _, notice := range p.Notices {
-		b.WriteString(plain(notice) + "\n")
+		b.WriteString(Plain(notice) + "\n")
 	}
 	p.entries(&b, r, p.MaxBytes)
 	summary, details := wrap(status, columns), wrap(b.String(), columns)

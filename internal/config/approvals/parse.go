@@ -39,7 +39,7 @@ func Parse(data []byte) (*File, error) {
 		return p.File, &Error{Message: err.Error(), Hint: restoreHint}
 	}
 	var first, conflict *Error
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(strings.ReplaceAll(string(text), "\r", "\n")) {
 		p.number++
 		if isConflictMarker(line) {
 			conflict = cmp.Or(conflict, &Error{p.number, "a merge left a conflict here",

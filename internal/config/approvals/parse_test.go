@@ -18,7 +18,7 @@ waiver "a b" by=x at=2026-01-02T03:04:05Z until=2026-02-01 reason="line\nbreak"
 `
 
 func TestFormatKeepsDecisionsAndComments(t *testing.T) {
-	for _, text := range []string{sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), strings.TrimSpace(sample)} {
+	for _, text := range []string{sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), strings.ReplaceAll(sample, "\n", "\r"), strings.TrimSpace(sample)} {
 		f, err := Parse([]byte(text))
 		if err != nil {
 			t.Fatal(err)
