@@ -58,7 +58,7 @@ func run(python, binary string, runs int) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	fmt.Println("| File | `regions` | Peer | Ratio | Against a tenth the size | No-op |\n|---|---|---|---|---|---|")
 	var before cost
 	for i, c := range []struct {

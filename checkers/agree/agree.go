@@ -2,6 +2,7 @@
 package agree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -137,7 +138,7 @@ func (c *checker) compare(k *inspect.Case, source, other statement) {
 			if same {
 				return
 			}
-			hint += why
+			hint = cmp.Or(hint, why)
 		}
 	}
 	a, b := closest(wanted, given)

@@ -12,16 +12,17 @@ import (
 func readings(s, beside statement) []string {
 	texts := []string{s.text}
 	first, rest, _ := strings.Cut(s.text, "\n")
-	if region.IsMarkdown(s.passage.Name) {
+	switch {
+	case region.IsMarkdown(s.passage.Name):
 		if s.passage.Selector != "" && strings.HasPrefix(first, "#") {
 			texts = append(texts, rest)
 		}
 		if !region.IsMarkdown(beside.passage.Name) {
 			texts = append(texts, region.CodeBlocks(s.passage.Text)...)
 		}
-	} else if extensionIn(".docx", s.passage.Input) && s.passage.Selector != "" {
+	case extensionIn(".docx", s.passage.Input) && s.passage.Selector != "":
 		texts = append(texts, rest)
-	} else if quotes(beside.passage.Input) && !quotes(s.passage.Input) {
+	case quotes(beside.passage.Input) && !quotes(s.passage.Input):
 		texts = append(texts, withoutLeadingComment(s.text))
 	}
 	for i := range texts {

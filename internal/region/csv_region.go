@@ -56,13 +56,18 @@ func (t *csvTable) columns() []node {
 	return columns
 }
 
-// column finds one by its name or, failing that, its number.
+// column finds one by its name, in any case if need be, or, failing that, its number.
 func (t *csvTable) column(name string) (index int, hint string) {
-	var found []int
+	var found, alike []int
 	for i, field := range t.names {
-		if strings.TrimSpace(field) == name {
+		if field = strings.TrimSpace(field); field == name {
 			found = append(found, i)
+		} else if strings.EqualFold(field, name) {
+			alike = append(alike, i)
 		}
+	}
+	if len(found) == 0 {
+		found = alike
 	}
 	if len(found) == 1 {
 		return found[0], ""

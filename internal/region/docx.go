@@ -98,7 +98,7 @@ func (m *manuscript) findBookmarks() {
 		}
 		blocks, waiting = append(append(blocks, waiting...), e), nil
 	}
-	body.kids = append(blocks, waiting...)
+	body.kids = slices.Concat(blocks, waiting)
 }
 
 // addBlocks looks into a content control only if there is a heading in it.

@@ -84,8 +84,8 @@ func (x *extraction) copy(e *element) *element {
 		}
 	})
 	for e := range copied.all() {
-		for i := len(e.kids) - 1; i >= 0; i-- {
-			if start := e.kids[i]; start.local() == "bookmarkStart" {
+		for i, start := range slices.Backward(e.kids) {
+			if start.local() == "bookmarkStart" {
 				e.kids = slices.Insert(e.kids, i+1, tag(start.sibling("bookmarkEnd"), start.sibling("id"), start.attr("id")))
 			}
 		}

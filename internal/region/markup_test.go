@@ -105,7 +105,8 @@ func TestTablesHoweverTheyWereSaved(t *testing.T) {
 	checkText(t, "a.csv", "size,tags\n5\" disk,a;b;c\n", "col=size", "5\" disk\n")
 	checkText(t, "a.tsv", "a, b\tc\n1, 2\t3\n", "col=c", "3\n")
 	checkFault(t, "a.csv", clean, "row=2-9", "rows 1 to 3")
-	checkFault(t, "a.csv", clean, "col=price", "nearest: #col=Price")
+	checkText(t, "a.csv", clean, "col=price", "1.5\n2\n")
+	checkFault(t, "a.csv", clean, "col=Prize", "nearest: #col=Price")
 	checkFault(t, "a.csv", "a,a\n1,2\n", "col=a", "columns 1 and 2 both have that name")
 }
 

@@ -118,7 +118,7 @@ func (a *archive) read(name string, use func(io.Reader) error) error {
 	}
 	r, err := a.entries[name].Open()
 	if err == nil {
-		defer r.Close()
+		defer func() { _ = r.Close() }()
 		err = use(r)
 	}
 	if syntax, ok := errors.AsType[*SyntaxError](err); ok {

@@ -95,7 +95,7 @@ func readTrack(s sampling, samples io.Reader) (*soundTrack, error) {
 	t, r := &soundTrack{sampling: s}, bufio.NewReaderSize(samples, 1<<16)
 	fullScale := 1 - math.Pow(2, float64(1-8*min(s.bytes, 2)))
 	buffer, runs := make([]byte, (s.frameAt(1)+1)*s.frameSize()), make([]int, s.channels)
-	for tick := 0; tick < maxTicks; tick++ {
+	for tick := range maxTicks {
 		n, err := io.ReadFull(r, buffer[:(s.frameAt(tick+1)-s.frameAt(tick))*s.frameSize()])
 		if n -= n % s.frameSize(); n > 0 {
 			var level Loudness

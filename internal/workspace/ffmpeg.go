@@ -41,7 +41,7 @@ func transcode(ffmpeg string, job region.Transcoding, use func(io.Reader) error)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer func() { _ = os.RemoveAll(folder) }()
 	if err := os.WriteFile(filepath.Join(folder, "input"), job.Data, 0o600); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func transcode(ffmpeg string, job region.Transcoding, use func(io.Reader) error)
 	if err != nil {
 		return err
 	}
-	defer written.Close()
+	defer func() { _ = written.Close() }()
 	return use(written)
 }
 

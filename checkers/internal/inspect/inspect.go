@@ -169,7 +169,7 @@ func (k *Case) Passage(in depgraph.Input) (p Passage, err error) {
 		}
 		return p, err
 	}
-	if p.Text, err = k.Files.Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
+	if p.Text, err = k.Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
 		return p, fmt.Errorf("%s is not text; leave it out of the check", in.Name)
 	}
 	return p, err
