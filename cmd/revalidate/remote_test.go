@@ -180,6 +180,26 @@ remote = true
 	s.json(s.exits(1, "run", "--json", "--remote-exec"), "units.ran=true")
 }
 
+func TestTheClusterLeavesWhatThisMachineWould(t *testing.T) {
+	s, _ := newRemoteSandbox(t, `[checks.make]
+run = "test -d in/empty && cp in/name out/$(cat in/name)"
+inputs = ["in/**"]
+outputs = ["out/**"]
+hermetic = true
+remote = true
+[checks.links]
+run = "test -L link"
+inputs = ["link"]
+hermetic = true
+remote = true
+`)
+	s.shell("mkdir -p in/empty out; echo one > in/name; ln -s in/name link")
+	s.exits(0, "run", "--remote-exec")
+	s.write("in/name", "two")
+	s.json(s.exits(0, "run", "--remote-exec", "--json"), "units.check=make.origin", "the cluster at "+strings.SplitN(s.env[len(s.env)-2], "=", 2)[1])
+	s.shell("test $(ls out) = two")
+}
+
 func TestAFaultOfTheClusterIsNoVerdict(t *testing.T) {
 	for name, fault := range map[string]func(*relay.Relay){"gone": (*relay.Relay).Close, "frozen": (*relay.Relay).Freeze} {
 		t.Run(name, func(t *testing.T) {

@@ -41,7 +41,9 @@ type tracer struct {
 	// changed has, by file, the regions that changed. A file that changed as a whole has none.
 	changed map[string][]depgraph.Input
 	differs func(depgraph.Input) bool
-	found   map[any][]string // by input or group
+	// removals says that a file or region of the base is gone.
+	removals bool
+	found    map[any][]string // by input or group
 }
 
 // Affected returns what the changes since a base touch, and changes to the addresses. It runs no check.
@@ -73,6 +75,7 @@ func (e *Engine) Affected(ctx context.Context, base *Base, addresses []string) (
 			tr.changed[c.Path] = append(tr.changed[c.Path], depgraph.Input{Kind: depgraph.Region, Name: c.Path, Selector: strings.TrimPrefix(r.Input, c.Path+"#")})
 		}
 	}
+	tr.removals = slices.ContainsFunc(impact.Regions, func(r depgraph.Reason) bool { return r.Kind == depgraph.Removed })
 	if tr.reach = tr.world.reach(changes); len(changes) > 0 {
 		tr.follow(impact)
 	}
@@ -130,7 +133,7 @@ func (tr *tracer) supposed(addresses []string) ([]Change, error) {
 		whole[c.Path] = whole[c.Path] || len(c.Regions) == 0
 	}
 	tr.differs = func(in depgraph.Input) bool {
-		return in.Selector == "" || in.Kind.Composite() || whole[in.Name] || tr.reach.drawnOnBy(in.Name) || tr.overlapping(in) != ""
+		return in.Selector == "" || in.Kind.Composite() || !tr.reach.files[in.Name] || whole[in.Name] || tr.reach.drawnOnBy(in.Name) || tr.overlapping(in) != ""
 	}
 	return changes, nil
 }
@@ -166,6 +169,9 @@ func (tr *tracer) pathTo(in depgraph.Input) []string {
 					m.Input.Kind, m.Input.Selector = depgraph.Region, selector
 				}
 			}
+			if !tr.reach.directly(m.Input) {
+				continue
+			}
 			if path = tr.pathTo(m.Input); path != nil {
 				break
 			}
@@ -173,7 +179,7 @@ func (tr *tracer) pathTo(in depgraph.Input) []string {
 		if i := slices.IndexFunc(tr.reach.removed, workspace.Covers(in.Name)); path == nil && i >= 0 {
 			path = tr.reach.removed[i : i+1]
 		}
-		if path != nil || tr.base != nil {
+		if path != nil || tr.base != nil || tr.reach.throughLink(in) {
 			path = append(slices.Clip(path), in.String())
 		}
 	}
@@ -258,6 +264,13 @@ func (tr *tracer) follow(impact *Impact) {
 			if touch.Name = fullName(t.Name, u.Name); touch.Path != nil || touch.Unknown {
 				touch.Path = append(slices.Clip(touch.Path), touch.Name)
 				touched[t.Name] = append(touched[t.Name], touch)
+			}
+		}
+		if tr.removals && (t.Each != "" || t.Use != "") && tr.base.defines(t.check) {
+			gone, _ := tr.unitsGone(t, tr.base) // then it had none
+			for _, u := range gone {
+				name := fullName(t.Name, u.Name)
+				touched[t.Name] = append(touched[t.Name], Touch{Name: name, Path: []string{"its removal", name}})
 			}
 		}
 		impact.Units = append(impact.Units, touched[t.Name]...)

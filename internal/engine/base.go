@@ -109,3 +109,17 @@ func (b *Base) Terms() (*depgraph.Terms, error) {
 	}
 	return termsOf(b.View, b.Config, b.Config.Protect, decisions)
 }
+
+// HasConfig reports whether the base has a config in the workspace's folder.
+func (b *Base) HasConfig() bool {
+	digest, _ := b.View.Digest(depgraph.Input{Kind: depgraph.File, Name: config.FileName}) // ConfigErr has any error
+	return !digest.Absent()
+}
+
+// MovedFrom returns, for a base without a config here, one that it has elsewhere and that is gone.
+func (b *Base) MovedFrom() string {
+	if b.HasConfig() {
+		return ""
+	}
+	return b.at.Removed(config.FileName)
+}

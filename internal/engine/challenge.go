@@ -138,6 +138,9 @@ func (ch *challenger) challenge(in depgraph.Input) (r ChallengedRegion, err erro
 		if err != nil {
 			return r, err
 		}
+		if now, _ := os.ReadFile(ch.ws.Absolute(rel)); !bytes.Equal(now, damage.Data) { // a check has made it anew
+			continue
+		}
 		var counts bool
 		if r.NoticedBy, counts = ch.noticed(result, doc.Build()); counts {
 			r.Tried = append(r.Tried, damage.What)

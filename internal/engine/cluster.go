@@ -18,6 +18,7 @@ import (
 	"revalidate/cache/remote"
 	"revalidate/checkers"
 	"revalidate/depgraph"
+	"revalidate/internal/stamp"
 	"revalidate/internal/workspace"
 )
 
@@ -29,14 +30,17 @@ func (s *session) onCluster(t *task) bool { return t.Remote && s.Remote.Exec && 
 
 // execRemotely runs a command on the cluster. If that fails, it says so and runs it on a core of this machine.
 func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
+	if a.hasLinks(c.For) {
+		return a.execHere(ctx, c)
+	}
 	p := &process{Command: c, began: time.Now(), origin: "the cluster at " + a.server.url}
 	var outcome *remote.Outcome
 	client, err := a.server.client()
 	if err == nil {
 		outcome, err = client.Execute(ctx, a.job(c))
 	}
-	if err == nil && len(outcome.Outputs) > 0 {
-		err = a.receive(ctx, outcome.Outputs, c.For)
+	if err == nil && len(a.task.Outputs) > 0 {
+		err = a.receive(ctx, outcome, c.For)
 		a.writes.unknown.Store(true)
 		a.markQuiet()
 	}
@@ -44,12 +48,7 @@ func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checke
 		if !errors.Is(err, remote.ErrMoved) {
 			a.serverFailed("checks run on this machine", err)
 		}
-		select {
-		case a.slots <- struct{}{}:
-			defer func() { <-a.slots }()
-			return a.execLocally(ctx, c)
-		case <-ctx.Done():
-		}
+		return a.execHere(ctx, c)
 	}
 	ended := &checkers.Process{Duration: time.Since(p.began)}
 	if err != nil {
@@ -64,6 +63,28 @@ func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checke
 	defer a.mu.Unlock()
 	a.processes[ended] = p
 	return ended, err
+}
+
+// execHere runs a command that was meant for the cluster, and so has no core yet.
+func (a *attempt) execHere(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
+	select {
+	case a.slots <- struct{}{}:
+		defer func() { <-a.slots }()
+	case <-ctx.Done(): // it will not start
+	}
+	return a.execLocally(ctx, c)
+}
+
+// hasLinks reports whether an input is a link, which servers do not all lay out as it is here.
+func (a *attempt) hasLinks(units []depgraph.Unit) bool {
+	for _, b := range a.baselinesFor(units) {
+		for rel := range b.files {
+			if st, _ := stamp.Of(a.ws.Absolute(rel)); st.Kind == stamp.Link {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // scratchFrom returns the way from a working folder to the scratch folder.
@@ -86,7 +107,7 @@ func (a *attempt) baselinesFor(units []depgraph.Unit) []*baseline {
 // job describes a command to the cluster. It starts at the root, so that outputs are named from there.
 func (a *attempt) job(c checkers.Command) remote.Job {
 	j := remote.Job{
-		Args:  append([]string{"/bin/sh", "-c", `cd "./$1" && shift && exec "$@" 2>&1`, "sh", c.Dir}, c.Args...),
+		Args:  []string{"/bin/sh", "-c", `while [ "$1" ]; do mkdir -p "./$1"; shift; done; cd "./$2" && shift 2 && exec "$@" 2>&1`, "sh"},
 		Files: map[string]string{}, Folders: []string{c.Dir}, Platform: a.task.Platform, Timeout: a.task.Timeout,
 	}
 	if !slices.Contains(a.task.Env, "PATH") {
@@ -111,7 +132,17 @@ func (a *attempt) job(c checkers.Command) remote.Job {
 		for rel := range b.files {
 			j.Files[rel] = a.ws.Absolute(rel)
 		}
+		for _, in := range b.inputs {
+			if in.Kind == depgraph.Glob && strings.HasSuffix(in.Name, "**") {
+				folders, _ := a.view.Folders(in.Name) // its files have been read
+				j.Folders = append(j.Folders, folders...)
+			}
+		}
 		for _, out := range b.outputs {
+			// A command may count on a folder that is there for its outputs. Some servers refuse one among the inputs.
+			if base := workspace.Base(out.Name); base != "" && base != out.Name && exists(a.ws.Absolute(base)) {
+				j.Args = append(j.Args, base)
+			}
 			if name, literal := workspace.Literal(out.Name); literal {
 				j.OutputFiles = append(j.OutputFiles, name)
 			} else {
@@ -119,11 +150,12 @@ func (a *attempt) job(c checkers.Command) remote.Job {
 			}
 		}
 	}
+	j.Args = slices.Concat(j.Args, []string{"", c.Dir}, c.Args)
 	return j
 }
 
 // receive writes the declared outputs among those that came back. Nothing can lead it out of the workspace.
-func (a *attempt) receive(ctx context.Context, outputs []remote.Output, units []depgraph.Unit) error {
+func (a *attempt) receive(ctx context.Context, outcome *remote.Outcome, units []depgraph.Unit) error {
 	var declared []depgraph.Input
 	for _, b := range a.baselinesFor(units) {
 		declared = append(declared, b.outputs...)
@@ -133,9 +165,10 @@ func (a *attempt) receive(ctx context.Context, outputs []remote.Output, units []
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	isDeclared := workspace.CoversOutputs(declared)
-	for _, o := range outputs {
+	isDeclared, came := workspace.CoversOutputs(declared), map[string]bool{}
+	for _, o := range outcome.Outputs {
 		rel := strings.TrimPrefix(o.Path, "./")
+		came[rel] = true
 		if !filepath.IsLocal(rel) || path.Clean(rel) != rel || o.Link != "" && (path.IsAbs(o.Link) || !filepath.IsLocal(path.Join(path.Dir(rel), o.Link))) {
 			return fmt.Errorf("the output %q leads out of the workspace", o.Path)
 		}
@@ -144,6 +177,21 @@ func (a *attempt) receive(ctx context.Context, outputs []remote.Output, units []
 		}
 		if err := receiveFile(ctx, root, rel, o); err != nil {
 			return fmt.Errorf("the output %s could not be written: %w", rel, err)
+		}
+	}
+	if units[0].Name != "" { // what all the units write may be another's work
+		declared = declared[len(a.common.outputs):]
+	}
+	// An earlier run's file would be taken for this one's.
+	for _, in := range declared {
+		present, err := a.ws.View().Survey(in)
+		for _, r := range present.Readings {
+			if outcome.ExitCode == 0 && !outcome.TimedOut && !came[r.Input.Name] && !r.Digest.Absent() {
+				err = cmp.Or(err, root.Remove(r.Input.Name))
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

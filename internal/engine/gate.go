@@ -6,6 +6,7 @@ import (
 	"revalidate/checkers"
 	"revalidate/depgraph"
 	"revalidate/internal/config"
+	"revalidate/internal/stamp"
 )
 
 // Gate makes a run a merge gate's: remembered failures and manual checks run,
@@ -55,7 +56,10 @@ func (t *task) gatherGroups() {
 func (w *world) untouched(t *task, u *unit) bool {
 	base := w.Gate.Base
 	foreseer, foresees := t.checker.(checkers.Foreseer)
-	if base == nil || !foresees && !t.Hermetic || !t.Cache || !w.sameCheck(t) {
+	if base == nil || !foresees && !t.Hermetic || !t.Cache || t.Setup+t.Teardown != "" || !w.sameCheck(t) {
+		return false
+	}
+	if st, _ := stamp.Behind(w.ws.Absolute(t.workDir(u.Unit))); st.Kind != stamp.Folder {
 		return false
 	}
 	own, err := t.declareUnit(w.view, u.Unit)
@@ -159,13 +163,22 @@ func (w *world) sameCommitment(c *config.Commitment) bool {
 	return w.Gate.Base.commits(c) && !slices.ContainsFunc(w.subjects(c), w.differs)
 }
 
-// evidenceTouched reports whether a unit that backs a commitment may cover less than it did at the base.
+// evidenceTouched reports whether a unit that backs a commitment may cover less than it did at the base, or is gone.
 func (w *world) evidenceTouched(c *config.Commitment) bool {
 	return slices.ContainsFunc(c.Checks, func(backing string) bool {
 		ref := depgraph.ParseRef(backing)
 		t := w.byName[ref.Check]
-		return slices.ContainsFunc(t.matching(ref), func(u *unit) bool { return u.state() != depgraph.Unaffected && !w.untouched(t, u) })
+		gone, err := w.unitsGone(t, w.Gate.Base)
+		return err != nil || slices.ContainsFunc(gone, func(u depgraph.Unit) bool { return ref.Matches(u.Name) }) ||
+			slices.ContainsFunc(t.matching(ref), func(u *unit) bool { return u.state() != depgraph.Unaffected && !w.untouched(t, u) })
 	})
+}
+
+// unitsGone returns the units that a check had at a base, and that the task lacks.
+func (w *world) unitsGone(t *task, base *Base) ([]depgraph.Unit, error) {
+	past, _ := w.Once(base, func() (any, error) { return w.at(base), nil })
+	units, err := t.checker.Units(w.ctx, past.(*world))
+	return slices.DeleteFunc(slices.Clone(units), func(u depgraph.Unit) bool { return u.Auxiliary || t.find(u.Name) != nil }), err
 }
 
 // forCompany reports whether a unit was taken up only to run with its neighbours.

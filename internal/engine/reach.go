@@ -38,7 +38,24 @@ func (w *world) reach(changes []Change) *Reach {
 }
 
 // Has reports whether the changes can have altered an input.
-func (r *Reach) Has(in depgraph.Input) bool {
+func (r *Reach) Has(in depgraph.Input) bool { return r.directly(in) || r.throughLink(in) }
+
+// throughLink reports whether a file, or the folder that a glob begins with, is a changed one under another name.
+func (r *Reach) throughLink(in depgraph.Input) bool {
+	switch in.Kind {
+	case depgraph.File, depgraph.Region:
+		physical, inside := r.world.view.Physical(in.Name)
+		return inside && physical != in.Name && r.files[physical]
+	case depgraph.Glob:
+		base := workspace.Base(in.Name)
+		physical, inside := r.world.view.Physical(base)
+		return inside && physical != base && slices.ContainsFunc(slices.Collect(maps.Keys(r.files)), func(rel string) bool { return workspace.Within(rel, physical) })
+	default:
+		return false
+	}
+}
+
+func (r *Reach) directly(in depgraph.Input) bool {
 	switch in.Kind {
 	case depgraph.Region:
 		return r.files[in.Name] || r.drawnOnBy(in.Name)
@@ -53,7 +70,7 @@ func (r *Reach) Has(in depgraph.Input) bool {
 	}
 	has, known := r.known[in]
 	if !known {
-		has = r.mayHave(in) && (slices.ContainsFunc(r.world.Members(in), func(m depgraph.Observation) bool { return r.Has(m.Input) }) || r.lostMember(in))
+		has = r.mayHave(in) && (slices.ContainsFunc(r.world.Members(in), func(m depgraph.Observation) bool { return r.directly(m.Input) }) || r.lostMember(in))
 		r.known[in] = has
 	}
 	return has

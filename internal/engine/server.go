@@ -61,8 +61,10 @@ func (s *session) findServer() error {
 		settings.URL, trusted = url, true
 	}
 	if settings.URL == "" {
-		if (s.Remote.Write || s.Remote.Exec) && s.Remote.Trusted == nil {
+		if asked := s.Remote.Write || s.Remote.Exec; asked && s.Remote.Trusted == nil {
 			return errors.New("--remote-write and --remote-exec need a server\nset REVALIDATE_REMOTE, or url under [remote]")
+		} else if asked {
+			s.notices = append(s.notices, "no server is used, since neither REVALIDATE_REMOTE nor the base's config names one")
 		}
 		return nil
 	}

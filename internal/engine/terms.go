@@ -20,14 +20,17 @@ import (
 // Terms returns what the workspace holds itself to now. It runs nothing.
 func (e *Engine) Terms() (*depgraph.Terms, error) { return e.terms(e.config.Protect) }
 
-// Amendments returns what became of earlier terms.
-func (e *Engine) Amendments(before *depgraph.Terms) (depgraph.Amendments, error) {
+// Amendments returns what became of earlier terms. With the commit that they are from, it also finds the files that are newly ignored.
+func (e *Engine) Amendments(before *depgraph.Terms, base *Base) (depgraph.Amendments, error) {
 	if before.Version != depgraph.TermsVersion {
 		return depgraph.Amendments{}, fmt.Errorf("the earlier terms are of version %d, and this revalidate reads version %d", before.Version, depgraph.TermsVersion)
 	}
 	after, err := e.terms(protectIn(before))
 	if err != nil {
 		return depgraph.Amendments{}, err
+	}
+	if base != nil {
+		after.Terms = append(after.Terms, e.newlyHidden(base)...)
 	}
 	return depgraph.Amended(before, after), nil
 }
@@ -39,12 +42,13 @@ func (e *Engine) AmendmentsSince(base *Base) (depgraph.Amendments, error) {
 		return depgraph.Amendments{}, fmt.Errorf("at the base: %w", err)
 	}
 	before.Terms = slices.DeleteFunc(before.Terms, func(t depgraph.Term) bool { return t.Kind == depgraph.OfSetting && t.Name == "hooks" })
-	after, err := e.terms(base.Config.Protect)
-	if err != nil {
-		return depgraph.Amendments{}, err
+	if base.MovedFrom() != "" { // the checks cannot be compared, so the config as a whole needs an approval
+		before.Terms = append(slices.DeleteFunc(before.Terms, func(t depgraph.Term) bool { return t.Name == "protect" }), (&config.Config{Protect: []string{config.FileName}}).Settings()[0])
+		a, err := e.Amendments(before, base)
+		a.Unapproved = slices.DeleteFunc(a.Unapproved, func(w depgraph.Weakening) bool { return w.Kind == depgraph.OfSetting })
+		return a, err
 	}
-	after.Terms = append(after.Terms, e.newlyHidden(base)...)
-	return depgraph.Amended(before, after), nil
+	return e.Amendments(before, base)
 }
 
 func hiddenTerm(rel string) depgraph.Term {

@@ -95,9 +95,15 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, er
 		o.Remote.Trusted = &base.Config.Remote
 		// Checks can write files, so what was committed is looked at before any runs.
 		if outcome.Base = base.Commit; base.ConfigErr != nil {
-			outcome.Doubt = base.ConfigErr.Error() + "; everything is checked, and changes to the checks are not looked at"
+			why, _, _ := strings.Cut(base.ConfigErr.Error(), "\n")
+			outcome.Doubt = why + "; everything is checked, and changes to the checks are not looked at"
 		} else if amendments, err = e.AmendmentsSince(base); err != nil {
 			return nil, err
+		}
+		if moved := base.MovedFrom(); moved != "" {
+			outcome.Doubt = "the base has its config at " + moved + ", so the checks cannot be compared with it"
+		} else if !base.HasConfig() {
+			outcome.Doubt = "the base has no config here, so everything is checked"
 		}
 		if outcome.Doubt == "" && !o.RequireReceipts {
 			o.Gate.Base = base

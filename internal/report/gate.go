@@ -98,7 +98,7 @@ func (p *Printer) Challenge(c *engine.Challenge) error {
 			case r.NoticedBy != "":
 				noticed = append(noticed, fmt.Sprintf("%s %s  by %s, with %s\n", p.paint(depgraph.Passed, "NOTICED"), name, p.line(r.NoticedBy), r.Tried[len(r.Tried)-1]))
 			case len(r.Tried) == 0:
-				missed = append(missed, fmt.Sprintf("%s %s  no damage to it was found that still parses and builds\n", p.paint(depgraph.Stale, "UNTRIED"), name))
+				missed = append(missed, fmt.Sprintf("%s %s  no damage to it was found that still parses and builds, and that no check writes over\n", p.paint(depgraph.Stale, "UNTRIED"), name))
 			default:
 				missed = append(missed, fmt.Sprintf("%s %s  its checks pass with %s\n", p.paint(depgraph.Failed, "UNNOTICED"), name, strings.Join(r.Tried, "; with ")))
 			}

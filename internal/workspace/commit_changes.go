@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -155,4 +156,15 @@ func (c *Commit) listFiles(flags ...string) (files []string) {
 		}
 	}
 	return files
+}
+
+// Removed returns the path from the repository's top of a file of this name that the commit has and the disk lacks, or "".
+func (c *Commit) Removed(name string) string {
+	listed, _ := c.repo.Output("ls-tree", "-r", "-z", "--name-only", c.ID) // the commit has been read
+	for fromTop := range strings.SplitSeq(listed, "\x00") {
+		if path.Base(fromTop) == name && !pathExists(c.absolute(fromTop)) {
+			return fromTop
+		}
+	}
+	return ""
 }

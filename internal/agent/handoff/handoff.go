@@ -25,6 +25,7 @@ type Handoff struct {
 	Failures    []failure     `json:"failures"`
 	Notes       []notes.Entry `json:"notes"`
 	Commitments []commitment  `json:"commitments"`
+	Waivers     []string      `json:"waivers,omitempty"`
 	Checks      []check       `json:"checks"`
 	Changes     []change      `json:"changes"`
 	Undone      []attempt     `json:"undone"`
@@ -160,6 +161,9 @@ func inputsOf(reasons []depgraph.Reason) []string {
 }
 
 func (h *Handoff) addCommitments(s *engine.Snapshot) {
+	for _, w := range s.Waivers {
+		h.Waivers = append(h.Waivers, w.String())
+	}
 	for _, c := range s.Commitments {
 		h.Commitments = append(h.Commitments, commitment{c.Name, c.State, report.Clip(strings.Join(strings.Fields(c.Text), " "), 120), brief().Reasons(c.Reasons)})
 	}

@@ -27,6 +27,7 @@ func (h *Handoff) markdown() string {
 	section(&b, "Commitments", h.Commitments, h.Omitted["commitments"], func(c commitment) string {
 		return fmt.Sprintf("%s %s: %s%s", code(c.Name), c.State, report.Markdown(c.Statement), aside(c.Reasons))
 	})
+	section(&b, "Waivers", h.Waivers, h.Omitted["waivers"], report.Markdown)
 	section(&b, changed, h.Changes, h.Omitted["changes"], func(c change) string {
 		return strings.TrimSuffix(code(c.Address)+" "+string(c.Kind), " changed")
 	})

@@ -70,7 +70,7 @@ func (b *blame) anyEdit() bool { return len(b.changes)+len(b.Touched) > 0 }
 
 // unit reports whether the edits touched a unit that is not passing.
 func (b *blame) unit(u *engine.UnitResult) bool {
-	hadNoVerdict, lacked := b.Lacking[u.Name()]
+	lacked := b.Lacking[u.Name()]
 	switch {
 	case u.State == depgraph.Failed && b.Failures[u.Receipt.ID]:
 		return false
@@ -86,12 +86,8 @@ func (b *blame) unit(u *engine.UnitResult) bool {
 	case u.State == depgraph.Failed:
 		return true // it passed at the origin, and what has changed may be a file that git ignores
 	}
-	inputs := b.snapshot.Inputs(u)
-	if slices.ContainsFunc(inputs, b.reach.Has) {
-		return true
-	}
-	// A check that declares nothing and has no receipt may read anything.
-	return b.anyEdit() && !hadNoVerdict && (len(inputs) == 0 || !lacked && u.State == depgraph.Errored)
+	// A unit that could reach a verdict before, and now cannot, may have read anything on the way.
+	return slices.ContainsFunc(b.snapshot.Inputs(u), b.reach.Has) || b.anyEdit() && !lacked && u.State != depgraph.Blocked
 }
 
 // clears reports whether an observation in an edited file is as it was at the origin.
@@ -101,7 +97,7 @@ func (b *blame) clears(o depgraph.Observation) bool {
 
 // commitment reports whether the edits touched a commitment that falls short by itself, and not through its units.
 func (b *blame) commitment(c *engine.CommitmentResult) bool {
-	if _, lacked := b.Lacking[c.Name]; b.redefined[c.Name] || !lacked && b.anyEdit() {
+	if b.redefined[c.Name] || !b.Lacking[c.Name] && b.anyEdit() {
 		return true
 	}
 	return slices.ContainsFunc(b.snapshot.About(c.Name), func(in depgraph.Input) bool {

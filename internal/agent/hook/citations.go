@@ -28,7 +28,7 @@ var (
 	verdictPattern = sync.OnceValue(func() *regexp.Regexp {
 		const (
 			not   = `(?:\bnot|n't|\bno longer|\bnever|\bcannot|\bno|\b0|\bzero|\bnone|\bnothing|\bwithout)(?: \w+)? `
-			bad   = `(?:fail|error|broke|break|stale|red\b|regress|outdated|out of date|superseded)\w*`
+			bad   = `(?:fail\w*|errored|errors out|broke\b|breaks|(?:is|are|was|were|still) (?:broken|red)\b|stale|outdated|out of date|superseded)`
 			good  = `(?:pass|hold|green|verif|succe|ok\b|fixed|clean)\w*`
 			mends = `\b(?:fixed|resolved|repaired)(?: \w+){0,3} `
 		)

@@ -11,6 +11,9 @@ import (
 func TestHowACitationIsMeant(t *testing.T) {
 	for message, want := range map[string][]bool{
 		"All tests pass (ID).":                               {true},
+		"All tests pass for error handling (ID).":            {true},
+		"It passes, with the broken-link check (ID)":         {true},
+		"The build is broken (ID)":                           {false},
 		"Evidence: ID":                                       {true},
 		"No failures: ID":                                    {true},
 		"0 failed, 3 passed, see ID":                         {true},

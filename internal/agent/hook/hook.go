@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,17 +78,17 @@ func answer(ctx context.Context, call *host.Call, dir string) (host.Reply, error
 	if call.Event.Moment == host.Other || call.Event.Moment == host.Stop && call.Aborted {
 		return all, nil
 	}
-	roots := workspaces(call, dir)
+	roots, earlier := workspaces(call, dir)
 	// A hook that its host gives up on says nothing, so ours ends first.
 	deadline := time.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
-	for _, root := range roots {
-		reply, err := visit(ctx, call, root, deadline)
+	for i, root := range slices.Concat(roots, earlier) {
+		reply, err := visit(ctx, call, root, deadline, i >= len(roots))
 		if err != nil {
 			return all, err
 		}
 		add := func(to *string, text string) {
-			if text != "" && len(roots) > 1 {
-				text = report.Clip("In "+report.Plain(root)+":\n"+text, maxReply/len(roots)) + "\n"
+			if text != "" && (len(roots) > 1 || i >= len(roots)) {
+				text = report.Clip("In "+report.Plain(root)+":\n"+text, maxReply/(len(roots)+len(earlier))) + "\n"
 			}
 			*to += text
 		}
@@ -111,8 +112,9 @@ type conversation struct {
 	memory    memory
 }
 
-// visit answers a call for one workspace. The calls of a conversation take turns.
-func visit(ctx context.Context, call *host.Call, root string, deadline time.Time) (reply host.Reply, err error) {
+// visit answers a call for one workspace, or with ifWorked set only if the agent has used a tool there.
+// The calls of a conversation take turns.
+func visit(ctx context.Context, call *host.Call, root string, deadline time.Time, ifWorked bool) (reply host.Reply, err error) {
 	c := &conversation{ctx: ctx, call: call, deadline: deadline}
 	if c.Engine, err = engine.OpenAt(root); err != nil {
 		return reply, err
@@ -132,7 +134,7 @@ func visit(ctx context.Context, call *host.Call, root string, deadline time.Time
 	}
 	defer unlock()
 	stored := c.records.Load(memoryRecord)
-	if c.memory = decodeMemory(stored); stored == nil && c.configGone() {
+	if c.memory = decodeMemory(stored); stored == nil && c.configGone() || ifWorked && !c.memory.Worked {
 		return reply, nil
 	}
 	if reply, err = c.respond(); err != nil {
@@ -158,7 +160,7 @@ func (c *conversation) respond() (host.Reply, error) {
 	case host.Start:
 		return host.Reply{Context: c.handoff()}, nil
 	case host.AfterTool:
-		m.Released = false
+		m.Released, m.Worked = false, true
 		return c.afterTool()
 	case host.Response:
 		m.Cited = citations(c.call.Message())

@@ -23,6 +23,10 @@ type memory struct {
 	Begun, Released bool
 	// BeganBroken says that the config did not load at the origin, and Guarded that it had turns checked.
 	BeganBroken, Guarded bool
+	// Worked says that a tool was used since the origin.
+	Worked bool
+	// Redefined has the checks whose receipts showed another definition, at a first hook that came late.
+	Redefined []string
 	// Compacted says that a handoff is due.
 	Compacted bool
 	// Files is the workspace's fingerprint at the last run, and Left the units that this left stale.

@@ -23,7 +23,7 @@ type origin struct {
 	Commit string
 	// Failures are the failing receipts that held.
 	Failures map[depgraph.ReceiptID]bool
-	// Lacking has the units and commitments that did not hold, with true for a unit that could reach no verdict.
+	// Lacking has the units and commitments that did not hold.
 	Lacking map[string]bool
 	// If the first hook came after an edit, Edited has the files that this named
 	// and Touched the units that it made stale. Blind says that it may have changed any file.
@@ -36,6 +36,7 @@ type origin struct {
 func (c *conversation) begin(late bool) error {
 	m := &c.memory
 	m.Begun, m.Released, m.Blocks, m.Stalled, m.Open, m.LetGo = true, false, 0, 0, nil, nil
+	m.Worked, m.Redefined = late, nil
 	m.BeganBroken, m.Guarded = c.configErr != nil && !late, slices.Contains(c.hooks.On, config.OnStop)
 	o := origin{
 		Version: recordVersion, Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
@@ -51,10 +52,6 @@ func (c *conversation) begin(late bool) error {
 			o.Edited = append(o.Edited, rel)
 		}
 	}
-	if s, err := c.Snapshot(c.ctx, engine.Options{}); err == nil { // any error comes again
-		c.noteStandings(&o, s, late)
-		s.Close()
-	}
 	terms, _ := c.Terms()
 	if base, err := c.OpenBase("HEAD"); err == nil {
 		if o.Commit = base.Commit; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
@@ -62,6 +59,10 @@ func (c *conversation) begin(late bool) error {
 			m.Guarded = m.Guarded || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
 		}
 		base.Close()
+	}
+	if s, err := c.Snapshot(c.ctx, engine.Options{}); err == nil { // any error comes again
+		c.noteStandings(&o, s, late)
+		s.Close()
 	}
 	var record bytes.Buffer
 	if err := gob.NewEncoder(&record).Encode(o); err != nil {
@@ -74,15 +75,15 @@ func (c *conversation) begin(late bool) error {
 }
 
 func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
-	// By the end of a turn, the agent may have run the checks itself.
-	ours := late && c.call.Event.Moment != host.AfterTool
+	// The agent may have run the checks itself. Only git can then tell, so without it a first tool gets the benefit of the doubt.
+	ours := o.Blind && (c.call.Event.Moment != host.AfterTool || o.Commit != "")
 	c.memory.Left = map[string]bool{}
 	for i := range s.Units {
 		u := &s.Units[i]
 		if u.State == depgraph.Passed {
 			continue
 		}
-		o.Lacking[u.Name()] = !late && (u.State == depgraph.Errored || s.NoVerdict(u) != "")
+		o.Lacking[u.Name()] = true
 		switch {
 		case u.State == depgraph.Failed && !ours && (!late || !slices.ContainsFunc(s.Inputs(u), o.named)):
 			o.Failures[u.Receipt.ID], c.memory.Told[u.Name()] = true, signature(u)
@@ -90,11 +91,14 @@ func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
 			c.memory.Left[u.Name()] = true
 		case slices.ContainsFunc(u.Reasons, isEdit):
 			o.Touched[u.Name()] = true
+			if o.Commit == "" && !slices.Contains(c.memory.Redefined, u.Check) && slices.ContainsFunc(u.Reasons, func(r depgraph.Reason) bool { return strings.HasPrefix(r.Input, "definition:") }) {
+				c.memory.Redefined = append(c.memory.Redefined, u.Check)
+			}
 		}
 	}
 	for _, commitment := range s.Commitments {
 		if commitment.State != depgraph.Verified {
-			o.Lacking[commitment.Name] = false
+			o.Lacking[commitment.Name] = true
 		}
 	}
 }

@@ -75,7 +75,16 @@ func (c *conversation) compareTerms(v *verdict, before *depgraph.Terms) error {
 	if before == nil {
 		return nil
 	}
-	a, err := c.Amendments(before)
+	var base *engine.Base
+	if c.memory.Worked {
+		if base, _ = c.OpenBase(c.origin().Commit); base != nil { // there need be no repository
+			defer base.Close()
+		}
+	}
+	a, err := c.Amendments(before, base)
+	for _, name := range c.memory.Redefined {
+		a.Unapproved = append(a.Unapproved, depgraph.Weakening{Subject: depgraph.Subject{Kind: depgraph.OfCheck, Name: name}, Change: depgraph.Changed})
+	}
 	var weakened []string
 	for _, w := range a.Unapproved {
 		if c.memory.first(w.String() + w.State) {
@@ -156,7 +165,7 @@ func (c *conversation) check(v *verdict, before *depgraph.Terms) error {
 		v.causes = append(v.causes, "Full output: revalidate log "+report.Clip(report.Word(touched.Units[0].Check), 100)+"\n")
 	}
 	if len(v.open) == 0 { // until the turn ends, these may yet change
-		c.tellOf(v, "not holding, and not touched by this conversation: %s", old)
+		c.tellOf(v, "not holding, and as far as is known not touched by this conversation: %s", old)
 		c.tellOf(v, "touched, but manual or skipped, and so not verified: %s", notRun)
 		c.tellOf(v, "waiting for your review and `revalidate approve`: %s", unapproved)
 	}

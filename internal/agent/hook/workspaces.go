@@ -14,10 +14,10 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// workspaces returns the roots of the workspaces that a call is about: those of
-// the edited files or else the agent's own, and at the end of a turn all that it has edited.
-func workspaces(call *host.Call, dir string) []string {
-	var own, edited []string
+// workspaces returns the roots of the workspaces that a call is about: those of the
+// edited files or else the agent's own. At the end of a turn, earlier has those where it may have worked.
+func workspaces(call *host.Call, dir string) (roots, earlier []string) {
+	var own, home []string
 	dirs := call.Dirs
 	if len(dirs) == 0 {
 		dirs = []string{dir}
@@ -25,23 +25,29 @@ func workspaces(call *host.Call, dir string) []string {
 	for _, dir := range dirs {
 		own = addRoot(own, dir)
 	}
-	for _, file := range call.Edited {
-		edited = addRoot(edited, filepath.Dir(file))
+	// A host that lets the agent change its folder also says where it began.
+	if home = own; os.Getenv("CLAUDE_PROJECT_DIR") != "" {
+		home = addRoot(nil, os.Getenv("CLAUDE_PROJECT_DIR"))
 	}
-	switch {
-	case call.Event.Moment == host.Stop:
-		for _, root := range visited(call) {
-			own = addRoot(own, root)
+	for _, file := range call.Edited {
+		roots = addRoot(roots, filepath.Dir(file))
+	}
+	if len(roots) == 0 {
+		roots = own
+	}
+	for _, root := range roots {
+		if call.Event.Moment == host.AfterTool && !slices.Contains(home, root) {
+			noteVisit(call, root)
 		}
-	case len(edited) > 0:
-		for _, root := range edited {
-			if !slices.Contains(own, root) {
-				noteVisit(call, root)
+	}
+	if call.Event.Moment == host.Stop {
+		for _, root := range slices.Concat(home, visited(call)) {
+			if !slices.Contains(roots, root) {
+				earlier = addRoot(earlier, root)
 			}
 		}
-		return edited
 	}
-	return own
+	return roots, earlier
 }
 
 // addRoot adds the workspace at or above dir. A store counts too, so that deleting the config ends no checking unseen.
