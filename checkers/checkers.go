@@ -54,6 +54,10 @@ type Divider interface {
 	Divides() bool
 }
 
+
+// Closer is a Checker that may leave a process running between calls.
+type Closer interface{ Close() }
+
 // Workspace is a checker's view of the files. Paths are relative to its root, with slashes.
 type Workspace interface {
 	// Root returns the absolute path of the workspace.

@@ -4,8 +4,10 @@ import (
 	"revalidate/checkers"
 	"revalidate/checkers/agree"
 	"revalidate/checkers/gotest"
+	"revalidate/checkers/jstest"
 	linkcheck "revalidate/checkers/links"
 	"revalidate/checkers/media"
+	"revalidate/checkers/pytest"
 	"revalidate/checkers/schema"
 	"revalidate/checkers/text"
 )
@@ -18,4 +20,7 @@ var builtins = map[string]func(checkers.Spec) (checkers.Checker, error){
 	"schema":  schema.New,
 	"text":    text.New,
 	"media":   media.New,
+	"pytest":  pytest.New,
+	"vitest":  jstest.NewVitest,
+	"jest":    jstest.NewJest,
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"revalidate/cache"
+	"revalidate/checkers"
 	"revalidate/internal/config"
 	"revalidate/internal/workspace"
 )
@@ -122,6 +123,11 @@ func (e *Engine) BecomeDaemon() (release func(), ok bool) {
 
 // Close saves what was learned about the files, and returns what the store had to say.
 func (e *Engine) Close() (notices []string) {
+	for _, c := range e.checks {
+		if closer, ok := c.checker.(checkers.Closer); ok {
+			closer.Close()
+		}
+	}
 	if !e.ws.HasDaemon() || e.ws.LearnedMuch() { // a daemon knows the rest already
 		if index := e.ws.Index(); index != nil {
 			e.store.SaveIndex(e.ws.Root(), index)

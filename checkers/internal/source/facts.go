@@ -1,0 +1,205 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/workspace"
+)
+
+// The sorts of input. Receipts store these letters.
+const (
+	topFact        = "t" // a module less the bodies of its functions
+	bodyFact       = "b" // the bodies of one symbol
+	existsFact     = "e" // whether a file is there
+	importableFact = "i" // the entries of a folder that would answer to some names in Python
+	namesFact      = "n" // the paths that match a glob
+	mentionsFact   = "m" // those of them that hold some text
+)
+
+// Facts makes a check's own inputs, and is the [checkers.Interpreter] for them.
+type Facts struct {
+	Check  string
+	Parser *Parser
+}
+
+func (f *Facts) input(kind depgraph.Kind, name, selector, sort, detail string) depgraph.Input {
+	return depgraph.Input{Kind: kind, Name: name, Selector: selector, Filter: f.Check + "\x00" + sort + "\x00" + detail}
+}
+
+// Top is what loading a module depends on: all but the bodies of its functions, and that it compiles.
+func (f *Facts) Top(file string) depgraph.Input {
+	return f.input(depgraph.Facts, file, "", topFact, "")
+}
+
+// Executed is the body of a function that a test executed, which covers it for a commitment.
+func (f *Facts) Executed(file, symbol string) depgraph.Input {
+	return f.input(depgraph.Symbol, file, symbol, bodyFact, "")
+}
+
+// Exists is whether there is a file, whatever it holds.
+func (f *Facts) Exists(file string) depgraph.Input {
+	return f.input(depgraph.Fact, file, "", existsFact, "")
+}
+
+// Importable is what Python would find in a folder for these sorted names of modules, and the packages that are installed there.
+func (f *Facts) Importable(dir string, names []string) depgraph.Input {
+	return f.input(depgraph.Facts, "modules in "+path.Clean(dir)+"/", "", importableFact, path.Clean(dir)+"\x00"+strings.Join(names, " "))
+}
+
+// Names is which files match a glob, whatever they hold.
+func (f *Facts) Names(glob string) depgraph.Input {
+	return f.input(depgraph.Facts, "files named "+glob, "", namesFact, glob)
+}
+
+// Mentions is which of the files that match a glob hold some text.
+func (f *Facts) Mentions(glob, text string) depgraph.Input {
+	return f.input(depgraph.Facts, "files with "+text, "", mentionsFact, glob+"\x00"+text)
+}
+
+// Close ends what the facts have started.
+func (f *Facts) Close() { f.Parser.stopServing() }
+
+func sortOf(in depgraph.Input) (sort, detail string) {
+	_, rest, _ := strings.Cut(in.Filter, "\x00")
+	sort, detail, _ = strings.Cut(rest, "\x00")
+	return sort, detail
+}
+
+type outlineKey string
+
+// OutlineOf returns the outline of a file, or nil if there is no such file.
+func OutlineOf(w checkers.Workspace, file string) (*Outline, error) {
+	o, err := w.Once(outlineKey(file), func() (any, error) {
+		if digest, err := w.Digest(depgraph.Input{Kind: depgraph.Stat, Name: file}); err != nil || digest.Absent() {
+			return (*Outline)(nil), err
+		}
+		record, err := w.Derive(file, "outline", func(data []byte) string { return Parse(file, data).encode() })
+		return decode(record), err
+	})
+	return o.(*Outline), err
+}
+
+// Digest implements [checkers.Interpreter].
+func (f *Facts) Digest(ctx context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
+	switch sort, _ := sortOf(in); sort {
+	case bodyFact:
+		o, err := OutlineOf(w, in.Name)
+		if o != nil {
+			if i := slices.IndexFunc(o.Symbols, func(s Symbol) bool { return s.Name == in.Selector }); i >= 0 {
+				return o.Symbols[i].body, err
+			}
+		}
+		return depgraph.Digest{}, err
+	case existsFact:
+		if info, err := os.Stat(filepath.Join(w.Root(), in.Name)); err == nil && info.Mode().IsRegular() {
+			return present(), nil
+		}
+		return depgraph.Digest{}, nil
+	}
+	members, err := f.members(ctx, w, in)
+	return depgraph.NewManifest(members).Digest, err
+}
+
+// Members implements [checkers.Interpreter].
+func (f *Facts) Members(ctx context.Context, w checkers.Workspace, in depgraph.Input) []depgraph.Observation {
+	members, _ := f.members(ctx, w, in) // Digest reports the error
+	return depgraph.NewManifest(members).Observations
+}
+
+func present() depgraph.Digest { return depgraph.SumFields("present") }
+
+func member(kind depgraph.Kind, name, selector string, digest depgraph.Digest) depgraph.Observation {
+	return depgraph.Observation{Input: depgraph.Input{Kind: kind, Name: name, Selector: selector}, Digest: digest}
+}
+
+func (f *Facts) members(ctx context.Context, w checkers.Workspace, in depgraph.Input) (members []depgraph.Observation, err error) {
+	switch sort, detail := sortOf(in); sort {
+	case topFact:
+		return f.top(ctx, w, in.Name)
+	case namesFact:
+		for _, file := range Match(w, detail) {
+			members = append(members, member(depgraph.Fact, file, "", present()))
+		}
+	case mentionsFact:
+		glob, text, _ := strings.Cut(detail, "\x00")
+		for _, file := range Match(w, glob) {
+			// A file that cannot be read may hold it.
+			if holds, _ := w.Derive(file, "holds "+text, func(data []byte) string { return strconv.FormatBool(bytes.Contains(data, []byte(text))) }); holds != "false" {
+				members = append(members, member(depgraph.Fact, file, "", present()))
+			}
+		}
+	case importableFact:
+		dir, joined, _ := strings.Cut(detail, "\x00")
+		names := strings.Split(joined, " ")
+		entries, _ := os.ReadDir(filepath.Join(w.Root(), dir)) // a folder that is gone has none
+		for _, e := range entries {
+			stem, _, dotted := strings.Cut(e.Name(), ".")
+			_, sought := slices.BinarySearch(names, stem)
+			if ext := path.Ext(e.Name()); sought && (!dotted || slices.Contains([]string{".py", ".pyc", ".so", ".pyd"}, ext)) || ext == ".dist-info" || ext == ".egg-info" {
+				members = append(members, member(depgraph.Fact, path.Join(dir, e.Name()), "", present()))
+			}
+		}
+	default:
+		err = fmt.Errorf("%s is of a kind that this version does not know", in)
+	}
+	return members, err
+}
+
+// top returns the parts of a module's top level. Those that are not functions cover their regions.
+func (f *Facts) top(ctx context.Context, w checkers.Workspace, file string) ([]depgraph.Observation, error) {
+	o, err := OutlineOf(w, file)
+	if o == nil || err != nil {
+		return nil, err
+	}
+	if o.Opaque != "" || !f.Parser.accepts(ctx, w, file) {
+		return []depgraph.Observation{member(depgraph.Fact, file, "", o.Bytes)}, nil
+	}
+	members := []depgraph.Observation{member(depgraph.Symbol, file, ":own", o.rest)}
+	for _, s := range o.Symbols {
+		switch {
+		case len(s.Bodies) > 0:
+			members = append(members, member(depgraph.Fact, file, s.Name, s.head))
+		case s.class:
+			members = append(members, member(depgraph.Symbol, file, s.Name+":own", s.head))
+		default:
+			members = append(members, member(depgraph.Symbol, file, s.Name, s.head))
+		}
+	}
+	return members, nil
+}
+
+// Glob returns the input for a pattern. It skips what git ignores, like any other, and also installed packages.
+func Glob(pattern string) depgraph.Input {
+	return workspace.WithoutGlobs(depgraph.Input{Kind: depgraph.Glob, Name: pattern}, "**/node_modules/**", "**/site-packages/**")
+}
+
+// Match returns the files of a [Glob], in order.
+func Match(w checkers.Workspace, glob string) (files []string) {
+	for _, m := range w.Members(Glob(glob)) {
+		files = append(files, m.Input.Name)
+	}
+	slices.Sort(files)
+	return files
+}
+
+// Guard voids a run if a module that matches the glob changes, and returns those modules.
+// Only they can be divided, since nothing vouches for the outline of any other.
+func Guard(h checkers.Host, glob string) map[string]bool {
+	guarded := map[string]bool{}
+	var inputs []depgraph.Input
+	for _, file := range Match(h, glob) {
+		guarded[file], inputs = true, append(inputs, depgraph.Input{Kind: depgraph.Stat, Name: file})
+	}
+	h.Guard(inputs...)
+	return guarded
+}

@@ -1,0 +1,251 @@
+// Package source gives the checkers of Python and JavaScript their inputs: a
+// module's top level, the bodies of its functions, and the names of files.
+package source
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf16"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/syntax"
+	"revalidate/internal/wire"
+)
+
+// Outline divides a module into what takes effect when it is loaded and what does only when it is called.
+type Outline struct {
+	// Opaque says why the module cannot be divided. It then counts byte for byte.
+	Opaque  string
+	Symbols []Symbol
+	// Variables are those of the environment that it spells out, in JavaScript.
+	Variables []string
+	// Globs says that it has its bundler list folders.
+	Globs bool
+	// Bytes is the digest of its content.
+	Bytes depgraph.Digest
+	// rest is the digest of the top level outside the symbols, and of their order.
+	rest depgraph.Digest
+}
+
+// Symbol is all the declarations of one name.
+type Symbol struct {
+	Name   string
+	Bodies []Body
+	class  bool
+	// head is the digest of all but its bodies and its members.
+	head, body depgraph.Digest
+}
+
+// Body is where a function is.
+type Body struct {
+	// FirstLine is that of its decorators or signature. Start and End bound its statements.
+	FirstLine  int
+	Start, End Position
+}
+
+// Position has a line from 1, and a column from 0 in UTF-16 units, as source maps count them.
+type Position struct{ Line, Column int }
+
+// Compare orders positions.
+func (p Position) Compare(q Position) int {
+	if p.Line != q.Line {
+		return p.Line - q.Line
+	}
+	return p.Column - q.Column
+}
+
+// At returns the functions that hold a line.
+func (o *Outline) At(line int) (names []string) {
+	for _, s := range o.Symbols {
+		if slices.ContainsFunc(s.Bodies, func(b Body) bool { return b.FirstLine <= line && line <= b.End.Line }) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// Parse outlines a module. Comments and layout are left out of its digests.
+func Parse(path string, data []byte) *Outline {
+	o := &Outline{Bytes: depgraph.Sum(data)}
+	language := syntax.Of(path)
+	switch plain := bytes.ReplaceAll(data, []byte("\r\n"), nil); {
+	case language == nil:
+		o.Opaque = "it is neither Python nor JavaScript"
+		return o
+	case bytes.ContainsAny(plain, "\r\u2028\u2029\ufeff"):
+		o.Opaque = "it has a byte order mark or unusual line breaks"
+	}
+	if language.Name != "Python" {
+		o.Globs = globPattern().Match(data)
+		for _, m := range variablePattern().FindAllSubmatch(data, -1) {
+			o.Variables = append(o.Variables, string(m[1]))
+		}
+	}
+	tree, err := language.Parse(data)
+	if unknown, ok := errors.AsType[*syntax.Error](err); ok {
+		o.Opaque = unknown.Reason
+	}
+	if o.Opaque == "" {
+		o.divide(tree)
+	}
+	return o
+}
+
+var (
+	globPattern     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("import\\.meta\\.glob|import\\(\\s*`") })
+	variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\benv(?:\??\.|\[["'])([A-Z_][A-Z0-9_]*)\b`) })
+)
+
+// divider sends each token of a tree to the top level, or to the head or the body of a symbol.
+type divider struct {
+	*syntax.Tree
+	python     bool
+	lineStarts []int
+	declared   map[*syntax.Node]syntax.Symbol
+	byName     map[string]*draft
+}
+
+type draft struct {
+	Symbol
+	heads, bodies wire.Writer
+}
+
+func (o *Outline) divide(tree *syntax.Tree) {
+	d := &divider{Tree: tree, python: tree.Language.Name == "Python", declared: map[*syntax.Node]syntax.Symbol{}, byName: map[string]*draft{}}
+	offset := 0
+	for line := range bytes.SplitAfterSeq(tree.Source, []byte("\n")) {
+		d.lineStarts, offset = append(d.lineStarts, offset), offset+len(line)
+	}
+	var drafts []*draft
+	for _, s := range tree.Symbols() {
+		if d.declared[s.Node] = s; d.byName[s.Name] == nil {
+			d.byName[s.Name] = &draft{Symbol: Symbol{Name: s.Name, class: s.Kind == syntax.Class}}
+			drafts = append(drafts, d.byName[s.Name])
+		}
+	}
+	var rest wire.Writer
+	d.write(&rest, tree.Root, nil)
+	o.rest = depgraph.Sum(rest)
+	for _, s := range drafts {
+		if s.head = depgraph.Sum(s.heads); len(s.Bodies) > 0 {
+			s.body = depgraph.Sum(s.bodies)
+		}
+		o.Symbols = append(o.Symbols, s.Symbol)
+	}
+}
+
+// write adds a node to out. Inside a symbol's head, that symbol takes the bodies of the functions that are met.
+func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
+	if n.IsComment() || n.Type == "line_continuation" {
+		if d.instructs(n) {
+			out.String(d.Text(n))
+		}
+		return
+	}
+	start := n.Start
+	if s, declares := d.declared[n]; declares {
+		out.String(s.Name)
+		in, start = d.byName[s.Name], s.Start
+		if out = &in.heads; s.Kind == syntax.Class {
+			in = nil
+		}
+	}
+	out.String(n.Type)
+	if len(n.Children) == 0 || strings.Contains(n.Type, "string") || strings.HasPrefix(n.Type, "jsx_") || n.Type == "template_literal_type" {
+		out.String(d.Text(n))
+		return
+	}
+	end := n.Start
+	for _, child := range n.Children {
+		out.String(string(bytes.TrimSpace(d.Source[end:max(end, child.Start)]))) // grammars hide some tokens
+		if end = max(end, child.End); in != nil && child.Field == "body" && n.IsFunction() && d.deferred(out, child) {
+			in.Bodies = append(in.Bodies, Body{d.position(start).Line, d.position(child.Start), d.position(child.End)})
+			d.write(&in.bodies, child, nil)
+		} else {
+			d.write(out, child, in)
+		}
+	}
+	out.String(string(bytes.TrimSpace(d.Source[min(end, n.End):n.End])))
+	out.Byte(0xff)
+}
+
+// instructs reports whether a comment may speak to the interpreter, a compiler or a test runner.
+func (d *divider) instructs(comment *syntax.Node) bool {
+	text := d.Text(comment)
+	if d.python {
+		return d.position(comment.Start).Line <= 2 && strings.Contains(text, "coding")
+	}
+	return slices.ContainsFunc([]string{"@vite", "@jest", "@jsx", "@flow", "@ts-", "@module-tag", "__PURE__", "sourceMappingURL"}, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// deferred reports whether a body can wait until it is called, and adds to head what shows of it before that.
+func (d *divider) deferred(head *wire.Writer, body *syntax.Node) bool {
+	if d.python {
+		first := slices.IndexFunc(body.Children, func(n *syntax.Node) bool { return !n.IsComment() })
+		if first >= 0 && body.Children[first].Type == "expression_statement" {
+			if doc := d.Text(body.Children[first]); strings.IndexAny(strings.TrimLeft(doc, "rRuU( \t\r\n"), `"'`) == 0 {
+				head.String(doc)
+			}
+		}
+	}
+	waits, yields := true, false
+	body.Walk(func(n *syntax.Node) bool {
+		if d.python {
+			// Calling a generator enters none of it. Whether a function is one shows in its own statements.
+			yields = yields || n.Type == "yield"
+			return !n.IsFunction() && n.Type != "lambda"
+		}
+		// A bundler resolves these, or lifts them out, when it loads the module.
+		if callee := n.Child("function"); callee != nil && callee.End-callee.Start < 20 {
+			waits = waits && !slices.Contains([]string{"import", "import.meta.glob", "vi.mock", "vi.unmock", "vi.hoisted"}, d.Text(callee))
+		}
+		return waits
+	})
+	head.Bool(yields)
+	return waits
+}
+
+func (d *divider) position(offset int) Position {
+	line, _ := slices.BinarySearch(d.lineStarts, offset+1)
+	return Position{line, len(utf16.Encode(bytes.Runes(d.Source[d.lineStarts[line-1]:offset])))}
+}
+
+func (o *Outline) encode() string {
+	var w wire.Writer
+	w.String(o.Opaque)
+	w.Strings(o.Variables)
+	w.Bool(o.Globs)
+	w.Digest(o.Bytes)
+	w.Digest(o.rest)
+	w.Int(len(o.Symbols))
+	for _, s := range o.Symbols {
+		w.String(s.Name)
+		w.Bool(s.class)
+		w.Digest(s.head)
+		w.Digest(s.body)
+		w.Int(len(s.Bodies))
+		for _, b := range s.Bodies {
+			for _, n := range []int{b.FirstLine, b.Start.Line, b.Start.Column, b.End.Line, b.End.Column} {
+				w.Int(n)
+			}
+		}
+	}
+	return string(w)
+}
+
+func decode(record string) *Outline {
+	r := wire.NewReader(record)
+	o := &Outline{Opaque: r.String(), Variables: r.Strings(), Globs: r.Bool(), Bytes: r.Digest(), rest: r.Digest()}
+	for range r.Count() {
+		s := Symbol{Name: r.String(), class: r.Bool(), head: r.Digest(), body: r.Digest()}
+		for range r.Count() {
+			s.Bodies = append(s.Bodies, Body{r.Int(), Position{r.Int(), r.Int()}, Position{r.Int(), r.Int()}})
+		}
+		o.Symbols = append(o.Symbols, s)
+	}
+	return o
+}

@@ -1,0 +1,112 @@
+package jstest
+
+import (
+	"slices"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
+	"revalidate/depgraph"
+)
+
+// record is a line that the plugin wrote. Which fields are set says what it is about.
+type record struct {
+	// Main has modules that the runner itself loaded, and Tests the test files that it found.
+	Main, Tests []string
+
+	// Observed has the test files that a worker saw do this.
+	Observed []string
+	observation
+	// Opened has a path for each time that a test opened it.
+	Opened []string
+
+	Test, Verdict, Log string
+	Seconds            float64
+	Findings           []depgraph.Finding
+	// Late marks a failure that came after the file's verdict.
+	Late bool
+
+	// Stray is a failure that belongs to no file.
+	Stray string
+	Ended bool
+}
+
+type observation struct {
+	Scripts      []script
+	Files, Lists []string
+	// Spawns says that it started a process or a thread, and Typed that its compiler checks types.
+	Spawns, Typed bool
+}
+
+// script is a module as V8 saw it.
+type script struct {
+	// Source names the file in the scratch folder that has its text.
+	File, Source string
+	// Ranges have the start and end of each function in that text, and 1 if it was entered.
+	Ranges [][3]int
+}
+
+// test is one file's outcome. Projects can each run the same file.
+type test struct {
+	verdict      string
+	runs         int
+	log          []byte
+	seconds      float64
+	findings     []depgraph.Finding
+	observations []observation
+}
+
+// report is all that the processes of one run wrote.
+type report struct {
+	ended          *checkers.Process
+	scratch        string
+	tests          map[string]*test
+	main           map[string]bool
+	opened         map[string]int
+	listed, strays []string
+	finished       bool
+}
+
+func readReport(ended *checkers.Process, scratch string) *report {
+	r := &report{ended: ended, scratch: scratch, tests: map[string]*test{}, main: map[string]bool{}, opened: map[string]int{}}
+	for _, line := range slices.Concat(runner.Records[record](scratch)...) {
+		r.listed, r.finished = append(r.listed, line.Tests...), r.finished || line.Ended
+		for _, file := range line.Main {
+			r.main[file] = true
+		}
+		for _, file := range line.Opened {
+			r.opened[file]++
+		}
+		for _, file := range line.Observed {
+			r.test(file).observations = append(r.test(file).observations, line.observation)
+		}
+		if line.Stray != "" {
+			r.strays = append(r.strays, line.Stray)
+		}
+		if line.Test != "" {
+			r.test(line.Test).add(line)
+		}
+	}
+	return r
+}
+
+func (r *report) test(file string) *test {
+	if r.tests[file] == nil {
+		r.tests[file] = &test{}
+	}
+	return r.tests[file]
+}
+
+func (t *test) add(line record) {
+	const logLimit = 1 << 20
+	if line.Verdict != "" || len(t.log) < logLimit {
+		t.log = append(t.log, line.Log...)
+	}
+	t.seconds, t.findings = t.seconds+line.Seconds, append(t.findings, line.Findings...)
+	if line.Verdict != "" && !line.Late {
+		t.runs++
+	}
+	worst := []string{"", runner.Skipped, runner.Passed, "unfinished", runner.Failed}
+	if slices.Index(worst, line.Verdict) > slices.Index(worst, t.verdict) {
+		t.verdict = line.Verdict
+	}
+}

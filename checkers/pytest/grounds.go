@@ -1,0 +1,206 @@
+package pytest
+
+import (
+	"fmt"
+	"math/big"
+	"path"
+	"slices"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
+	"revalidate/checkers/internal/source"
+	"revalidate/depgraph"
+)
+
+// grounds divides what one run of pytest looked at among its tests. The tracer has
+// the last word: what it saw and the plugin cannot account for counts for them all.
+type grounds struct {
+	*report
+	*sights
+	h      checkers.Host
+	groups source.Groups
+	claims map[string]claim
+	// common is what all the tests rest on besides.
+	common   []*checkers.Group
+	narrowed map[string]*checkers.Process
+	bases    map[string][]*checkers.Group
+	// looks has the bits, among the first numbered, that narrow a trace.
+	looks    *big.Int
+	numbered int
+}
+
+// claim says who rests on a path that the tracer saw.
+type claim struct {
+	// everyone does, or else the tests that the plugin saw look at it, and with children those that start processes.
+	everyone, children bool
+	// ignored is set for caches, and for what the checker has an input of its own for.
+	ignored bool
+}
+
+func (b *batch) groundsOf(r *report) *grounds {
+	g := &grounds{
+		report: r, sights: b.sightsOf(b.h, r, b.modules), h: b.h, groups: b.groups,
+		claims: map[string]claim{}, narrowed: map[string]*checkers.Process{}, bases: map[string][]*checkers.Group{},
+	}
+	if r.processes == nil {
+		return g
+	}
+	g.prepare(r)
+	var installed, present []depgraph.Input
+	for _, look := range b.h.Looks(r.ended) {
+		g.claims[look.Path] = g.claimOn(look)
+		switch c := g.claims[look.Path]; {
+		case isCache(look.Path) || c.everyone || look.Written:
+		case c.ignored:
+			installed = append(installed, depgraph.Input{Kind: depgraph.Stat, Name: look.Path})
+		case look.IsFile && path.Ext(look.Path) != ".py":
+			present = append(present, b.Exists(look.Path))
+		}
+	}
+	g.common = append(g.groups.Split(present), g.groups.One(installed), g.groups.One(b.settings()), g.groups.One(g.importable()))
+	return g
+}
+
+func isCache(file string) bool {
+	base := path.Base(file)
+	return base == ".coverage" || strings.HasPrefix(base, ".coverage.") ||
+		slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool {
+			return part == "__pycache__" || part == ".pytest_cache" || part == ".hypothesis" || strings.HasPrefix(part, "pytest-cache-files-")
+		})
+}
+
+func (g *grounds) claimOn(look checkers.Look) claim {
+	if isCache(look.Path) || look.IsFile && strings.Contains(look.Path, "-packages/") {
+		return claim{ignored: true}
+	}
+	_, charged := g.numbers[depgraph.Input{Kind: depgraph.File, Name: look.Path}]
+	c := claim{children: slices.ContainsFunc(look.Threads, func(id int) bool { return g.processes[id] == nil })}
+	switch {
+	case !look.IsFile:
+		c.everyone = !charged || strings.Contains(look.Path, "-packages")
+	case path.Ext(look.Path) == ".py":
+		_, loaded := g.loaded[look.Path]
+		c.everyone = !loaded && !charged && g.opened[look.Path] > 0 && g.outcomes[look.Path] == nil
+	default:
+		c.everyone = look.Opens > g.opened[look.Path] || look.Opens > 0 && !charged
+	}
+	return c
+}
+
+// importable returns an input for each folder from which Python may import, so that a new module is
+// noticed if it takes the place of another, or is one that was looked for in vain.
+func (g *grounds) importable() (inputs []depgraph.Input) {
+	dirs, sought := map[string]bool{}, slices.Clone(g.sought)
+	for _, abs := range g.path {
+		if dir, inside := runner.Within(g.h.Root(), abs); inside && !strings.Contains(dir, "-packages") {
+			dirs[path.Clean(dir)] = true
+		}
+	}
+	for file := range g.loaded {
+		for dir := path.Dir(file); !dirs[dir] && dir != "."; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+		if i, found := slices.BinarySearch(sought, strings.TrimSuffix(path.Base(file), ".py")); found && len(g.tests[file]) > 0 {
+			sought = slices.Delete(sought, i, i+1) // a test file that goes takes only its own tests along
+		}
+	}
+	for dir := range dirs {
+		inputs = append(inputs, g.Importable(dir, sought))
+	}
+	return inputs
+}
+
+// nothing returns the process with none of its trace, for a result that has no verdict.
+func (g *grounds) nothing() *checkers.Process {
+	if g.narrowed["none"] == nil {
+		g.narrowed["none"] = g.h.Narrow(g.ended, func(string, depgraph.Kind) depgraph.Kind { return 0 })
+	}
+	return g.narrowed["none"]
+}
+
+// of returns what an outcome rests on, with the work of these neighbours, and why that is more than usual.
+func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.Process, groups []*checkers.Group, widened []string) {
+	own, all := g.behind(o.in, o.Accounts, false), g.behind(o.in, o.Accounts, true)
+	if !isSubset(all, own) {
+		widened = append(widened, "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too")
+	}
+	for _, n := range neighbours {
+		all.Or(all, g.behind(n.in, n.Accounts, true))
+	}
+	if o.Verdict == "" { // what it did was never written
+		g.add(all, depgraph.Input{Name: blind})
+	}
+	if o.Test == "" && g.outlines[o.Collected] == nil {
+		g.add(all, depgraph.Input{Kind: depgraph.File, Name: o.Collected})
+	}
+	if g.has(all, 0, blind) {
+		widened = append(widened, "it forks, profiles, crashes or reads line numbers, so it rests on every byte of the modules that were loaded")
+	}
+	// What comes with its file is the same for all the tests there.
+	base := new(big.Int)
+	if o.Test != "" && len(o.Accounts) > 0 {
+		base = g.behind(o.in, o.Accounts[:len(o.Accounts)-1], false)
+	}
+	key := string(base.Bytes())
+	if _, known := g.bases[key]; !known {
+		g.bases[key] = g.groups.Split(g.inputsIn(base, base))
+	}
+	groups = slices.Concat(g.common, g.bases[key], g.groups.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
+	return []*checkers.Process{g.narrow(all)}, groups, widened
+}
+
+func isSubset(a, b *big.Int) bool { return new(big.Int).AndNot(a, b).Sign() == 0 }
+
+// inputsIn returns the checker's own inputs in a set. Only those in own cover a commitment.
+func (g *grounds) inputsIn(set, own *big.Int) (inputs []depgraph.Input) {
+	for n, in := range g.each(set) {
+		if in.Kind == depgraph.Symbol && own.Bit(n) == 0 {
+			in.Kind = depgraph.Fact
+		}
+		if in.Kind != 0 && !onDisk(in) {
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs
+}
+
+// narrow returns the process with the part of its trace that belongs to a set.
+func (g *grounds) narrow(set *big.Int) *checkers.Process {
+	if g.looks == nil || g.numbered != len(g.inputs) {
+		g.looks, g.numbered = new(big.Int), len(g.inputs)
+		for n, in := range g.inputs {
+			if in.Kind == 0 || onDisk(in) {
+				g.looks.SetBit(g.looks, n, 1)
+			}
+		}
+	}
+	set = new(big.Int).And(set, g.looks)
+	key := fmt.Sprintf("%x", set)
+	if g.narrowed[key] == nil {
+		isBlind := g.has(set, 0, blind)
+		hasChildren := isBlind || g.has(set, 0, spawns)
+		g.narrowed[key] = g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
+			c, seen := g.claims[file]
+			_, loaded := g.loaded[file]
+			switch {
+			case c.ignored || !seen && isCache(file):
+				return 0
+			case kind == depgraph.Listing:
+				// Python and pytest list folders to find modules and tests, for which there are other inputs.
+				if g.has(set, kind, file) || c.children && hasChildren || strings.HasSuffix(file, "-packages") {
+					return kind
+				}
+				return depgraph.Stat
+			case g.has(set, depgraph.File, file) && (!loaded || g.outlines[file] != nil):
+				return kind
+			case !c.everyone && (!c.children || !hasChildren) && (!loaded || !isBlind) && !g.has(set, depgraph.Stat, file) && !g.has(set, depgraph.File, file):
+				return 0
+			case path.Ext(file) == ".py":
+				return depgraph.Stat // loading a module executes few of its functions, so it covers none
+			}
+			return kind
+		})
+	}
+	return g.narrowed[key]
+}

@@ -1,0 +1,26 @@
+"""Says whether Python compiles each file that it is sent: a line of JSON in, "yes" or "no" out."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import sys
+import warnings
+
+
+def serve() -> None:
+    warnings.simplefilter("ignore")
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        try:
+            compile(base64.b64decode(request["data"]), request["path"], "exec", dont_inherit=True)
+            answer = b"revalidate: yes\n"
+        except (SyntaxError, ValueError, RecursionError):
+            answer = b"revalidate: no\n"
+        os.write(1, answer)
+    os._exit(0)
+
+
+# It serves on import, so that pytest can start it as a plugin under the interpreter of the tests.
+serve()

@@ -1,0 +1,219 @@
+"""Picks the tests that revalidate asks for, and reports on each. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from revalidate_importlib_bootstrap import Account, Ledger
+from revalidate_memory import Memory
+
+Hook = Generator[None, Any, None]
+LOG_LIMIT = 1 << 16
+
+with open(os.path.join(os.path.dirname(__file__), "request.json"), encoding="utf-8") as request_file:
+    REQUEST = json.load(request_file)
+# With ONLY, nothing else is collected. Without it, all is but SKIP.
+ONLY: set[str] | None = None if REQUEST["only"] is None else set(REQUEST["only"])
+SKIP = set(REQUEST["skip"] or ())
+TESTS = set(REQUEST["tests"] or ())
+COMPANY = set(REQUEST["company"] or ())
+FOLDERS = {str(folder) for path in ONLY or () for folder in Path(path).parents}
+
+ledger = Ledger(REQUEST["root"], REQUEST["out"])
+memory = Memory(ledger)
+collectors: dict[object, Account] = {}
+fixtures: dict[object, Account] = {}
+names: dict[object, str] = {}
+outcome: dict[str, Any] = {}
+ledger.start()
+ledger.write(process=os.getpid())
+
+
+def name_of(path: object) -> str:
+    """Names a test file as it was found, so that a link to one is a file of its own."""
+    folder, base = os.path.split(str(path))
+    inside = ledger.relative(folder)
+    if inside is None:
+        return os.path.relpath(str(path), ledger.root).replace(os.sep, "/")
+    return f"{inside}/{base}" if inside else base
+
+
+def search_path() -> list[str]:
+    with ledger.unwatched():
+        return [os.path.realpath(folder) for folder in sys.path if isinstance(folder, str)]
+
+
+def place(error: BaseException, home: str | None) -> dict[str, object]:
+    """Returns the message of an error, and its innermost line in the test's file or else in the project."""
+    while type(error).__name__ in ("CollectError", "ConftestImportFailure") and (cause := error.__cause__ or error.__context__):
+        error = cause
+    lines = [(ledger.source(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    lines = [(file, line) for file, line in lines if file is not None]
+    lines = [(file, line) for file, line in lines if file == home] or lines
+    message = traceback.format_exception_only(type(error), error)
+    if isinstance(error, SyntaxError) and (file := ledger.source(error.filename or "<none>")):
+        lines, message = [(file, error.lineno or 0)], message[-1:]
+    file, line = lines[-1] if lines else (None, 0)
+    return {"file": file, "line": line, "message": "".join(message).strip()[:1000]}
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests() -> Hook:
+    result = yield
+    error = result.excinfo[1] if result.excinfo else None
+    if error is not None and type(error).__name__ == "ConftestImportFailure":
+        ledger.settle()
+        ledger.write(collected=name_of(error.path), accounts=[0], verdict="failed", findings=[place(error, None)], fatal=True)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: pytest.Config) -> None:
+    # Each test needs a verdict of its own, and a part of the suite cannot meet a bar for the whole.
+    config.option.maxfail = 0
+    config.option.continue_on_collection_errors = True
+    coverage = config.pluginmanager.get_plugin("_cov")
+    if coverage is not None:
+        coverage.options.cov_fail_under = 0
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    name = name_of(collection_path)
+    if collection_path.name == "__init__.py":  # pytest 7 needs it to see a package
+        return None
+    if ONLY is None:
+        return name in SKIP or None
+    wanted = name in ONLY or str(Path(name)) in FOLDERS or any(folder.as_posix() in ONLY for folder in Path(name).parents)
+    return None if wanted else True
+
+
+def accounts_of(node: Any) -> list[int]:
+    return [0, *(collectors[above].number for above in node.listchain() if above in collectors)]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Hook:
+    holder = collector.getparent(pytest.File) or collector
+    if holder not in collectors:
+        collectors[holder] = ledger.session if isinstance(holder, pytest.Session) else ledger.account()
+    with ledger.open(collectors[holder]):
+        report = (yield).get_result()
+    is_package = isinstance(holder, pytest.Package)
+    if report.passed and (is_package or not isinstance(collector, pytest.File)):
+        return
+    call = getattr(report, "call", None)
+    ledger.write(
+        collected=name_of(holder.path) if holder.path != Path(ledger.root) else ".",
+        accounts=accounts_of(holder),
+        verdict=report.outcome,
+        findings=[place(call.excinfo.value, None)] if report.failed and call and call.excinfo else [],
+        log=report.longreprtext[-LOG_LIMIT:],
+    )
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    _, separator, rest = item.nodeid.partition("::")
+    names[item] = file_of(item) + separator + rest
+
+
+def file_of(item: pytest.Item) -> str:
+    return name_of((item.getparent(pytest.File) or item).path)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Hook:
+    yield
+    tests: dict[str, list[str]] = {}
+    for item in items:
+        if item not in names:
+            pytest_itemcollected(item)
+        tests.setdefault(file_of(item), []).append(names[item])
+    ledger.settle()
+    ledger.write(tests=tests, path=search_path(), listed=True)
+    if ONLY is None:
+        return
+    # A test that is to run in company gets all those of its file that come before it.
+    last = {file_of(item): i for i, item in enumerate(items) if names[item] in COMPANY}
+    items[:] = [item for i, item in enumerate(items) if names[item] in TESTS or i <= last.get(file_of(item), -1)]
+    memory.survey()
+
+
+def shared_fixtures(request: Any) -> list[Any]:
+    """Returns the fixtures in use that outlive a test."""
+    return [fixture for fixture in getattr(request, "_fixture_defs", {}).values() if fixture in fixtures]
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
+    if request.scope == "function":
+        yield
+        return
+    account = fixtures[fixturedef] = ledger.account()
+    ledger.link(account)
+    with ledger.open(account):
+        result = yield
+        for other in shared_fixtures(request):
+            ledger.link(fixtures[other])
+    memory.review(account, [getattr(request, "cls", None), *([] if result.excinfo else [result.get_result()])])
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Hook:
+    used = shared_fixtures(getattr(item, "_request", None))
+    for fixture in used:
+        ledger.link(fixtures[fixture])
+    ledger.settle()
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    values = [fixture.cached_result[0] for fixture in used if fixture.cached_result]
+    memory.review(ledger.stack[-1], [getattr(item, "cls", None), *parameters.values(), *values])
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Hook:
+    account = ledger.account()
+    test = {"test": names.get(item, item.nodeid), "home": file_of(item), "accounts": [*accounts_of(item), account.number]}
+    outcome.update(verdict="", seconds=0.0, log="", findings=[], file=file_of(item), line=(item.location[1] or 0) + 1)
+    ledger.write(**test)
+    with ledger.open(account):
+        result = yield
+    if account.executed:  # by its teardown
+        memory.review(account, [])
+    if outcome["verdict"] == "failed" and not outcome["findings"]:
+        outcome["findings"] = [{"file": outcome["file"], "line": outcome["line"], "message": outcome["log"].strip().rpartition("\n")[2]}]
+    if not result.excinfo:
+        ledger.write(**test, **{key: outcome[key] for key in ("verdict", "seconds", "log", "findings")})
+    outcome.clear()
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if not outcome:  # the controller of xdist hears of tests that it does not run
+        return
+    outcome["seconds"] += report.duration
+    if report.failed:
+        outcome["verdict"] = "failed"
+    elif outcome["verdict"] != "failed" and (report.skipped or report.passed and report.when == "call"):
+        outcome["verdict"] = report.outcome
+    if report.failed or report.skipped:
+        outcome["log"] += report.longreprtext[-LOG_LIMIT:] + "\n"
+    if report.when == "teardown":
+        outcome["log"] += "".join(f"--- {title}\n{text[-LOG_LIMIT:]}\n" for title, text in report.sections)
+
+
+def pytest_exception_interact(call: pytest.CallInfo[Any]) -> None:
+    if outcome and call.excinfo is not None:
+        finding = place(call.excinfo.value, outcome["file"])
+        outcome["findings"].append(finding if finding["file"] else {**finding, "file": outcome["file"], "line": outcome["line"]})
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure() -> None:
+    ledger.settle()
+    ledger.write(path=search_path())

@@ -1,0 +1,142 @@
+package pytest
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
+	"revalidate/internal/stamp"
+)
+
+//go:embed plugin/*.py
+var plugin embed.FS
+
+// request tells the plugin what to collect and to run.
+type request struct {
+	Root string `json:"root"`
+	Out  string `json:"out"`
+	// Only has the files to collect. If it is nil, all are but those in Skip, and nothing runs.
+	Only []string `json:"only"`
+	Skip []string `json:"skip"`
+	// Tests are to run, and those in Company after all that come before them in their files.
+	Tests   []string `json:"tests"`
+	Company []string `json:"company"`
+}
+
+// environments returns the files that mark a virtual environment of the project, the nearest first.
+func (c *checker) environments() []string {
+	return runner.Upwards(c.dir, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
+}
+
+// python returns the interpreter of the project's virtual environment, or else the one on PATH.
+func (c *checker) python(root string) string {
+	for _, marker := range c.environments() {
+		for _, name := range []string{"bin/python", "Scripts/python.exe"} {
+			if program, err := exec.LookPath(filepath.Join(root, path.Dir(marker), name)); err == nil {
+				return program
+			}
+		}
+	}
+	return "python3"
+}
+
+// invocation returns the command that starts pytest with one of the plugin's modules.
+func (c *checker) invocation(root, scratch, module string) checkers.Command {
+	args := []string{c.python(root), "-m", "pytest"}
+	search := filepath.Join(scratch, "plugin")
+	if inherited := os.Getenv("PYTHONPATH"); inherited != "" {
+		search = inherited + string(filepath.ListSeparator) + search
+	}
+	if c.command != "" {
+		args = runner.Shell(c.command)
+		// A command that sets PYTHONPATH would hide the plugin.
+		if before, after, sets := strings.Cut(c.command, "PYTHONPATH="); sets {
+			args = runner.Shell(before + `PYTHONPATH="$REVALIDATE_PLUGIN":` + after)
+		}
+	}
+	return checkers.Command{
+		Args: append(args, "-p", module), Dir: c.dir, Scratch: scratch,
+		Env: []string{"PYTHONPATH=" + search, "REVALIDATE_PLUGIN=" + filepath.Join(scratch, "plugin")},
+	}
+}
+
+func (c *checker) parserCommand(w checkers.Workspace) (*exec.Cmd, func(), error) {
+	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
+	command := c.invocation(w.Root(), scratch, "revalidate_parser")
+	if c.command == "" {
+		command.Args = []string{command.Args[0], "-I", "-S", filepath.Join(scratch, "plugin", "revalidate_parser.py")}
+	}
+	cmd := exec.Command(command.Args[0], command.Args[1:]...)
+	cmd.Dir, cmd.Env = filepath.Join(w.Root(), c.dir), append(os.Environ(), command.Env...)
+	return cmd, func() { _ = os.RemoveAll(scratch) }, err
+}
+
+// start runs pytest in some way, and returns what its processes reported. With an error, they may have all the same.
+func (c *checker) start(root string, r request, run func(checkers.Command) (*checkers.Process, error)) (*report, error) {
+	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
+	if err != nil {
+		return &report{}, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	r.Root, r.Out = root, scratch
+	data, _ := json.Marshal(r) // it holds only strings
+	if err := os.WriteFile(filepath.Join(scratch, "plugin", "request.json"), data, 0o600); err != nil {
+		return &report{}, err
+	}
+	command := c.invocation(root, scratch, "revalidate_pytest")
+	if r.Only == nil {
+		command.Args = append(command.Args, "--collect-only", "-qq")
+	}
+	p, err := run(command)
+	rep := readReport(p, runner.Records[record](scratch))
+	missing := p.ExitCode == runner.NotFound || bytes.Contains(p.Output, []byte("No module named pytest")) || bytes.Contains(p.Output, []byte("Failed to spawn: `pytest`"))
+	switch {
+	case missing && len(rep.processes) == 0 || errors.Is(err, exec.ErrNotFound):
+		err = fmt.Errorf("pytest was not found (%.200s); install it with `%s -m pip install pytest`, or set `command`", bytes.TrimSpace(p.Output), c.python(root))
+	case err == nil && !rep.listed && !rep.fatal:
+		err = runner.Failure("pytest", p)
+	}
+	return rep, err
+}
+
+// dropDoubtfulBytecode removes what Python compiled before a module last changed, or just after.
+// Python goes by the size and the second of the last change, and so can take old bytecode for current.
+func (c *checker) dropDoubtfulBytecode(root string, modules map[string]bool) error {
+	const margin = 2 * time.Second
+	caches := map[string][]fs.DirEntry{}
+	for module := range modules {
+		file := filepath.Join(root, module)
+		dir := filepath.Join(filepath.Dir(file), "__pycache__")
+		if prefix := os.Getenv("PYTHONPYCACHEPREFIX"); prefix != "" {
+			dir = filepath.Join(prefix, strings.TrimPrefix(filepath.Dir(file), filepath.VolumeName(file)))
+		}
+		if _, known := caches[dir]; !known {
+			caches[dir], _ = os.ReadDir(dir) // most folders have none
+		}
+		for _, e := range caches[dir] {
+			if !strings.HasPrefix(e.Name(), strings.TrimSuffix(path.Base(module), "py")) || path.Ext(e.Name()) != ".pyc" {
+				continue
+			}
+			now, _ := stamp.Behind(file)
+			compiled, err := e.Info()
+			if err != nil || stamp.Time(compiled.ModTime().Add(-margin).UnixNano()) > now.Changed {
+				continue
+			}
+			if err := os.Remove(filepath.Join(dir, e.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("the bytecode of %s may be out of date: %w", module, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package pytest is the checker behind use = "pytest": a unit for each test, which
+// rests on the functions that it executed and the top level of the modules that it can see.
+package pytest
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
+	"revalidate/checkers/internal/source"
+	"revalidate/depgraph"
+)
+
+const allModules = "**/*.py"
+
+type checker struct {
+	source.Facts
+	dir, command string
+	// listing is held while the inventory is read and replaced.
+	listing sync.Mutex
+}
+
+// New returns the checker for a check with use = "pytest".
+func New(spec checkers.Spec) (checkers.Checker, error) {
+	command, err := runner.Command(spec, "pytest", "uv run pytest")
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{dir: spec.Dir, command: command}
+	c.Facts = source.Facts{Check: spec.Name, Parser: &source.Parser{Topic: "compiles for pytest " + spec.Dir + "\x00" + command, Command: c.parserCommand}}
+	return c, nil
+}
+
+// fileOf returns the file of a unit. A file or folder that could not be collected is a unit itself.
+func fileOf(unit string) string {
+	file, _, _ := strings.Cut(unit, "::")
+	return file
+}
+
+// Batches makes one, since pytest would run them in one process, with one of each shared fixture.
+func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit { return [][]depgraph.Unit{units} }
+
+func (c *checker) GroupOf(u depgraph.Unit) string { return fileOf(u.Name) }
+
+func (c *checker) RunTogether(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
+	return c.Run(ctx, h, units)
+}
+
+// companyNote marks a receipt so that the test is run after its neighbours the next time too.
+const companyNote = "its verdict differs when it runs alone, so it rests on the tests before it in its file"
+
+func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
+	b := &batch{checker: c, ctx: ctx, h: h, modules: source.Guard(h, allModules), groups: source.Groups{}}
+	if err := c.dropDoubtfulBytecode(h.Root(), b.modules); err != nil {
+		return []checkers.Result{{Units: units, Err: err}}
+	}
+	company, alone := map[string]bool{}, map[string]bool{}
+	for _, u := range units {
+		if last := depgraph.LastPass(h.History(u.Name)); last != nil {
+			company[u.Name], alone[u.Name] = slices.Contains(last.Widened, companyNote), last.Apart
+		}
+	}
+	results := b.runAll(units, company, company)
+
+	// A test that fails without its neighbours gets the verdict that it has with them.
+	var doubted []depgraph.Unit
+	again := map[string]bool{}
+	for _, u := range units {
+		if r := results[u.Name]; r.Verdict == depgraph.Fail && r.lacksCompany && !alone[u.Name] {
+			doubted, again[u.Name] = append(doubted, u), true
+		}
+	}
+	for name, r := range b.runAll(doubted, again, nil) {
+		if r.Verdict != 0 {
+			r.Processes, r.Common = r.withNeighbours()
+			if r.Verdict != depgraph.Fail {
+				r.Widened = append(r.Widened, companyNote)
+			}
+		}
+		results[name] = r
+	}
+	all := make([]checkers.Result, 0, len(results))
+	for _, name := range slices.Sorted(maps.Keys(results)) {
+		all = append(all, results[name].Result)
+	}
+	return all
+}
