@@ -25,7 +25,19 @@ func detect(checkout string) (language, error) {
 	if exists(checkout, "go.mod") {
 		return &golang{}, nil
 	}
-	return nil, fmt.Errorf("%s has no go.mod; give the top folder of a Go module", checkout)
+	if exists(checkout, "package.json") {
+		return vitest{}, nil
+	}
+	if exists(checkout, "pyproject.toml") || exists(checkout, "setup.py") {
+		return pytest{}, nil
+	}
+	return nil, fmt.Errorf("%s has no go.mod, package.json, pyproject.toml or setup.py; give the top folder of a project", checkout)
+}
+
+// A rival is a language whose runner has its own way to pick the tests for an edit.
+type rival interface {
+	// pick runs those tests. It is first called with no edit, to learn about the project.
+	pick(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error)
 }
 
 // A request is for one run of the plain test runner.
@@ -51,6 +63,6 @@ type plainRun struct {
 	// tests has the top-level tests by the names of revalidate's units. One that a crash hid is missing.
 	tests map[string]verdict
 	ok    bool
-	// broken means that something did not compile.
+	// broken means that something did not compile, or hung a runner that has no timeout for a test.
 	broken bool
 }

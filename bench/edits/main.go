@@ -34,6 +34,7 @@ type options struct {
 	edits, only                 int
 	shard, shards               int
 	timeout, limit              time.Duration
+	peer                        bool
 }
 
 var errWrongVerdict = errors.New("some verdicts were wrong")
@@ -62,6 +63,7 @@ func run(ctx context.Context) error {
 	flag.IntVar(&o.only, "only", 0, "make only the edit with this `number`, given the same mode, seed and mix")
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "the test timeout for both sides, since an edit can cause a hang")
 	flag.DurationVar(&o.limit, "limit", 0, "start no edit after this `time`")
+	flag.BoolVar(&o.peer, "peer", false, "for speed, also run pytest-testmon, which must be installed, or vitest related")
 	mix := flag.String("mix", "", "the classes of edits and their weights (default "+safetyMix+" for safety, "+speedMix+" for speed)")
 	shard := flag.String("shard", "1/1", "take the `I/N`th part of the edits, to run N copies at once")
 	summary := flag.Bool("summary", false, "sum up the result files given as arguments, and run nothing")

@@ -27,6 +27,9 @@ type record struct {
 
 	Plain cost `json:"plain"`
 	Ours  cost `json:"ours"`
+	// Peer is the cost of another tool that picks tests, and PeerRan counts those that it ran.
+	Peer    cost `json:"peer,omitzero"`
+	PeerRan int  `json:"peer_ran,omitempty"`
 	// Load is the machine's load average over the last minute, where the system tells.
 	Load float64 `json:"load"`
 	// Ran counts the tests that revalidate ran, out of Tests.
@@ -47,6 +50,9 @@ func (r record) String() string {
 		what = fmt.Sprintf("edit %d, %v", r.Number, r.Edit)
 	}
 	what += fmt.Sprintf("; plain %.1fs, %d failed; ours %.1fs, ran %d of %d", r.Plain.Wall, r.Failed, r.Ours.Wall, r.Ran, r.Tests)
+	if r.Peer.Wall > 0 {
+		what += fmt.Sprintf("; peer %.1fs, ran %d", r.Peer.Wall, r.PeerRan)
+	}
 	if len(r.Misses) > 0 {
 		what += fmt.Sprintf("; MISSED %+v", r.Misses)
 	}

@@ -29,6 +29,9 @@ func (b *bench) speed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(primed, 0o777); err != nil {
+		return err
+	}
 	for _, name := range []string{"plain", "ours"} {
 		if err := os.CopyFS(cache(name), os.DirFS(primed)); err != nil {
 			return err
@@ -39,6 +42,12 @@ func (b *bench) speed(ctx context.Context) error {
 	}
 	if err := b.noOp(ctx); err != nil {
 		return err
+	}
+	peer, hasPeer := b.language.(rival)
+	if hasPeer = hasPeer && b.peer; hasPeer {
+		if _, err := peer.pick(ctx, b.plain, nil, b.timeout); err != nil {
+			return err
+		}
 	}
 	return b.eachEdit(ctx, edits, func(r record) (bool, error) {
 		plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: true})
@@ -51,6 +60,13 @@ func (b *bench) speed(ctx context.Context) error {
 		}
 		r.Plain, r.Ours, r.Ran, r.Failed = plain.cost, ours.cost, ours.ran(b.tests), len(withVerdict(plain.tests, failed))
 		r.Disagree = plain.ok != ours.OK
+		if hasPeer {
+			picked, err := peer.pick(ctx, b.plain, r.Edit, b.timeout)
+			if err != nil {
+				return false, err
+			}
+			r.Peer, r.PeerRan = picked.cost, len(withVerdict(picked.tests, passed))+len(withVerdict(picked.tests, failed))
+		}
 		return true, b.save(r)
 	})
 }

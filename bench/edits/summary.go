@@ -40,6 +40,7 @@ func summarize(w io.Writer, records []record) error {
 			speedRow(w, name, speed[name])
 		}
 	}
+	peerRows(w, speed)
 	var err error
 	for _, r := range records {
 		if r.Step == stepNoOp && len(r.Started) == 0 {
@@ -103,4 +104,27 @@ func speedUps(plain, ours []float64) string {
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// peerRows compares with another tool that picks tests, where one ran.
+func peerRows(w io.Writer, speed map[string][]record) {
+	header := "Project | Step | Runs | Peer, median s | Peer against ours: median | total | worst | Run by the peer | by us | Edits where we ran more"
+	for _, name := range slices.Sorted(maps.Keys(speed)) {
+		var peer, ours []float64
+		var theirTests, ourTests, more int
+		for _, r := range speed[name] {
+			if r.Peer.Wall > 0 {
+				peer, ours = append(peer, r.Peer.Wall), append(ours, r.Ours.Wall)
+				theirTests, ourTests, more = theirTests+r.PeerRan, ourTests+r.Ran, more+min(1, max(0, r.Ran-r.PeerRan))
+			}
+		}
+		if len(peer) == 0 {
+			continue
+		}
+		if header != "" {
+			table(w, header)
+		}
+		header = ""
+		fmt.Fprintf(w, "| %s | %d | %.2f | %s | %d | %d | %d |\n", name, len(peer), median(peer), speedUps(peer, ours), theirTests, ourTests, more)
+	}
 }

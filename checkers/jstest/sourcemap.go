@@ -24,7 +24,8 @@ const unplaced = -1
 // layout is where the functions of a module went in a script.
 type layout struct {
 	length int
-	// offsets has, for each body of each symbol in turn, those of all that came from it.
+	// offsets has, for each body of each symbol in turn, those of its own statements. Those of
+	// a function that it makes say nothing of whether it was entered itself.
 	offsets [][]int
 }
 
@@ -44,7 +45,12 @@ func layoutOf(script, module string, o *source.Outline) *layout {
 			var offsets []int
 			i, _ := slices.BinarySearchFunc(segments, body.Start, func(s segment, at source.Position) int { return s.from.Compare(at) })
 			for ; i < len(segments) && segments[i].from.Compare(body.End) < 0; i++ {
-				offsets = append(offsets, segments[i].offset)
+				holds := func(inner [2]source.Position) bool {
+					return inner[0].Compare(segments[i].from) <= 0 && segments[i].from.Compare(inner[1]) <= 0
+				}
+				if !slices.ContainsFunc(body.Inner, holds) {
+					offsets = append(offsets, segments[i].offset)
+				}
 			}
 			l.offsets = append(l.offsets, offsets)
 		}

@@ -26,8 +26,8 @@ type batch struct {
 
 type result struct {
 	checkers.Result
-	// lacksCompany says that some test before it in its file did not run.
-	lacksCompany bool
+	// absent has the tests before it in its file, unless they all ran.
+	absent []string
 	// withNeighbours returns its grounds if it also rests on the tests before it.
 	withNeighbours func() ([]*checkers.Process, []*checkers.Group)
 }
@@ -133,8 +133,9 @@ func (g *grounds) result(u depgraph.Unit, o *outcome, needsCompany bool) *result
 		r.Findings = []depgraph.Finding{{File: o.Home, Message: fmt.Sprintf("Python ended in the middle of it (%s)", cmp.Or(g.ended.Signal, fmt.Sprint("exit code ", g.ended.ExitCode)))}}
 	}
 	tests := g.tests[o.Home]
-	r.lacksCompany = len(o.before) < slices.Index(tests, u.Name)
-	r.Apart = r.lacksCompany || len(tests) > 0 && g.outcomes[tests[len(tests)-1]] == nil
+	if i := slices.Index(tests, u.Name); len(o.before) < i {
+		r.absent, r.Apart = tests[:i], true
+	}
 	r.withNeighbours = func() ([]*checkers.Process, []*checkers.Group) {
 		processes, groups, _ := g.of(o, o.before)
 		return processes, groups

@@ -119,11 +119,13 @@ func (g *grounds) nothing() *checkers.Process {
 	return g.narrowed["none"]
 }
 
+const memoryNote = "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too"
+
 // of returns what an outcome rests on, with the work of these neighbours, and why that is more than usual.
 func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.Process, groups []*checkers.Group, widened []string) {
 	own, all := g.behind(o.in, o.Accounts, false), g.behind(o.in, o.Accounts, true)
 	if !isSubset(all, own) {
-		widened = append(widened, "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too")
+		widened = append(widened, memoryNote)
 	}
 	for _, n := range neighbours {
 		all.Or(all, g.behind(n.in, n.Accounts, true))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
@@ -58,10 +59,10 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 	if err := c.dropDoubtfulBytecode(h.Root(), b.modules); err != nil {
 		return []checkers.Result{{Units: units, Err: err}}
 	}
-	company, alone := map[string]bool{}, map[string]bool{}
+	company := map[string]bool{}
 	for _, u := range units {
 		if last := depgraph.LastPass(h.History(u.Name)); last != nil {
-			company[u.Name], alone[u.Name] = slices.Contains(last.Widened, companyNote), last.Apart
+			company[u.Name] = slices.Contains(last.Widened, companyNote)
 		}
 	}
 	results := b.runAll(units, company, company)
@@ -70,8 +71,12 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 	var doubted []depgraph.Unit
 	again := map[string]bool{}
 	for _, u := range units {
-		if r := results[u.Name]; r.Verdict == depgraph.Fail && r.lacksCompany && !alone[u.Name] {
+		if r := results[u.Name]; r == nil || r.Verdict != depgraph.Fail || len(r.absent) == 0 {
+			continue
+		} else if mayNeedCompany(h, u.Name, r.absent) {
 			doubted, again[u.Name] = append(doubted, u), true
+		} else {
+			r.Widened = append(r.Widened, "it ran without the tests before it in its file; --retry runs it after them")
 		}
 	}
 	for name, r := range b.runAll(doubted, again, nil) {
@@ -88,4 +93,39 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 		all = append(all, results[name].Result)
 	}
 	return all
+}
+
+// quick is how long a test's neighbours may take for them to be run on the off chance.
+const quick = 2 * time.Second
+
+// mayNeedCompany reports whether a test that failed should run again after the absent ones before it.
+func mayNeedCompany(h checkers.Host, name string, absent []string) bool {
+	for newest := range h.History(name) {
+		if newest.Verdict == depgraph.Fail && holds(h, newest) { // so this is a retry
+			return true
+		}
+		break
+	}
+	last := depgraph.LastPass(h.History(name))
+	if last == nil || last.Apart || slices.Contains(last.Widened, memoryNote) {
+		return last == nil || !last.Apart
+	}
+	var usual time.Duration
+	for _, other := range absent {
+		if r := depgraph.LastPass(h.History(other)); r != nil {
+			if usual += r.Duration; usual > quick {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func holds(w checkers.Workspace, r *depgraph.Receipt) bool {
+	for o := range r.Observations() {
+		if digest, err := w.Digest(o.Input); err != nil || digest != o.Digest {
+			return false
+		}
+	}
+	return true
 }

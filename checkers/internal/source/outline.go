@@ -45,6 +45,8 @@ type Body struct {
 	// FirstLine is that of its decorators or signature. Start and End bound its statements.
 	FirstLine  int
 	Start, End Position
+	// Inner has the start and end of the functions that it makes, in JavaScript.
+	Inner [][2]Position
 }
 
 // Position has a line from 1, and a column from 0 in UTF-16 units, as source maps count them.
@@ -161,16 +163,35 @@ func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
 	}
 	end := n.Start
 	for _, child := range n.Children {
-		out.String(string(bytes.TrimSpace(d.Source[end:max(end, child.Start)]))) // grammars hide some tokens
+		d.between(out, end, child.Start)
 		if end = max(end, child.End); in != nil && child.Field == "body" && n.IsFunction() && d.deferred(out, child) {
-			in.Bodies = append(in.Bodies, Body{d.position(start).Line, d.position(child.Start), d.position(child.End)})
+			in.Bodies = append(in.Bodies, Body{d.position(start).Line, d.position(child.Start), d.position(child.End), d.inner(child)})
 			d.write(&in.bodies, child, nil)
 		} else {
 			d.write(out, child, in)
 		}
 	}
-	out.String(string(bytes.TrimSpace(d.Source[min(end, n.End):n.End])))
-	out.Byte(0xff)
+	d.between(out, end, n.End)
+	out.Byte(0)
+}
+
+// between adds what lies between two nodes, since grammars hide some tokens.
+func (d *divider) between(out *wire.Writer, from, to int) {
+	if text := bytes.TrimSpace(d.Source[from:max(from, to)]); len(text) > 0 {
+		out.String(string(text))
+	}
+}
+
+// inner returns the start and end of each function and class in a body of JavaScript.
+func (d *divider) inner(body *syntax.Node) (extents [][2]Position) {
+	body.Walk(func(n *syntax.Node) bool {
+		nested := !d.python && (n.IsFunction() || n.Type == "class_body")
+		if nested {
+			extents = append(extents, [2]Position{d.position(n.Start), d.position(n.End)})
+		}
+		return !nested && !d.python
+	})
+	return extents
 }
 
 // instructs reports whether a comment may speak to the interpreter, a compiler or a test runner.
@@ -229,8 +250,12 @@ func (o *Outline) encode() string {
 		w.Digest(s.body)
 		w.Int(len(s.Bodies))
 		for _, b := range s.Bodies {
-			for _, n := range []int{b.FirstLine, b.Start.Line, b.Start.Column, b.End.Line, b.End.Column} {
-				w.Int(n)
+			w.Int(b.FirstLine)
+			w.Int(len(b.Inner))
+			for _, extent := range append(slices.Clip(b.Inner), [2]Position{b.Start, b.End}) {
+				for _, n := range []int{extent[0].Line, extent[0].Column, extent[1].Line, extent[1].Column} {
+					w.Int(n)
+				}
 			}
 		}
 	}
@@ -239,11 +264,17 @@ func (o *Outline) encode() string {
 
 func decode(record string) *Outline {
 	r := wire.NewReader(record)
+	position := func() Position { return Position{r.Int(), r.Int()} }
 	o := &Outline{Opaque: r.String(), Variables: r.Strings(), Globs: r.Bool(), Bytes: r.Digest(), rest: r.Digest()}
 	for range r.Count() {
 		s := Symbol{Name: r.String(), class: r.Bool(), head: r.Digest(), body: r.Digest()}
 		for range r.Count() {
-			s.Bodies = append(s.Bodies, Body{r.Int(), Position{r.Int(), r.Int()}, Position{r.Int(), r.Int()}})
+			b := Body{FirstLine: r.Int()}
+			for range r.Count() {
+				b.Inner = append(b.Inner, [2]Position{position(), position()})
+			}
+			b.Start, b.End = position(), position()
+			s.Bodies = append(s.Bodies, b)
 		}
 		o.Symbols = append(o.Symbols, s)
 	}

@@ -46,6 +46,16 @@ function watch(holder, name, note) {
   })
 }
 
+/** Tells the runner, which reads modules to load them, from a test. */
+function calledByRunner() {
+  const { prepareStackTrace, stackTraceLimit } = Error
+  Object.assign(Error, { prepareStackTrace: /** @type {typeof prepareStackTrace} */ ((_error, sites) => sites), stackTraceLimit: 12 })
+  const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack))
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit })
+  const caller = sites.map((site) => site.getFileName() ?? 'node:').find((file) => !/^node:|node_modules.(graceful-fs|revalidate)\b/.test(file))
+  return /node_modules.(@jest|jest-[a-z-]+|babel-jest|ts-jest|@babel|gensync)[\\/]/.test(caller ?? '')
+}
+
 /**
  * @param {Set<string>} set
  * @param {boolean} opens
@@ -54,7 +64,7 @@ function watch(holder, name, note) {
 function into(set, opens) {
   return (target) => {
     const name = typeof target === 'number' || String(target).includes('node_modules') ? undefined : own(String(target))
-    if (name === undefined) return
+    if (name === undefined || calledByRunner()) return
     set.add(name)
     if (opens) opened.push(name)
   }

@@ -29,6 +29,7 @@ SPAWNS = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn
 BLINDS = frozenset({"os.fork", "os.forkpty", "sys.setprofile"})
 LISTS = frozenset({"os.listdir", "os.scandir"})
 EVENTS = SPAWNS | BLINDS | LISTS | {"open"}
+RUNNERS = tuple(os.sep + os.path.normpath(folder) for folder in ("_pytest", "_pytest/assertion", "_pytest/config", "_pytest/_code", "_pytest/_py", "coverage"))
 LINE_NUMBERS = frozenset({"f_lineno", "tb_lineno", "co_firstlineno"})
 
 
@@ -291,7 +292,7 @@ class Ledger:
         while frame is not None and is_library(frame) and "_bootstrap" not in frame.f_code.co_filename:
             frame = frame.f_back
         caller = frame.f_code.co_filename if frame is not None else ""
-        by_runner = "_bootstrap" in caller or f"{os.sep}_pytest{os.sep}" in caller
+        by_runner = "_bootstrap" in caller or os.path.dirname(caller).endswith(RUNNERS)
         if not by_runner or how == "read" and not name.endswith(".py"):
             self.charge("lists" if how == "list" else "files", name)
 

@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import functools
 import gc
+import io
 import sys
+import weakref
 from collections import deque
 from collections.abc import Iterable
 from contextvars import ContextVar
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from revalidate_importlib_bootstrap import Account, Ledger, file_of
@@ -24,6 +26,9 @@ INERT = frozenset({str, bytes, int, float, complex, bool, type(None), range, Cod
 CONTAINERS = (dict, list, set, tuple, frozenset, deque)
 # Their objects change with every test, and keep nothing that it computed.
 BOOKKEEPERS = frozenset({"_pytest", "pytest", "pluggy", "logging", "typing", "abc", "_abc", "io", "_io", "os", "re", "pathlib", "coverage"})
+# Unlike `id`, this raises no audit event.
+address = object.__hash__
+STREAM = io.IOBase.__base__ or io.IOBase
 CACHE = type(functools.lru_cache(len))
 
 
@@ -34,6 +39,8 @@ class Memory:
         self.ledger = ledger
         self.looks: dict[object, int] = {}
         self.authors: dict[object, Account] = {}
+        # classes has, for each look of a class, the names of the members that can hold anything.
+        self.classes: dict[int, list[str]] = {}
 
     def survey(self) -> None:
         """Notes how everything looks before the first test."""
@@ -55,8 +62,8 @@ class Memory:
                     for name in used.intersection(space):
                         slots.append((space, name))
                         value = space.get(name)
-                        if type(value) is ModuleType and id(value) not in seen and self.ledger.source(file_of(value) or "<none>"):
-                            seen.add(id(value))
+                        if type(value) is ModuleType and address(value) not in seen and self.ledger.source(file_of(value) or "<none>"):
+                            seen.add(address(value))
                             spaces.append(vars(value))
                 # A function may import a module itself, and then has it in no global.
                 for name in used:
@@ -90,17 +97,17 @@ class Memory:
             value = space.get(name)
             if not name.startswith("__") or not name.endswith("__"):
                 is_code = type(value) in (FunctionType, ModuleType, type)
-                level.append((value, self.compare(account, (id(space), name), id(value), news=not is_code)))
+                level.append((value, self.compare(account, (address(space), name), address(value), news=not is_code)))
         seen = set()
         for _ in range(DEPTH):
             below: list[tuple[object, bool]] = []
             for value, news in level:
-                if type(value) in INERT or id(value) in seen:
+                if type(value) in INERT or address(value) in seen:
                     continue
-                seen.add(id(value))
+                seen.add(address(value))
                 parts, size = self.parts(value)
                 if parts is not None:
-                    changed = self.compare(account, id(value), hash((size, *map(id, parts))), news=news)
+                    changed = self.compare(account, address(value), hash((size, *map(address, parts))), news=news)
                     below += [(part, changed) for part in parts if type(part) not in INERT]
             level = below
 
@@ -116,10 +123,12 @@ class Memory:
             module = members.get("__module__")
             if not isinstance(module, str) or self.ledger.source(file_of(sys.modules.get(module)) or "<none>") is None:
                 return None, 0
-            # Python adds dunders of its own to a class that is copied or inspected.
-            held = [member for name, member in list(members.items()) if name[:2] != "__" or callable(member)]
-            return [*held, *type.__getattribute__(value, "__bases__")], 0
-        if issubclass(kind, ModuleType) or str(kind.__module__).partition(".")[0] in BOOKKEEPERS:
+            look = hash((*map(address, members.values()),))
+            if look not in self.classes:
+                # Python adds dunders of its own to a class that is copied or inspected.
+                self.classes[look] = [name for name, m in list(members.items()) if (name[:2] != "__" or callable(m)) and not is_plain_method(m)]
+            return [*map(members.get, self.classes[look]), *type.__getattribute__(value, "__bases__")], 0
+        if issubclass(kind, (ModuleType, STREAM, weakref.ref)) or str(kind.__module__).partition(".")[0] in BOOKKEEPERS:
             return None, 0
         if kind is ContextVar:
             return [value.get(None)], 0
@@ -135,4 +144,15 @@ class Memory:
             except AttributeError:
                 pass
         held = gc.get_referents(value)
-        return held[:BREADTH], hash((size, *map(id, held[BREADTH:])))
+        return held[:BREADTH], hash((size, *map(address, held[BREADTH:])))
+
+
+def is_plain_method(member: Any) -> bool:
+    if type(member) is property:
+        member = member.fget
+    elif type(member) in (classmethod, staticmethod):
+        member = member.__func__
+    if type(member) is not FunctionType:
+        return type(member) in (MemberDescriptorType, GetSetDescriptorType)
+    defaults = (*(member.__defaults__ or ()), *(member.__kwdefaults__ or {}).values())
+    return not member.__dict__ and member.__code__.co_freevars in ((), ("__class__",)) and all(type(d) in INERT for d in defaults)

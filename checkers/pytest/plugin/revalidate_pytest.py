@@ -61,7 +61,7 @@ def place(error: BaseException, home: str | None) -> dict[str, object]:
     if isinstance(error, SyntaxError) and (file := ledger.source(error.filename or "<none>")):
         lines, message = [(file, error.lineno or 0)], message[-1:]
     file, line = lines[-1] if lines else (None, 0)
-    return {"file": file, "line": line, "message": "".join(message).strip()[:1000]}
+    return {"file": file, "line": line, "message": "".join(message).strip().partition("\n")[0][:1000]}
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
