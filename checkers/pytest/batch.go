@@ -22,6 +22,8 @@ type batch struct {
 	h       checkers.Host
 	modules map[string]bool
 	groups  source.Groups
+	// brief saves pytest the making of tracebacks, which can take longer than the tests.
+	brief bool
 }
 
 type result struct {
@@ -43,7 +45,12 @@ func (b *batch) runAll(units []depgraph.Unit, company, needy map[string]bool) ma
 			}
 		}
 		wanted.Only = slices.Sorted(maps.Keys(files))
-		r, err := b.start(b.h.Root(), wanted, func(c checkers.Command) (*checkers.Process, error) { return b.h.Exec(b.ctx, c) })
+		r, err := b.start(b.h.Root(), wanted, func(c checkers.Command) (*checkers.Process, error) {
+			if b.brief {
+				c.Args = append(c.Args, "--tb=no")
+			}
+			return b.h.Exec(b.ctx, c)
+		})
 		if r.ended == nil {
 			r.ended = &checkers.Process{}
 		} else {

@@ -79,10 +79,13 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 			r.Widened = append(r.Widened, "it ran without the tests before it in its file; --retry runs it after them")
 		}
 	}
+	b.brief = true
 	for name, r := range b.runAll(doubted, again, nil) {
 		if r.Verdict != 0 {
 			r.Processes, r.Common = r.withNeighbours()
-			if r.Verdict != depgraph.Fail {
+			if r.Verdict == depgraph.Fail {
+				r.Log = results[name].Log
+			} else {
 				r.Widened = append(r.Widened, companyNote)
 			}
 		}

@@ -25,6 +25,10 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	binary = filepath.Join(dir, "revalidate")
+	// This folder has the python3 that the tests are to use, with pytest.
+	if python := os.Getenv("REVALIDATE_TEST_PYTHON"); python != "" {
+		_ = os.Setenv("PATH", python+string(filepath.ListSeparator)+os.Getenv("PATH")) // the name is valid
+	}
 	code := 1
 	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, out)

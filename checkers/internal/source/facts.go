@@ -161,10 +161,13 @@ func (f *Facts) top(ctx context.Context, w checkers.Workspace, file string) ([]d
 	if o == nil || err != nil {
 		return nil, err
 	}
-	if o.Opaque != "" || !f.Parser.accepts(ctx, w, file) {
+	if o.Opaque != "" {
 		return []depgraph.Observation{member(depgraph.Fact, file, "", o.Bytes)}, nil
 	}
 	members := []depgraph.Observation{member(depgraph.Symbol, file, ":own", o.rest)}
+	if !f.Parser.accepts(ctx, w, file) {
+		members = append(members, member(depgraph.Fact, "code that may not compile in "+file, "", o.Bytes))
+	}
 	for _, s := range o.Symbols {
 		switch {
 		case len(s.Bodies) > 0:

@@ -109,6 +109,8 @@ type divider struct {
 	lineStarts []int
 	declared   map[*syntax.Node]syntax.Symbol
 	byName     map[string]*draft
+	// written is the end of the last token.
+	written int
 }
 
 type draft struct {
@@ -158,7 +160,10 @@ func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
 	}
 	out.String(n.Type)
 	if len(n.Children) == 0 || strings.Contains(n.Type, "string") || strings.HasPrefix(n.Type, "jsx_") || n.Type == "template_literal_type" {
+		// A line break can end a statement of JavaScript, and the grammar does not know every case.
+		out.Bool(!d.python && 0 < d.written && d.written < n.Start && bytes.IndexByte(d.Source[d.written:n.Start], '\n') >= 0)
 		out.String(d.Text(n))
+		d.written = n.End
 		return
 	}
 	end := n.Start

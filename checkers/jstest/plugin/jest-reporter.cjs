@@ -2,6 +2,17 @@
 'use strict'
 const { finding, own, plain, reportOwnModules, write } = require('./record.cjs')
 
+/**
+ * Babel gives the place of a syntax error as "FILE: what (LINE:COLUMN)", below a page of advice.
+ * @param {string} file
+ * @param {string} title
+ * @param {string} text
+ */
+function describe(file, title, text) {
+  const syntax = /SyntaxError: (.+?): (.*) \((\d+):(\d+)\)$/m.exec(plain(text))
+  return syntax ? finding(file, title, `SyntaxError: ${syntax[2]}`, `${syntax[1]}:${syntax[3]}:${syntax[4]}`) : finding(file, title, text, text)
+}
+
 module.exports = class Reporter {
   onRunStart() {
     reportOwnModules()()
@@ -15,13 +26,8 @@ module.exports = class Reporter {
     const { testFilePath: file, testExecError: error } = result
     const findings = result.testResults
       .filter((test) => test.status === 'failed')
-      .map(({ fullName, failureMessages: [message = ''] }) => finding(file, fullName, message, message))
-    if (error) {
-      // Babel gives the place of a syntax error as "FILE: what (LINE:COLUMN)".
-      const text = plain(`${error.stack || error.message}`)
-      const syntax = /^SyntaxError: (.+?): .*\((\d+):(\d+)\)$/m.exec(text)
-      findings.push(finding(file, '', syntax?.[0] ?? (error.message || text), syntax ? `${syntax[1]}:${syntax[2]}:${syntax[3]}` : text))
-    }
+      .map(({ fullName, failureMessages: [message = ''] }) => describe(file, fullName, message))
+    if (error) findings.push(describe(file, '', `${error.message}\n${error.stack ?? ''}`))
     const verdict = error || result.numFailingTests > 0 ? 'failed' : result.numPassingTests > 0 ? 'passed' : 'skipped'
     const printed = (result.console ?? []).map(({ message }) => message + '\n').join('')
     const seconds = (result.perfStats.runtime || 0) / 1000

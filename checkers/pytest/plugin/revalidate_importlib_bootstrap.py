@@ -233,7 +233,7 @@ class Ledger:
             return module
 
         bootstrap._load_unlocked, bootstrap._find_spec, bootstrap._gcd_import = load_unlocked, find_spec, gcd_import
-        builtins.__import__ = import_  # type: ignore[assignment]
+        builtins.__import__ = import_
 
     def watch_stats(self) -> None:
         """Sees `os.stat`, which has no audit event."""

@@ -62,7 +62,9 @@ class Memory:
                     for name in used.intersection(space):
                         slots.append((space, name))
                         value = space.get(name)
-                        if type(value) is ModuleType and address(value) not in seen and self.ledger.source(file_of(value) or "<none>"):
+                        if type(value) is ModuleType and address(value) not in seen and (home := self.ledger.source(file_of(value) or "<none>")):
+                            # It may reach a submodule that only another test imports.
+                            self.ledger.link(self.ledger.modules.get(home), account)
                             seen.add(address(value))
                             spaces.append(vars(value))
                 # A function may import a module itself, and then has it in no global.

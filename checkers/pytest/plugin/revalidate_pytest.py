@@ -94,13 +94,18 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
     return None if wanted else True
 
 
+def holder_of(node: Any) -> Any:
+    """Returns the file that a node is in, or else the node."""
+    return node.getparent(pytest.File) or node
+
+
 def accounts_of(node: Any) -> list[int]:
     return [0, *(collectors[above].number for above in node.listchain() if above in collectors)]
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Hook:
-    holder = collector.getparent(pytest.File) or collector
+    holder = holder_of(collector)
     if holder not in collectors:
         collectors[holder] = ledger.session if isinstance(holder, pytest.Session) else ledger.account()
     with ledger.open(collectors[holder]):
@@ -124,7 +129,7 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 
 def file_of(item: pytest.Item) -> str:
-    return name_of((item.getparent(pytest.File) or item).path)
+    return name_of(holder_of(item).path)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -19,7 +19,7 @@ import (
 // ecosystems are asked in order, and each adds its checks to the project. An earlier one wins when
 // two would run the same tool.
 func ecosystems() []func(*project) {
-	return []func(*project){goModules, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks}
+	return []func(*project){goModules, testRunners, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks}
 }
 
 // Check is one table of the config.
