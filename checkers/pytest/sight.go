@@ -143,7 +143,7 @@ func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
 		names []string
 	}{{depgraph.File, a.Files}, {depgraph.Listing, a.Lists}, {depgraph.Env, a.Variables}, {0, a.Traits}} {
 		for _, name := range some.names {
-			if some.kind != depgraph.Env || !setForTests(name) {
+			if isVariable := some.kind == depgraph.Env; isVariable && !setForTests(name) || !isVariable && !isCache(name) {
 				s.add(set, depgraph.Input{Kind: some.kind, Name: name})
 			}
 		}
