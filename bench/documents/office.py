@@ -13,9 +13,10 @@ def write_deck(name, slides):
         slide = deck.slides.add_slide(deck.slide_layouts[1])
         slide.shapes.title.text = f"Topic {n}"
         slide.placeholders[1].text = "\n".join(f"Point {i} of topic {n}" for i in range(5))
-        picture = io.BytesIO()
-        Image.frombytes("RGB", (80, 80), random.randbytes(19200)).save(picture, "PNG")
-        slide.shapes.add_picture(picture, 0, 0)
+        if n % 10 == 0:
+            picture = io.BytesIO()
+            Image.frombytes("RGB", (256, 256), random.randbytes(256 * 256 * 3)).save(picture, "PNG")
+            slide.shapes.add_picture(picture, 0, 0)
     deck.save(name)
 
 

@@ -267,5 +267,5 @@ func FuzzWAV(f *testing.F) {
 }
 
 func FuzzMarkdownLinks(f *testing.F) {
-	fuzzArtifact(f, "a.md", "a", nil, samples()["a.md"], "# A\n[a][b] [^n] ![c](d.png) <a\nhref='x'>\n\n<img src=y>\n")
+	fuzzArtifact(f, "a.md", "a", nil, "", samples()["a.md"], "# A\n[a][b] [^n] ![c](d.png) <a\nhref='x'>\n\n<img src=y>\n")
 }

@@ -100,7 +100,7 @@ type format struct {
 	damage damager
 	// codePages is set if text that is not UTF-8 is taken to be in a code page.
 	codePages bool
-	// binary is set for a format without lines, office if it has text all the same, and costly if another program decodes it.
+	// binary is set for a format without lines, office if it has text all the same, and costly if all of it must be decoded to samples.
 	binary, office, costly bool
 	// partExtension is set if parts are not always in the format of their file.
 	partExtension string

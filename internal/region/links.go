@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/depgraph"
+
 	"github.com/yuin/goldmark/ast"
 	"golang.org/x/net/html"
 )
@@ -21,7 +23,7 @@ type Link struct {
 // Links returns the links, pictures, footnotes and citations of a region. Regions with equal digests have the same, but for their lines.
 func (d *Document) Links(r Region) ([]Link, error) {
 	if m := madeOf(r); m != nil && m.links != nil {
-		return m.links(), nil
+		return d.placed(m.links(), m.extent), nil
 	}
 	if !IsMarkdown(d.path) {
 		return nil, faultf("links are found only in Markdown, HTML, SVG, notebooks, docx and pptx")
@@ -31,7 +33,7 @@ func (d *Document) Links(r Region) ([]Link, error) {
 	markdown, shift, last := src.text, 0, r.EndLine
 	if r.Kind == "section" {
 		markdown, shift, last = d.Part(r), r.StartLine-1, r.StartLine+bytes.Count(d.Text(r), []byte("\n"))-1
-	} else if strings.HasSuffix(r.Selector, ownSuffix) && r.Kind == "file" {
+	} else if strings.HasSuffix(r.Selector, ownSuffix) && r.Kind == "file" && len(src.text) > 0 {
 		markdown, shift = d.Part(r), src.line(src.trim(r.Spans[0]).Start)-1
 		last = shift + bytes.Count(d.Text(r), []byte("\n"))
 	}
@@ -40,6 +42,19 @@ func (d *Document) Links(r Region) ([]Link, error) {
 		links[i].Line += shift
 	}
 	return slices.DeleteFunc(links, func(l Link) bool { return l.Line < r.StartLine || l.Line > last }), err
+}
+
+// placed gives links, which are in file order, the lines on which their targets are spelled within a stretch.
+func (d *Document) placed(links []Link, within depgraph.Span) []Link {
+	src, err := d.source()
+	for i, misses := 0, 0; err == nil && i < len(links) && misses < 100; i++ {
+		if at := bytes.Index(src.text[within.Start:min(within.End, len(src.text))], []byte(links[i].Target)); at >= 0 && links[i].Target != "" {
+			links[i].Line, within.Start = src.line(within.Start+at), within.Start+at+len(links[i].Target)
+		} else {
+			misses++
+		}
+	}
+	return links
 }
 
 // IsMarkdown reports whether a file's name says that it is Markdown.

@@ -70,6 +70,10 @@ func TestHTMLIsReadAsABrowserWould(t *testing.T) {
 	html("red", "blue", "!a", "!d")
 	html("<p id=c>Three", "\n\n<P ID='c'>Three</p>", "c", "d")
 	checkText(t, "a.html", sampleHTML, "list", "One bold\nTwo\n", "d", "Four\n", "t", "6 7\n")
+	d, page := find(t, "a.html", "<p>\n<a href=a.html>A</a>\n<img srcset='b.png 2x, c.png 3x'>", "")
+	if links, err := d.Links(page); fmt.Sprint(links) != "[{a.html  2} {b.png  3} {c.png  3}]" {
+		t.Errorf("links = %v, %v", links, err)
+	}
 	checkFault(t, "a.html", sampleHTML, "no", "no region")
 	if _, r := find(t, "a.html", sampleHTML, "list"); r.StartLine != 2 || r.EndLine != 3 {
 		t.Errorf("the list is on lines %d to %d", r.StartLine, r.EndLine)

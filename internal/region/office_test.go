@@ -42,6 +42,9 @@ func TestSlidesCoverWhatTheyDrawOn(t *testing.T) {
 	}
 	checkText(t, "a.pptx", string(was.Part(seventh)), "", "Stock\nStock went to plan.\n")
 	checkFault(t, "a.pptx", deck, "slide=21", "the deck has 20")
+
+	template := editedPart(t, string(was.Part(seventh)), "ppt/presentation.xml", "<p:sldId ", "<p:none ")
+	checkChange(t, "a.pptx", template, editedPart(t, template, "ppt/theme/theme1.xml", "4F81BD", "000000"), "!:own")
 }
 
 func TestSavingAgainChangesNoDigest(t *testing.T) {

@@ -33,7 +33,7 @@ type picture struct {
 }
 
 func pictureFormat(kind string) format {
-	f := format{binary: true, damage: damager{harms: harmPicture}, parse: func(f file) (outline, error) { return parsePicture(f, kind) }}
+	f := format{binary: true, costly: true, damage: damager{harms: harmPicture}, parse: func(f file) (outline, error) { return parsePicture(f, kind) }}
 	if kind == "WebP" {
 		f.partExtension = ".png"
 	}

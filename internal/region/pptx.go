@@ -48,7 +48,11 @@ func parseDeck(f file) (outline, error) {
 		d.slides[selector] = byID[e.attrs[i].value].target
 		slides = append(slides, d.slide(spanned(selector, "slide", span(len(slides), len(slides)+1)), d.slides[selector]))
 	}
-	root := joined(span(0, max(1, len(slides))), slides, nil)
+	var template *made
+	if len(slides) == 0 { // all that it has is what no slide uses
+		template = &made{sum: func() depgraph.Digest { return depgraph.Sum(f.data) }, asText: func() []byte { return nil }, asPart: func() ([]byte, error) { return f.data, nil }}
+	}
+	root := joined(span(0, max(1, len(slides))), slides, template)
 	d.openOutline = &openOutline{newNamedOutline(root, strings.ToLower, "the deck has no slides"), func(string) (*made, string) {
 		return nil, fmt.Sprintf("slides are written as #slide=1, and the deck has %d", len(slides))
 	}}

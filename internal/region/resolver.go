@@ -52,7 +52,7 @@ func IsBinary(name string) bool { return artifactFormat(extensionOf(name)).binar
 // IsOffice reports whether a file of this name has text, though its bytes are none.
 func IsOffice(name string) bool { return artifactFormat(extensionOf(name)).office }
 
-// Costly reports whether finding any region of such a file means decoding all of it with another program.
+// Costly reports whether finding any region of such a file means decoding all its pixels, or running another program.
 func Costly(name string) bool { return artifactFormat(extensionOf(name)).costly }
 
 // MayDrawOnFiles reports whether the regions of a file, or of one that a glob matches, can depend on other files.

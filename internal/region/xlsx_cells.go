@@ -108,7 +108,8 @@ func (w *workbook) readCell(s *sheet, c *cell, e *element) (sharedString int, er
 			return 0, faultf("the cell %s names a shared string that is not there; save the file again", cellName(c.column, c.row))
 		}
 		c.kind = 's'
-		return index + 1, w.hold(len(w.strings[index]) / 8) // its uses cost time, though no memory
+		w.held += len(w.strings[index]) // each use is in the text of a region
+		return index + 1, nil
 	default:
 		c.kind, c.value = kind[0], value
 		if number, err := strconv.ParseFloat(value, 64); err == nil && kind == "n" && !isDigits(value) {

@@ -73,7 +73,7 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 	return e, err
 }
 
-// errLeftToClient keeps the daemon from running a decoder, which takes long and which the client finds on a PATH of its own.
+// errLeftToClient keeps the daemon from decoding media, which takes long, and may need a program on the client's PATH.
 var errLeftToClient = errors.New("the daemon runs no decoder")
 
 // drawOn notes what a document was made from. Parsing costs far more than hashing, so that is worth saving.
