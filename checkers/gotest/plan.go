@@ -39,6 +39,8 @@ type plan struct {
 	started, running atomic.Int64
 	// hung says that a process has run out of time.
 	hung atomic.Bool
+	// stopped counts those that were ended early after that.
+	stopped atomic.Int64
 }
 
 // slowPackage is the time from which running all of a package's tests once more needs a reason.

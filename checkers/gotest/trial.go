@@ -96,8 +96,9 @@ func (s *suite) try(tests []string) *trial {
 // patience returns the context for a process. An endless loop costs go test one
 // timeout, and must not cost us one for each test that reaches it. So after the
 // first, a test gets a generous multiple of its usual time, and past that no verdict.
+// The allowance on top of that shrinks as more are stopped.
 func (s *suite) patience(tests []string) (context.Context, context.CancelFunc) {
-	limit := 2 * time.Second
+	limit := 2 * time.Second >> min(3, s.stopped.Load())
 	for _, name := range tests {
 		usual, known := s.times[name]
 		if !known || !s.hung.Load() {
@@ -105,8 +106,13 @@ func (s *suite) patience(tests []string) (context.Context, context.CancelFunc) {
 		}
 		limit += 10 * usual
 	}
-	cause := fmt.Errorf("stopped after %s, far beyond its usual time, since another test of the package had timed out", limit.Round(time.Second))
-	return context.WithTimeoutCause(s.ctx, limit, cause)
+	cause := fmt.Errorf("stopped after %s, far beyond its usual time, since another test of the package had timed out", limit.Round(time.Second/10))
+	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, cause)
+	return ctx, func() {
+		if cancel(); errors.Is(context.Cause(ctx), cause) {
+			s.stopped.Add(1)
+		}
+	}
 }
 
 // mostNames keeps the argument that names the tests within the system's limit.
