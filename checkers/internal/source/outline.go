@@ -133,10 +133,10 @@ func (o *Outline) divide(tree *syntax.Tree) {
 	}
 	var rest wire.Writer
 	d.write(&rest, tree.Root, nil)
-	o.rest = depgraph.Sum(rest)
+	o.rest = depgraph.SumSecurely(rest)
 	for _, s := range drafts {
-		if s.head = depgraph.Sum(s.heads); len(s.Bodies) > 0 {
-			s.body = depgraph.Sum(s.bodies)
+		if s.head = depgraph.SumSecurely(s.heads); len(s.Bodies) > 0 {
+			s.body = depgraph.SumSecurely(s.bodies)
 		}
 		o.Symbols = append(o.Symbols, s.Symbol)
 	}
