@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"maps"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
@@ -100,10 +101,24 @@ func complaint(err error) string {
 		return "it fits none of the forms that the schema allows"
 	case "oneOf":
 		return "it does not fit exactly one of the forms that the schema allows"
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
+		return plainNumbers(message)
 	}
-	message = strings.ReplaceAll(regexp.MustCompile(`^(\w+: -?\d+)/1 `).ReplaceAllString(message, "$1 "), "<invalid reflect.Value>", "null")
+	message = strings.ReplaceAll(message, "<invalid reflect.Value>", "null")
 	if len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest/2]+" ... "+message[len(message)-longest/2:], "")
 	}
 	return message
+}
+
+// plainNumbers rewrites the validator's "5/2" and "2.000000" as people write them.
+func plainNumbers(message string) string {
+	words := strings.Fields(message)
+	for i, word := range words {
+		if exact, isNumber := new(big.Rat).SetString(word); isNumber {
+			number, _ := exact.Float64()
+			words[i] = strconv.FormatFloat(number, 'f', -1, 64)
+		}
+	}
+	return strings.Join(words, " ")
 }

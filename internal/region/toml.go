@@ -249,13 +249,15 @@ func writeTOML(v *value) []byte {
 	return out
 }
 
-func appendTOMLEntry(out []byte, m *member) []byte {
+func appendTOMLEntry(out []byte, m *member) []byte { return appendTOML(appendTOMLKey(out, m), m.value) }
+
+func appendTOMLKey(out []byte, m *member) []byte {
 	if m.key != "" && strings.Trim(m.key, asciiLetters+"0123456789_-") == "" {
 		out = append(out, m.key...)
 	} else {
 		out = appendQuoted(out, m.key)
 	}
-	return appendTOML(append(out, " = "...), m.value)
+	return append(out, " = "...)
 }
 
 const asciiLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -264,23 +266,5 @@ func appendTOML(out []byte, v *value) []byte {
 	if v.kind == stringKind {
 		return appendQuoted(out, v.text)
 	}
-	if v.kind < objectKind {
-		return append(out, v.text...)
-	}
-	brackets := "[]"
-	if v.kind == objectKind {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	for i, m := range v.entries() {
-		if i > 0 {
-			out = append(out, ", "...)
-		}
-		if v.kind == objectKind {
-			out = appendTOMLEntry(out, m)
-		} else {
-			out = appendTOML(out, m.value)
-		}
-	}
-	return append(out, brackets[1])
+	return v.appendInline(out, appendTOMLKey, appendTOML)
 }

@@ -217,3 +217,25 @@ func checkSeparators(src *source) error {
 func tooManyValues(line int) error {
 	return &SyntaxError{line, fmt.Sprintf("more than %d million values, with any aliases expanded", maxValues/1_000_000) + wholeFileAdvice}
 }
+
+// appendInline writes any value but a string on one line, as both TOML and YAML do.
+func (v *value) appendInline(out []byte, key func([]byte, *member) []byte, item func([]byte, *value) []byte) []byte {
+	if v.kind < objectKind {
+		return append(out, v.text...)
+	}
+	brackets := "[]"
+	if v.kind == objectKind {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i, m := range v.entries() {
+		if i > 0 {
+			out = append(out, ", "...)
+		}
+		if v.kind == objectKind {
+			out = key(out, m)
+		}
+		out = item(out, m.value)
+	}
+	return append(out, brackets[1])
+}

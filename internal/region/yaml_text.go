@@ -123,24 +123,8 @@ func appendYAMLFlow(out []byte, v *value) []byte {
 	if v.kind == stringKind {
 		return appendYAMLString(out, v.text)
 	}
-	if v.kind < objectKind {
-		return append(out, v.text...)
-	}
-	brackets := "[]"
-	if v.kind == objectKind {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	for i, m := range v.entries() {
-		if i > 0 {
-			out = append(out, ", "...)
-		}
-		if v.kind == objectKind {
-			out = append(appendYAMLKey(out, m), ": "...)
-		}
-		out = appendYAMLFlow(out, m.value)
-	}
-	return append(out, brackets[1])
+	key := func(out []byte, m *member) []byte { return append(appendYAMLKey(out, m), ": "...) }
+	return v.appendInline(out, key, appendYAMLFlow)
 }
 
 func appendYAMLString(out []byte, text string) []byte {

@@ -14,6 +14,9 @@ func TestClipKeepsBothEnds(t *testing.T) {
 		for _, step := range []int{1000, 3 * kept} {
 			data := make([]byte, size)
 			_, _ = random.Read(data)
+			for i, b := range data {
+				data[i] = "0123456789 \n"[b%12] // nothing that reads like a failure
+			}
 			var c Clip
 			for part := range slices.Chunk(data, step) {
 				_, _ = c.Write(part)
@@ -29,5 +32,15 @@ func TestClipKeepsBothEnds(t *testing.T) {
 				t.Errorf("%d bytes take %d of memory", size, held)
 			}
 		}
+	}
+}
+
+func TestClipKeepsAFailureFromTheMiddle(t *testing.T) {
+	noise, failure := bytes.Repeat([]byte("working\n"), kept/4), []byte("FAIL: want 2, got 3\n")
+	var c Clip
+	_, _ = c.Write(slices.Concat(noise, failure, noise))
+	want := slices.Concat(noise[:kept], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", 2*kept), failure, noise[:kept])
+	if got := c.Bytes(); !bytes.Equal(got, want) {
+		t.Errorf("between the ends is %q", got[kept:len(got)-kept])
 	}
 }

@@ -63,8 +63,15 @@ func TestLimits(t *testing.T) {
 	for i := range 3 * maxFindings {
 		many = fmt.Appendf(many, "a.go:%d: m\n", i+1)
 	}
-	if got := Parse(many); len(got) != maxFindings || got[0].Line != 1 {
-		t.Errorf("kept %d findings, want the first %d", len(got), maxFindings)
+	const quiet = maxFindings * 3 / 4
+	if got := Parse(many); len(got) != quiet || got[0].Line != 1 {
+		t.Errorf("kept %d findings, want the first %d", len(got), quiet)
+	}
+	for i := range maxFindings {
+		many = fmt.Appendf(many, "b.go:%d: assertion failed\n", i+1)
+	}
+	if got := Parse(many); len(got) != maxFindings || got[quiet].File != "b.go" || got[quiet].Line != 1 {
+		t.Errorf("kept %d findings, want %d, with the first assertions after the flood", len(got), maxFindings)
 	}
 }
 
