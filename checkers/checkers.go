@@ -54,7 +54,6 @@ type Divider interface {
 	Divides() bool
 }
 
-
 // Closer is a Checker that may leave a process running between calls.
 type Closer interface{ Close() }
 
