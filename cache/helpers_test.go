@@ -34,7 +34,7 @@ func observation(kind depgraph.Kind, name string, version int) depgraph.Observat
 
 // result returns what one run of a unit saves. A higher version is a later run, on other inputs.
 func result(check, unit string, version, logSize int) Batch {
-	log := []byte(fmt.Sprint(check, unit, version, strings.Repeat(".", logSize)))
+	log := fmt.Append(nil, check, unit, version, strings.Repeat(".", logSize))
 	members := depgraph.NewManifest([]depgraph.Observation{observation(depgraph.File, "src/"+check, version)})
 	r := &depgraph.Receipt{
 		Check: check, Unit: unit, Verdict: depgraph.Verdict(1 + version%2), Flaky: version%3 == 0,

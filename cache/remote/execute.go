@@ -174,7 +174,7 @@ func (j Job) blobs() ([]blob, error) {
 	if all := slices.Concat(j.Args, j.Env, j.OutputFiles, j.OutputFolders); slices.ContainsFunc(all, func(s string) bool { return !utf8.ValidString(s) }) {
 		return nil, errNotUTF8
 	}
-	//nolint:staticcheck // servers of version 2.0 know only the deprecated fields
+	// Servers of version 2.0 know only the deprecated fields.
 	command := &re.Command{
 		Arguments: j.Args, Platform: platform,
 		OutputFiles: sorted(j.OutputFiles), OutputDirectories: sorted(j.OutputFolders), OutputPaths: sorted(j.OutputFiles, j.OutputFolders),

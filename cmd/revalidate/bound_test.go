@@ -11,11 +11,12 @@ import (
 func TestReportIsBounded(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("wördy ", 40)
-	config := fmt.Sprintf("[checks.lint]\neach = 'src/*'\nrun = '''for i in 1 2 3 4 5 6 7 8 9; do echo {file}:$i: %s%[1]s; done; exit 1'''\n", long)
+	var config strings.Builder
+	fmt.Fprintf(&config, "[checks.lint]\neach = 'src/*'\nrun = '''for i in 1 2 3 4 5 6 7 8 9; do echo {file}:$i: %s%[1]s; done; exit 1'''\n", long)
 	for i := range 30 {
-		config += fmt.Sprintf("[commitments.c%d]\nstatement = %q\nchecks = ['lint']\n[checks.dead%[1]d]\nrun = 'true'\ninputs = ['scr/*']\n", i, long)
+		fmt.Fprintf(&config, "[commitments.c%d]\nstatement = %q\nchecks = ['lint']\n[checks.dead%[1]d]\nrun = 'true'\ninputs = ['scr/*']\n", i, long)
 	}
-	s := newSandbox(t, config)
+	s := newSandbox(t, config.String())
 	for i := range 30 {
 		s.write(fmt.Sprintf("src/%s%d", long[:140], i), "")
 	}

@@ -44,7 +44,10 @@ func TestAServerOfNoUseCostsOneNotice(t *testing.T) {
 	for name, handle := range map[string]func(string, grpc.ServerStream) error{
 		"down":     func(string, grpc.ServerStream) error { return status.Error(codes.Unavailable, "down") },
 		"refusing": func(string, grpc.ServerStream) error { return status.Error(codes.PermissionDenied, "bad token s3cret") },
-		"silent":   func(_ string, stream grpc.ServerStream) error { <-stream.Context().Done(); return nil },
+		"silent": func(_ string, stream grpc.ServerStream) error {
+			<-stream.Context().Done()
+			return stream.Context().Err()
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -26,9 +26,9 @@ func TestEncodingsAndLineEndings(t *testing.T) {
 		"b.txt":  "café\nvalue\n",
 	}
 	addresses := []string{"a.md#café", "a.json#/café", "a.yaml#/café", "a.toml#/café", "a.go#Café", "a.txt#@x", "b.txt#L1-L2"}
-	config := ""
+	var config strings.Builder
 	for _, address := range addresses {
-		config += fmt.Sprintf("[checks.%q]\neach = %q\nrun = '''\necho {address} >> $RAN\ngrep -q value {text}\n'''\n", address, address)
+		fmt.Fprintf(&config, "[checks.%q]\neach = %q\nrun = '''\necho {address} >> $RAN\ngrep -q value {text}\n'''\n", address, address)
 	}
 	crlf := func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }
 	utf16 := func(order unicode.Endianness) func(string) string {
@@ -46,14 +46,14 @@ func TestEncodingsAndLineEndings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSandbox(t, config)
+			s := newSandbox(t, config.String())
 			for file, text := range files {
 				s.write(file, text)
 			}
 			s.exits(0, "run")
 			s.ran(addresses...)
 
-			s.write("revalidate.toml", save(config))
+			s.write("revalidate.toml", save(config.String()))
 			for file, text := range files {
 				s.write(file, save(text))
 			}
@@ -94,15 +94,16 @@ func TestHugeFileIsStreamed(t *testing.T) {
 
 func TestDocumentsBeyondALimit(t *testing.T) {
 	t.Parallel()
-	aliases := "a0: &a0 [x, x]\n"
+	var aliases strings.Builder
+	aliases.WriteString("a0: &a0 [x, x]\n")
 	for i := 1; i < 60; i++ {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		fmt.Fprintf(&aliases, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for address, text := range map[string]string{
 		"deep.json#/0":      strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000),
 		"deep.toml#/a":      "a = " + strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000),
 		"deep.md#a":         "# A\n" + strings.Repeat(">", 100_000) + " x\n",
-		"aliases.yaml#/a59": aliases,
+		"aliases.yaml#/a59": aliases.String(),
 	} {
 		file, _, _ := strings.Cut(address, "#")
 		t.Run(file, func(t *testing.T) {

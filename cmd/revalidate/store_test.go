@@ -110,11 +110,11 @@ func TestQueriesDoNotWaitForARunningCheck(t *testing.T) {
 }
 
 func TestLockSpansProcesses(t *testing.T) {
-	config := ""
+	var config strings.Builder
 	for i := range 6 {
-		config += fmt.Sprintf("[checks.c%d]\nlock = 'db'\nrun = 'mkdir $OUTSIDE/held && sleep 0.05 && rmdir $OUTSIDE/held'\n", i)
+		fmt.Fprintf(&config, "[checks.c%d]\nlock = 'db'\nrun = 'mkdir $OUTSIDE/held && sleep 0.05 && rmdir $OUTSIDE/held'\n", i)
 	}
-	s := newSandbox(t, config)
+	s := newSandbox(t, config.String())
 	var waits []func(int) string
 	for i := range 6 {
 		_, wait := s.start("run", fmt.Sprint("c", i))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"revalidate/cache"
@@ -51,13 +52,14 @@ func TestOracleCatchesWrongPlanners(t *testing.T) {
 
 // times describes a workspace as make sees it.
 func times(root string) string {
-	all := root
+	var all strings.Builder
+	all.WriteString(root)
 	for _, p := range readTree(root).paths() {
 		if info := must(os.Lstat(filepath.Join(root, p))); !info.IsDir() {
-			all += fmt.Sprint(p, info.Size(), info.Mode(), info.ModTime())
+			fmt.Fprint(&all, p, info.Size(), info.Mode(), info.ModTime())
 		}
 	}
-	return all
+	return all.String()
 }
 
 func trustingTimes() planner {

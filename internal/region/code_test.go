@@ -101,15 +101,15 @@ func TestCodeDamageStaysInItsSymbol(t *testing.T) {
 	} {
 		d, other := find(t, c.path, codeSamples()[c.path].text, c.other)
 		damages, err := d.Damages(c.selector)
-		all := ""
+		var all strings.Builder
 		for _, damage := range damages {
-			all += string(damage.Data)
+			all.WriteString(string(damage.Data))
 			if _, after := find(t, c.path, string(damage.Data), c.other); after.Digest != other.Digest {
 				t.Errorf("%s: %s reached #%s", c.path, damage.What, c.other)
 			}
 		}
-		if err != nil || !strings.Contains(all, c.want) {
-			t.Errorf("%s: error %v, and no %q in:\n%s", c.path, err, c.want, all)
+		if err != nil || !strings.Contains(all.String(), c.want) {
+			t.Errorf("%s: error %v, and no %q in:\n%s", c.path, err, c.want, all.String())
 		}
 	}
 }

@@ -92,10 +92,12 @@ func TestEveryEditOfTextChangesAPiece(t *testing.T) {
 	for path, blocks := range formats {
 		files := rapid.SliceOfN(rapid.SampledFrom(blocks), 1, 8)
 		for seed := range seeds {
-			text := "package p"
+			var file strings.Builder
+			file.WriteString("package p")
 			for i, block := range files.Example(seed) {
-				text += "\n\n" + fmt.Sprintf(block, i)
+				fmt.Fprintf(&file, "\n\n"+block, i)
 			}
+			text := file.String()
 			before := pieceSet(t, path, text)
 			resaved := inUTF16("\ufeff"+strings.ReplaceAll(text+"\n", "\n", "\r\n"), binary.LittleEndian)
 			if !slices.Equal(before, pieceSet(t, path, resaved)) {

@@ -39,12 +39,13 @@ func FuzzHeader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		want := "tree " + h.Tree.String() + "\n"
+		var want strings.Builder
+		want.WriteString("tree " + h.Tree.String() + "\n")
 		for _, parent := range h.Parents {
-			want += "parent " + parent.String() + "\n"
+			want.WriteString("parent " + parent.String() + "\n")
 		}
-		if !strings.HasPrefix(strings.ToLower(text), want) {
-			t.Fatalf("read %q from %q", want, text)
+		if !strings.HasPrefix(strings.ToLower(text), want.String()) {
+			t.Fatalf("read %q from %q", want.String(), text)
 		}
 	})
 }

@@ -27,25 +27,26 @@ func randomName(r *rand.Rand) string {
 }
 
 func randomPattern(r *rand.Rand) string {
-	pattern := pick(r, "", "", "", "!") + pick(r, "", "", "", "/", "**/")
+	var pattern strings.Builder
+	pattern.WriteString(pick(r, "", "", "", "!") + pick(r, "", "", "", "/", "**/"))
 	for range 1 + r.IntN(3) {
 		switch r.IntN(8) {
 		case 0, 1, 2:
-			pattern += randomName(r)
+			pattern.WriteString(randomName(r))
 		case 3, 4:
-			pattern += pick(r, "*", "*", "?", "**", "***", "*.c", `\`)
+			pattern.WriteString(pick(r, "*", "*", "?", "**", "***", "*.c", `\`))
 		case 5, 6:
-			pattern += pick(r, "/", "/", "/*", "/**/", "/**", `\/`, "*/")
+			pattern.WriteString(pick(r, "/", "/", "/*", "/**/", "/**", `\/`, "*/"))
 		default:
-			pattern += "[" + pick(r, "", "", "!", "^")
+			pattern.WriteString("[" + pick(r, "", "", "!", "^"))
 			for range 1 + r.IntN(3) {
 				class := pick(r, strings.Fields("alnum alpha blank cntrl digit graph lower print punct space upper xdigit none")...)
-				pattern += pick(r, "a", "b", "-", "a-c", "b-a", "]", `\`, "/", "[", "[:", ":]", "[:"+class+":]", "[:"+class+":]")
+				pattern.WriteString(pick(r, "a", "b", "-", "a-c", "b-a", "]", `\`, "/", "[", "[:", ":]", "[:"+class+":]", "[:"+class+":]"))
 			}
-			pattern += "]"
+			pattern.WriteString("]")
 		}
 	}
-	return pattern + pick(r, "", "", "", "", "/", " ", `\ `, "\r")
+	return pattern.String() + pick(r, "", "", "", "", "/", " ", `\ `, "\r")
 }
 
 // TestAgreesWithGit puts many small cases in one repository, a folder each, so that git runs twice.
