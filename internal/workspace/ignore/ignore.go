@@ -81,8 +81,8 @@ func (r *Rules) lastMatch(dir, name string, isDir bool) *rule {
 	if dir != "" {
 		folderEnd = dir[len(dir)-1]
 	}
-	for _, v := range slices.Backward(r.blocks) {
-		b := &v
+	for i := range slices.Backward(r.blocks) {
+		b := &r.blocks[i]
 		for candidates := b.first[name[0]] & b.last[name[len(name)-1]] & b.folder[folderEnd]; candidates != 0; {
 			j := bits.Len64(candidates) - 1
 			if b.rules[j].matches(dir, name, isDir) {
