@@ -4,7 +4,7 @@ import random
 import sys
 
 
-def write_deck(name, slides):
+def write_deck(name: str, slides: int) -> None:
     from PIL import Image
     from pptx import Presentation
 
@@ -20,13 +20,13 @@ def write_deck(name, slides):
     deck.save(name)
 
 
-def read_deck(name):
+def read_deck(name: str) -> int:
     from pptx import Presentation
 
     return len([[s.text for s in slide.shapes if s.has_text_frame] for slide in Presentation(name).slides])
 
 
-def write_book(name, rows):
+def write_book(name: str, rows: int) -> None:
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
@@ -36,7 +36,7 @@ def write_book(name, rows):
     book.save(name)
 
 
-def read_book(name):
+def read_book(name: str) -> int:
     from openpyxl import load_workbook
 
     return sum(1 for _ in load_workbook(name, read_only=True).active.values)

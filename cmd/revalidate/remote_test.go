@@ -222,7 +222,7 @@ func TestAFaultOfTheClusterIsNoVerdict(t *testing.T) {
 func TestRemoteTimeoutAndInterrupt(t *testing.T) {
 	s, _ := newRemoteSandbox(t, "")
 	s.write("revalidate.toml", fmt.Sprintf(`[checks.slow]
-run = "sleep 20"
+run = "exec sleep 20"
 timeout = "1s"
 hermetic = true
 remote = true

@@ -66,6 +66,7 @@ func TestGitLabJob(t *testing.T) {
 }
 
 func TestPreCommitHook(t *testing.T) {
+	t.Parallel()
 	requires(t, "pre-commit", "go")
 	s := newPullRequest(t)
 	caches, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
