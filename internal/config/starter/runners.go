@@ -43,13 +43,24 @@ func (p *project) findPytest(dir, _ string) (source, off string) {
 	}
 	for _, above := range upward(dir) {
 		if marker := p.first(above, ".venv/pyvenv.cfg venv/pyvenv.cfg"); marker != "" {
-			if environment := filepath.Dir(marker); p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") == "" && missing("pytest") != "" {
+			if environment := filepath.Dir(marker); p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") == "" && !inheritsPytest(p.path(above, marker)) {
 				return source, "pytest is not installed in " + environment
 			}
 			return source, ""
 		}
 	}
 	return source, missing("pytest")
+}
+
+// inheritsPytest says whether a virtual environment sees the packages of its interpreter, and pytest is among them.
+func inheritsPytest(pyvenv string) bool {
+	text, _ := os.ReadFile(pyvenv) // one that cannot be read inherits nothing
+	settings := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		key, value, _ := strings.Cut(line, "=")
+		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+	}
+	return settings["include-system-site-packages"] == "true" && (missing(filepath.Join(settings["home"], "pytest")) == "" || missing("pytest") == "")
 }
 
 func (p *project) findNodeRunner(dir, name string) (source, off string) {
