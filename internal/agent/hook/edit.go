@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,6 +97,7 @@ func (c *conversation) news(r *engine.Result) string {
 		fixed = append(fixed, config.FileName)
 	}
 	slices.Sort(fixed)
+	gone := m.forgetGone(r)
 	var b strings.Builder
 	if len(fresh.Units)+len(fresh.Commitments) > 0 {
 		b.WriteString("revalidate, after this change:\n" + entries(&fresh, maxReply-600))
@@ -106,7 +108,30 @@ func (c *conversation) news(r *engine.Result) string {
 	if len(fixed) > 0 {
 		b.WriteString("revalidate: fixed: " + report.Clip(report.Some(fixed, 6), 400) + "\n")
 	}
+	// A new failure, such as a file that does not load, may only hide the others.
+	if len(gone) > 0 && len(fresh.Units) == 0 {
+		b.WriteString("revalidate: fixed or removed: " + report.Clip(report.Some(gone, 6), 150) + "\n")
+	}
 	return b.String()
+}
+
+// forgetGone drops and returns the troubles of what no longer exists, so that they are news if they come back.
+// A test file that cannot be collected is such a unit: it exists only while it fails.
+func (m *memory) forgetGone(r *engine.Result) (gone []string) {
+	absent := maps.Clone(m.Told)
+	for i := range r.Units {
+		delete(absent, r.Units[i].Name())
+	}
+	for _, commitment := range r.Commitments {
+		delete(absent, commitment.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(absent)) {
+		if _, isStep := r.PassedSteps[name]; !isStep {
+			delete(m.Told, name)
+			gone = append(gone, report.Plain(name))
+		}
+	}
+	return gone
 }
 
 // fallsShort reports whether a commitment lacks something other than passing units.
