@@ -33,7 +33,7 @@ type Config struct {
 }
 
 // Empty returns the config that declares nothing.
-func Empty() *Config { return &Config{Hooks: DefaultHooks()} }
+func Empty() *Config { return &Config{Hooks: defaultHooks()} }
 
 // Check returns the check of that name, or nil.
 func (c *Config) Check(name string) *Check {

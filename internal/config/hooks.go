@@ -25,8 +25,8 @@ type Hooks struct {
 	table *node
 }
 
-// DefaultHooks returns what a config without the table means.
-func DefaultHooks() Hooks { return Hooks{On: []string{OnEdit, OnStop}, Budget: 10 * time.Second} }
+// defaultHooks returns what a config without the table means.
+func defaultHooks() Hooks { return Hooks{On: []string{OnEdit, OnStop}, Budget: 10 * time.Second} }
 
 // Line returns the line of key, or of the table if key is empty or not written. It is 0 without a table.
 func (h *Hooks) Line(key string) int {

@@ -41,7 +41,7 @@ func parse(data []byte) (*Config, *Error) {
 		return nil, err
 	}
 
-	c := &Config{Hooks: DefaultHooks()}
+	c := &Config{Hooks: defaultHooks()}
 	for n := range root.children {
 		k := find(topKeys, n.name)
 		if k == nil {

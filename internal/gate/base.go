@@ -19,8 +19,8 @@ type Found struct {
 
 const fetchAdvice = "fetch more history (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab)"
 
-// FindBase returns the merge base with a ref or, if that is empty, with what the CI system names.
-func FindBase(e *engine.Engine, ref string) (Found, error) {
+// findBase returns the merge base with a ref or, if that is empty, with what the CI system names.
+func findBase(e *engine.Engine, ref string) (Found, error) {
 	refs, err := []string{ref}, error(nil)
 	if ref == "" {
 		if refs, err = ciRefs(); err != nil || len(refs) == 0 {

@@ -81,7 +81,7 @@ func committed(root, store string) bool {
 
 // Run runs the gate. The caller must Close the snapshot.
 func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, error) {
-	found, err := FindBase(e, o.Base)
+	found, err := findBase(e, o.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, er
 
 // Affected returns what the changes since a base touch. Without a ref it takes the CI system's, or else the default branch.
 func Affected(ctx context.Context, e *engine.Engine, ref string) (*engine.Impact, error) {
-	found, err := FindBase(e, ref)
+	found, err := findBase(e, ref)
 	if err == nil && found.Ref == "" {
 		if found.Base, err = e.OpenMergeBase(""); err != nil {
 			err = fmt.Errorf("%w\nwithout a commit to compare with, name addresses", err)

@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// ErrNoMergeBase says that the clone holds no commit that HEAD and a ref have in common.
-var ErrNoMergeBase = errors.New("no merge base")
-
 // Find returns the commit that a ref names. A branch that the clone has only as a remote's is found too.
 func (r *Repository) Find(ref string) (string, error) {
 	commit, err := r.Commit(ref)
@@ -46,7 +43,7 @@ func (r *Repository) MergeBase(ref string) (string, error) {
 	if header, _ := r.Header(id); slices.ContainsFunc(header.Parents, func(parent ID) bool { return parent.String() == commit }) {
 		return commit, nil
 	}
-	return "", fmt.Errorf("%w of HEAD and %s", ErrNoMergeBase, ref)
+	return "", fmt.Errorf("no merge base of HEAD and %s", ref)
 }
 
 // DefaultBranch returns the branch that work is likely to be merged into, or "HEAD" if there is none.
