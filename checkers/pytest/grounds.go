@@ -138,6 +138,8 @@ func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.P
 	}
 	if g.has(all, 0, blind) {
 		widened = append(widened, "it forks, profiles, crashes or reads line numbers, so it rests on every byte of the modules that were loaded")
+	} else if g.has(all, 0, lines) {
+		widened = append(widened, "it reads line numbers from a frame, so it rests on every byte of the modules whose functions ran")
 	}
 	// What comes with its file is the same for all the tests there.
 	base := new(big.Int)

@@ -16,7 +16,8 @@ import (
 // What an account can have done beyond reading. They are numbered like inputs, with no kind.
 const (
 	spawns = "spawns" // it started a process
-	blind  = "blind"  // it forked, set a profiler, or asked for line numbers
+	blind  = "blind"  // it forked, set a profiler, or asked for line numbers that may be anywhere
+	lines  = "lines"  // it asked a frame or a traceback for its line
 )
 
 // sights works out what lies behind accounts. A set of inputs is a set of bits, since there is one for each test.
@@ -148,6 +149,9 @@ func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
 			}
 		}
 	}
+	if slices.Contains(a.Traits, lines) {
+		s.place(set, key.in, key.account, map[int]bool{})
+	}
 	next := a.Links
 	if key.enjoyed {
 		next = slices.Concat(next, a.Enjoys)
@@ -157,14 +161,35 @@ func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
 	}
 }
 
+// place adds the whole of each module in which a function ran for a test or its fixtures, since any edit can move that function.
+func (s *sights) place(set *big.Int, in *process, account int, seen map[int]bool) {
+	a := in.accounts[account]
+	if a == nil || seen[account] {
+		return
+	}
+	seen[account] = true
+	for _, where := range a.Code {
+		if where.line > 0 {
+			s.add(set, depgraph.Input{Kind: depgraph.Stat, Name: where.file})
+		}
+	}
+	for _, other := range a.Links {
+		if linked := in.accounts[other]; linked != nil && !linked.isImport() {
+			s.place(set, in, other, seen)
+		}
+	}
+}
+
+// isImport reports whether an account ran the top level of a module.
+func (a *charges) isImport() bool {
+	return slices.ContainsFunc(a.Code, func(at site) bool { return at.line == 0 })
+}
+
 // prepare works out every account, the modules that were imported last coming first, and then the tests in order.
 func (s *sights) prepare(r *report) {
 	for _, p := range r.processes {
 		numbers := slices.Sorted(maps.Keys(p.accounts))
-		isModule := func(n int) bool {
-			return slices.ContainsFunc(p.accounts[n].Code, func(at site) bool { return at.line == 0 })
-		}
-		modules := slices.DeleteFunc(slices.Clone(numbers), func(n int) bool { return !isModule(n) })
+		modules := slices.DeleteFunc(slices.Clone(numbers), func(n int) bool { return !p.accounts[n].isImport() })
 		slices.Reverse(modules)
 		for _, n := range slices.Concat(modules, numbers) {
 			s.behind(p, []int{n}, false)

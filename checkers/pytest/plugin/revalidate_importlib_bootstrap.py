@@ -55,6 +55,7 @@ class Ledger:
         self.count = 0
         self.session = self.account()
         self.stack = [self.session]
+        self.test: Account | None = None
         self.changed: dict[int, Account] = {}
         self.modules: dict[str, Account] = {}
         self.namespaces: dict[str, dict[str, Any]] = {}
@@ -130,7 +131,8 @@ class Ledger:
                 if not declares:
                     account.executed.append(code)
                 if not LINE_NUMBERS.isdisjoint(code.co_names):
-                    self.charge("traits", "blind")
+                    # A test meets only frames of functions that ran for it. An import also has its importers above it.
+                    self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in code.co_names else "blind")
                 if "sys" in code.co_names and "modules" in code.co_names:
                     self.link_named(code.co_consts)
 

@@ -183,7 +183,7 @@ def pytest_runtest_teardown(item: pytest.Item) -> Hook:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Hook:
-    account = ledger.account()
+    account = ledger.test = ledger.account()
     test = {"test": names.get(item, item.nodeid), "home": file_of(item), "accounts": [*accounts_of(item), account.number]}
     outcome.update(verdict="", seconds=0.0, log="", findings=[], file=file_of(item), line=(item.location[1] or 0) + 1)
     ledger.write(**test)
