@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 
@@ -27,10 +28,17 @@ var errUnproven = errors.New("something does not hold")
 
 func main() { os.Exit(execute(os.Args[1:])) }
 
+// tuneCollector puts off the first collection until 16 MB, which most commands never reach.
+// A command that does holds a large index, so from then on it gets less room than Go's default.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, 60)
+	}
+}
+
 func execute(args []string) int {
-	// Most commands allocate a few megabytes in all, and collecting those is wasted
-	// time. Memory that is never touched puts off the first collection at no cost.
-	defer runtime.KeepAlive(make([]byte, 8<<20))
+	tuneCollector()
 	// Git sets these for its hooks. They would lead a check that uses another repository back to this one.
 	if os.Getenv("PRE_COMMIT") == "1" {
 		for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"} {

@@ -9,7 +9,7 @@ import (
 	"revalidate/depgraph"
 )
 
-// turn runs the stale units of one task. It calls yield before it waits for a lock or for the cluster.
+// turn runs the stale units of one task. It calls yield before it waits for a lock, the cluster or the store.
 func (s *session) turn(t *task, yield func()) {
 	taken := 0
 	defer func() { s.tell(Event{Kind: Queued, Name: t.Name, Count: taken - t.queued}) }()
@@ -62,8 +62,10 @@ func (s *session) turn(t *task, yield func()) {
 		s.tell(Event{Kind: Queued, Name: t.Name, Count: len(units) - t.queued})
 		taken, t.queued = len(units), len(units)
 		s.runUnits(t, units)
-		s.journal.flush()
 		s.probes.expire()
+		// Only the lock has to wait for the store, so the next check starts meanwhile.
+		yield()
+		s.journal.flush()
 	}
 }
 
