@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import sys
@@ -16,6 +17,8 @@ from revalidate_memory import Memory
 
 Hook = Generator[None, Any, None]
 LOG_LIMIT = 1 << 16
+# pytest parses whole files anew for each traceback, which takes minutes when hundreds of tests fail.
+FULL_TRACEBACKS = 3
 
 with open(os.path.join(os.path.dirname(__file__), "request.json"), encoding="utf-8") as request_file:
     REQUEST = json.load(request_file)
@@ -32,6 +35,7 @@ collectors: dict[object, Account] = {}
 fixtures: dict[object, Account] = {}
 names: dict[object, str] = {}
 outcome: dict[str, Any] = {}
+failures = itertools.count(1)
 ledger.start()
 ledger.write(process=os.getpid())
 
@@ -206,16 +210,21 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
         outcome["verdict"] = "failed"
     elif outcome["verdict"] != "failed" and (report.skipped or report.passed and report.when == "call"):
         outcome["verdict"] = report.outcome
-    if report.failed or report.skipped:
+    if (report.failed or report.skipped) and len(outcome["log"]) < 4 * LOG_LIMIT:
         outcome["log"] += report.longreprtext[-LOG_LIMIT:] + "\n"
     if report.when == "teardown":
         outcome["log"] += "".join(f"--- {title}\n{text[-LOG_LIMIT:]}\n" for title, text in report.sections)
 
 
-def pytest_exception_interact(call: pytest.CallInfo[Any]) -> None:
+def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:
+    if next(failures) == FULL_TRACEBACKS and node.config.option.tbstyle != "no":
+        node.config.option.tbstyle = "native"
     if outcome and call.excinfo is not None:
         finding = place(call.excinfo.value, outcome["file"])
-        outcome["findings"].append(finding if finding["file"] else {**finding, "file": outcome["file"], "line": outcome["line"]})
+        if not finding["file"]:
+            finding.update(file=outcome["file"], line=outcome["line"])
+        if finding not in outcome["findings"][-100:]:  # subtests often fail alike
+            outcome["findings"].append(finding)
 
 
 @pytest.hookimpl(trylast=True)
