@@ -29,7 +29,9 @@ SPAWNS = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn
 BLINDS = frozenset({"os.fork", "os.forkpty", "sys.setprofile"})
 LISTS = frozenset({"os.listdir", "os.scandir"})
 EVENTS = SPAWNS | BLINDS | LISTS | {"open"}
-RUNNERS = tuple(os.sep + os.path.normpath(folder) for folder in ("_pytest", "_pytest/assertion", "_pytest/config", "_pytest/_code", "_pytest/_py", "pluggy", "coverage"))
+RUNNERS = tuple(
+    os.sep + os.path.normpath(folder) for folder in ("_pytest", "_pytest/assertion", "_pytest/config", "_pytest/_code", "_pytest/_py", "pluggy", "coverage")
+)
 LINE_NUMBERS = frozenset({"f_lineno", "tb_lineno", "co_firstlineno"})
 
 
