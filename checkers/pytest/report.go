@@ -38,6 +38,8 @@ type charges struct {
 	// Links are the accounts of what it imported or set up, and Enjoys those of tests that left it something in memory.
 	Links, Enjoys                   []int
 	Files, Lists, Variables, Traits []string
+	// Fixture has the name of the shared fixture that it set up, if any.
+	Fixture []string
 }
 
 // site is a function that was entered, by its first line. Line 0 is the top level.
@@ -127,7 +129,7 @@ func (p *process) charge(number int, more charges) {
 		return
 	}
 	a.Code, a.Links, a.Enjoys = append(a.Code, more.Code...), append(a.Links, more.Links...), append(a.Enjoys, more.Enjoys...)
-	a.Files, a.Lists = append(a.Files, more.Files...), append(a.Lists, more.Lists...)
+	a.Files, a.Lists, a.Fixture = append(a.Files, more.Files...), append(a.Lists, more.Lists...), append(a.Fixture, more.Fixture...)
 	a.Variables, a.Traits = append(a.Variables, more.Variables...), append(a.Traits, more.Traits...)
 }
 

@@ -161,7 +161,8 @@ func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
 	}
 }
 
-// place adds the whole of each module in which a function ran for a test or its fixtures, since any edit can move that function.
+// place adds the whole of each module in which code ran for a test or its fixtures, since any edit can move that code.
+// An import has an account of its own and is left out, but a reload has none.
 func (s *sights) place(set *big.Int, in *process, account int, seen map[int]bool) {
 	a := in.accounts[account]
 	if a == nil || seen[account] {
@@ -169,12 +170,10 @@ func (s *sights) place(set *big.Int, in *process, account int, seen map[int]bool
 	}
 	seen[account] = true
 	for _, where := range a.Code {
-		if where.line > 0 {
-			s.add(set, depgraph.Input{Kind: depgraph.Stat, Name: where.file})
-		}
+		s.add(set, depgraph.Input{Kind: depgraph.Stat, Name: where.file})
 	}
 	for _, other := range a.Links {
-		if linked := in.accounts[other]; linked != nil && !linked.isImport() {
+		if linked := in.accounts[other]; linked != nil && len(linked.Fixture) > 0 {
 			s.place(set, in, other, seen)
 		}
 	}

@@ -166,6 +166,7 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
         return
     account = fixtures[fixturedef] = ledger.account()
     ledger.link(account)
+    ledger.charge("fixture", fixturedef.argname, account)
     with ledger.open(account):
         result = yield
         for other in shared_fixtures(request):
