@@ -16,6 +16,8 @@ type record struct {
 	Opened, Sought []string
 	Path           []string
 
+	// Sites gives the next numbers to functions.
+	Sites   []site
 	Account *int
 	charges
 
@@ -34,7 +36,9 @@ type record struct {
 
 // charges is what was done on one account.
 type charges struct {
-	Code []site
+	// Entered has the numbers of sites, and Code those sites.
+	Entered []int
+	Code    []site `json:"-"`
 	// Links are the accounts of what it imported or set up, and Enjoys those of tests that left it something in memory.
 	Links, Enjoys                   []int
 	Files, Lists, Variables, Traits []string
@@ -62,6 +66,7 @@ type outcome struct {
 
 // process is one Python of a run. There are several under xdist.
 type process struct {
+	sites    []site
 	accounts map[int]*charges
 }
 
@@ -89,6 +94,8 @@ func readReport(ended *checkers.Process, files [][]record) *report {
 			switch {
 			case line.Process != 0:
 				r.processes[line.Process] = p
+			case line.Sites != nil:
+				p.sites = append(p.sites, line.Sites...)
 			case line.Account != nil:
 				p.charge(*line.Account, line.charges)
 			case line.Listed:
@@ -123,6 +130,13 @@ func (r *report) note(name string, o *outcome) {
 }
 
 func (p *process) charge(number int, more charges) {
+	for _, n := range more.Entered {
+		if n >= 0 && n < len(p.sites) {
+			more.Code = append(more.Code, p.sites[n])
+		} else {
+			more.Traits = append(more.Traits, blind)
+		}
+	}
 	a := p.accounts[number]
 	if a == nil {
 		p.accounts[number] = &more

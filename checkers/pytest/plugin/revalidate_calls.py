@@ -63,12 +63,11 @@ class Calls:
         """Returns what was entered since the last call, and what other threads are in the middle of. Pause first."""
         codes: list[CodeType] = []
         if self.profiler is None:
-            self.monitoring.restart_events()
             count = len(self.entered)
             codes += self.entered[:count]
             del self.entered[:count]
         else:
-            codes += [entry.code for entry in self.profiler.getstats()]
+            codes += [entry.code for entry in self.profiler.getstats() if isinstance(entry.code, CodeType)]
             self.profiler.clear()
             while self.threaded:
                 codes.append(self.threaded.popitem()[1])
@@ -77,4 +76,9 @@ class Calls:
             while frame is not None and thread != threading.get_ident():
                 codes.append(frame.f_code)
                 frame = frame.f_back
-        return [code for code in codes if isinstance(code, CodeType)]
+        return codes
+
+    def renew(self) -> None:
+        """Has `take` tell again of functions that it has told of. That slows the next call of every function."""
+        if self.profiler is None:
+            self.monitoring.restart_events()

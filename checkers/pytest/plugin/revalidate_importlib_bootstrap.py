@@ -14,7 +14,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, ModuleType
 from typing import Any
@@ -33,6 +33,8 @@ RUNNERS = tuple(
     os.sep + os.path.normpath(folder) for folder in ("_pytest", "_pytest/assertion", "_pytest/config", "_pytest/_code", "_pytest/_py", "pluggy", "coverage")
 )
 LINE_NUMBERS = frozenset({"f_lineno", "tb_lineno", "co_firstlineno"})
+# Unlike `id`, this raises no audit event.
+address = object.__hash__
 
 
 class Account:
@@ -42,7 +44,18 @@ class Account:
         self.number = number
         self.known: set[tuple[str, object]] = set()
         self.news: list[tuple[str, object]] = []
-        self.executed: list[CodeType] = []
+        self.executed: list[Function] = []
+
+
+class Function:
+    """Code of the project. Records give its number in place of its file and line."""
+
+    def __init__(self, code: CodeType, file: str, number: int) -> None:
+        self.code, self.file, self.number = code, file, number
+        self.declares = code.co_name in ("<module>", "__annotate__") or code.co_name.startswith("<generic")
+        self.names = frozenset(code.co_names)
+        self.reads_lines = not LINE_NUMBERS.isdisjoint(self.names)
+        self.reads_modules = "sys" in self.names and "modules" in self.names
 
 
 class Ledger:
@@ -65,6 +78,9 @@ class Ledger:
         self.by_name: dict[str, list[dict[str, Any]]] = {}
         self.paths: dict[str, str | None] = {}
         self.sources: dict[str, str | None] = {}
+        # Code objects compare by content, so they go by id. Each is kept alive, and its id with it.
+        self.functions: dict[int, Function] = {}
+        self.sites: list[tuple[str, int]] = []
         self.opened: list[str] = []
         self.sought = {name.partition(".")[0] for name in sys.modules}
         self.told: set[str] = set()
@@ -119,29 +135,37 @@ class Ledger:
 
     def settle(self) -> None:
         """Charges the functions that were entered since the last call."""
-        account = self.stack[-1]
+        account, files, launched = self.stack[-1], set(), False
         with self.unwatched(), self.calls.paused():
             for code in self.calls.take():
-                name = self.source(code.co_filename)
-                if name is None:
-                    if code.co_name == "_launch" and "multiprocessing" in code.co_filename:
-                        self.charge("traits", "spawns")
-                    continue
-                declares = code.co_name in ("<module>", "__annotate__") or code.co_name.startswith("<generic")
-                self.charge("code", (name, 0 if declares else code.co_firstlineno))
-                self.link(self.modules.setdefault(name, account))
-                if not declares:
-                    account.executed.append(code)
-                if not LINE_NUMBERS.isdisjoint(code.co_names):
-                    # A test meets only frames of functions that ran for it. An import also has its importers above it.
-                    self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in code.co_names else "blind")
-                if "sys" in code.co_names and "modules" in code.co_names:
-                    self.link_named(code.co_consts)
+                file = self.source(code.co_filename)
+                if file is not None:
+                    files.add(file)
+                    self.entered(self.functions.get(address(code)) or self.enrol(code, file), account)
+                elif code.co_name == "_launch" and "multiprocessing" in code.co_filename:
+                    launched = True
+                    self.charge("traits", "spawns")
+            for file in files:
+                self.link(self.modules.setdefault(file, account))
+            if files or launched:
+                self.calls.renew()
 
-    def link_named(self, constants: Sequence[object]) -> None:
-        for constant in constants:
-            if isinstance(constant, str):
-                self.imported(constant)
+    def enrol(self, code: CodeType, file: str) -> Function:
+        function = self.functions[address(code)] = Function(code, file, len(self.functions))
+        self.sites.append((file, 0 if function.declares else code.co_firstlineno))
+        return function
+
+    def entered(self, function: Function, account: Account) -> None:
+        self.charge("entered", function.number, account)
+        if not function.declares:
+            account.executed.append(function)
+        if function.reads_lines:
+            # A test meets only frames of functions that ran for it. An import also has its importers above it.
+            self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in function.names else "blind")
+        if function.reads_modules:
+            for constant in function.code.co_consts:
+                if isinstance(constant, str):
+                    self.imported(constant)
 
     @contextlib.contextmanager
     def open(self, account: Account) -> Iterator[None]:
@@ -160,7 +184,8 @@ class Ledger:
 
     def write(self, **record: object) -> None:
         """Writes a record after all that has been charged, so that a crash loses nothing of it."""
-        records: list[dict[str, Any]] = []
+        sites, self.sites = self.sites, []
+        records: list[dict[str, Any]] = [{"sites": sites}] if sites else []
         while self.changed:
             _, account = self.changed.popitem()
             entry: dict[str, Any] = {"account": account.number}
@@ -186,7 +211,13 @@ class Ledger:
         self.watch_variables()
         with self.unwatched():
             self.calls.start()
-        sys.addaudithook(self.audit)
+
+        # A bound method would take twice as long to pass over the many other events.
+        def hook(event: str, args: tuple[Any, ...]) -> None:
+            if event in EVENTS and threading.get_ident() not in self.busy:
+                self.audit(event, args, sys._getframe(1))
+
+        sys.addaudithook(hook)
 
     def imported(self, dotted: str) -> None:
         """Links to a module and to the packages around it."""
@@ -270,18 +301,16 @@ class Ledger:
 
         environ.__getitem__ = get
 
-    def audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in EVENTS or threading.get_ident() in self.busy:
-            return
+    def audit(self, event: str, args: tuple[Any, ...], caller: FrameType) -> None:
         if event in SPAWNS:
             self.charge("traits", "spawns")
         elif event in BLINDS:
-            if event != "sys.setprofile" or self.calls.displaced(sys._getframe(1)):
+            if event != "sys.setprofile" or self.calls.displaced(caller):
                 self.charge("traits", "blind")
         elif event in LISTS:
-            self.touched("list", "." if args[0] is None else args[0], sys._getframe(1))
+            self.touched("list", "." if args[0] is None else args[0], caller)
         else:
-            self.touched("write" if args[2] & os.O_WRONLY else "read", args[0], sys._getframe(1))
+            self.touched("write" if args[2] & os.O_WRONLY else "read", args[0], caller)
 
     def touched(self, how: str, path: object, frame: FrameType | None) -> None:
         """Charges a path, unless it is only importlib or pytest looking for code."""

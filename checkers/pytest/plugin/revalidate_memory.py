@@ -12,13 +12,13 @@ import gc
 import io
 import sys
 import weakref
-from collections import deque
-from collections.abc import Iterable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from types import BuiltinFunctionType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any, Optional
 
-from revalidate_importlib_bootstrap import Account, Ledger, file_of
+from revalidate_importlib_bootstrap import Account, Ledger, address, file_of
 
 # A walk looks this far below a name, and at this many parts of one object.
 DEPTH, BREADTH = 7, 200
@@ -26,10 +26,9 @@ INERT = frozenset({str, bytes, int, float, complex, bool, type(None), range, Cod
 CONTAINERS = (dict, list, set, tuple, frozenset, deque)
 # Their objects change with every test, and keep nothing that it computed.
 BOOKKEEPERS = frozenset({"_pytest", "pytest", "pluggy", "logging", "typing", "abc", "_abc", "io", "_io", "os", "re", "pathlib", "coverage"})
-# Unlike `id`, this raises no audit event.
-address = object.__hash__
 STREAM = io.IOBase.__base__ or io.IOBase
 CACHE = type(functools.lru_cache(len))
+Parts = tuple[Optional[Sequence[object]], int]
 
 
 class Memory:
@@ -50,9 +49,9 @@ class Memory:
 
     def review(self, account: Account, objects: Iterable[object]) -> None:
         """Links an account to the authors of what it can reach, and makes it the author of what it changed."""
-        names: dict[str, set[str]] = {}
-        for code in account.executed:
-            names.setdefault(self.ledger.source(code.co_filename) or "", set()).update(code.co_names)
+        names: dict[str, set[str]] = defaultdict(set)
+        for function in account.executed:
+            names[function.file] |= function.names
         account.executed.clear()
         with self.ledger.unwatched(), self.ledger.calls.paused():
             slots: list[tuple[dict[str, Any], str]] = []
@@ -94,52 +93,72 @@ class Memory:
         return changed
 
     def walk(self, account: Account | None, slots: list[tuple[dict[str, Any], str]], objects: list[object]) -> None:
-        level = [(value, False) for value in objects]
+        # Nearly all is as it was and has no author, which is told here without a call.
+        looks, authors = self.looks, self.authors
+        level, news = objects, set()
         for space, name in slots:
             value = space.get(name)
-            if not name.startswith("__") or not name.endswith("__"):
-                is_code = type(value) in (FunctionType, ModuleType, type)
-                level.append((value, self.compare(account, (address(space), name), address(value), news=not is_code)))
+            if name[:2] != "__" or name[-2:] != "__":
+                level.append(value)
+                slot, look = (address(space), name), address(value)
+                is_known = looks.get(slot) == look and slot not in authors
+                if not is_known and self.compare(account, slot, look, news=type(value) not in (FunctionType, ModuleType, type)):
+                    news.add(look)
         seen = set()
         for _ in range(DEPTH):
-            below: list[tuple[object, bool]] = []
-            for value, news in level:
-                if type(value) in INERT or address(value) in seen:
+            below: list[object] = []
+            for value in level:
+                if type(value) in INERT or (key := address(value)) in seen:
                     continue
-                seen.add(address(value))
-                parts, size = self.parts(value)
+                seen.add(key)
+                parts, size = READERS.get(type(value), Memory.parts)(self, value)
                 if parts is not None:
-                    changed = self.compare(account, address(value), hash((size, *map(address, parts))), news=news)
-                    below += [(part, changed) for part in parts if type(part) not in INERT]
+                    look = hash((size, *map(address, parts)))
+                    if (looks.get(key) != look or key in authors) and self.compare(account, key, look, news=key in news):
+                        news.update(map(address, parts))
+                    below += parts
             level = below
 
-    def parts(self, value: Any) -> tuple[list[object] | None, int]:
-        """Returns what an object holds, if that can matter, and a number that changes with it. It runs none of the project's code."""
+    # Each of these returns what an object holds, if that can matter, and a number that changes with it.
+    # None runs code of the project.
+
+    def function_parts(self, value: FunctionType) -> Parts:
+        attributes = value.__dict__
+        if self.ledger.source(value.__code__.co_filename) is None and "__wrapped__" not in attributes:
+            return None, 0
+        keywords = value.__kwdefaults__
+        return [*(value.__closure__ or ()), *(value.__defaults__ or ()), *(keywords.values() if keywords else ()), *attributes.values()], 0
+
+    def class_parts(self, value: type) -> Parts:
+        members = type.__getattribute__(value, "__dict__")
+        module = members.get("__module__")
+        if not isinstance(module, str) or self.ledger.source(file_of(sys.modules.get(module)) or "<none>") is None:
+            return None, 0
+        look = hash((*map(address, members.values()),))
+        if look not in self.classes:
+            # Python adds dunders of its own to a class that is copied or inspected.
+            self.classes[look] = [name for name, m in list(members.items()) if (name[:2] != "__" or callable(m)) and not is_plain_method(m)]
+        return [*map(members.get, self.classes[look]), *type.__getattribute__(value, "__bases__")], 0
+
+    def sequence_parts(self, value: Sequence[object]) -> Parts:
+        return (value[:], 0) if len(value) <= BREADTH else self.parts(value)
+
+    def cell_parts(self, value: CellType) -> Parts:
+        return gc.get_referents(value), 0
+
+    def parts(self, value: Any) -> Parts:
         kind = type(value)
-        if kind is FunctionType:
-            held = [*(value.__closure__ or ()), *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values(), *value.__dict__.values()]
-            is_ours = self.ledger.source(value.__code__.co_filename) is not None
-            return (held if is_ours or "__wrapped__" in value.__dict__ else None), 0
         if issubclass(kind, type):
-            members = type.__getattribute__(value, "__dict__")
-            module = members.get("__module__")
-            if not isinstance(module, str) or self.ledger.source(file_of(sys.modules.get(module)) or "<none>") is None:
-                return None, 0
-            look = hash((*map(address, members.values()),))
-            if look not in self.classes:
-                # Python adds dunders of its own to a class that is copied or inspected.
-                self.classes[look] = [name for name, m in list(members.items()) if (name[:2] != "__" or callable(m)) and not is_plain_method(m)]
-            return [*map(members.get, self.classes[look]), *type.__getattribute__(value, "__bases__")], 0
+            return self.class_parts(value)
         if issubclass(kind, (ModuleType, STREAM, weakref.ref)) or str(kind.__module__).partition(".")[0] in BOOKKEEPERS:
             return None, 0
         if kind is ContextVar:
             return [value.get(None)], 0
         size = value.cache_info().misses if kind is CACHE else 0
-        for container in CONTAINERS:
-            if issubclass(kind, container):
-                size = container.__len__(value)
-                if size > 50 * BREADTH:
-                    return [], size
+        if issubclass(kind, CONTAINERS):
+            size = next(container for container in CONTAINERS if issubclass(kind, container)).__len__(value)
+            if size > 50 * BREADTH:
+                return [], size
         if kind.__dictoffset__:
             try:
                 object.__getattribute__(value, "__dict__")  # which Python makes only when it is asked for
@@ -147,6 +166,16 @@ class Memory:
                 pass
         held = gc.get_referents(value)
         return held[:BREADTH], hash((size, *map(address, held[BREADTH:])))
+
+
+# The commonest types go straight to their own method.
+READERS: dict[type, Callable[[Memory, Any], Parts]] = {
+    FunctionType: Memory.function_parts,
+    type: Memory.class_parts,
+    tuple: Memory.sequence_parts,
+    list: Memory.sequence_parts,
+    CellType: Memory.cell_parts,
+}
 
 
 def is_plain_method(member: Any) -> bool:

@@ -18,7 +18,7 @@ from revalidate_memory import Memory
 Hook = Generator[None, Any, None]
 LOG_LIMIT = 1 << 16
 # pytest parses whole files anew for each traceback, which takes minutes when hundreds of tests fail.
-FULL_TRACEBACKS = 3
+FULL_TRACEBACKS, LONG_FILE = 3, 1000
 
 with open(os.path.join(os.path.dirname(__file__), "request.json"), encoding="utf-8") as request_file:
     REQUEST = json.load(request_file)
@@ -218,7 +218,8 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
 
 
 def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]) -> None:
-    if next(failures) == FULL_TRACEBACKS and node.config.option.tbstyle != "no":
+    is_last = next(failures) == FULL_TRACEBACKS or outcome.get("line", 0) > LONG_FILE
+    if is_last and node.config.option.tbstyle != "no":
         node.config.option.tbstyle = "native"
     if outcome and call.excinfo is not None:
         finding = place(call.excinfo.value, outcome["file"])
