@@ -3,6 +3,7 @@ package depgraph
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -137,7 +138,7 @@ func (j *Judge) Changes(r *Receipt) []Reason {
 			reasons = sortReasons(slices.Concat(reasons, shared))
 		}
 	}
-	return reasons
+	return undivided(reasons)
 }
 
 func (j *Judge) changesIn(observations []Observation) []Reason {
@@ -187,7 +188,31 @@ func (j *Judge) Between(before, after *Receipt) []Reason {
 		}
 		reasons = append(reasons, change(o.Input, d, o.Digest))
 	}
-	return sortReasons(reasons)
+	return undivided(sortReasons(reasons))
+}
+
+// undivided reports one change for a file that took the place of its regions, or they its place, as
+// when a syntax error comes or goes. It leaves a list alone that is too long for anyone to read.
+func undivided(reasons []Reason) []Reason {
+	const readable = 2000
+	if len(reasons) > readable || !slices.ContainsFunc(reasons, func(r Reason) bool { return r.Kind == Removed }) {
+		return reasons
+	}
+	var kept []Reason
+	var opposite ReasonKind
+	for _, r := range reasons {
+		if last := len(kept) - 1; last >= 0 && r.Kind == opposite && strings.HasPrefix(r.Input, kept[last].Input+"#") {
+			kept[last].Kind = Changed
+			continue
+		}
+		switch kept, opposite = append(kept, r), ""; r.Kind {
+		case Added:
+			opposite = Removed
+		case Removed:
+			opposite = Added
+		}
+	}
+	return kept
 }
 
 // Compare lists the inputs that were changed, added or removed between two lists.

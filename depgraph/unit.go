@@ -26,6 +26,8 @@ type Unit struct {
 	Purpose string
 	// Needs names the auxiliary units without which this one's verdict does not stand.
 	Needs []string
+	// Hides marks a failure to list other units. It has how their names would start, and then a *.
+	Hides string
 }
 
 // Folder returns the subject if that is a folder, and else the folder that holds it.
@@ -65,4 +67,13 @@ func (r Ref) Matches(unit string) bool {
 	flat := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
 	pattern, name := flat(strings.ReplaceAll(r.Unit, "**/", "*")), flat(unit)
 	return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"#*", name)
+}
+
+// MayMeanHidden reports whether the reference could match a unit that this one hides.
+func (r Ref) MayMeanHidden(by Unit) bool {
+	start, hides := strings.CutSuffix(by.Hides, "*")
+	if i := strings.IndexAny(r.Unit, `*?[{\`); hides && i >= 0 && strings.HasPrefix(start, r.Unit[:i]) {
+		return true
+	}
+	return hides && strings.HasPrefix(r.Unit, start)
 }

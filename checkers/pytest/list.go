@@ -31,13 +31,29 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 	var units []depgraph.Unit
 	for _, list := range inventory.Lists {
 		for _, name := range list.Names {
-			units = append(units, depgraph.Unit{Name: name})
+			units = append(units, unitNamed(name))
 		}
 	}
 	if len(units) == 0 {
 		return nil, errors.New("pytest collects no tests; check its testpaths, and the check's `dir` and `command`")
 	}
 	return units, nil
+}
+
+// uncollected follows, in the inventory, the name of a file or folder that failed to be collected.
+const uncollected = "\x00"
+
+func unitNamed(listed string) depgraph.Unit {
+	name, failed := strings.CutSuffix(listed, uncollected)
+	switch dir, base := path.Split(name); {
+	case !failed:
+		return depgraph.Unit{Name: name}
+	case base == "conftest.py" || name == ".":
+		return depgraph.Unit{Name: name, Hides: dir + "*"}
+	case path.Ext(name) == "":
+		return depgraph.Unit{Name: name, Hides: name + "/*"}
+	}
+	return depgraph.Unit{Name: name, Hides: name + "::*"}
 }
 
 // settings are what every test rests on beyond the files that pytest is seen to read.

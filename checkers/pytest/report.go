@@ -150,7 +150,9 @@ func (p *process) charge(number int, more charges) {
 // units returns the names of a file's units: its tests, and the file itself if it could not be collected or chose not to be.
 func (r *report) units(file string) []string {
 	names := slices.Clone(r.tests[file])
-	if o := r.outcomes[file]; o != nil && (o.Verdict == runner.Failed || o.Verdict == runner.Skipped) {
+	if o := r.outcomes[file]; o != nil && o.Verdict == runner.Failed {
+		names = append(names, file+uncollected)
+	} else if o != nil && o.Verdict == runner.Skipped {
 		names = append(names, file)
 	}
 	slices.Sort(names)

@@ -125,7 +125,7 @@ func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
 		return &missingError{ref.String(), ref.String() + " matches no unit" + nearest(ref.String(), names)}
 	}
 	for _, ref := range t.wanted.named {
-		if !slices.ContainsFunc(listed, func(u depgraph.Unit) bool { return ref.Matches(u.Name) }) {
+		if !slices.ContainsFunc(listed, func(u depgraph.Unit) bool { return ref.Matches(u.Name) || ref.MayMeanHidden(u) }) {
 			return noMatch(ref)
 		}
 	}
@@ -140,7 +140,7 @@ func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
 	made, portable := t.madeByItself(listed), !t.namesMatter()
 	t.units = make([]unit, 0, len(listed))
 	for _, u := range listed {
-		if (t.wanted.has(u.Name) || needed[u.Name]) && !made(u.Subject.Name) {
+		if (t.wanted.has(u.Name) || t.wanted.hiddenBy(u) || needed[u.Name]) && !made(u.Subject.Name) {
 			u.Portable = u.Portable && portable
 			t.units = append(t.units, unit{Unit: u, runs: t.runs[u.Name]})
 			if u.Portable {

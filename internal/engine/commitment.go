@@ -27,7 +27,7 @@ func (w *world) weigh(c *config.Commitment) CommitmentResult {
 		ref := depgraph.ParseRef(backing)
 		t := w.byName[ref.Check]
 		units := t.matching(ref)
-		if len(units) == 0 {
+		if !slices.ContainsFunc(units, func(u *unit) bool { return u.Hides == "" || !u.state().Holds() }) {
 			claim.Flaws = append(claim.Flaws, depgraph.Reason{Kind: depgraph.Missing, Input: backing, Message: backing + " matches no unit"})
 		}
 		for _, u := range units {

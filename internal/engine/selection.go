@@ -35,6 +35,10 @@ func (w *wanted) has(unit string) bool {
 	return w.all || w.exact[unit] || w.exact[file] || slices.ContainsFunc(w.refs, func(r depgraph.Ref) bool { return r.Matches(unit) })
 }
 
+func (w *wanted) hiddenBy(u depgraph.Unit) bool {
+	return u.Hides != "" && slices.ContainsFunc(w.refs, func(r depgraph.Ref) bool { return r.MayMeanHidden(u) })
+}
+
 // choose turns the options into the session's tasks and commitments.
 func (s *session) choose(w *world) error {
 	if err := s.checkLabels(); err != nil {

@@ -93,7 +93,7 @@ func (t *task) find(name string) *unit {
 func (t *task) matching(ref depgraph.Ref) []*unit {
 	var units []*unit
 	for i := range t.units {
-		if u := &t.units[i]; u.Name == "" || ref.Matches(u.Name) {
+		if u := &t.units[i]; u.Name == "" || ref.Matches(u.Name) || ref.MayMeanHidden(u.Unit) {
 			units = append(units, u)
 		}
 	}

@@ -1,5 +1,6 @@
 // Reports vitest's verdict on each test file, or only which there are.
 import { createRequire } from 'node:module'
+import { resolve } from 'node:path'
 
 /** @type {typeof import('./record.cjs')} */
 const { finding, own, plain, reportOwnModules, write } = createRequire(import.meta.url)('./record.cjs')
@@ -14,13 +15,25 @@ function stackOf(error) {
 }
 
 /**
+ * Oxc gives the place of a syntax error only in the heading of a drawing, as "[ FILE:LINE:COLUMN ]".
+ * @param {string} testPath
+ * @param {string} title
+ * @param {Failure} error
+ */
+function findingOf(testPath, title, error) {
+  const syntax = /^\[PARSE_ERROR\] (?:Error: )?(.*)\n *╭─\[ (.+):(\d+):(\d+) \]$/m.exec(plain(error.message ?? ''))
+  if (syntax) return finding(testPath, title, `SyntaxError: ${syntax[1]}`, `${resolve(syntax[2] ?? '')}:${syntax[3]}:${syntax[4]}`)
+  return finding(testPath, title, `${error.name}: ${error.message}`, stackOf(error))
+}
+
+/**
  * @param {string} testPath
  * @param {{ title: string, error: Failure }[]} failures
  */
 function describe(testPath, failures) {
   const firsts = failures.filter(({ title }, i) => i === 0 || title !== failures[i - 1].title)
   return {
-    findings: firsts.map(({ title, error }) => finding(testPath, title, `${error.name}: ${error.message}`, stackOf(error))),
+    findings: firsts.map(({ title, error }) => findingOf(testPath, title, error)),
     log: plain(failures.map(({ title, error }) => `FAIL ${title}\n${error.name}: ${error.message}\n${error.diff ?? ''}\n${stackOf(error)}\n`).join('')),
   }
 }
