@@ -20,8 +20,9 @@ var layers = [][]string{
 	{"cache"},
 	{"internal/config", "internal/workspace", "internal/trace"},
 	{"internal/region"},
+	{"internal/wire"},
 	{"depgraph"},
-	{"internal/alarm", "internal/parallel", "internal/stamp", "internal/suggest", "internal/wire"},
+	{"internal/alarm", "internal/parallel", "internal/stamp", "internal/suggest"},
 }
 
 func layerOf(t *testing.T, pkg string) (row int, folder string) {

@@ -83,7 +83,7 @@ func Unpack(data []byte) ([]Sealed, error) {
 		if r.Log = (depgraph.Digest{}); fields[4] != "" {
 			r.Log = depgraph.Sum([]byte(fields[4]))
 		}
-		r.Seal()
+		r.SetID()
 		entries = append(entries, Sealed{r, [sha256.Size]byte([]byte(fields[3])), []byte(fields[4])})
 	}
 	if !in.OK() {

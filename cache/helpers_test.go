@@ -47,7 +47,7 @@ func result(check, unit string, version, logSize int) Batch {
 		Widened:  []string{"not traced"},
 		Log:      depgraph.Sum(log), Time: time.Unix(int64(1000+version), 5), Duration: time.Second,
 	}
-	r.Seal()
+	r.SetID()
 	return Batch{Receipts: []*depgraph.Receipt{r}, Members: []*depgraph.Manifest{members}, Logs: [][]byte{log}}
 }
 

@@ -71,10 +71,7 @@ func blobKey(kind byte, d depgraph.Digest) []byte { return append([]byte{kind}, 
 func encodeObservations(w *wire.Writer, observations []depgraph.Observation) {
 	w.Int(len(observations))
 	for _, o := range observations {
-		w.Byte(byte(o.Input.Kind))
-		w.String(o.Input.Name)
-		w.String(o.Input.Selector)
-		w.String(o.Input.Filter)
+		w.Input(o.Input)
 		w.Digest(o.Digest)
 	}
 }
@@ -82,10 +79,7 @@ func encodeObservations(w *wire.Writer, observations []depgraph.Observation) {
 func decodeObservations(r *wire.Reader) []depgraph.Observation {
 	observations := make([]depgraph.Observation, r.Count())
 	for i := range observations {
-		observations[i] = depgraph.Observation{
-			Input:  depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()},
-			Digest: r.Digest(),
-		}
+		observations[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
 	}
 	return observations
 }

@@ -1,8 +1,8 @@
 // Package checkers is the door between the engine and the kinds of check.
 //
 // A checker lists units, runs some of them, and says what each rested on. It
-// decides nothing about staleness and stores nothing: the engine adds the
-// inputs that the config declares, guards against edits made during a run,
+// decides nothing about staleness and has no store of its own: the engine adds
+// the inputs that the config declares, guards against edits made during a run,
 // and writes the receipts.
 package checkers
 
@@ -71,16 +71,18 @@ type Workspace interface {
 	// Digest returns the digest of any input, and Members what a composite one stands for.
 	Digest(in depgraph.Input) (depgraph.Digest, error)
 	Members(in depgraph.Input) []depgraph.Observation
+	// Holds reports whether all the inputs of a receipt are as they were. For a Host, that is before the run.
+	Holds(r *depgraph.Receipt) bool
 	// Derive returns what compute makes of a file's bytes. The value is kept
 	// across runs, under the topic, until the file or this program changes.
 	Derive(path, topic string, compute func(data []byte) string) (string, error)
 	// Remember returns what compute gives. The value is kept across runs, under
 	// the name, for as long as the inputs have the digests that they have now.
 	Remember(name string, inputs []depgraph.Input, compute func() ([]byte, error)) ([]byte, error)
-	// Note keeps a value across runs in place of the last one under that name, and
-	// has the units listed again. Noted returns it, or nil. Nothing says that it still holds.
-	Note(name string, value []byte)
-	Noted(name string) []byte
+	// Keep stores a value across runs in place of the last one under that name, and
+	// has the units listed again. Kept returns it, or nil. Nothing says that it still holds.
+	Keep(name string, value []byte)
+	Kept(name string) []byte
 	// Once returns what compute gives, and calls it once for each key and Workspace.
 	Once(key any, compute func() (any, error)) (any, error)
 }
@@ -111,8 +113,6 @@ type Host interface {
 	Narrow(p *Process, keep func(path string, kind depgraph.Kind) depgraph.Kind) *Process
 	// History yields the receipts of any unit of the check, newest first.
 	History(unit string) depgraph.History
-	// Holds reports whether all the inputs of a receipt are as they were, before the run.
-	Holds(r *depgraph.Receipt) bool
 	// Guard voids the run if one of these changes from now on, without making them
 	// inputs. A checker guards the files behind its own inputs before it reads them.
 	Guard(inputs ...depgraph.Input)
@@ -193,13 +193,13 @@ type Result struct {
 	Processes []*Process
 	// Read lists further inputs that the checker knows of only now.
 	Read []depgraph.Input
-	// Common lists more of them, in groups that are stored and checked once for all the results that point to them.
-	Common []*Group
+	// Common lists more of them, in sets that are stored and checked once for all the results that point to them.
+	Common []*InputSet
 	// Widened says why the inputs are broader than usual.
 	Widened []string
 	// Apart says that the units ran without the rest of their group. See [Grouper].
 	Apart bool
 }
 
-// Group is inputs that many units have in common.
-type Group struct{ Inputs []depgraph.Input }
+// InputSet is inputs that many units have in common.
+type InputSet struct{ Inputs []depgraph.Input }

@@ -24,9 +24,9 @@ type Foreseer interface {
 	// a unit, beyond its Inputs and what the config declares. That includes the
 	// files and globs from which the list was worked out. The inputs are of kind
 	// File, Region, Glob, Output or Listing, or Program for a path outside the
-	// workspace. A Group that many units point to is compared once.
+	// workspace. A InputSet that many units point to is compared once.
 	//
 	// No groups mean that nothing else in a diff can affect the unit. An error
 	// says why the checker cannot tell, and the unit then needs a receipt.
-	Foresee(ctx context.Context, w Workspace, u depgraph.Unit) ([]*Group, error)
+	Foresee(ctx context.Context, w Workspace, u depgraph.Unit) ([]*InputSet, error)
 }

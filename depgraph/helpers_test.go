@@ -78,7 +78,7 @@ func (w *fakeWorld) receipt(verdict Verdict, addresses ...string) *Receipt {
 		d, _ := w.Digest(input(address))
 		r.Inputs, w.recalled[d] = append(r.Inputs, Observation{input(address), d}), w.Members(input(address))
 	}
-	r.Seal()
+	r.SetID()
 	return r
 }
 

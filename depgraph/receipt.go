@@ -76,9 +76,9 @@ type Receipt struct {
 // History yields the receipts of one unit, newest first.
 type History = iter.Seq[*Receipt]
 
-// Seal sets the ID. It leaves out time and output, so the same verdict on the
+// SetID sets the ID. It leaves out time and output, so the same verdict on the
 // same inputs has the same ID in every checkout.
-func (r *Receipt) Seal() {
+func (r *Receipt) SetID() {
 	buf := append(appendField(appendField(nil, r.Check), r.Unit), byte(r.Verdict))
 	for _, m := range r.Shared {
 		buf = append(buf, m.Digest[:]...)

@@ -28,7 +28,7 @@ func TestWhatAnIDCovers(t *testing.T) {
 	sealed := func(change func(*Receipt)) ReceiptID {
 		r := worldOf("a", "1").receipt(Pass, "a")
 		change(r)
-		r.Seal()
+		r.SetID()
 		return r.ID
 	}
 	seen := map[ReceiptID]bool{}

@@ -12,6 +12,7 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 	"revalidate/internal/region"
 )
@@ -24,7 +25,7 @@ type checker struct {
 
 // New returns the checker for use = "agree".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o := inspect.NewOptions("agree", spec)
+	o := options.OverFiles("agree", spec)
 	c := &checker{patterns: o.Patterns("pattern"), numbers: readNumbers(o)}
 	if !spec.HasInputs {
 		o.Refuse("each", "gives regions, but nothing for them to agree with", "name their source in inputs")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 )
 
 // numbers says how figures are read and compared. The arithmetic is exact.
@@ -19,7 +19,7 @@ type numbers struct {
 	decimal string
 }
 
-func readNumbers(o *inspect.Options) numbers {
+func readNumbers(o *options.Reader) numbers {
 	n, written := numbers{decimal: "."}, ""
 	switch value := o.Value("tolerance").(type) {
 	case nil:

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
 	"revalidate/depgraph"
 )
 
@@ -26,8 +26,8 @@ type batch struct {
 	// asPlainRunner has every package run in one process, whatever else is done.
 	asPlainRunner bool
 	// passed holds the folders that it has built and vetted.
-	passed   map[string]bool
-	interned sync.Map // digest of some inputs to *checkers.Group
+	passed map[string]bool
+	sets   runner.Sets
 }
 
 // suite is one folder's part of a batch.

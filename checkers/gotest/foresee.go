@@ -16,9 +16,9 @@ import (
 )
 
 // Foresee goes by the import graph. Any file that is not Go source may be read by any test.
-func (c *checker) Foresee(ctx context.Context, w checkers.Workspace, u depgraph.Unit) ([]*checkers.Group, error) {
+func (c *checker) Foresee(ctx context.Context, w checkers.Workspace, u depgraph.Unit) ([]*checkers.InputSet, error) {
 	t, dir := tree{checker: c, ctx: ctx, w: w}, c.dirOf(u)
-	groups, err := once(t, "foresight", dir, func() ([]*checkers.Group, error) { return t.foresee(dir) })
+	groups, err := once(t, "foresight", dir, func() ([]*checkers.InputSet, error) { return t.foresee(dir) })
 	if err == nil && u.Auxiliary {
 		groups = groups[1:] // a build reads no data
 	}
@@ -26,7 +26,7 @@ func (c *checker) Foresee(ctx context.Context, w checkers.Workspace, u depgraph.
 }
 
 // foresee returns the data that a folder's tests may read, then all that they are built from.
-func (t tree) foresee(dir string) ([]*checkers.Group, error) {
+func (t tree) foresee(dir string) ([]*checkers.InputSet, error) {
 	f, err := t.home(dir)
 	if err != nil || f == nil {
 		return nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)
@@ -39,7 +39,7 @@ func (t tree) foresee(dir string) ([]*checkers.Group, error) {
 	if b.addCalledBack([]*suite{s}); s.built.Err != nil {
 		return nil, s.built.Err
 	}
-	groups := []*checkers.Group{t.data(slices.ContainsFunc(s.scopes, (*scope).mayReadSource)), t.group("module "+f.module.dir, moduleFiles(f.module))}
+	groups := []*checkers.InputSet{t.data(slices.ContainsFunc(s.scopes, (*scope).mayReadSource)), t.group("module "+f.module.dir, moduleFiles(f.module))}
 	for _, in := range s.scopes {
 		source, err := t.source(in)
 		if err != nil {
@@ -56,13 +56,13 @@ func (t tree) foresee(dir string) ([]*checkers.Group, error) {
 }
 
 // group returns the one group that has a name in this view.
-func (t tree) group(name string, inputs []depgraph.Input) *checkers.Group {
-	g, _ := once(t, "group", name, func() (*checkers.Group, error) { return &checkers.Group{Inputs: inputs}, nil })
+func (t tree) group(name string, inputs []depgraph.Input) *checkers.InputSet {
+	g, _ := once(t, "group", name, func() (*checkers.InputSet, error) { return &checkers.InputSet{Inputs: inputs}, nil })
 	return g
 }
 
 // data returns the files that a test may read while it runs.
-func (t tree) data(withSource bool) *checkers.Group {
+func (t tree) data(withSource bool) *checkers.InputSet {
 	all := workspace.WithoutGlobs(workspace.Whole(), config.FileName, approvals.FileName)
 	if withSource {
 		return t.group("data and source", []depgraph.Input{all})

@@ -23,7 +23,7 @@ const batchFolders = 32
 
 type checker struct {
 	name string
-	options
+	settings
 	// building is held by the batch that runs the go command. That uses every
 	// core, and two at once would each compile what they have in common.
 	building sync.Mutex
@@ -32,11 +32,11 @@ type checker struct {
 
 // New returns the checker for a check with use = "go-test".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o, err := parseOptions(spec)
+	o, err := parseSettings(spec)
 	if err != nil {
 		return nil, err
 	}
-	return &checker{name: spec.Name, options: o}, nil
+	return &checker{name: spec.Name, settings: o}, nil
 }
 
 func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {

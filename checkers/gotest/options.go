@@ -2,91 +2,48 @@ package gotest
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/options"
 	"revalidate/internal/suggest"
 )
 
-// options are the keys beside use = "go-test".
-type options struct {
+// settings are the keys beside use = "go-test".
+type settings struct {
 	// patterns are relative to the workspace, and may end in "...".
 	patterns  []string
 	flags     []string
 	byPackage bool
 }
 
-func parseOptions(spec checkers.Spec) (options, error) {
-	o := options{patterns: []string{path.Join(spec.Dir, "...")}}
-	if spec.Each != "" {
-		return o, &checkers.OptionError{Key: "each", Message: "go-test lists its own units, so it takes no `each`", Hint: `choose folders with packages = ["./dir/..."]`}
-	}
-	for _, key := range slices.Sorted(maps.Keys(spec.Options)) {
-		var err *checkers.OptionError
-		switch value := spec.Options[key]; key {
-		case "packages":
-			err = o.setPackages(spec.Dir, value)
-		case "flags":
-			if o.flags, err = stringList(value, `["-race"]`); err == nil {
-				_, err = parseFlags(o.flags, true)
+func parseSettings(spec checkers.Spec) (settings, error) {
+	s := settings{patterns: []string{path.Join(spec.Dir, "...")}}
+	o := options.OverTests("go-test", spec, `choose folders with packages = ["./dir/..."]`)
+	if patterns, given := o.Words("packages", `["./..."]`); given && len(patterns) == 0 {
+		o.Refuse("packages", "is empty", "leave it out to test every package")
+	} else if given {
+		s.patterns = nil
+		for _, written := range patterns {
+			pattern := path.Join(spec.Dir, written)
+			inner := strings.TrimSuffix("/"+pattern, "/...")
+			if path.IsAbs(written) || outside(pattern) || strings.Contains(inner, "...") || strings.ContainsAny(pattern, "*?") {
+				o.Refuse("packages", fmt.Sprintf("has %q, which is no folder of the workspace", written), `write "./dir", or "./dir/..." for all below it too`)
 			}
-		case "granularity":
-			if o.byPackage = value == "package"; !o.byPackage && value != "test" {
-				err = &checkers.OptionError{Message: fmt.Sprintf("cannot be %#v", value), Hint: `use "test" or "package"`}
-			}
-		default:
-			err = &checkers.OptionError{Message: "is no option of go-test", Hint: "its options are packages, flags and granularity"}
-			if near, ok := suggest.Typo(key, []string{"packages", "flags", "granularity"}); ok {
-				err.Hint = fmt.Sprintf("did you mean %q?", near)
-			}
-		}
-		if err != nil {
-			err.Key, err.Message = key, fmt.Sprintf("%q %s", key, err.Message)
-			return o, err
+			s.patterns = append(s.patterns, pattern)
 		}
 	}
-	return o, nil
-}
-
-// stringList accepts a list of strings, or one string of words.
-func stringList(value any, example string) ([]string, *checkers.OptionError) {
-	wrong := &checkers.OptionError{Message: "must be a list of strings", Hint: "write it like " + example}
-	switch value := value.(type) {
-	case string:
-		return strings.Fields(value), nil
-	case []any:
-		list := make([]string, len(value))
-		for i, item := range value {
-			if list[i], _ = item.(string); list[i] == "" {
-				return nil, wrong
-			}
-		}
-		return list, nil
+	s.flags, _ = o.Words("flags", `["-race"]`)
+	if _, err := parseFlags(s.flags, true); err != nil {
+		o.Refuse("flags", err.Message, err.Hint)
 	}
-	return nil, wrong
-}
-
-func (o *options) setPackages(dir string, value any) *checkers.OptionError {
-	patterns, err := stringList(value, `["./..."]`)
-	if err != nil {
-		return err
+	value := o.Value("granularity")
+	if s.byPackage = value == "package"; !s.byPackage && value != "test" && value != nil {
+		o.Refuse("granularity", fmt.Sprintf("cannot be %#v", value), `use "test" or "package"`)
 	}
-	if len(patterns) == 0 {
-		return &checkers.OptionError{Message: "is empty", Hint: "leave it out to test every package"}
-	}
-	o.patterns = nil
-	for _, written := range patterns {
-		pattern := path.Join(dir, written)
-		inner := strings.TrimSuffix("/"+pattern, "/...")
-		if path.IsAbs(written) || outside(pattern) || strings.Contains(inner, "...") || strings.ContainsAny(pattern, "*?") {
-			return &checkers.OptionError{Message: fmt.Sprintf("has %q, which is no folder of the workspace", written), Hint: `write "./dir", or "./dir/..." for all below it too`}
-		}
-		o.patterns = append(o.patterns, pattern)
-	}
-	return nil
+	return s, o.Err()
 }
 
 // flags are those of go test, sorted by where they go.

@@ -14,9 +14,11 @@ import (
 )
 
 // companyNote marks a receipt so that the test is run with its neighbours the next time too.
+// Stored receipts are told by these words, so they must not change.
 const companyNote = "its verdict differs when it runs alone, or may, so it rests on all the tests of its package"
 
 // groupNote begins the note on a test that had no process of its own.
+// Stored receipts are told by these words, so they must not change.
 const groupNote = "to save starting a process, it shared one with"
 
 // runtimeVariables are read by every Go program, before anything is logged.
@@ -157,7 +159,7 @@ func (s *suite) result(name string, o outcome, inCompany bool) checkers.Result {
 	}
 	r.Read = []depgraph.Input{s.scopeInput(depgraph.Fact, words, testsFact, s.scopes[0], listed)}
 	if !s.byPackage || name == o.tests[0] {
-		r.Common = append(s.groups(o.sight(), s.ownSight(name, o.trial)), s.intern(s.foundation()), s.intern(variableInputs(o.trial)))
+		r.Common = append(s.groups(o.sight(), s.ownSight(name, o.trial)), s.sets.One(s.foundation()), s.sets.One(variableInputs(o.trial)))
 	}
 	return r
 }

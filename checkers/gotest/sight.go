@@ -2,7 +2,6 @@ package gotest
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"revalidate/checkers"
@@ -109,12 +108,12 @@ func (s *sight) variables() (names []string) {
 
 // groups returns the inputs for what is in sight, a group for each file. They
 // cover for a commitment only what is also in the sight that is given as own.
-func (b *batch) groups(s, own *sight) []*checkers.Group {
+func (b *batch) groups(s, own *sight) []*checkers.InputSet {
 	byFile := map[*file][]decl{}
 	for d := range s.depths {
 		byFile[d.file] = append(byFile[d.file], d)
 	}
-	var groups []*checkers.Group
+	var groups []*checkers.InputSet
 	for _, in := range s.program.scopes {
 		for _, f := range in.files {
 			if len(byFile[f]) == 0 {
@@ -124,7 +123,7 @@ func (b *batch) groups(s, own *sight) []*checkers.Group {
 			for _, d := range byFile[f] {
 				inputs = b.appendInputs(inputs, in, d, s, own)
 			}
-			groups = append(groups, b.intern(inputs))
+			groups = append(groups, b.sets.One(inputs))
 		}
 	}
 	return groups
@@ -155,15 +154,4 @@ func (b *batch) appendInputs(inputs []depgraph.Input, in *scope, d decl, s, own 
 		inputs = append(inputs, b.scopeInput(depgraph.Facts, "files embedded in "+address, embedFact, in, pattern))
 	}
 	return inputs
-}
-
-// intern returns the batch's one group with these inputs.
-func (b *batch) intern(inputs []depgraph.Input) *checkers.Group {
-	keys := make([]string, len(inputs))
-	for i, in := range inputs {
-		keys[i] = string(rune(in.Kind)) + in.Address() + in.Filter
-	}
-	slices.Sort(keys)
-	group, _ := b.interned.LoadOrStore(depgraph.SumFields(keys...), &checkers.Group{Inputs: inputs})
-	return group.(*checkers.Group)
 }

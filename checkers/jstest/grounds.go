@@ -26,15 +26,15 @@ type grounds struct {
 	h       checkers.Host
 	modules map[string]bool
 	layouts map[[2]string]*layout
-	groups  source.Groups
+	sets    runner.Sets
 	// shared has the paths that every test rests on, and installed those for which common has an input.
 	shared, installed map[string]bool
-	common            []*checkers.Group
+	common            []*checkers.InputSet
 }
 
 func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool) *grounds {
 	g := &grounds{
-		checker: c, report: r, h: h, modules: modules, layouts: map[[2]string]*layout{}, groups: source.Groups{},
+		checker: c, report: r, h: h, modules: modules, layouts: map[[2]string]*layout{},
 		shared: map[string]bool{}, installed: map[string]bool{},
 	}
 	// The runner reads these to load them or to find them, and only some tests are any the wiser.
@@ -77,7 +77,7 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 			common = append(common, runner.Inputs(depgraph.Env, o.Variables...)...)
 		}
 	}
-	g.common = append(g.groups.Split(present), g.groups.One(common))
+	g.common = append(g.sets.Split(present), g.sets.One(common))
 	return g
 }
 
@@ -147,7 +147,7 @@ func (g *grounds) result(u depgraph.Unit, unexplained error) checkers.Result {
 		}
 	}
 	r.Read = []depgraph.Input{{Kind: depgraph.File, Name: u.Name}}
-	r.Common, r.Widened = slices.Concat(g.common, g.groups.Split(slices.Collect(maps.Keys(s.inputs)))), slices.Compact(s.widened)
+	r.Common, r.Widened = slices.Concat(g.common, g.sets.Split(slices.Collect(maps.Keys(s.inputs)))), slices.Compact(s.widened)
 	r.Processes = []*checkers.Process{g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind { return g.keep(s, file, kind) })}
 	return r
 }

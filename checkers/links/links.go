@@ -10,6 +10,7 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 	"revalidate/internal/region"
 )
@@ -21,10 +22,10 @@ type checker struct{ inspect.Checker }
 func New(spec checkers.Spec) (checkers.Checker, error) {
 	c := &checker{}
 	c.Checker = inspect.Checker{Spec: spec, Judge: c.judge, Reads: reads}
-	return c, inspect.NewOptions("links", spec).Err()
+	return c, options.OverFiles("links", spec).Err()
 }
 
-func linksOf(files inspect.Files, in depgraph.Input) ([]region.Link, int, error) {
+func linksOf(files checkers.Files, in depgraph.Input) ([]region.Link, int, error) {
 	doc, r, err := files.Find(in)
 	if err != nil {
 		return nil, 0, err
@@ -60,7 +61,7 @@ func locate(from, target string) (file, fragment string, inside bool) {
 	return file, fragment, file != "." && file != ".." && !strings.HasPrefix(file, "../") && !strings.Contains(file, "\x00")
 }
 
-func reads(files inspect.Files, u depgraph.Unit) (inputs []depgraph.Input, err error) {
+func reads(files checkers.Files, u depgraph.Unit) (inputs []depgraph.Input, err error) {
 	links, _, err := linksOf(files, u.Subject)
 	for _, l := range links {
 		if file, _, inside := locate(u.Subject.Name, l.Target); inside {
@@ -75,7 +76,7 @@ func reads(files inspect.Files, u depgraph.Unit) (inputs []depgraph.Input, err e
 
 // needsItsFile reports whether a region is lines or a marked stretch, whose digest leaves out the definitions that it uses.
 func needsItsFile(in depgraph.Input) bool {
-	return strings.HasPrefix(in.Selector, "@") || isLines(in.Selector)
+	return strings.HasPrefix(in.Selector, "@") || region.IsLines(in.Selector)
 }
 
 func (c *checker) judge(k *inspect.Case) error {
@@ -104,7 +105,7 @@ func (c *checker) judge(k *inspect.Case) error {
 
 // Digest implements [checkers.Interpreter]. A target is there or absent.
 func (c *checker) Digest(_ context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
-	if fault, err := lack(w.(inspect.Files), in.Name, in.Selector, false); fault != "" || err != nil {
+	if fault, err := lack(w.(checkers.Files), in.Name, in.Selector, false); fault != "" || err != nil {
 		return depgraph.Digest{}, err
 	}
 	return depgraph.SumFields("resolves"), nil

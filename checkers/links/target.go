@@ -2,40 +2,28 @@ package links
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers"
 	"revalidate/depgraph"
 	"revalidate/internal/region"
 	"revalidate/internal/suggest"
 )
 
-// isLines reports whether a fragment is like "L10" or "L10-L20".
-func isLines(fragment string) bool {
-	for end := range strings.SplitSeq(fragment, "-") {
-		if digits, ok := strings.CutPrefix(end, "L"); !ok || digits == "" || strings.Trim(digits, "0123456789") != "" {
-			return false
-		}
-	}
-	return true
-}
-
 // lack says why a file, or a fragment of it, is not there, or returns "". With explain it also looks for what was meant.
-func lack(files inspect.Files, file, fragment string, explain bool) (string, error) {
+func lack(files checkers.Files, file, fragment string, explain bool) (string, error) {
 	if exists, err := files.Exists(file); err != nil || !exists {
 		return file + " does not exist", err
 	}
-	switch extension := strings.ToLower(path.Ext(file)); {
+	switch linking := region.LinkingOf(file, fragment); {
 	case fragment == "" || strings.HasPrefix(fragment, ":~:"):
-	case region.IsMarkdown(file) || slices.Contains([]string{".html", ".htm", ".xhtml", ".svg"}, extension):
-		if fault, err := lackOfAnchor(files, file, fragment, explain); fault == "" || !isLines(fragment) {
+	case linking == region.ToAnchors:
+		if fault, err := lackOfAnchor(files, file, fragment, explain); fault == "" || !region.IsLines(fragment) {
 			return fault, err
 		}
 		fallthrough
-	case isLines(fragment) || slices.Contains([]string{".csv", ".tsv", ".docx", ".xlsx", ".xlsm", ".pptx", ".gltf", ".glb"}, extension) ||
-		fragment[0] == '/' && slices.Contains([]string{".json", ".yaml", ".yml", ".toml"}, extension):
+	case linking == region.ToRegions:
 		if digest, err := files.Digest(depgraph.Input{Kind: depgraph.Region, Name: file, Selector: fragment}); err != nil || digest.Absent() {
 			return file + " has no #" + fragment, err
 		}
@@ -43,7 +31,7 @@ func lack(files inspect.Files, file, fragment string, explain bool) (string, err
 	return "", nil
 }
 
-func lackOfAnchor(files inspect.Files, file, fragment string, explain bool) (string, error) {
+func lackOfAnchor(files checkers.Files, file, fragment string, explain bool) (string, error) {
 	const unreadable = "\x00"
 	list, err := files.Derive(file, "anchors", func(data []byte) string {
 		anchors, err := region.Open(file, data).Anchors()

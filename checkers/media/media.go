@@ -9,12 +9,13 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 	"revalidate/internal/region"
 )
 
 type rules struct {
-	width, height, bytes, duration inspect.Bounds
+	width, height, bytes, duration options.Bounds
 	// maxSilence is in seconds, and counts only if limitsSilence is set. silent is the peak below which sound is silence.
 	maxSilence, silent         float64
 	limitsSilence, banClipping bool
@@ -22,7 +23,7 @@ type rules struct {
 
 // New returns the checker for use = "media".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o := inspect.NewOptions("media", spec)
+	o := options.OverFiles("media", spec)
 	r := rules{width: o.Bounds("width", o.Number), height: o.Bounds("height", o.Number), bytes: o.Bounds("bytes", o.Number), duration: o.Bounds("duration", o.Seconds)}
 	r.maxSilence, r.limitsSilence = o.Seconds("max_silence")
 	decibels := -60.0
@@ -46,7 +47,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	return &inspect.Checker{Spec: spec, Judge: r.judge, Reads: r.reads}, o.Err()
 }
 
-func (r rules) reads(files inspect.Files, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
+func (r rules) reads(files checkers.Files, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
 	if u.Subject.Selector == "" {
 		return files.DrawsOn(u.Subject.Name), nil
 	} else if r.bytes.Set() {
@@ -77,7 +78,7 @@ func (r rules) judge(k *inspect.Case) error {
 	if !isMedia {
 		return fmt.Errorf("%s is no picture, sound, video or scene of a known format; leave it out of the check", at.Name)
 	}
-	within := func(b inspect.Bounds, measure float64, what string) {
+	within := func(b options.Bounds, measure float64, what string) {
 		if breach := b.Breach(measure); breach != "" {
 			k.Failf(at, 0, what+", and %s", measure, breach)
 		}

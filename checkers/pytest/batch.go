@@ -11,7 +11,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
-	"revalidate/checkers/internal/source"
 	"revalidate/depgraph"
 )
 
@@ -21,7 +20,7 @@ type batch struct {
 	ctx     context.Context
 	h       checkers.Host
 	modules map[string]bool
-	groups  source.Groups
+	sets    runner.Sets
 	// brief saves pytest the making of tracebacks, which can take longer than the tests.
 	brief bool
 }
@@ -31,7 +30,7 @@ type result struct {
 	// absent has the tests before it in its file, unless they all ran.
 	absent []string
 	// withNeighbours returns its grounds if it also rests on the tests before it.
-	withNeighbours func() ([]*checkers.Process, []*checkers.Group)
+	withNeighbours func() ([]*checkers.Process, []*checkers.InputSet)
 }
 
 // runAll runs units, those in company after their neighbours. After a crash, the rest get a new process.
@@ -143,7 +142,7 @@ func (g *grounds) result(u depgraph.Unit, o *outcome, needsCompany bool) *result
 	if i := slices.Index(tests, u.Name); len(o.before) < i {
 		r.absent, r.Apart = tests[:i], true
 	}
-	r.withNeighbours = func() ([]*checkers.Process, []*checkers.Group) {
+	r.withNeighbours = func() ([]*checkers.Process, []*checkers.InputSet) {
 		processes, groups, _ := g.of(o, o.before)
 		return processes, groups
 	}

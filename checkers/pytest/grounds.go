@@ -9,7 +9,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
-	"revalidate/checkers/internal/source"
 	"revalidate/depgraph"
 )
 
@@ -19,12 +18,12 @@ type grounds struct {
 	*report
 	*sights
 	h      checkers.Host
-	groups source.Groups
+	sets   *runner.Sets
 	claims map[string]claim
 	// common is what all the tests rest on besides.
-	common   []*checkers.Group
+	common   []*checkers.InputSet
 	narrowed map[string]*checkers.Process
-	bases    map[string][]*checkers.Group
+	bases    map[string][]*checkers.InputSet
 	// looks has the bits, among the first numbered, that narrow a trace.
 	looks    *big.Int
 	numbered int
@@ -40,8 +39,8 @@ type claim struct {
 
 func (b *batch) groundsOf(r *report) *grounds {
 	g := &grounds{
-		report: r, sights: b.sightsOf(b.h, r, b.modules), h: b.h, groups: b.groups,
-		claims: map[string]claim{}, narrowed: map[string]*checkers.Process{}, bases: map[string][]*checkers.Group{},
+		report: r, sights: b.sightsOf(b.h, r, b.modules), h: b.h, sets: &b.sets,
+		claims: map[string]claim{}, narrowed: map[string]*checkers.Process{}, bases: map[string][]*checkers.InputSet{},
 	}
 	if r.processes == nil {
 		return g
@@ -58,7 +57,7 @@ func (b *batch) groundsOf(r *report) *grounds {
 			present = append(present, b.Exists(look.Path))
 		}
 	}
-	g.common = append(g.groups.Split(present), g.groups.One(installed), g.groups.One(b.settings()), g.groups.One(g.importable()))
+	g.common = append(g.sets.Split(present), g.sets.One(installed), g.sets.One(b.settings()), g.sets.One(g.importable()))
 	return g
 }
 
@@ -119,10 +118,12 @@ func (g *grounds) nothing() *checkers.Process {
 	return g.narrowed["none"]
 }
 
+// memoryNote marks a receipt so that a failure is confirmed in company.
+// Stored receipts are told by these words, so they must not change.
 const memoryNote = "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too"
 
 // of returns what an outcome rests on, with the work of these neighbours, and why that is more than usual.
-func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.Process, groups []*checkers.Group, widened []string) {
+func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.Process, groups []*checkers.InputSet, widened []string) {
 	own, all := g.behind(o.in, o.Accounts, false), g.behind(o.in, o.Accounts, true)
 	if !isSubset(all, own) {
 		widened = append(widened, memoryNote)
@@ -148,9 +149,9 @@ func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.P
 	}
 	key := string(base.Bytes())
 	if _, known := g.bases[key]; !known {
-		g.bases[key] = g.groups.Split(g.inputsIn(base, base))
+		g.bases[key] = g.sets.Split(g.inputsIn(base, base))
 	}
-	groups = slices.Concat(g.common, g.bases[key], g.groups.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
+	groups = slices.Concat(g.common, g.bases[key], g.sets.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
 	return []*checkers.Process{g.narrow(all)}, groups, widened
 }
 

@@ -52,10 +52,11 @@ func (c *checker) RunTogether(ctx context.Context, h checkers.Host, units []depg
 }
 
 // companyNote marks a receipt so that the test is run after its neighbours the next time too.
+// Stored receipts are told by these words, so they must not change.
 const companyNote = "its verdict differs when it runs alone, so it rests on the tests before it in its file"
 
 func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	b := &batch{checker: c, ctx: ctx, h: h, modules: source.Guard(h, allModules), groups: source.Groups{}}
+	b := &batch{checker: c, ctx: ctx, h: h, modules: source.Guard(h, allModules)}
 	if err := c.dropDoubtfulBytecode(h.Root(), b.modules); err != nil {
 		return []checkers.Result{{Units: units, Err: err}}
 	}
@@ -104,7 +105,7 @@ const quick = 2 * time.Second
 // mayNeedCompany reports whether a test that failed should run again after the absent ones before it.
 func mayNeedCompany(h checkers.Host, name string, absent []string) bool {
 	for newest := range h.History(name) {
-		if newest.Verdict == depgraph.Fail && holds(h, newest) { // so this is a retry
+		if newest.Verdict == depgraph.Fail && h.Holds(newest) { // so this is a retry
 			return true
 		}
 		break
@@ -119,15 +120,6 @@ func mayNeedCompany(h checkers.Host, name string, absent []string) bool {
 			if usual += r.Duration; usual > quick {
 				return false
 			}
-		}
-	}
-	return true
-}
-
-func holds(w checkers.Workspace, r *depgraph.Receipt) bool {
-	for o := range r.Observations() {
-		if digest, err := w.Digest(o.Input); err != nil || digest != o.Digest {
-			return false
 		}
 	}
 	return true

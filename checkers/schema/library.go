@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers"
 	"revalidate/depgraph"
 )
 
@@ -35,7 +35,7 @@ func (s site) at(steps ...string) site {
 
 // library is a schema with those that it refers to. It serves one goroutine, but for read, which is complete once top is resolved.
 type library struct {
-	files  inspect.Files
+	files  checkers.Files
 	before func(path string)
 	top    site
 	read   []depgraph.Input
@@ -48,7 +48,7 @@ type library struct {
 	sound map[site]bool
 }
 
-func newLibrary(files inspect.Files, address string, before func(string)) *library {
+func newLibrary(files checkers.Files, address string, before func(string)) *library {
 	file, pointer, _ := strings.Cut(address, "#")
 	return &library{
 		files: files, before: before, top: site{file, pointer},

@@ -9,6 +9,7 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 )
 
@@ -16,7 +17,7 @@ type checker struct{ file string }
 
 // New returns the checker for use = "schema".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o := inspect.NewOptions("schema", spec)
+	o := options.OverFiles("schema", spec)
 	file, _ := o.Value("schema").(string)
 	c := checker{path.Clean(file)}
 	if file == "" || strings.Contains(file, "://") || path.IsAbs(file) || strings.HasPrefix(c.file, "../") {
@@ -26,7 +27,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 }
 
 // load returns the schema, with the files that it was read from even if that failed. before is told of each before it is read.
-func (c checker) load(files inspect.Files, before func(path string)) (*library, error) {
+func (c checker) load(files checkers.Files, before func(path string)) (*library, error) {
 	l, err := files.Once(c, func() (any, error) {
 		l := newLibrary(files, c.file, before)
 		_, err := l.resolve(l.top)
@@ -35,7 +36,7 @@ func (c checker) load(files inspect.Files, before func(path string)) (*library, 
 	return l.(*library), err
 }
 
-func (c checker) reads(files inspect.Files, _ depgraph.Unit) ([]depgraph.Input, error) {
+func (c checker) reads(files checkers.Files, _ depgraph.Unit) ([]depgraph.Input, error) {
 	l, err := c.load(files, func(string) {})
 	return l.read, err
 }

@@ -8,16 +8,17 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/inspect"
+	"revalidate/checkers/internal/options"
 )
 
 type rules struct {
 	must, mustNot []*regexp.Regexp
-	words         inspect.Bounds
+	words         options.Bounds
 }
 
 // New returns the checker for use = "text".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o := inspect.NewOptions("text", spec)
+	o := options.OverFiles("text", spec)
 	r := rules{o.Patterns("must"), o.Patterns("must_not"), o.Bounds("words", o.Number)}
 	if len(r.must)+len(r.mustNot) == 0 && !r.words.Set() {
 		o.Refuse("use", `= "text" has no rule, so it could never fail`, "add must, must_not, min_words or max_words")
@@ -35,12 +36,12 @@ func (r rules) judge(k *inspect.Case) error {
 	}
 	for _, pattern := range r.must {
 		if !pattern.Match(p.Text) {
-			k.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", inspect.Written(pattern))
+			k.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", options.Written(pattern))
 		}
 	}
 	for _, pattern := range r.mustNot {
 		for _, at := range pattern.FindAllIndex(p.Text, maxMatches) {
-			k.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), inspect.Written(pattern))
+			k.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), options.Written(pattern))
 		}
 	}
 	if r.words.Set() {

@@ -33,8 +33,8 @@ type Touch struct {
 	Unknown bool
 }
 
-// tracer follows changes through what units are known to rest on.
-type tracer struct {
+// follower follows changes through what units are known to rest on.
+type follower struct {
 	*world
 	base  *Base
 	reach *Reach
@@ -48,22 +48,22 @@ type tracer struct {
 
 // Affected returns what the changes since a base touch, and changes to the addresses. It runs no check.
 func (e *Engine) Affected(ctx context.Context, base *Base, addresses []string) (*Impact, error) {
-	tr, err := e.newTracer(ctx)
+	f, err := e.newTracer(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer tr.end()
+	defer f.end()
 	impact := &Impact{}
 	var changes []Change
-	if tr.base = base; base != nil {
-		changes, impact.Base = base.changesIn(tr.view), base.Commit
-		past := tr.at(base)
-		tr.differs = func(in depgraph.Input) bool {
-			is, err := tr.Digest(in)
+	if f.base = base; base != nil {
+		changes, impact.Base = base.changesIn(f.view), base.Commit
+		past := f.at(base)
+		f.differs = func(in depgraph.Input) bool {
+			is, err := f.Digest(in)
 			was, baseErr := past.Digest(in)
 			return is != was || err != nil || baseErr != nil
 		}
-	} else if changes, err = tr.supposed(addresses); err != nil {
+	} else if changes, err = f.supposed(addresses); err != nil {
 		return nil, err
 	}
 	for _, c := range changes {
@@ -72,12 +72,12 @@ func (e *Engine) Affected(ctx context.Context, base *Base, addresses []string) (
 		}
 		for _, r := range c.Regions {
 			impact.Regions = append(impact.Regions, r)
-			tr.changed[c.Path] = append(tr.changed[c.Path], depgraph.Input{Kind: depgraph.Region, Name: c.Path, Selector: strings.TrimPrefix(r.Input, c.Path+"#")})
+			f.changed[c.Path] = append(f.changed[c.Path], depgraph.Input{Kind: depgraph.Region, Name: c.Path, Selector: strings.TrimPrefix(r.Input, c.Path+"#")})
 		}
 	}
-	tr.removals = slices.ContainsFunc(impact.Regions, func(r depgraph.Reason) bool { return r.Kind == depgraph.Removed })
-	if tr.reach = tr.world.reach(changes); len(changes) > 0 {
-		tr.follow(impact)
+	f.removals = slices.ContainsFunc(impact.Regions, func(r depgraph.Reason) bool { return r.Kind == depgraph.Removed })
+	if f.reach = f.world.reach(changes); len(changes) > 0 {
+		f.follow(impact)
 	}
 	return impact, nil
 }
@@ -98,27 +98,27 @@ func (e *Engine) AllAffected(ctx context.Context, why string) (*Impact, error) {
 	return impact, nil
 }
 
-func (e *Engine) newTracer(ctx context.Context) (*tracer, error) {
+func (e *Engine) newTracer(ctx context.Context) (*follower, error) {
 	s := e.newSession(ctx, Options{})
 	w := s.now()
 	if err := s.choose(w); err != nil {
 		return nil, err
 	}
-	parallel.Each(len(s.tasks), 8, func(i int) { w.list(s.tasks[i]) })
-	return &tracer{world: w, changed: map[string][]depgraph.Input{}, found: map[any][]string{}}, nil
+	parallel.Each(len(s.chosen), 8, func(i int) { w.list(s.chosen[i]) })
+	return &follower{world: w, changed: map[string][]depgraph.Input{}, found: map[any][]string{}}, nil
 }
 
 // supposed returns the changes that editing the addresses would be.
-func (tr *tracer) supposed(addresses []string) ([]Change, error) {
+func (f *follower) supposed(addresses []string) ([]Change, error) {
 	var changes []Change
 	for _, address := range addresses {
-		in := tr.view.Resolve(address)
-		matches, err := tr.view.Matches(in)
+		in := f.view.Resolve(address)
+		matches, err := f.view.Matches(in)
 		if err != nil {
 			return nil, err
 		}
 		if len(matches) == 0 {
-			return nil, errors.New(tr.view.Missing(in) + "\nfor a file that was removed, use --base")
+			return nil, errors.New(f.view.Missing(in) + "\nfor a file that was removed, use --base")
 		}
 		for _, m := range matches {
 			c := Change{Path: m.Name, Kind: depgraph.Changed}
@@ -132,17 +132,17 @@ func (tr *tracer) supposed(addresses []string) ([]Change, error) {
 	for _, c := range changes {
 		whole[c.Path] = whole[c.Path] || len(c.Regions) == 0
 	}
-	tr.differs = func(in depgraph.Input) bool {
-		return in.Selector == "" || in.Kind.Composite() || !tr.reach.files[in.Name] || whole[in.Name] || tr.reach.drawnOnBy(in.Name) || tr.overlapping(in) != ""
+	f.differs = func(in depgraph.Input) bool {
+		return in.Selector == "" || in.Kind.Composite() || !f.reach.files[in.Name] || whole[in.Name] || f.reach.drawnOnBy(in.Name) || f.overlapping(in) != ""
 	}
 	return changes, nil
 }
 
 // overlapping returns the address of a changed region that shares text with an input, or "".
-func (tr *tracer) overlapping(in depgraph.Input) string {
-	own, _ := tr.Spans(depgraph.Input{Kind: depgraph.Region, Name: in.Name, Selector: in.Selector}) // one that is gone overlaps nothing
-	for _, region := range tr.changed[in.Name] {
-		spans, _ := tr.Spans(region)
+func (f *follower) overlapping(in depgraph.Input) string {
+	own, _ := f.Spans(depgraph.Input{Kind: depgraph.Region, Name: in.Name, Selector: in.Selector}) // one that is gone overlaps nothing
+	for _, region := range f.changed[in.Name] {
+		spans, _ := f.Spans(region)
 		if in.Selector == "" || in.Selector == region.Selector || depgraph.Overlap(own, spans) {
 			return region.Address()
 		}
@@ -151,17 +151,17 @@ func (tr *tracer) overlapping(in depgraph.Input) string {
 }
 
 // pathTo returns the way from a change to an input, or nil.
-func (tr *tracer) pathTo(in depgraph.Input) []string {
-	path, known := tr.found[in]
-	if known || !tr.reach.Has(in) {
+func (f *follower) pathTo(in depgraph.Input) []string {
+	path, known := f.found[in]
+	if known || !f.reach.Has(in) {
 		return path
 	}
 	switch {
-	case !tr.differs(in):
+	case !f.differs(in):
 	case !in.Kind.Composite():
-		path = slices.Compact([]string{cmp.Or(tr.overlapping(in), in.String()), in.String()})
+		path = slices.Compact([]string{cmp.Or(f.overlapping(in), in.String()), in.String()})
 	default:
-		for _, m := range tr.Members(in) {
+		for _, m := range f.Members(in) {
 			if m.Input.Kind == depgraph.Fact || m.Input.Kind == depgraph.Entry { // it cannot be digested on its own
 				file, selector, _ := strings.Cut(m.Input.Name, "#")
 				m.Input = depgraph.Input{Kind: depgraph.File, Name: file}
@@ -169,36 +169,36 @@ func (tr *tracer) pathTo(in depgraph.Input) []string {
 					m.Input.Kind, m.Input.Selector = depgraph.Region, selector
 				}
 			}
-			if !tr.reach.directly(m.Input) {
+			if !f.reach.directly(m.Input) {
 				continue
 			}
-			if path = tr.pathTo(m.Input); path != nil {
+			if path = f.pathTo(m.Input); path != nil {
 				break
 			}
 		}
-		if i := slices.IndexFunc(tr.reach.removed, workspace.Covers(in.Name)); path == nil && i >= 0 {
-			path = tr.reach.removed[i : i+1]
+		if i := slices.IndexFunc(f.reach.removed, workspace.Covers(in.Name)); path == nil && i >= 0 {
+			path = f.reach.removed[i : i+1]
 		}
-		if path != nil || tr.base != nil || tr.reach.throughLink(in) {
+		if path != nil || f.base != nil || f.reach.throughLink(in) {
 			path = append(slices.Clip(path), in.String())
 		}
 	}
-	tr.found[in] = path
+	f.found[in] = path
 	return path
 }
 
 // pathToAny is pathTo for a list that many units may have in common under a key.
-func (tr *tracer) pathToAny(key any, inputs iter.Seq[depgraph.Input]) []string {
-	path, known := tr.found[key]
+func (f *follower) pathToAny(key any, inputs iter.Seq[depgraph.Input]) []string {
+	path, known := f.found[key]
 	if known {
 		return path
 	}
 	for in := range inputs {
-		if path = tr.pathTo(in); path != nil {
+		if path = f.pathTo(in); path != nil {
 			break
 		}
 	}
-	tr.found[key] = path
+	f.found[key] = path
 	return path
 }
 
@@ -222,33 +222,33 @@ func inputsOf(observations []depgraph.Observation) iter.Seq[depgraph.Input] {
 }
 
 // pathToUnit goes by what a unit declares, then by what it last read or else by what its checker foresees.
-func (tr *tracer) pathToUnit(t *task, u *unit) (path []string, unknown bool) {
-	own, _ := t.declareUnit(tr.view, u.Unit) // the rest of its entries still count
-	if path = tr.pathToAny(u, own.all); path != nil {
+func (f *follower) pathToUnit(t *checkRun, u *unit) (path []string, unknown bool) {
+	own, _ := t.declareUnit(f.view, u.Unit) // the rest of its entries still count
+	if path = f.pathToAny(u, own.all); path != nil {
 		return path, false
 	}
 	if last := newest(t.history(u)); last != nil {
-		path = tr.pathToAny(last, inputsOf(last.Inputs))
+		path = f.pathToAny(last, inputsOf(last.Inputs))
 		for i := 0; path == nil && i < len(last.Shared); i++ {
-			path = tr.pathToAny(last.Shared[i].Digest, inputsOf(last.Shared[i].Observations))
+			path = f.pathToAny(last.Shared[i].Digest, inputsOf(last.Shared[i].Observations))
 		}
 		return path, false
 	}
 	if foreseer, ok := t.checker.(checkers.Foreseer); ok && !t.unlisted {
-		groups, err := foreseer.Foresee(tr.ctx, tr.world, u.Unit)
+		groups, err := foreseer.Foresee(f.ctx, f.world, u.Unit)
 		for i := 0; path == nil && i < len(groups); i++ {
-			path = tr.pathToAny(groups[i], slices.Values(groups[i].Inputs))
+			path = f.pathToAny(groups[i], slices.Values(groups[i].Inputs))
 		}
 		return path, err != nil
 	}
 	return nil, !t.Hermetic
 }
 
-func (tr *tracer) follow(impact *Impact) {
+func (f *follower) follow(impact *Impact) {
 	touched := map[string][]Touch{}
-	for _, t := range tr.tasks {
-		common := Touch{Path: tr.pathToAny(t, t.declareCheck(tr.view).all)}
-		if tr.base != nil && !tr.base.defines(t.check) || tr.base == nil && tr.redefines("checks", t.Name) {
+	for _, t := range f.chosen {
+		common := Touch{Path: f.pathToAny(t, t.declareCheck(f.view).all)}
+		if f.base != nil && !f.base.defines(t.check) || f.base == nil && f.redefines("checks", t.Name) {
 			common.Path = []string{config.FileName}
 		}
 		for _, producer := range t.producers {
@@ -259,15 +259,15 @@ func (tr *tracer) follow(impact *Impact) {
 		for i := range t.units {
 			u, touch := &t.units[i], common
 			if touch.Path == nil {
-				touch.Path, touch.Unknown = tr.pathToUnit(t, u)
+				touch.Path, touch.Unknown = f.pathToUnit(t, u)
 			}
 			if touch.Name = fullName(t.Name, u.Name); touch.Path != nil || touch.Unknown {
 				touch.Path = append(slices.Clip(touch.Path), touch.Name)
 				touched[t.Name] = append(touched[t.Name], touch)
 			}
 		}
-		if tr.removals && (t.Each != "" || t.Use != "") && tr.base.defines(t.check) {
-			gone, _ := tr.unitsGone(t, tr.base) // then it had none
+		if f.removals && (t.Each != "" || t.Use != "") && f.base.defines(t.check) {
+			gone, _ := f.unitsGone(t, f.base) // then it had none
 			for _, u := range gone {
 				name := fullName(t.Name, u.Name)
 				touched[t.Name] = append(touched[t.Name], Touch{Name: name, Path: []string{"its removal", name}})
@@ -276,9 +276,9 @@ func (tr *tracer) follow(impact *Impact) {
 		impact.Units = append(impact.Units, touched[t.Name]...)
 	}
 	slices.SortFunc(impact.Units, func(a, b Touch) int { return cmp.Compare(a.Name, b.Name) })
-	for _, c := range tr.config.Commitments {
-		touch := Touch{Path: tr.pathToAny(c, slices.Values(tr.subjects(c)))}
-		if tr.base != nil && !tr.base.commits(c) || tr.base == nil && tr.redefines("commitments", c.Name) {
+	for _, c := range f.config.Commitments {
+		touch := Touch{Path: f.pathToAny(c, slices.Values(f.subjects(c)))}
+		if f.base != nil && !f.base.commits(c) || f.base == nil && f.redefines("commitments", c.Name) {
 			touch.Path = []string{config.FileName}
 		}
 		for _, backing := range c.Checks {
@@ -296,7 +296,7 @@ func (tr *tracer) follow(impact *Impact) {
 }
 
 // redefines reports whether the addresses take in a table of the config.
-func (tr *tracer) redefines(table, name string) bool {
+func (f *follower) redefines(table, name string) bool {
 	pointer := "/" + table + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
-	return tr.pathTo(depgraph.Input{Kind: depgraph.Region, Name: config.FileName, Selector: pointer}) != nil
+	return f.pathTo(depgraph.Input{Kind: depgraph.Region, Name: config.FileName, Selector: pointer}) != nil
 }

@@ -18,11 +18,11 @@ const maxUnits = 1_000_000
 
 // assessAll decides where every unit of the session stands in w.
 func (s *session) assessAll(w *world) {
-	parallel.Each(len(s.tasks), 8, func(i int) { w.list(s.tasks[i]) })
+	parallel.Each(len(s.chosen), 8, func(i int) { w.list(s.chosen[i]) })
 	if w.view.Prefetch(s.likelyInputs) && s.prepare != nil {
 		s.prepare()
 	}
-	parallel.Each(len(s.tasks), 4, func(i int) { w.decideAll(s.tasks[i]) })
+	parallel.Each(len(s.chosen), 4, func(i int) { w.decideAll(s.chosen[i]) })
 	if s.Gate != nil {
 		w.requireMakers()
 	}
@@ -37,7 +37,7 @@ func (s *session) likelyInputs(add func(depgraph.Observation)) {
 			add(o)
 		}
 	}
-	for _, t := range s.tasks {
+	for _, t := range s.chosen {
 		for i := range t.units {
 			r := newest(t.history(&t.units[i]))
 			if r == nil {
@@ -55,18 +55,18 @@ func (s *session) likelyInputs(add func(depgraph.Observation)) {
 }
 
 func (s *session) blockAll() {
-	for _, t := range s.tasks {
+	for _, t := range s.chosen {
 		s.block(t, true)
 	}
 }
 
-// assess lists the units of a task and decides on each, leaving aside what they need.
-func (w *world) assess(t *task) {
+// assess lists the units of a check and decides on each, leaving aside what they need.
+func (w *world) assess(t *checkRun) {
 	w.list(t)
 	w.decideAll(t)
 }
 
-func (w *world) list(t *task) {
+func (w *world) list(t *checkRun) {
 	var listed []depgraph.Unit
 	var err error
 	load := func(i int) {
@@ -97,7 +97,7 @@ func (w *world) list(t *task) {
 	}
 }
 
-func (w *world) decideAll(t *task) {
+func (w *world) decideAll(t *checkRun) {
 	if t.unlisted {
 		return
 	}
@@ -115,8 +115,8 @@ func errorReason(err error) depgraph.Reason {
 	return depgraph.Reason{Kind: depgraph.NoVerdict, Message: err.Error()}
 }
 
-// keepWanted makes the listed units that the command is about the task's units.
-func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
+// keepWanted makes the listed units that the command is about the check's units.
+func (t *checkRun) keepWanted(w *world, listed []depgraph.Unit) error {
 	noMatch := func(ref depgraph.Ref) error {
 		names := make([]string, len(listed))
 		for i, u := range listed {
@@ -159,7 +159,7 @@ func (t *task) keepWanted(w *world, listed []depgraph.Unit) error {
 }
 
 // madeByItself returns a test of whether a match of "each" is among the check's own outputs, and so no unit.
-func (t *task) madeByItself(listed []depgraph.Unit) func(string) bool {
+func (t *checkRun) madeByItself(listed []depgraph.Unit) func(string) bool {
 	if t.Each == "" || len(t.Outputs) == 0 {
 		return func(string) bool { return false }
 	}
@@ -185,7 +185,7 @@ func (t *task) madeByItself(listed []depgraph.Unit) func(string) bool {
 const maxRounds = 3
 
 // decide sets a unit's decision, taking in what became of it in this session.
-func (w *world) decide(t *task, u *unit, checkFlaws func() []depgraph.Reason) {
+func (w *world) decide(t *checkRun, u *unit, checkFlaws func() []depgraph.Reason) {
 	var policy depgraph.Policy
 	mayRun := (u.runs == nil || len(u.runs.receipts) == 0) && !t.idle
 	if mayRun {
@@ -239,7 +239,7 @@ func keptMoving(changes []depgraph.Reason) []depgraph.Reason {
 
 // block marks the units of t whose needs are not passing. If hopeful is set,
 // a need that is stale and going to run is given the benefit of the doubt.
-func (s *session) block(t *task, hopeful bool) {
+func (s *session) block(t *checkRun, hopeful bool) {
 	if len(s.after[t.Name]) == 0 && !t.staged {
 		return
 	}

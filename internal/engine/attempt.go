@@ -46,7 +46,7 @@ func (w *world) baseline(d declarations) *baseline {
 // attempt is one call of a checker. It is the checker's host, and its world is the one from before the run.
 type attempt struct {
 	*world
-	task  *task
+	check *checkRun
 	units []depgraph.Unit
 
 	common *baseline
@@ -71,9 +71,9 @@ type attempt struct {
 }
 
 // attempt notes how the units' inputs stand, and has the checker run them.
-func (s *session) attempt(t *task, units []depgraph.Unit) *attempt {
+func (s *session) attempt(t *checkRun, units []depgraph.Unit) *attempt {
 	a := &attempt{
-		world: s.now(), task: t, units: units, each: make(map[string]*baseline, len(units)),
+		world: s.now(), check: t, units: units, each: make(map[string]*baseline, len(units)),
 		before: map[depgraph.Input]workspace.Reading{}, processes: map[*checkers.Process]*process{},
 	}
 	// An older baseline is only stricter. It is dropped as soon as something moves.

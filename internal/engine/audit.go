@@ -42,7 +42,7 @@ type auditLog struct {
 	reads map[string][]string
 }
 
-func (l *auditLog) add(t *task, unit string, files []string) {
+func (l *auditLog) add(t *checkRun, unit string, files []string) {
 	if l != nil && t.declaresInputs() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -60,12 +60,12 @@ func (e *Engine) Audit(ctx context.Context, o Options, sample int) (*Audit, erro
 	}
 	defer s.end()
 	type pick struct {
-		task *task
-		name string
-		was  *depgraph.Receipt
+		check *checkRun
+		name  string
+		was   *depgraph.Receipt
 	}
 	var picks []pick
-	for _, t := range s.tasks {
+	for _, t := range s.chosen {
 		for i := range t.units {
 			if u := &t.units[i]; !t.idle && !u.Auxiliary && t.selected.has(u.Name) && (u.state() == depgraph.Passed || u.state() == depgraph.Failed) {
 				picks = append(picks, pick{t, u.Name, u.decision.Receipt})
@@ -79,16 +79,16 @@ func (e *Engine) Audit(ctx context.Context, o Options, sample int) (*Audit, erro
 		picks = picks[:sample]
 	}
 	for _, p := range picks {
-		p.task.selected.exact[p.name] = true
+		p.check.selected.exact[p.name] = true
 	}
 	s.Force, s.audit = true, &auditLog{reads: map[string][]string{}}
 	s.assessAll(w)
 	w = s.settle(w, began)
 
 	for _, p := range picks {
-		u := AuditedUnit{UnitResult: UnitResult{Check: p.task.Name, Unit: p.name, State: depgraph.Stale}, Was: p.was}
-		if now := p.task.find(p.name); now != nil {
-			u.UnitResult = w.unitResult(p.task, now)
+		u := AuditedUnit{UnitResult: UnitResult{Check: p.check.Name, Unit: p.name, State: depgraph.Stale}, Was: p.was}
+		if now := p.check.find(p.name); now != nil {
+			u.UnitResult = w.unitResult(p.check, now)
 		}
 		if !u.Ran && u.State == depgraph.Blocked {
 			continue // what it needs has proved wrong, and is reported
@@ -99,7 +99,7 @@ func (e *Engine) Audit(ctx context.Context, o Options, sample int) (*Audit, erro
 			u.Unrecorded = slices.DeleteFunc(u.Unrecorded, func(name string) bool { return name == o.Input.String() })
 		}
 		// A traced unit reads its own caches on a warm run only, and its new receipt has them.
-		if p.task.Trace && len(p.was.Widened) == 0 {
+		if p.check.Trace && len(p.was.Widened) == 0 {
 			u.Unrecorded = nil
 		}
 		audit.Units = append(audit.Units, u)

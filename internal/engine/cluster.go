@@ -25,8 +25,8 @@ import (
 // remoteScratch is where a command's own temporary files lie on the cluster.
 const remoteScratch = workspace.StoreName + "-scratch"
 
-// onCluster reports whether the commands of a task are sent to the server.
-func (s *session) onCluster(t *task) bool { return t.Remote && s.Remote.Exec && s.server != nil }
+// onCluster reports whether the commands of a check are sent to the server.
+func (s *session) onCluster(t *checkRun) bool { return t.Remote && s.Remote.Exec && s.server != nil }
 
 // execRemotely runs a command on the cluster. If that fails, it says so and runs it on a core of this machine.
 func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
@@ -39,7 +39,7 @@ func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checke
 	if err == nil {
 		outcome, err = client.Execute(ctx, a.job(c))
 	}
-	if err == nil && len(a.task.Outputs) > 0 {
+	if err == nil && len(a.check.Outputs) > 0 {
 		err = a.receive(ctx, outcome, c.For)
 		a.writes.unknown.Store(true)
 		a.markQuiet()
@@ -54,7 +54,7 @@ func (a *attempt) execRemotely(ctx context.Context, c checkers.Command) (*checke
 	if err != nil {
 		err = context.Cause(ctx)
 	} else if ended.ExitCode, ended.Output = outcome.ExitCode, bytes.ReplaceAll(outcome.Log, []byte(scratchFrom(c.Dir)), []byte(c.Scratch)); outcome.TimedOut {
-		err = fmt.Errorf("%w after %s", checkers.ErrTimeout, a.task.Timeout)
+		err = fmt.Errorf("%w after %s", checkers.ErrTimeout, a.check.Timeout)
 	} else if outcome.ExitCode < 0 {
 		ended.Signal = "a signal, on the cluster"
 	}
@@ -108,12 +108,12 @@ func (a *attempt) baselinesFor(units []depgraph.Unit) []*baseline {
 func (a *attempt) job(c checkers.Command) remote.Job {
 	j := remote.Job{
 		Args:  []string{"/bin/sh", "-c", `while [ "$1" ]; do mkdir -p "./$1"; shift; done; cd "./$2" && shift 2 && exec "$@" 2>&1`, "sh"},
-		Files: map[string]string{}, Folders: []string{c.Dir}, Platform: a.task.Platform, Timeout: a.task.Timeout,
+		Files: map[string]string{}, Folders: []string{c.Dir}, Platform: a.check.Platform, Timeout: a.check.Timeout,
 	}
-	if !slices.Contains(a.task.Env, "PATH") {
+	if !slices.Contains(a.check.Env, "PATH") {
 		j.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	}
-	for _, name := range a.task.Env {
+	for _, name := range a.check.Env {
 		if value, set := os.LookupEnv(name); set {
 			j.Env = append(j.Env, name+"="+value)
 		}

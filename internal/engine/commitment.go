@@ -85,10 +85,14 @@ func (w *world) statement(c *config.Commitment) (Statement, error) {
 }
 
 // backedBy returns the commitments that a unit backs, selected or not.
-func (w *world) backedBy(t *task, u *unit) []Statement {
+func (w *world) backedBy(t *checkRun, u *unit) []Statement {
 	var backed []Statement
 	for _, c := range w.config.Commitments {
-		if backs(c.Checks, t.Name, u.Name) {
+		hides := func(backing string) bool {
+			ref := depgraph.ParseRef(backing)
+			return ref.Check == t.Name && ref.MayMeanHidden(u.Unit)
+		}
+		if backs(c.Checks, t.Name, u.Name) || slices.ContainsFunc(c.Checks, hides) {
 			statement, _ := w.statement(c) // its name still says which
 			backed = append(backed, statement)
 		}

@@ -21,11 +21,11 @@ const maxFindings = 1000
 // conclude turns the attempt's results into receipts, or into the reasons why there are none.
 func (a *attempt) conclude(fixtures map[string]fate) {
 	a.fixtures = fixtures
-	c := &conclusion{attempt: a, after: a.now(), sharers: map[*checkers.Process]int{}, grounds: map[groundsKey]*grounds{}, groups: map[*checkers.Group]*group{}}
+	c := &conclusion{attempt: a, after: a.now(), sharers: map[*checkers.Process]int{}, grounds: map[groundsKey]*grounds{}, groups: map[*checkers.InputSet]*group{}}
 	judged := map[string]bool{}
 	for _, result := range a.results {
 		for _, u := range result.Units {
-			judged[u.Name], a.task.runs[u.Name].ran = true, a.task.runs[u.Name].ran || !unstarted(result)
+			judged[u.Name], a.check.runs[u.Name].ran = true, a.check.runs[u.Name].ran || !unstarted(result)
 		}
 		for _, p := range result.Processes {
 			c.sharers[p] += len(result.Units)
@@ -46,11 +46,11 @@ func (a *attempt) conclude(fixtures map[string]fate) {
 		switch flaws := slices.Concat(a.common.flaws, a.each[u.Name].flaws); {
 		case judged[u.Name]:
 		case len(flaws) > 0: // its inputs were in order when it was planned, so they have moved since
-			a.void(a.task.runs[u.Name], flaws)
+			a.void(a.check.runs[u.Name], flaws)
 		case len(c.breached) > 0:
-			a.void(a.task.runs[u.Name], movedReasons(c.breached))
+			a.void(a.check.runs[u.Name], movedReasons(c.breached))
 		case len(u.Needs) == 0 && a.ctx.Err() == nil:
-			a.noVerdict(a.task, a.task.find(u.Name), nil, depgraph.Reason{Kind: depgraph.NoVerdict, Message: "its checker gave no result for it"})
+			a.noVerdict(a.check, a.check.find(u.Name), nil, depgraph.Reason{Kind: depgraph.NoVerdict, Message: "its checker gave no result for it"})
 		}
 	}
 }
@@ -62,7 +62,7 @@ type conclusion struct {
 	breached []depgraph.Input
 	sharers  map[*checkers.Process]int
 	grounds  map[groundsKey]*grounds
-	groups   map[*checkers.Group]*group
+	groups   map[*checkers.InputSet]*group
 	// wholeReads are those of the processes that were narrowed.
 	wholeReads map[*checkers.Process]*reads
 }
@@ -73,7 +73,7 @@ type group struct {
 	manifest *depgraph.Manifest
 }
 
-func (c *conclusion) group(g *checkers.Group) *group {
+func (c *conclusion) group(g *checkers.InputSet) *group {
 	if c.groups[g] == nil {
 		w, found := &witness{attempt: c.attempt, after: c.after}, &group{}
 		for _, in := range g.Inputs {
@@ -89,13 +89,13 @@ func (c *conclusion) group(g *checkers.Group) *group {
 func (a *attempt) void(r *runs, why []depgraph.Reason) {
 	r.state, r.problem = "", why
 	a.writes.unknown.Store(true)
-	a.task.mu.Lock()
-	defer a.task.mu.Unlock()
-	a.task.baseline = nil
+	a.check.mu.Lock()
+	defer a.check.mu.Unlock()
+	a.check.baseline = nil
 }
 
 // noVerdict makes a unit an error for this session, and keeps its output for `log`.
-func (s *session) noVerdict(t *task, u *unit, log []byte, why ...depgraph.Reason) {
+func (s *session) noVerdict(t *checkRun, u *unit, log []byte, why ...depgraph.Reason) {
 	u.runs.state, u.runs.problem, u.runs.log = depgraph.Errored, why, tailOf(log)
 	s.journal.add(func(b *cache.Batch) {
 		b.Attempts = append(b.Attempts, cache.Attempt{Check: t.Name, Unit: u.Name, Time: time.Now(), Message: why[0].Message, Log: log})
@@ -109,7 +109,7 @@ func (c *conclusion) conclude(result checkers.Result) {
 	}
 	if cause != nil && result.Verdict == 0 {
 		for _, u := range result.Units {
-			c.task.runs[u.Name].cutShort(cause)
+			c.check.runs[u.Name].cutShort(cause)
 		}
 		if errors.Is(cause, errBudget) {
 			c.noteStopped(result)
@@ -119,7 +119,7 @@ func (c *conclusion) conclude(result checkers.Result) {
 	g := c.groundsOf(result)
 	w := g.witness
 	template := depgraph.Receipt{
-		Check: c.task.Name, Verdict: result.Verdict, Shared: slices.Clone(g.shared), Widened: slices.Concat(result.Widened, g.widened),
+		Check: c.check.Name, Verdict: result.Verdict, Shared: slices.Clone(g.shared), Widened: slices.Concat(result.Widened, g.widened),
 		Findings: w.nameRegions(result.Findings), Time: time.Now(), Duration: result.Duration, Apart: result.Apart,
 	}
 	for i := range template.Findings {
@@ -148,7 +148,7 @@ func (c *conclusion) conclude(result checkers.Result) {
 
 	tail := tailOf(result.Log)
 	for _, listed := range result.Units {
-		u := c.task.find(listed.Name)
+		u := c.check.find(listed.Name)
 		own, outputs := w.declared(c.each[u.Name]), w.outputs(c.each[u.Name])
 		u.runs.duration, u.runs.log, u.runs.blind = result.Duration, nil, len(g.widened) > 0
 		if result.Verdict == depgraph.Fail {
@@ -159,14 +159,14 @@ func (c *conclusion) conclude(result checkers.Result) {
 			u.runs.suspects = append(u.runs.suspects, moved...)
 			c.void(u.runs, movedReasons(moved))
 		case result.Err != nil:
-			c.noVerdict(c.task, u, result.Log, errorReason(result.Err))
+			c.noVerdict(c.check, u, result.Log, errorReason(result.Err))
 		case len(flaws) > 0:
-			c.noVerdict(c.task, u, result.Log, flaws...)
+			c.noVerdict(c.check, u, result.Log, flaws...)
 		default:
 			r := template
 			r.Unit, r.Inputs = u.Name, slices.Concat(own.observations, g.observations, read.observations, outputs.observations)
 			w.issue(u, w.reaffirmed(u, &r))
-			c.audit.add(c.task, u.Name, g.undeclared)
+			c.audit.add(c.check, u.Name, g.undeclared)
 		}
 	}
 }
@@ -183,7 +183,7 @@ func (c *conclusion) noteStopped(result checkers.Result) {
 	c.journal.add(func(b *cache.Batch) {
 		for _, u := range result.Units {
 			b.Attempts = append(b.Attempts, cache.Attempt{
-				Check: c.task.Name, Unit: u.Name, Time: time.Now(), Stopped: spent, Message: errBudget.Error(), Log: tailOf(result.Log),
+				Check: c.check.Name, Unit: u.Name, Time: time.Now(), Stopped: spent, Message: errBudget.Error(), Log: tailOf(result.Log),
 			})
 		}
 	})
@@ -198,17 +198,17 @@ func movedReasons(moved []depgraph.Input) []depgraph.Reason {
 	return slices.Compact(reasons)
 }
 
-// issue seals a receipt and makes it the unit's newest.
+// issue gives a receipt its id and makes it the unit's newest.
 func (w *witness) issue(u *unit, r *depgraph.Receipt) {
 	standing := u.decision.Receipt
 	if len(u.runs.receipts) > 0 {
 		standing = u.runs.receipts[0]
 	}
 	// To fail in company what passed in another is no chance.
-	r.Flaky = w.task.Cache && w.after.judge.Contradicts(standing, r.Verdict) && (standing.Flaky || len(u.runs.receipts) > 0 || !u.runs.forCompany() || r.Verdict != depgraph.Fail)
-	r.Seal()
-	w.task.mu.Lock()
+	r.Flaky = w.check.Cache && w.after.judge.Contradicts(standing, r.Verdict) && (standing.Flaky || len(u.runs.receipts) > 0 || !u.runs.forCompany() || r.Verdict != depgraph.Fail)
+	r.SetID()
+	w.check.mu.Lock()
 	u.runs.receipts, u.runs.state, u.runs.problem = append([]*depgraph.Receipt{r}, u.runs.receipts...), "", nil
-	w.task.mu.Unlock()
+	w.check.mu.Unlock()
 	w.journal.add(func(b *cache.Batch) { b.Receipts = append(b.Receipts, r) })
 }

@@ -59,7 +59,7 @@ func (a *attempt) Core(ctx context.Context, claim checkers.Claim) (release func(
 }
 
 // overlaps reports whether more processes may run than there are slots. A number that the user gave is kept to.
-func (a *attempt) overlaps() bool { return a.jobsByDefault && a.task.Lock == "" }
+func (a *attempt) overlaps() bool { return a.jobsByDefault && a.check.Lock == "" }
 
 func (c *cores) hasRoom(borrow bool) bool {
 	room := 1 + c.extra
@@ -76,7 +76,7 @@ func (a *attempt) awaitCore(ctx context.Context, w *waiter) {
 	c := &a.cores
 	var slots chan<- struct{}
 	var look <-chan time.Time
-	if c.queue[0] == w && a.task.Lock == "" {
+	if c.queue[0] == w && a.check.Lock == "" {
 		if slots = a.slots; w.Borrow {
 			look = time.After(restInterval)
 		}

@@ -105,7 +105,7 @@ func (e *Edits) reconsider(a *attempt) {
 	if err != nil || len(now.checks) == 0 { // it may be half written
 		return
 	}
-	if c := now.checks[a.task.Name]; c != nil && c.definitionDigest() == a.task.definitionDigest() {
+	if c := now.checks[a.check.Name]; c != nil && c.definitionDigest() == a.check.definitionDigest() {
 		return
 	}
 	e.mu.Lock()
@@ -114,7 +114,7 @@ func (e *Edits) reconsider(a *attempt) {
 		if e.redefined == nil {
 			e.redefined = map[string]bool{}
 		}
-		e.redefined[a.task.Name] = true
+		e.redefined[a.check.Name] = true
 		a.exposure.stopFor(config.FileName)
 	}
 }
@@ -125,17 +125,17 @@ func (e *Edits) follow(a *attempt) (context.Context, func()) {
 		return a.ctx, func() {}
 	}
 	ctx, stop := context.WithCancelCause(a.ctx)
-	runs := a.task.runs[a.units[0].Name]
+	runs := a.check.runs[a.units[0].Name]
 	a.exposure = &exposure{
 		attempt: a, ctx: ctx, stop: stop, paths: map[string]bool{}, saved: map[string]bool{}, round: runs.rounds,
-		doubtful: !a.task.Trace || trace.Unavailable() != "" || runs.blind || a.task.Setup != "",
+		doubtful: !a.check.Trace || trace.Unavailable() != "" || runs.blind || a.check.Setup != "",
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.running == nil {
 		e.running = map[*attempt]bool{}
 	}
-	if e.running[a] = true; e.redefined[a.task.Name] {
+	if e.running[a] = true; e.redefined[a.check.Name] {
 		a.exposure.stopFor(config.FileName)
 	}
 	return ctx, func() {

@@ -70,11 +70,18 @@ func OpenAt(root string) (*Engine, error) {
 	e, err := openWith(root, storeDir)
 	if err == nil {
 		e.ws.UseDaemon(e.DaemonFolder())
-		if main, ok := e.ws.MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" {
-			e.store.Borrow(filepath.Join(main, workspace.StoreName))
-		}
+		e.BorrowFromMain(nil)
 	}
 	return e, err
+}
+
+// BorrowFromMain has a linked worktree fall back on the receipts of the main checkout, unless its store is suspect.
+func (e *Engine) BorrowFromMain(suspect func(root, store string) bool) {
+	if main, ok := e.ws.MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" {
+		if store := filepath.Join(main, workspace.StoreName); suspect == nil || !suspect(main, store) {
+			e.store.Borrow(store)
+		}
+	}
 }
 
 // OpenApart is like Open for the workspace at root, with a store of the caller's choice and no daemon.

@@ -12,15 +12,15 @@ import (
 // fixture is a check's setup and teardown around one round of its units.
 type fixture struct {
 	*session
-	task *task
+	check *checkRun
 	// began and ready bracket the setup.
 	began, ready stamp.Time
 	err          error
 	log          []byte
 }
 
-func (s *session) setUp(t *task) *fixture {
-	f := &fixture{session: s, task: t}
+func (s *session) setUp(t *checkRun) *fixture {
+	f := &fixture{session: s, check: t}
 	if t.Setup != "" {
 		f.began = s.startTime(0)
 		f.run(s.ctx, "setup", t.Setup)
@@ -32,7 +32,7 @@ func (s *session) setUp(t *task) *fixture {
 func (f *fixture) run(ctx context.Context, what, script string) {
 	f.writes.unknown.Store(true)
 	defer f.markQuiet()
-	result, err := f.execute(ctx, f.task.Timeout, f.task.ownDir(), trace.Command{Args: []string{"sh", "-c", script}, Linger: what == "setup"})
+	result, err := f.execute(ctx, f.check.Timeout, f.check.ownDir(), trace.Command{Args: []string{"sh", "-c", script}, Linger: what == "setup"})
 	switch {
 	case err != nil:
 	case result.Signal != "":
@@ -57,19 +57,19 @@ const (
 // returns the fates of the paths that the attempts saw. Neither script is
 // traced, so the files' times must tell.
 func (f *fixture) tearDown(attempts []*attempt) map[string]fate {
-	if f.task.Teardown == "" {
+	if f.check.Teardown == "" {
 		return nil
 	}
 	recent := map[string]stamp.Stamp{}
 	for _, a := range attempts {
 		for rel := range a.paths() {
-			if _, seen := recent[rel]; !seen && f.task.Setup != "" {
+			if _, seen := recent[rel]; !seen && f.check.Setup != "" {
 				recent[rel], _ = stamp.Of(f.ws.Absolute(rel))
 			}
 		}
 	}
 	maps.DeleteFunc(recent, func(_ string, st stamp.Stamp) bool { return st.Changed < f.began })
-	f.run(context.WithoutCancel(f.ctx), "teardown", f.task.Teardown)
+	f.run(context.WithoutCancel(f.ctx), "teardown", f.check.Teardown)
 	made := map[string]fate{}
 	for rel, before := range recent {
 		after, _ := stamp.Of(f.ws.Absolute(rel))

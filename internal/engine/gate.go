@@ -23,7 +23,7 @@ var (
 )
 
 // gateDecision amends the decision on a unit that this session has not run.
-func (w *world) gateDecision(t *task, u *unit) {
+func (w *world) gateDecision(t *checkRun, u *unit) {
 	switch d := u.decision; {
 	case d.State == depgraph.Passed && d.Receipt.Apart && !w.untouched(t, u):
 		u.decision = depgraph.Decision{State: depgraph.Stale, Receipt: d.Receipt, Reasons: []depgraph.Reason{ranApart}}
@@ -33,7 +33,7 @@ func (w *world) gateDecision(t *task, u *unit) {
 }
 
 // gatherGroups makes stale all the units of a group that has a stale one.
-func (t *task) gatherGroups() {
+func (t *checkRun) gatherGroups() {
 	grouper, ok := t.checker.(checkers.Grouper)
 	if !ok {
 		return
@@ -53,7 +53,7 @@ func (t *task) gatherGroups() {
 }
 
 // untouched reports whether all that a unit can depend on is known, and is as it was at the base.
-func (w *world) untouched(t *task, u *unit) bool {
+func (w *world) untouched(t *checkRun, u *unit) bool {
 	base := w.Gate.Base
 	foreseer, foresees := t.checker.(checkers.Foreseer)
 	if base == nil || !foresees && !t.Hermetic || !t.Cache || t.Setup+t.Teardown != "" || !w.sameCheck(t) {
@@ -68,15 +68,19 @@ func (w *world) untouched(t *task, u *unit) bool {
 	}
 	if foresees {
 		groups, err := foreseer.Foresee(w.ctx, w, u.Unit)
-		if err != nil || slices.ContainsFunc(groups, func(g *checkers.Group) bool { return !w.sameGroup(g) }) {
+		if err != nil || slices.ContainsFunc(groups, func(g *checkers.InputSet) bool { return !w.sameGroup(g) }) {
 			return false
 		}
 	}
 	// What it was seen to read counts too, whatever was foreseen.
 	if last := newest(t.history(u)); last != nil {
 		for o := range last.Observations() {
-			if o.Input.Kind == depgraph.File && !w.view.Ignored(o.Input.Name, false) && !w.sameInput(o.Input) {
-				return false
+			switch in := o.Input; in.Kind {
+			case depgraph.File, depgraph.Stat, depgraph.Listing:
+				if !w.view.Ignored(in.Name, in.Kind == depgraph.Listing) && w.differs(in) {
+					return false
+				}
+			default:
 			}
 		}
 	}
@@ -91,19 +95,19 @@ func (w *world) compareOnce(of any, same func() bool) bool {
 	return answer.(bool)
 }
 
-func (w *world) sameCheck(t *task) bool {
+func (w *world) sameCheck(t *checkRun) bool {
 	return w.compareOnce(t, func() bool {
 		return w.Gate.Base.defines(t.check) && w.sameDeclarations(t, t.declareCheck(w.view)) && !slices.ContainsFunc(w.Gate.Base.at.Attributes(), w.differs)
 	})
 }
 
 // sameDeclarations is false for a variable or a tool, which no commit records, and for an input that is missing and that no check makes.
-func (w *world) sameDeclarations(t *task, d declarations) bool {
+func (w *world) sameDeclarations(t *checkRun, d declarations) bool {
 	return !slices.ContainsFunc(d.outputs, w.differs) && (len(t.producers) > 0 || len(w.flaws(d.inputs)) == 0) &&
 		!slices.ContainsFunc(d.inputs, func(in declaration) bool { return in.Kind != depgraph.Definition && w.differs(in.Input) })
 }
 
-func (w *world) sameGroup(g *checkers.Group) bool {
+func (w *world) sameGroup(g *checkers.InputSet) bool {
 	return w.compareOnce(g, func() bool { return !slices.ContainsFunc(g.Inputs, w.differs) })
 }
 
@@ -111,7 +115,7 @@ func (w *world) differs(in depgraph.Input) bool { return !w.sameInput(in) }
 
 func (w *world) sameInput(in depgraph.Input) bool {
 	base := w.Gate.Base
-	if !base.at.Holds(in) {
+	if !base.at.Records(in) {
 		return false
 	}
 	return w.compareOnce(in, func() bool {
@@ -123,7 +127,7 @@ func (w *world) sameInput(in depgraph.Input) bool {
 
 // requireMakers withdraws the assumption from checks whose outputs are needed by one that is to run.
 func (w *world) requireMakers() {
-	for _, t := range slices.Backward(w.tasks) {
+	for _, t := range slices.Backward(w.chosen) {
 		if !t.idle && slices.ContainsFunc(t.units, func(u unit) bool { return u.decision.State == depgraph.Stale || u.decision.State == depgraph.Errored }) {
 			for _, name := range w.after[t.Name] {
 				if need := w.byName[name]; len(need.Outputs) > 0 && !need.required.all {
@@ -174,8 +178,8 @@ func (w *world) evidenceTouched(c *config.Commitment) bool {
 	})
 }
 
-// unitsGone returns the units that a check had at a base, and that the task lacks.
-func (w *world) unitsGone(t *task, base *Base) ([]depgraph.Unit, error) {
+// unitsGone returns the units that a check had at a base, and that the check lacks.
+func (w *world) unitsGone(t *checkRun, base *Base) ([]depgraph.Unit, error) {
 	past, _ := w.Once(base, func() (any, error) { return w.at(base), nil })
 	units, err := t.checker.Units(w.ctx, past.(*world))
 	return slices.DeleteFunc(slices.Clone(units), func(u depgraph.Unit) bool { return u.Auxiliary || t.find(u.Name) != nil }), err

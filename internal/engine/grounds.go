@@ -109,18 +109,18 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 					in.Kind = depgraph.File
 				}
 			}
-			if (w.task.Hermetic || w.audit != nil) && w.isRead(r, read) {
+			if (w.check.Hermetic || w.audit != nil) && w.isRead(r, read) {
 				undeclaredFiles = append(undeclaredFiles, in.String())
 			}
 			switch {
-			case !w.task.Trace: // traced for an audit only
+			case !w.check.Trace: // traced for an audit only
 			case in.Kind == depgraph.Listing:
 				w.listed(&seen, r, in, read.access)
 			default:
 				w.traced(&seen, in, read.access)
 			}
 		}
-		if !w.task.Trace {
+		if !w.check.Trace {
 			continue
 		}
 		w.products(&seen, r)
@@ -175,7 +175,7 @@ func (w *witness) leadsToDeclared(dir string) bool {
 func (w *witness) breaches(undeclared []string) []depgraph.Reason {
 	var reasons []depgraph.Reason
 	for _, name := range undeclared {
-		if w.task.Hermetic {
+		if w.check.Hermetic {
 			reasons = append(reasons, depgraph.Reason{Kind: depgraph.Undeclared, Input: name, Message: "it is hermetic, but read " + name + "; add that to its inputs"})
 		}
 	}
@@ -187,7 +187,7 @@ func (w *witness) fallBack(t *testimony, blind string) []string {
 	switch {
 	case blind == "":
 		return nil
-	case w.task.declaresInputs():
+	case w.check.declaresInputs():
 		return []string{fmt.Sprintf("not fully traced (%s), so it rests on its declared inputs and what was seen", blind)}
 	case w.whole != nil:
 		whole := w.declared(w.whole)
@@ -195,7 +195,7 @@ func (w *witness) fallBack(t *testimony, blind string) []string {
 		t.flaws = append(t.flaws, w.whole.flaws...)
 	default:
 		// Nothing was noted beforehand, so a file may have gone from any folder that changed.
-		in := w.task.declareWhole().inputs[0].Input
+		in := w.check.declareWhole().inputs[0].Input
 		if w.discovered(t, in); w.after.view.FoldersChangedSince(w.start) {
 			t.moved = append(t.moved, depgraph.Input{Kind: depgraph.Listing})
 		}

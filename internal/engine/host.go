@@ -60,22 +60,20 @@ func (s *session) execute(ctx context.Context, limit time.Duration, dir string, 
 	return result, err
 }
 
-func (a *attempt) Dir(u depgraph.Unit) string { return a.task.workDir(u) }
-
-func (a *attempt) Holds(r *depgraph.Receipt) bool { return a.judge.Holds(r) }
+func (a *attempt) Dir(u depgraph.Unit) string { return a.check.workDir(u) }
 
 func (a *attempt) History(name string) depgraph.History {
-	a.task.mu.Lock()
-	defer a.task.mu.Unlock()
+	a.check.mu.Lock()
+	defer a.check.mu.Unlock()
 	u := &unit{Unit: depgraph.Unit{Name: name}}
-	if r := a.task.runs[name]; r != nil {
+	if r := a.check.runs[name]; r != nil {
 		u.runs = &runs{receipts: r.receipts}
 	}
-	return a.task.history(u)
+	return a.check.history(u)
 }
 
 func (a *attempt) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
-	if a.onCluster(a.task) {
+	if a.onCluster(a.check) {
 		return a.execRemotely(ctx, c)
 	}
 	return a.execLocally(ctx, c)
@@ -91,7 +89,7 @@ func (a *attempt) execLocally(ctx context.Context, c checkers.Command) (*checker
 	}
 	if c.Untraced {
 		p.blind = ""
-	} else if a.task.Trace || a.audit != nil {
+	} else if a.check.Trace || a.audit != nil {
 		command.Watch = &trace.Watch{Root: a.Root(), OnWrite: func(abs string) {
 			a.writes.add(a.ws, abs, p)
 			a.exposure.note(abs, false)
@@ -100,8 +98,8 @@ func (a *attempt) execLocally(ctx context.Context, c checkers.Command) (*checker
 			command.Watch.OnLook = func(abs string) { a.exposure.note(abs, true) }
 		}
 	}
-	result, err := a.execute(ctx, a.task.Timeout, c.Dir, command)
-	if p.accesses = result.Accesses; a.task.Trace {
+	result, err := a.execute(ctx, a.check.Timeout, c.Dir, command)
+	if p.accesses = result.Accesses; a.check.Trace {
 		p.blind = result.Incomplete
 	}
 	if scratch, err := filepath.EvalSymlinks(c.Scratch); c.Scratch != "" && err == nil {
@@ -109,7 +107,7 @@ func (a *attempt) execLocally(ctx context.Context, c checkers.Command) (*checker
 	}
 	if result.Hindered && err == nil {
 		command.Watch = nil
-		result, err = a.execute(ctx, a.task.Timeout, c.Dir, command)
+		result, err = a.execute(ctx, a.check.Timeout, c.Dir, command)
 	}
 	p.endedAt.Store(time.Now().UnixNano())
 	if p.blind != "" {
@@ -146,11 +144,11 @@ func (a *attempt) Parallel(n int, fn func(i int)) {
 		}
 		return i+1 < n
 	}
-	slots := a.slotsFor(a.task)
+	slots := a.slotsFor(a.check)
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for more := true; more; more = step() {
-		for int(next.Load())+1 < n && a.task.Lock == "" && takeFree(slots) {
+		for int(next.Load())+1 < n && a.check.Lock == "" && takeFree(slots) {
 			wg.Go(func() {
 				defer func() { <-slots }()
 				for step() {
@@ -161,8 +159,8 @@ func (a *attempt) Parallel(n int, fn func(i int)) {
 	}
 }
 
-// slotsFor returns what bounds the commands of a task: this machine's cores, or the room on the cluster.
-func (s *session) slotsFor(t *task) chan struct{} {
+// slotsFor returns what bounds the commands of a check: this machine's cores, or the room on the cluster.
+func (s *session) slotsFor(t *checkRun) chan struct{} {
 	if s.onCluster(t) {
 		return s.server.slots
 	}

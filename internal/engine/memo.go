@@ -22,7 +22,7 @@ func (w *world) Remember(name string, inputs []depgraph.Input, compute func() ([
 			observations[i] = depgraph.Observation{Input: in, Digest: d}
 		}
 		r.Inputs = []depgraph.Observation{{Input: depgraph.Input{Kind: depgraph.Fact, Name: name}, Digest: depgraph.NewManifest(observations).Digest}}
-		r.Seal()
+		r.SetID()
 		return r, nil
 	}
 	wanted, err := seal(w)
@@ -55,26 +55,26 @@ func (w *world) Remember(name string, inputs []depgraph.Input, compute func() ([
 	return value, nil
 }
 
-// noteKey is a note's key among the session's memos.
-type noteKey string
+// keptKey is the key of a kept value among the session's memos.
+type keptKey string
 
-func (w *world) Note(name string, value []byte) {
+func (w *world) Keep(name string, value []byte) {
 	r := &depgraph.Receipt{Check: memoCheck, Unit: name, Verdict: depgraph.Pass, Log: depgraph.Sum(value), Time: time.Now()}
 	r.Inputs = []depgraph.Observation{{Input: depgraph.Input{Kind: depgraph.Fact, Name: name}, Digest: r.Log}}
-	r.Seal()
-	w.memos.Store(noteKey(name), value)
+	r.SetID()
+	w.memos.Store(keptKey(name), value)
 	w.writes.unknown.Store(true)
 	w.journal.add(func(b *cache.Batch) { b.Receipts, b.Logs = append(b.Receipts, r), append(b.Logs, value) })
 }
 
-func (w *world) Noted(name string) []byte {
-	if value, known := w.memos.Load(noteKey(name)); known {
+func (w *world) Kept(name string) []byte {
+	if value, known := w.memos.Load(keptKey(name)); known {
 		return value.([]byte)
 	}
 	r := newest(w.store.Load(memoCheck, name).History(name))
 	if r == nil {
 		return nil
 	}
-	value, _ := w.store.Log(r) // a lost note is none
+	value, _ := w.store.Log(r) // a lost value is none
 	return value
 }

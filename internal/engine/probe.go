@@ -112,7 +112,7 @@ func (w *world) probe(name, command, dir string) (*depgraph.Receipt, depgraph.Di
 		return nil, r.Log, nil
 	}
 	r.Shared = []*depgraph.Manifest{depgraph.NewManifest(t.observations)}
-	r.Seal()
+	r.SetID()
 	w.journal.add(func(b *cache.Batch) { b.Receipts, b.Logs = append(b.Receipts, r), append(b.Logs, log) })
 	return r, r.Log, nil
 }

@@ -18,12 +18,12 @@ var inOrder = depgraph.SumFields("in order")
 
 // products adds to t the files that a process made.
 func (w *witness) products(t *testimony, r *reads) {
-	if len(w.task.users) == 0 {
+	if len(w.check.users) == 0 {
 		return
 	}
 	for _, rel := range r.replaced {
 		if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
-			t.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Filter: w.task.Name + "\x00" + string(content[:])}, inOrder)
+			t.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Filter: w.check.Name + "\x00" + string(content[:])}, inOrder)
 		}
 	}
 }

@@ -130,13 +130,13 @@ func tailOf(log []byte) []byte {
 
 func (s *session) result(w *world) *Result {
 	r := &Result{LeftOut: slices.Clone(s.skipped), PassedSteps: map[string]bool{}, Executed: s.executed, Interrupted: s.interrupted()}
-	tasks := slices.SortedFunc(slices.Values(s.tasks), func(a, b *task) int { return cmp.Compare(a.Name, b.Name) })
+	chosen := slices.SortedFunc(slices.Values(s.chosen), func(a, b *checkRun) int { return cmp.Compare(a.Name, b.Name) })
 	count, logs := 0, 0
-	for _, t := range tasks {
+	for _, t := range chosen {
 		count += len(t.units)
 	}
 	r.Units = make([]UnitResult, 0, count)
-	for _, t := range tasks {
+	for _, t := range chosen {
 		leftOut, implied := false, t.impliedSteps()
 		for i := range t.units {
 			if u := &t.units[i]; u.runs != nil && u.runs.ran && u.runs.retried != nil {
@@ -171,7 +171,7 @@ func (s *session) result(w *world) *Result {
 }
 
 // impliedSteps returns the stale auxiliary units that go without saying, since a unit that needs them is stale too.
-func (t *task) impliedSteps() map[string]bool {
+func (t *checkRun) impliedSteps() map[string]bool {
 	if !t.staged {
 		return nil
 	}
@@ -192,11 +192,11 @@ func (s *session) interrupted() bool {
 }
 
 // leftOut reports whether a unit has no verdict only because this command does not run its check.
-func (s *session) leftOut(t *task, u *unit) bool {
+func (s *session) leftOut(t *checkRun, u *unit) bool {
 	return t.idle && u.decision.State == depgraph.Stale
 }
 
-func (w *world) unitResult(t *task, u *unit) UnitResult {
+func (w *world) unitResult(t *checkRun, u *unit) UnitResult {
 	d := u.decision
 	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u), Auxiliary: u.Auxiliary}
 	if !r.State.Holds() || d.Receipt != nil && d.Receipt.Flaky {
@@ -234,7 +234,7 @@ func (w *world) unitResult(t *task, u *unit) UnitResult {
 	return r
 }
 
-func (w *world) whyNotRun(t *task, u *unit) []depgraph.Reason {
+func (w *world) whyNotRun(t *checkRun, u *unit) []depgraph.Reason {
 	switch {
 	case t.idle && t.Manual:
 		return []depgraph.Reason{{Kind: depgraph.Manual, Message: "it runs only when named"}}

@@ -50,7 +50,7 @@ func (e *Engine) Settle(ctx context.Context, o Options) (*Snapshot, error) {
 		return nil, err
 	}
 	defer s.server.close()
-	if s.Proceed == nil || !slices.ContainsFunc(s.tasks, (*task).hasWork) || s.Proceed(s.result(w)) {
+	if s.Proceed == nil || !slices.ContainsFunc(s.chosen, (*checkRun).hasWork) || s.Proceed(s.result(w)) {
 		w = s.settle(w, began)
 	}
 	for s.Gate != nil && s.ctx.Err() == nil && w.requireEvidence() {
@@ -103,11 +103,11 @@ func (s *session) settle(w *world, began time.Time) *world {
 		defer time.AfterFunc(s.Budget-scan, func() { s.cancel(errBudget) }).Stop()
 	}
 	if s.server != nil {
-		w.borrow(s.tasks)
+		w.borrow(s.chosen)
 		s.blockAll()
 		s.journal.flush()
 	}
-	for round := 0; round < maxSessionRounds && s.ctx.Err() == nil && slices.ContainsFunc(s.tasks, (*task).hasWork); round++ {
+	for round := 0; round < maxSessionRounds && s.ctx.Err() == nil && slices.ContainsFunc(s.chosen, (*checkRun).hasWork); round++ {
 		started, width := time.Now(), s.Jobs
 		if round > 0 {
 			width = 1
@@ -124,7 +124,7 @@ func (s *session) settle(w *world, began time.Time) *world {
 	}
 	// What is still stale is not going to run, so nothing may count on it.
 	if s.ctx.Err() == nil {
-		for _, t := range s.tasks {
+		for _, t := range s.chosen {
 			s.block(t, false)
 		}
 	}
@@ -138,12 +138,12 @@ func (s *session) reassess(w *world, rescan bool) *world {
 		view = s.ws.View()
 	}
 	// A check that has run may have shown that it reads what another left behind.
-	looked = looked || slices.ContainsFunc(s.tasks, func(t *task) bool { return t.ran && len(s.after[t.Name]) > 0 })
+	looked = looked || slices.ContainsFunc(s.chosen, func(t *checkRun) bool { return t.ran && len(s.after[t.Name]) > 0 })
 	if w = s.look(view); rescan || unknown || looked {
 		s.assessAll(w)
 		return w
 	}
-	for _, t := range s.tasks {
+	for _, t := range s.chosen {
 		if t.ran {
 			w.decideAgain(t)
 		}
@@ -153,7 +153,7 @@ func (s *session) reassess(w *world, rescan bool) *world {
 }
 
 // decideAgain decides on the units that this session has taken up.
-func (w *world) decideAgain(t *task) {
+func (w *world) decideAgain(t *checkRun) {
 	flaws := sync.OnceValue(func() []depgraph.Reason { return w.flaws(t.declareCheck(w.view).inputs) })
 	for name := range t.runs {
 		if u := t.find(name); u != nil {
@@ -162,7 +162,7 @@ func (w *world) decideAgain(t *task) {
 	}
 }
 
-func (t *task) hasWork() bool {
+func (t *checkRun) hasWork() bool {
 	for i := range t.units {
 		if t.runnable(&t.units[i]) {
 			return true
@@ -171,7 +171,7 @@ func (t *task) hasWork() bool {
 	return false
 }
 
-func (t *task) runnable(u *unit) bool {
+func (t *checkRun) runnable(u *unit) bool {
 	if t.idle || u.state() != depgraph.Stale || t.confined && !t.selected.has(u.Name) {
 		return false
 	}
@@ -179,10 +179,10 @@ func (t *task) runnable(u *unit) bool {
 	return u.runs == nil || u.runs.state == "" && (!t.Manual || u.runs.rounds == 0)
 }
 
-// schedule gives every task its turn, after those that it needs, with up to width at work.
+// schedule gives every check its turn, after those that it needs, with up to width at work.
 func (s *session) schedule(width int) {
-	names := make([]string, len(s.tasks))
-	for i, t := range s.tasks {
+	names := make([]string, len(s.chosen))
+	for i, t := range s.chosen {
 		names[i], t.ran, t.queued = t.Name, false, 0
 		for n := range t.units {
 			if t.runnable(&t.units[n]) {
@@ -194,7 +194,7 @@ func (s *session) schedule(width int) {
 	order, ready := depgraph.NewOrder(names, s.after)
 	s.prioritize(ready)
 	type event struct {
-		name string // empty: a task gives up its place, to wait for a lock
+		name string // empty: a check gives up its place, to wait for a lock
 		held bool   // it still held its place when it finished
 	}
 	events := make(chan event)
@@ -229,7 +229,7 @@ func (s *session) schedule(width int) {
 	}
 }
 
-func (s *session) needsRan(t *task) bool {
+func (s *session) needsRan(t *checkRun) bool {
 	return slices.ContainsFunc(s.after[t.Name], func(name string) bool { return s.byName[name].ran })
 }
 

@@ -20,7 +20,7 @@ type seal = [sha256.Size]byte
 type sealOf struct{ what any }
 
 // seal returns that of a receipt which holds.
-func (w *world) seal(t *task, r *depgraph.Receipt) (seal, error) {
+func (w *world) seal(t *checkRun, r *depgraph.Receipt) (seal, error) {
 	h := sha256.New()
 	fmt.Fprintf(h, "revalidate seal 1 %q %q %d %q\n", r.Check, r.Unit, r.Verdict, t.definition())
 	for _, m := range r.Shared {

@@ -39,16 +39,16 @@ func (w *wanted) hiddenBy(u depgraph.Unit) bool {
 	return u.Hides != "" && slices.ContainsFunc(w.refs, func(r depgraph.Ref) bool { return r.MayMeanHidden(u) })
 }
 
-// choose turns the options into the session's tasks and commitments.
+// choose turns the options into the session's checks and commitments.
 func (s *session) choose(w *world) error {
 	if err := s.checkLabels(); err != nil {
 		return err
 	}
-	s.byName = make(map[string]*task, len(s.checks))
-	want := func(ref depgraph.Ref) *task {
+	s.byName = make(map[string]*checkRun, len(s.checks))
+	want := func(ref depgraph.Ref) *checkRun {
 		t := s.byName[ref.Check]
 		if t == nil {
-			t = &task{check: s.checks[ref.Check]}
+			t = &checkRun{check: s.checks[ref.Check]}
 			s.byName[ref.Check] = t
 		}
 		t.wanted.add(ref)
@@ -87,7 +87,7 @@ func (s *session) choose(w *world) error {
 	}
 	for _, name := range s.order {
 		if t := s.byName[name]; t != nil {
-			s.tasks = append(s.tasks, t)
+			s.chosen = append(s.chosen, t)
 		} else {
 			s.skipped = append(s.skipped, name)
 		}
@@ -110,7 +110,7 @@ func (s *session) chooseCommitments(everything bool) {
 }
 
 // chooseNeeds adds what t's units need. If only some are wanted, so are only their needs.
-func (s *session) chooseNeeds(w *world, t *task, want func(depgraph.Ref) *task) {
+func (s *session) chooseNeeds(w *world, t *checkRun, want func(depgraph.Ref) *checkRun) {
 	for _, producer := range t.producers {
 		want(depgraph.Ref{Check: producer})
 	}

@@ -66,9 +66,9 @@ type session struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	// tasks are the checks that the command is about, each after those that it needs.
-	tasks  []*task
-	byName map[string]*task
+	// chosen are the checks that the command is about, each after those that it needs.
+	chosen []*checkRun
+	byName map[string]*checkRun
 	// claims are the commitments that it is about, and skipped what it leaves out.
 	claims  []string
 	skipped []string

@@ -63,25 +63,25 @@ func (s *session) fetchShard(n int) shard {
 }
 
 // mayBorrow reports whether a shared pass could stand for a unit. None overrules a verdict from this machine.
-func (s *session) mayBorrow(t *task, u *unit) bool {
+func (s *session) mayBorrow(t *checkRun, u *unit) bool {
 	d := u.decision
 	return d.State == depgraph.Stale && u.runs == nil && t.Cache && (!s.Force || !t.selected.has(u.Name)) &&
 		(d.Receipt == nil || d.Reasons[0].Kind == depgraph.Together)
 }
 
-// borrow takes from the shared cache the passes that hold for stale units of the tasks.
-func (w *world) borrow(tasks []*task) {
+// borrow takes from the shared cache the passes that hold for stale units of the checks.
+func (w *world) borrow(chosen []*checkRun) {
 	if w.server == nil {
 		return
 	}
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool {
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(t *checkRun) bool {
 		return !slices.ContainsFunc(t.units, func(u unit) bool { return w.mayBorrow(t, &u) })
 	})
-	for _, t := range tasks {
+	for _, t := range chosen {
 		go w.server.shards[shardOf(t.Name)]()
 	}
-	parallel.Each(len(tasks), 1, func(i int) {
-		t := tasks[i]
+	parallel.Each(len(chosen), 1, func(i int) {
+		t := chosen[i]
 		found := make([]*depgraph.Receipt, len(t.units))
 		parallel.Each(len(t.units), 16, func(n int) { found[n] = w.borrowFor(t, &t.units[n]) })
 		for _, r := range found {
@@ -98,7 +98,7 @@ func (w *world) borrow(tasks []*task) {
 	})
 }
 
-func (w *world) borrowFor(t *task, u *unit) *depgraph.Receipt {
+func (w *world) borrowFor(t *checkRun, u *unit) *depgraph.Receipt {
 	if !w.mayBorrow(t, u) {
 		return nil
 	}
@@ -142,17 +142,17 @@ func (w *world) share() {
 	if w.serverFailed("nothing was shared", err); err != nil {
 		return
 	}
-	var byShard [shardCount][]*task
-	for _, t := range w.tasks {
+	var byShard [shardCount][]*checkRun
+	for _, t := range w.chosen {
 		if t.Cache {
 			byShard[shardOf(t.Name)] = append(byShard[shardOf(t.Name)], t)
 		}
 	}
 	var wg sync.WaitGroup
-	for n, tasks := range byShard {
-		if len(tasks) > 0 {
+	for n, chosen := range byShard {
+		if len(chosen) > 0 {
 			wg.Go(func() {
-				err := client.Update(context.WithoutCancel(w.ctx), shardKey(n), w.server.shards[n]().packed, func(old []byte) []byte { return w.merged(unpackShard(old), tasks) })
+				err := client.Update(context.WithoutCancel(w.ctx), shardKey(n), w.server.shards[n]().packed, func(old []byte) []byte { return w.merged(unpackShard(old), chosen) })
 				w.serverFailed("not all receipts were shared", err)
 			})
 		}
@@ -160,10 +160,10 @@ func (w *world) share() {
 	wg.Wait()
 }
 
-// merged returns a bundle with the verdicts of the tasks taken in, or nil if it has them all.
-func (w *world) merged(sh shard, tasks []*task) []byte {
+// merged returns a bundle with the verdicts of the checks taken in, or nil if it has them all.
+func (w *world) merged(sh shard, chosen []*checkRun) []byte {
 	changed := false
-	for _, t := range tasks {
+	for _, t := range chosen {
 		for i := range t.units {
 			ref, d := depgraph.Ref{Check: t.Name, Unit: t.units[i].Name}, t.units[i].decision
 			entries := sh.units[ref]
@@ -185,13 +185,13 @@ func (w *world) merged(sh shard, tasks []*task) []byte {
 }
 
 // sealed returns a unit's pass as it is shared, unless it is among the entries already.
-func (w *world) sealed(t *task, u *unit, entries []cache.Sealed) (cache.Sealed, bool) {
+func (w *world) sealed(t *checkRun, u *unit, entries []cache.Sealed) (cache.Sealed, bool) {
 	if u.state() != depgraph.Passed {
 		return cache.Sealed{}, false
 	}
 	r := *u.decision.Receipt
 	r.Unit, r.Origin = u.Name, "" // a portable receipt may have been another unit's
-	r.Seal()
+	r.SetID()
 	if slices.ContainsFunc(entries, func(e cache.Sealed) bool { return e.Receipt.ID == r.ID && (r.Apart || !e.Receipt.Apart) }) {
 		return cache.Sealed{}, false
 	}

@@ -9,8 +9,8 @@ import (
 	"revalidate/depgraph"
 )
 
-// turn runs the stale units of one task. It calls yield before it waits for a lock, the cluster or the store.
-func (s *session) turn(t *task, yield func()) {
+// turn runs the stale units of one check. It calls yield before it waits for a lock, the cluster or the store.
+func (s *session) turn(t *checkRun, yield func()) {
 	taken := 0
 	defer func() { s.tell(Event{Kind: Queued, Name: t.Name, Count: taken - t.queued}) }()
 	if s.needsRan(t) {
@@ -19,7 +19,7 @@ func (s *session) turn(t *task, yield func()) {
 		s.markQuiet()
 		w := s.now()
 		w.assess(t)
-		w.borrow([]*task{t})
+		w.borrow([]*checkRun{t})
 	}
 	if s.block(t, false); !t.hasWork() || s.ctx.Err() != nil {
 		return
@@ -69,8 +69,8 @@ func (s *session) turn(t *task, yield func()) {
 	}
 }
 
-// othersRan reports whether another process has recorded one of the task's stale units since they were loaded.
-func (s *session) othersRan(t *task) bool {
+// othersRan reports whether another process has recorded one of the check's stale units since they were loaded.
+func (s *session) othersRan(t *checkRun) bool {
 	var names []string
 	for i := range t.units {
 		if t.runnable(&t.units[i]) {
@@ -85,7 +85,7 @@ func (s *session) othersRan(t *task) bool {
 }
 
 // takeUp returns the units to run now, those that failed last time first.
-func (s *session) takeUp(t *task) []depgraph.Unit {
+func (s *session) takeUp(t *checkRun) []depgraph.Unit {
 	var failed, others []depgraph.Unit
 	for i := range t.units {
 		u := &t.units[i]
@@ -119,7 +119,7 @@ func (s *session) takeUp(t *task) []depgraph.Unit {
 
 // expectedTime takes a unit that a budget stopped to need twice what it got. It does
 // not hold a failure's time against one that passed in less: it may have hung.
-func (s *session) expectedTime(t *task, u *unit, last *depgraph.Receipt) time.Duration {
+func (s *session) expectedTime(t *checkRun, u *unit, last *depgraph.Receipt) time.Duration {
 	var usual time.Duration
 	if last != nil {
 		usual = last.Duration
@@ -150,7 +150,7 @@ func (r *runs) cutShort(cause error) {
 }
 
 // runUnits runs units between the check's setup and teardown.
-func (s *session) runUnits(t *task, units []depgraph.Unit) {
+func (s *session) runUnits(t *checkRun, units []depgraph.Unit) {
 	defer func() { t.baseline = nil }()
 	fixture := s.setUp(t)
 	var waiting []*attempt // for the teardown, which shows what was only a fixture
@@ -190,7 +190,7 @@ func (s *session) runUnits(t *task, units []depgraph.Unit) {
 }
 
 // runBatches runs each batch on a free core, and again as long as it has retries.
-func (s *session) runBatches(t *task, units []depgraph.Unit, done func(*attempt)) {
+func (s *session) runBatches(t *checkRun, units []depgraph.Unit, done func(*attempt)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	slots := s.slotsFor(t)

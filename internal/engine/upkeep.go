@@ -51,7 +51,7 @@ func (e *Engine) Collect(ctx context.Context, limit int64) error {
 	}
 	s.end()
 	standing := map[depgraph.ReceiptID]bool{}
-	for _, t := range s.tasks {
+	for _, t := range s.chosen {
 		for i := range t.units {
 			if r := t.units[i].decision.Receipt; r != nil {
 				standing[r.ID] = true

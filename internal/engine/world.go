@@ -40,7 +40,7 @@ func (w *world) at(base *Base) *world {
 }
 
 func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
-	if w.commit != nil && (in.Kind < depgraph.Fact || in.Kind == depgraph.Product) && !w.commit.Holds(in) {
+	if w.commit != nil && (in.Kind < depgraph.Fact || in.Kind == depgraph.Product) && !w.commit.Records(in) {
 		return w.present.Digest(in)
 	}
 	switch in.Kind {
@@ -89,6 +89,10 @@ func (w *world) digestOnce(key depgraph.Input, compute func() (depgraph.Digest, 
 	d, err := w.Once(key, func() (any, error) { return compute() })
 	return d.(depgraph.Digest), err
 }
+
+var _, _ checkers.Files = (*world)(nil), (*attempt)(nil)
+
+func (w *world) Holds(r *depgraph.Receipt) bool { return w.judge.Holds(r) }
 
 func (w *world) Derive(path, topic string, compute func([]byte) string) (string, error) {
 	return w.view.Derive(path, topic, compute)

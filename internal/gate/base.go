@@ -13,11 +13,26 @@ type Found struct {
 	// Ref is what was asked for. It is empty if nothing was.
 	Ref  string
 	Base *engine.Base
-	// Doubt says why there is no merge base. Base is then nil, or the ref's own commit.
-	Doubt string
+	// Lack says why there is no merge base. Base is then nil, or the ref's own commit.
+	Lack string
+	// shallow is set if more history would mend that.
+	shallow bool
 }
 
-const fetchAdvice = "fetch more history (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab)"
+// doubt says what the gate does for lack of a merge base, if it lacks one.
+func (f Found) doubt() string {
+	if f.Lack == "" {
+		return ""
+	}
+	doubt := f.Lack + "; everything is checked, and changes to the checks are not looked at"
+	if f.Base != nil {
+		doubt = f.Lack + "; everything is checked, and the checks are compared with its tip"
+	}
+	if f.shallow {
+		doubt += "; fetch more history (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab)"
+	}
+	return doubt
+}
 
 // findBase returns the merge base with a ref or, if that is empty, with what the CI system names.
 func findBase(e *engine.Engine, ref string) (Found, error) {
@@ -31,7 +46,7 @@ func findBase(e *engine.Engine, ref string) (Found, error) {
 	if err != nil && ref != "" {
 		return Found{}, fmt.Errorf("--base needs git: %w", err)
 	} else if err != nil {
-		return Found{Ref: refs[0], Doubt: err.Error() + "; everything is checked, and changes to the checks are not looked at"}, nil
+		return Found{Ref: refs[0], Lack: err.Error()}, nil
 	}
 	defer repo.Close()
 	if parent := mergedInto(repo); ref == "" && parent != "" {
@@ -47,13 +62,13 @@ func findBase(e *engine.Engine, ref string) (Found, error) {
 	for _, candidate := range refs {
 		if commit, err := repo.Find(candidate); err == nil {
 			base, err := e.OpenBase(commit)
-			return Found{candidate, base, fmt.Sprintf("the clone has no merge base with %s; everything is checked, and the checks are compared with its tip; %s", candidate, fetchAdvice)}, err
+			return Found{candidate, base, "the clone has no merge base with " + candidate, true}, err
 		}
 	}
 	if shallow, _ := repo.Output("rev-parse", "--is-shallow-repository"); ref != "" && shallow != "true" {
 		return Found{}, fmt.Errorf("the base %q is no commit or branch of this clone\nfetch it, or correct the name", ref)
 	}
-	return Found{Ref: refs[0], Doubt: fmt.Sprintf("the clone does not have the base %s; everything is checked, and changes to the checks are not looked at; %s", refs[0], fetchAdvice)}, nil
+	return Found{Ref: refs[0], Lack: "the clone does not have the base " + refs[0], shallow: true}, nil
 }
 
 // mergedInto returns the target's commit if HEAD is GitHub's trial merge of a

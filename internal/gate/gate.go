@@ -47,9 +47,7 @@ func Open(dir string) (e *engine.Engine, done func() (notices []string), err err
 		}
 		return nil, nil, err
 	}
-	if main, ok := e.Workspace().MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" && !committed(main, filepath.Join(main, workspace.StoreName)) {
-		e.Store().Borrow(filepath.Join(main, workspace.StoreName))
-	}
+	e.BorrowFromMain(committed)
 	return e, done, nil
 }
 
@@ -85,7 +83,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, er
 	if err != nil {
 		return nil, err
 	}
-	outcome := &engine.GateResult{Ref: found.Ref, Doubt: found.Doubt, FailFlaky: o.FailFlaky}
+	outcome := &engine.GateResult{Ref: found.Ref, Doubt: found.doubt(), FailFlaky: o.FailFlaky}
 	var amendments depgraph.Amendments
 	if o.Gate = (&engine.Gate{}); found.Ref != "" {
 		o.Remote.Trusted = &config.Remote{}
@@ -131,9 +129,8 @@ func Affected(ctx context.Context, e *engine.Engine, ref string) (*engine.Impact
 	if found.Base != nil {
 		defer found.Base.Close()
 	}
-	if found.Doubt != "" {
-		why, _, _ := strings.Cut(found.Doubt, ";")
-		return e.AllAffected(ctx, why)
+	if found.Lack != "" {
+		return e.AllAffected(ctx, found.Lack)
 	}
 	return e.Affected(ctx, found.Base, nil)
 }

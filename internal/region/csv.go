@@ -32,7 +32,7 @@ type csvTable struct {
 type csvRecord struct{ start, end, number int32 }
 
 func csvFormat(plain rune) format {
-	return format{codePages: true, damage: damager{harms: harmCSV}, parse: func(f file) (outline, error) {
+	return format{codePages: true, links: ToRegions, damage: damager{harms: harmCSV}, parse: func(f file) (outline, error) {
 		if signatureOf(f.data) != "" {
 			return nil, misnamed(f.data, "delimited text")
 		}

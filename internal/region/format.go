@@ -13,15 +13,15 @@ import (
 // formatOf is the one place where formats are registered.
 func formatOf(name string) format {
 	if IsMarkdown(name) {
-		return format{parse: fromText(parseMarkdown), examples: markdownExamples}
+		return format{parse: fromText(parseMarkdown), examples: markdownExamples, links: ToAnchors}
 	}
 	switch extensionOf(name) {
 	case ".json", ".jsonc", ".jsonld", ".geojson", ".webmanifest", ".sarif", ".code-workspace":
-		return format{parse: fromText(parseJSON), damage: damager{harms: harmData}}
+		return dataFormat(parseJSON)
 	case ".yaml", ".yml":
-		return format{parse: fromText(parseYAML), damage: damager{harms: harmData}}
+		return dataFormat(parseYAML)
 	case ".toml":
-		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
+		return dataFormat(parseTOML)
 	case ".go":
 		return format{parse: fromText(parseGo), examples: goRawStrings, namesLikeLines: true, damage: goDamager()}
 	}
@@ -34,22 +34,28 @@ func formatOf(name string) format {
 	// The extension of a lock file does not tell its format.
 	switch path.Base(name) {
 	case "Pipfile.lock", "composer.lock", "flake.lock", "deno.lock", "bun.lock":
-		return format{parse: fromText(parseJSON), damage: damager{harms: harmData}}
+		return dataFormat(parseJSON)
 	case "pubspec.lock", "Chart.lock", "Podfile.lock":
-		return format{parse: fromText(parseYAML), damage: damager{harms: harmData}}
+		return dataFormat(parseYAML)
 	case "Cargo.lock", "poetry.lock", "uv.lock", "pdm.lock", "Pipfile":
-		return format{parse: fromText(parseTOML), damage: damager{harms: harmData}}
+		return dataFormat(parseTOML)
 	}
 	return format{}
+}
+
+func dataFormat(parse func(*source) (outline, error)) format {
+	return format{parse: fromText(parse), links: toPointers, damage: damager{harms: harmData}}
 }
 
 // artifactFormat returns the format of a document, a table or a piece of media, or the zero format.
 func artifactFormat(extension string) format {
 	switch extension {
 	case ".html", ".htm":
-		return format{parse: fromText(parseHTML), codePages: true, namesLikeLines: true, damage: damager{harms: harmMarkup}}
-	case ".xml", ".svg", ".xhtml":
+		return format{parse: fromText(parseHTML), codePages: true, links: ToAnchors, namesLikeLines: true, damage: damager{harms: harmMarkup}}
+	case ".xml":
 		return format{parse: fromText(parseXML), codePages: true, namesLikeLines: true, damage: damager{harms: harmMarkup}}
+	case ".svg", ".xhtml":
+		return format{parse: fromText(parseXML), codePages: true, links: ToAnchors, namesLikeLines: true, damage: damager{harms: harmMarkup}}
 	case ".csv":
 		return csvFormat(',')
 	case ".tsv":
@@ -57,11 +63,11 @@ func artifactFormat(extension string) format {
 	case ".ipynb":
 		return format{parse: parseNotebook, damage: damager{harms: harmNotebook}}
 	case ".docx":
-		return format{parse: parseManuscript, binary: true, office: true, damage: damager{harms: harmManuscript}}
+		return format{parse: parseManuscript, binary: true, office: true, links: ToRegions, damage: damager{harms: harmManuscript}}
 	case ".pptx":
-		return format{parse: parseDeck, binary: true, office: true, damage: damager{harms: harmDeck}}
+		return format{parse: parseDeck, binary: true, office: true, links: ToRegions, damage: damager{harms: harmDeck}}
 	case ".xlsx", ".xlsm":
-		return format{parse: parseWorkbook, binary: true, office: true, partExtension: ".xlsx", damage: damager{harms: harmWorkbook}}
+		return format{parse: parseWorkbook, binary: true, office: true, links: ToRegions, partExtension: ".xlsx", damage: damager{harms: harmWorkbook}}
 	case ".png":
 		return pictureFormat("PNG")
 	case ".jpg", ".jpeg":
@@ -81,7 +87,7 @@ func artifactFormat(extension string) format {
 	case ".mp3", ".flac", ".aac", ".aiff", ".avi":
 		return ffmpegFormat(extension[1:])
 	case ".gltf", ".glb":
-		return format{parse: parseScene, binary: extension == ".glb", damage: damager{harms: harmScene}}
+		return format{parse: parseScene, binary: extension == ".glb", drawsOn: true, links: ToRegions, damage: damager{harms: harmScene}}
 	}
 	return format{}
 }
@@ -102,6 +108,9 @@ type format struct {
 	codePages bool
 	// binary is set for a format without lines, office if it has text all the same, and costly if all of it must be decoded to samples.
 	binary, office, costly bool
+	// drawsOn is set if regions can take something from other files.
+	drawsOn bool
+	links   Linking
 	// partExtension is set if parts are not always in the format of their file.
 	partExtension string
 }

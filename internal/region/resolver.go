@@ -58,5 +58,5 @@ func Costly(name string) bool { return artifactFormat(extensionOf(name)).costly 
 // MayDrawOnFiles reports whether the regions of a file, or of one that a glob matches, can depend on other files.
 func MayDrawOnFiles(name string) bool {
 	extension := extensionOf(name)
-	return extension == ".gltf" || extension == ".glb" || strings.ContainsAny(extension, "*?[{}") || strings.HasSuffix(name, "*") || strings.HasSuffix(name, "}")
+	return artifactFormat(extension).drawsOn || strings.ContainsAny(extension, "*?[{}") || strings.HasSuffix(name, "*") || strings.HasSuffix(name, "}")
 }

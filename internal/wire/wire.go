@@ -2,7 +2,11 @@
 // share the memory of their record, which is what keeps loading cheap.
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"revalidate/depgraph"
+)
 
 // Writer builds a record.
 type Writer []byte
@@ -44,6 +48,14 @@ func (w *Writer) Strings(list []string) {
 
 // Digest appends sixteen bytes.
 func (w *Writer) Digest(d [16]byte) { *w = append(*w, d[:]...) }
+
+// Input writes all that identifies an input.
+func (w *Writer) Input(in depgraph.Input) {
+	w.Byte(byte(in.Kind))
+	w.String(in.Name)
+	w.String(in.Selector)
+	w.String(in.Filter)
+}
 
 // Reader takes a record apart. Past the end it returns zeros and is no longer OK.
 type Reader struct {
@@ -135,4 +147,9 @@ func (r *Reader) Strings() []string {
 func (r *Reader) Digest() (d [16]byte) {
 	copy(d[:], r.take(16))
 	return d
+}
+
+// Input reads what [Writer.Input] wrote.
+func (r *Reader) Input() depgraph.Input {
+	return depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()}
 }

@@ -115,7 +115,7 @@ func (v *View) Prefetch(list func(add func(depgraph.Observation))) (changed bool
 			}
 			if _, known := v.told.get(in); !known && !seen[in] && (sent.Name != "" || in.Kind != depgraph.Program) {
 				seen[in], asked = true, append(asked, o)
-				writeInput(request, sent)
+				request.Input(sent)
 			}
 		})
 	})
@@ -141,13 +141,13 @@ func (v *View) askMatches(in depgraph.Input) ([]depgraph.Input, bool) {
 	if in.Kind != depgraph.Glob {
 		return nil, false
 	}
-	r, ok := v.ask(opMatches, func(request *wire.Writer) { writeInput(request, in) })
+	r, ok := v.ask(opMatches, func(request *wire.Writer) { request.Input(in) })
 	if !ok || !r.Bool() {
 		return nil, false
 	}
 	matches := make([]depgraph.Input, r.Count())
 	for i := range matches {
-		matches[i] = readInput(&r)
+		matches[i] = r.Input()
 		if d := depgraph.Digest(r.Digest()); r.OK() {
 			v.told.add(matches[i], d, len(matches))
 		}

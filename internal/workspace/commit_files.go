@@ -201,9 +201,9 @@ func (c *Commit) content(rel string, e entry) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// Holds reports whether the commit can answer for an input. It cannot for a
+// Records reports whether the commit can answer for an input. It cannot for a
 // variable or git's own state, or for a program outside the work tree.
-func (c *Commit) Holds(in depgraph.Input) bool {
+func (c *Commit) Records(in depgraph.Input) bool {
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:
 		return true
@@ -217,7 +217,7 @@ func (c *Commit) Holds(in depgraph.Input) bool {
 
 // read returns the entry for an input that is not in the workspace, but may be in its repository.
 func (c *Commit) read(in depgraph.Input) (entry, error) {
-	if !c.Holds(in) {
+	if !c.Records(in) {
 		return entry{}, errors.New("no commit records it")
 	}
 	fromTop, _ := c.fromTop(c.disk.View().programPath(in.Name))

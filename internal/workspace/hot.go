@@ -113,7 +113,7 @@ func (h *Hot) Answer(request string, notices func() []string) []byte {
 	case opDigests:
 		h.digests(&r, &body)
 	case opMatches:
-		h.matches(readInput(&r), &body)
+		h.matches(r.Input(), &body)
 	case opLooked:
 		body.Bool(slices.ContainsFunc(r.Strings(), h.everLooked))
 	default:
@@ -147,7 +147,7 @@ func (h *Hot) digests(r *wire.Reader, reply *wire.Writer) {
 	}
 	var questions []question
 	for r.More() {
-		questions = append(questions, question{Observation: depgraph.Observation{Input: readInput(r)}})
+		questions = append(questions, question{Observation: depgraph.Observation{Input: r.Input()}})
 	}
 	shared := h.look()
 	parallel.Each(len(questions), 16, func(i int) {
@@ -193,7 +193,7 @@ func (h *Hot) matches(in depgraph.Input, reply *wire.Writer) {
 	for i := 0; err == nil && i < len(matches); i++ {
 		var d depgraph.Digest
 		d, err = v.Digest(matches[i])
-		writeInput(&found, matches[i])
+		found.Input(matches[i])
 		found.Digest(d)
 	}
 	if reply.Bool(err == nil); err == nil {

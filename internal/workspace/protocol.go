@@ -14,7 +14,6 @@ import (
 	"unsafe"
 
 	"revalidate/depgraph"
-	"revalidate/internal/wire"
 )
 
 // A connection to the daemon carries one request and its reply, each a frame:
@@ -136,14 +135,3 @@ var build = sync.OnceValue(func() uint64 {
 	sum := depgraph.SumFields(mounts, strconv.Itoa(os.Geteuid()))
 	return builder() ^ binary.LittleEndian.Uint64(sum[:])
 })
-
-func writeInput(w *wire.Writer, in depgraph.Input) {
-	w.Byte(byte(in.Kind))
-	w.String(in.Name)
-	w.String(in.Selector)
-	w.String(in.Filter)
-}
-
-func readInput(r *wire.Reader) depgraph.Input {
-	return depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()}
-}

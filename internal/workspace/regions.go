@@ -220,7 +220,7 @@ func (p *parsedFile) encode() string {
 	spans(p.filler)
 	w.Int(len(p.sources))
 	for _, o := range p.sources {
-		writeInput(&w, o.Input)
+		w.Input(o.Input)
 		w.Digest(o.Digest)
 	}
 	return string(w)
@@ -247,6 +247,6 @@ func (p *parsedFile) decode(digest depgraph.Digest, record string) {
 	}
 	p.filler, p.sources = spans(), nil
 	for range r.Count() {
-		p.sources = append(p.sources, depgraph.Observation{Input: readInput(&r), Digest: r.Digest()})
+		p.sources = append(p.sources, depgraph.Observation{Input: r.Input(), Digest: r.Digest()})
 	}
 }

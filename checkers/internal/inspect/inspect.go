@@ -12,27 +12,13 @@ import (
 	"revalidate/internal/region"
 )
 
-// Files is a workspace with what the engine shows to these checkers only.
-type Files interface {
-	checkers.Workspace
-	// Find returns a region, or a whole file as one, with its document.
-	Find(in depgraph.Input) (*region.Document, region.Region, error)
-	Document(path string) (*region.Document, error)
-	// Text returns the text of a file or region.
-	Text(in depgraph.Input) ([]byte, error)
-	// DrawsOn returns the other files from which the regions of a file take something.
-	DrawsOn(path string) []depgraph.Input
-	// Exists reports whether a path leads to a file or a folder.
-	Exists(path string) (bool, error)
-}
-
 // Checker has a unit for each file or region of its check's `each`, or else of its inputs.
 type Checker struct {
 	Spec checkers.Spec
 	// Judge looks at one unit. It fails if it has findings, and has no verdict if there is an error.
 	Judge func(*Case) error
 	// Reads, if set, returns what Judge would read beyond the unit's subject.
-	Reads func(Files, depgraph.Unit) ([]depgraph.Input, error)
+	Reads func(checkers.Files, depgraph.Unit) ([]depgraph.Input, error)
 }
 
 // Divides implements [checkers.Divider].
@@ -75,7 +61,7 @@ func (c *Checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 	guarded := map[depgraph.Input]bool{}
 	for i, u := range units {
 		began := time.Now()
-		k := &Case{Files: h.(Files), Unit: u, host: h, guarded: guarded}
+		k := &Case{Files: h.(checkers.Files), Unit: u, host: h, guarded: guarded}
 		result := checkers.Result{Units: units[i : i+1], Err: context.Cause(ctx)}
 		if result.Err == nil {
 			result.Err = c.Judge(k)
@@ -92,17 +78,17 @@ func (c *Checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 }
 
 // Foresee implements [checkers.Foreseer].
-func (c *Checker) Foresee(_ context.Context, w checkers.Workspace, u depgraph.Unit) ([]*checkers.Group, error) {
+func (c *Checker) Foresee(_ context.Context, w checkers.Workspace, u depgraph.Unit) ([]*checkers.InputSet, error) {
 	if c.Reads == nil {
 		return nil, nil
 	}
-	inputs, err := c.Reads(w.(Files), u)
-	return []*checkers.Group{{Inputs: inputs}}, err
+	inputs, err := c.Reads(w.(checkers.Files), u)
+	return []*checkers.InputSet{{Inputs: inputs}}, err
 }
 
 // Case is one unit being judged.
 type Case struct {
-	Files
+	checkers.Files
 	depgraph.Unit
 
 	host     checkers.Host

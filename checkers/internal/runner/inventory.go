@@ -29,19 +29,16 @@ type Listed struct {
 // Recall returns what holds of a check's inventory.
 func Recall(w checkers.Workspace, check string) *Inventory {
 	v := &Inventory{w: w, name: "tests of " + check, Lists: map[string]Listed{}}
-	r := wire.NewReader(string(w.Noted(v.name)))
+	r := wire.NewReader(string(w.Kept(v.name)))
 	if r.Byte() != inventoryVersion {
 		return v
 	}
 	table := make([]depgraph.Observation, r.Count())
 	for i := range table {
-		table[i] = depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()}, Digest: r.Digest()}
+		table[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
 	}
 	holds := make([]bool, len(table))
-	parallel.Each(len(table), 32, func(i int) {
-		digest, err := w.Digest(table[i].Input)
-		holds[i] = err == nil && digest == table[i].Digest
-	})
+	parallel.Each(len(table), 32, func(i int) { holds[i] = w.Holds(&depgraph.Receipt{Inputs: table[i : i+1]}) })
 	v.Complete = r.Bool()
 	for range r.Count() {
 		key, list, intact := r.String(), Listed{Names: r.Strings()}, true
@@ -79,10 +76,7 @@ func (v *Inventory) Keep() {
 			if _, known := numbers[in]; !known {
 				digest, _ := v.w.Digest(in) // what cannot be read never holds
 				numbers[in] = len(numbers)
-				table.Byte(byte(in.Kind))
-				table.String(in.Name)
-				table.String(in.Selector)
-				table.String(in.Filter)
+				table.Input(in)
 				table.Digest(digest)
 			}
 			lists.Int(numbers[in])
@@ -90,5 +84,5 @@ func (v *Inventory) Keep() {
 	}
 	head := wire.Writer{inventoryVersion}
 	head.Int(len(numbers))
-	v.w.Note(v.name, slices.Concat(head, table, lists))
+	v.w.Keep(v.name, slices.Concat(head, table, lists))
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -19,35 +18,21 @@ import (
 	"time"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
-	"revalidate/internal/suggest"
 	"revalidate/internal/trace"
 )
 
 // Command reads a check's one option, the shell command that starts its runner. It is empty if that is left out.
 func Command(spec checkers.Spec, use, example string) (string, error) {
 	hint := fmt.Sprintf("write it like command = %q", example)
-	if spec.Each != "" {
-		return "", &checkers.OptionError{Key: "each", Message: use + " lists its own units, so it takes no `each`", Hint: "choose tests in the config of " + use + ", or " + hint}
+	o := options.OverTests(use, spec, "choose tests in the config of "+use+", or "+hint)
+	value := o.Value("command")
+	command, _ := value.(string)
+	if command = strings.TrimSpace(command); value != nil && command == "" {
+		o.Refuse("command", "must be a string that is not empty", hint)
 	}
-	for _, key := range slices.Sorted(maps.Keys(spec.Options)) {
-		command, _ := spec.Options[key].(string)
-		if key != "command" {
-			if hint = "its one option is command, which can hold flags too"; isTypo(key) {
-				hint = `did you mean "command"?`
-			}
-			return "", &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q is no option of %s", key, use), Hint: hint}
-		} else if strings.TrimSpace(command) == "" {
-			return "", &checkers.OptionError{Key: key, Message: `"command" must be a string that is not empty`, Hint: hint}
-		}
-	}
-	command, _ := spec.Options["command"].(string)
-	return strings.TrimSpace(command), nil
-}
-
-func isTypo(key string) bool {
-	_, ok := suggest.Typo(key, []string{"command"})
-	return ok
+	return command, o.Err()
 }
 
 // Shell returns the arguments that run a user's command with any further ones added to it as data.

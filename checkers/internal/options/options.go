@@ -1,4 +1,5 @@
-package inspect
+// Package options reads the keys beside "use", so that every checker refuses a wrong one in the same words.
+package options
 
 import (
 	"fmt"
@@ -13,38 +14,64 @@ import (
 	"revalidate/internal/suggest"
 )
 
-// Options reads the keys beside "use". It keeps the first fault, for [Options.Err].
-type Options struct {
+// Reader reads the keys beside "use". It keeps the first fault, for [Reader.Err].
+type Reader struct {
 	spec    checkers.Spec
 	checker string
 	known   []string
 	fault   error
 }
 
-// NewOptions begins to read the options of the checker with this name.
-func NewOptions(checker string, spec checkers.Spec) *Options {
-	o := &Options{spec: spec, checker: checker}
+// OverFiles begins to read the options of a checker that looks at the check's inputs, or at the matches of its `each`.
+func OverFiles(checker string, spec checkers.Spec) *Reader {
+	o := &Reader{spec: spec, checker: checker}
 	if spec.Each == "" && !spec.HasInputs {
 		o.fault = &checkers.OptionError{Key: "use", Message: checker + " has nothing to look at", Hint: `name files or regions with inputs = ["..."] or each = "..."`}
 	}
 	return o
 }
 
+// OverTests begins to read the options of a checker that lists its own units. The hint says how to choose among them.
+func OverTests(checker string, spec checkers.Spec, hint string) *Reader {
+	o := &Reader{spec: spec, checker: checker}
+	if spec.Each != "" {
+		o.fault = &checkers.OptionError{Key: "each", Message: checker + " lists its own units, so it takes no `each`", Hint: hint}
+	}
+	return o
+}
+
 // Refuse notes that a key is wrong.
-func (o *Options) Refuse(key, message, hint string) {
+func (o *Reader) Refuse(key, message, hint string) {
 	if o.fault == nil {
 		o.fault = &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q %s", key, message), Hint: hint}
 	}
 }
 
 // Value returns a key's value, or nil.
-func (o *Options) Value(key string) any {
+func (o *Reader) Value(key string) any {
 	o.known = append(o.known, key)
 	return o.spec.Options[key]
 }
 
+// Words returns a list of strings, or the words of one string, and whether the key is there.
+func (o *Reader) Words(key, example string) (words []string, given bool) {
+	value := o.Value(key)
+	if text, isText := value.(string); isText || value == nil {
+		return strings.Fields(text), isText
+	}
+	list, isList := value.([]any)
+	for _, item := range list {
+		word, _ := item.(string)
+		words = append(words, word)
+	}
+	if !isList || slices.Contains(words, "") {
+		o.Refuse(key, "must be a list of strings", "write it like "+example)
+	}
+	return words, true
+}
+
 // Number returns a number that is not negative, and whether the key is there.
-func (o *Options) Number(key string) (float64, bool) {
+func (o *Reader) Number(key string) (float64, bool) {
 	n := -1.0
 	switch value := o.Value(key).(type) {
 	case nil:
@@ -61,7 +88,7 @@ func (o *Options) Number(key string) (float64, bool) {
 }
 
 // Seconds returns a length of time, written as seconds or like "1m30s", and whether the key is there.
-func (o *Options) Seconds(key string) (float64, bool) {
+func (o *Reader) Seconds(key string) (float64, bool) {
 	text, isText := o.spec.Options[key].(string)
 	if !isText {
 		return o.Number(key)
@@ -75,7 +102,7 @@ func (o *Options) Seconds(key string) (float64, bool) {
 }
 
 // Patterns returns one regular expression or a list of them. In each, ^ and $ match at every line.
-func (o *Options) Patterns(key string) (patterns []*regexp.Regexp) {
+func (o *Reader) Patterns(key string) (patterns []*regexp.Regexp) {
 	value := o.Value(key)
 	list, isList := value.([]any)
 	if !isList && value != nil {
@@ -108,7 +135,7 @@ type Bounds struct {
 }
 
 // Bounds reads the keys "min_NAME" and "max_NAME", with read.
-func (o *Options) Bounds(name string, read func(key string) (float64, bool)) Bounds {
+func (o *Reader) Bounds(name string, read func(key string) (float64, bool)) Bounds {
 	b := Bounds{name: name}
 	b.least, _ = read("min_" + name)
 	var limited bool
@@ -135,7 +162,7 @@ func (b Bounds) Breach(measure float64) string {
 }
 
 // Err returns what is wrong with the options, once all that the checker has were asked for.
-func (o *Options) Err() error {
+func (o *Reader) Err() error {
 	for _, key := range slices.Sorted(maps.Keys(o.spec.Options)) {
 		if slices.Contains(o.known, key) {
 			continue

@@ -11,8 +11,8 @@ import (
 	"revalidate/depgraph"
 )
 
-// task is a check as one session sees it.
-type task struct {
+// checkRun is a check as one session sees it.
+type checkRun struct {
 	*check
 	// selected is what the command asked for, and wanted that with what it needs.
 	selected, wanted wanted
@@ -82,7 +82,7 @@ func (u *unit) state() depgraph.State {
 	return u.decision.State
 }
 
-func (t *task) find(name string) *unit {
+func (t *checkRun) find(name string) *unit {
 	if i, found := slices.BinarySearchFunc(t.units, name, func(u unit, name string) int { return cmp.Compare(u.Name, name) }); found {
 		return &t.units[i]
 	}
@@ -90,7 +90,7 @@ func (t *task) find(name string) *unit {
 }
 
 // matching returns the units that a reference selects. An error of the whole check stands for all of them.
-func (t *task) matching(ref depgraph.Ref) []*unit {
+func (t *checkRun) matching(ref depgraph.Ref) []*unit {
 	var units []*unit
 	for i := range t.units {
 		if u := &t.units[i]; u.Name == "" || ref.Matches(u.Name) || ref.MayMeanHidden(u.Unit) {
@@ -101,7 +101,7 @@ func (t *task) matching(ref depgraph.Ref) []*unit {
 }
 
 // history returns a unit's receipts: this session's, those for the same content elsewhere, then its stored ones.
-func (t *task) history(u *unit) depgraph.History {
+func (t *checkRun) history(u *unit) depgraph.History {
 	stored := t.shelf.History(u.Name)
 	borrowed := t.borrowed[u.Name]
 	if u.runs == nil && !u.Portable && borrowed == nil {
@@ -127,7 +127,7 @@ func (t *task) history(u *unit) depgraph.History {
 	}
 }
 
-func (t *task) indexByContent() {
+func (t *checkRun) indexByContent() {
 	t.byContent = map[depgraph.Digest][]*depgraph.Receipt{}
 	for _, name := range t.shelf.Units() {
 		for r := range t.shelf.History(name) {
