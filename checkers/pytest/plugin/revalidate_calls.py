@@ -18,6 +18,7 @@ class Calls:
         # Code objects compare by content, so they are kept in a list or by id.
         self.entered: list[CodeType] = []
         self.threaded: dict[int, CodeType] = {}
+        self.thread = threading.get_ident()
         self.monitoring: Any = getattr(sys, "monitoring", None)
         self.profiler: Any = None
 
@@ -27,10 +28,13 @@ class Calls:
             threading.setprofile(self.in_thread)
             self.profiler.enable()
             return
-        enter, disable, events = self.entered.append, self.monitoring.DISABLE, self.monitoring.events
+        enter, get_ident, disable, events = self.entered.append, threading.get_ident, self.monitoring.DISABLE, self.monitoring.events
 
         def started(code: CodeType, _offset: int) -> object:
-            enter(code)
+            if get_ident() == self.thread:
+                enter(code)
+            else:
+                self.threaded[id(code)] = code
             return disable
 
         # The other ids are set aside for debuggers, coverage, profilers and optimisers.
@@ -59,26 +63,29 @@ class Calls:
             if self.profiler is not None:
                 self.profiler.enable()
 
-    def take(self) -> list[CodeType]:
-        """Returns what was entered since the last call, and what other threads are in the middle of. Pause first."""
-        codes: list[CodeType] = []
+    def take(self) -> tuple[list[CodeType], list[CodeType]]:
+        """Returns what the first thread and what others entered since the last call. Pause first."""
         if self.profiler is None:
-            count = len(self.entered)
-            codes += self.entered[:count]
-            del self.entered[:count]
+            here = self.entered[:]
+            del self.entered[: len(here)]
         else:
-            codes += [entry.code for entry in self.profiler.getstats() if isinstance(entry.code, CodeType)]
+            here = [entry.code for entry in self.profiler.getstats() if isinstance(entry.code, CodeType)]
             self.profiler.clear()
-            while self.threaded:
-                codes.append(self.threaded.popitem()[1])
-        for thread, innermost in sys._current_frames().items():
-            frame: FrameType | None = innermost
-            while frame is not None and thread != threading.get_ident():
-                codes.append(frame.f_code)
-                frame = frame.f_back
-        return codes
+        elsewhere = []
+        while self.threaded:
+            elsewhere.append(self.threaded.popitem()[1])
+        return here, elsewhere
 
     def renew(self) -> None:
         """Has `take` tell again of functions that it has told of. That slows the next call of every function."""
         if self.profiler is None:
             self.monitoring.restart_events()
+
+
+def other_frames() -> Iterator[FrameType]:
+    """Yields the calls that other threads are in the middle of."""
+    for thread, innermost in sys._current_frames().items():
+        frame: FrameType | None = innermost
+        while frame is not None and thread != threading.get_ident():
+            yield frame
+            frame = frame.f_back

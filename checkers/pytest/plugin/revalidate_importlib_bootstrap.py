@@ -19,7 +19,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from revalidate_calls import Calls
+from revalidate_calls import Calls, other_frames
 
 __tracebackhide__ = True
 
@@ -45,6 +45,7 @@ class Account:
         self.known: set[tuple[str, object]] = set()
         self.news: list[tuple[str, object]] = []
         self.executed: list[Function] = []
+        self.began_among_threads = len(sys._current_frames()) > 1
 
 
 class Function:
@@ -53,9 +54,12 @@ class Function:
     def __init__(self, code: CodeType, file: str, number: int) -> None:
         self.code, self.file, self.number = code, file, number
         self.declares = code.co_name in ("<module>", "__annotate__") or code.co_name.startswith("<generic")
-        self.names = frozenset(code.co_names)
-        self.reads_lines = not LINE_NUMBERS.isdisjoint(self.names)
-        self.reads_modules = "sys" in self.names and "modules" in self.names
+        self.reads_lines = not LINE_NUMBERS.isdisjoint(code.co_names)
+        self.reads_modules = "sys" in code.co_names and "modules" in code.co_names
+        self.reads_globals = "globals" in code.co_names
+        # names lead to what it can change: also its own or its class's, and those that it may give to getattr.
+        own = getattr(code, "co_qualname", code.co_name).partition(".")[0]
+        self.names = {own, *code.co_names, *(text for text in code.co_consts if isinstance(text, str) and text.isidentifier())}
 
 
 class Ledger:
@@ -69,6 +73,8 @@ class Ledger:
         self.os_write = os.write  # tests replace it
         self.count = 0
         self.session = self.account()
+        # strays links to the accounts that were charged for the work of a thread which another may have started.
+        self.strays = self.account()
         self.stack = [self.session]
         self.test: Account | None = None
         self.changed: dict[int, Account] = {}
@@ -137,7 +143,10 @@ class Ledger:
         """Charges the functions that were entered since the last call."""
         account, files, launched = self.stack[-1], set(), False
         with self.unwatched(), self.calls.paused():
-            for code in self.calls.take():
+            here, elsewhere = self.calls.take()
+            if account.began_among_threads and any(self.source(code.co_filename) for code in elsewhere):
+                self.link(account, self.strays)
+            for code in (*here, *elsewhere, *(frame.f_code for frame in other_frames())):
                 file = self.source(code.co_filename)
                 if file is not None:
                     files.add(file)
@@ -161,7 +170,7 @@ class Ledger:
             account.executed.append(function)
         if function.reads_lines:
             # A test meets only frames of functions that ran for it. An import also has its importers above it.
-            self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in function.names else "blind")
+            self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in function.code.co_names else "blind")
         if function.reads_modules:
             for constant in function.code.co_consts:
                 if isinstance(constant, str):

@@ -10,14 +10,18 @@ from __future__ import annotations
 import functools
 import gc
 import io
+import os
 import sys
 import weakref
+from array import array
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, Optional
 
+import pytest
+from revalidate_calls import other_frames
 from revalidate_importlib_bootstrap import Account, Ledger, address, file_of
 
 # A walk looks this far below a name, and at this many parts of one object.
@@ -40,23 +44,30 @@ class Memory:
         self.authors: dict[object, Account] = {}
         # classes has, for each look of a class, the names of the members that can hold anything.
         self.classes: dict[int, list[str]] = {}
+        self.config: pytest.Config | None = None
+        # This is the table behind os.environ, which is far quicker to compare.
+        self.environment: dict[Any, Any] = vars(os.environ).get("_data", {})
+        self.variables = dict(self.environment)
 
-    def survey(self) -> None:
+    def survey(self, config: pytest.Config, parameters: Iterable[object]) -> None:
         """Notes how everything looks before the first test."""
+        self.config, self.variables = config, dict(self.environment)
         with self.ledger.unwatched(), self.ledger.calls.paused():
-            slots = [(space, name) for space in self.ledger.namespaces.values() for name in list(space)]
-            self.walk(None, slots, [])
+            slots = [(space, name) for space in (vars(config), *self.ledger.namespaces.values()) for name in list(space)]
+            self.walk(None, slots, list(parameters))
 
     def review(self, account: Account, objects: Iterable[object]) -> None:
         """Links an account to the authors of what it can reach, and makes it the author of what it changed."""
         names: dict[str, set[str]] = defaultdict(set)
         for function in account.executed:
             names[function.file] |= function.names
+            if function.reads_globals:
+                names[function.file].update(self.ledger.namespaces.get(function.file, ()))
         account.executed.clear()
         with self.ledger.unwatched(), self.ledger.calls.paused():
             slots: list[tuple[dict[str, Any], str]] = []
             for file, used in names.items():
-                spaces, seen = [self.namespace(file)], set()
+                spaces, seen = [self.namespace(file), vars(self.config) if self.config else {}], set()
                 for space in spaces:
                     for name in used.intersection(space):
                         slots.append((space, name))
@@ -70,7 +81,25 @@ class Memory:
                 for name in used:
                     for module in self.ledger.by_name.get(name, ()):
                         slots += [(module, member) for member in used.intersection(module)]
-            self.walk(account, slots, list(objects))
+            self.walk(account, slots, [*objects, *self.locals_of_threads(account)])
+
+    def review_variables(self, account: Account) -> None:
+        """Does the same for the environment's variables, once a test's teardown has undone what it will."""
+        for key, name in list(account.known):
+            if key == "variables" and (author := self.authors.get(name)) is not None:
+                self.ledger.charge("enjoys", author.number, account)
+        if self.environment != self.variables:
+            before, self.variables = self.variables, dict(self.environment)
+            for changed, _ in before.items() ^ self.variables.items():
+                self.authors[os.fsdecode(changed)] = account
+
+    def locals_of_threads(self, account: Account) -> Iterator[object]:
+        """Yields the variables of the project's calls that go on in other threads, each of which any test may reach."""
+        for frame in other_frames():
+            if self.ledger.source(frame.f_code.co_filename) is not None:
+                values = list(frame.f_locals.values())
+                self.compare(account, address(frame), hash((*map(address, values),)), news=True)
+                yield from values
 
     def namespace(self, file: str) -> dict[str, Any]:
         if file not in self.ledger.namespaces:  # pytest loaded it without importlib's help
@@ -90,6 +119,8 @@ class Memory:
         self.looks[key] = look
         if changed:
             self.authors[key] = account
+            # The change may be an earlier one by a thread, which no name of the test then running led to.
+            self.ledger.charge("enjoys", self.ledger.strays.number, account)
         return changed
 
     def walk(self, account: Account | None, slots: list[tuple[dict[str, Any], str]], objects: list[object]) -> None:
@@ -138,7 +169,7 @@ class Memory:
         if look not in self.classes:
             # Python adds dunders of its own to a class that is copied or inspected.
             self.classes[look] = [name for name, m in list(members.items()) if (name[:2] != "__" or callable(m)) and not is_plain_method(m)]
-        return [*map(members.get, self.classes[look]), *type.__getattribute__(value, "__bases__")], 0
+        return [*map(members.get, self.classes[look]), *type.__getattribute__(value, "__bases__"), type(value)], 0
 
     def sequence_parts(self, value: Sequence[object]) -> Parts:
         return (value[:], 0) if len(value) <= BREADTH else self.parts(value)
@@ -146,14 +177,24 @@ class Memory:
     def cell_parts(self, value: CellType) -> Parts:
         return gc.get_referents(value), 0
 
+    def buffer_parts(self, value: bytearray | array[Any]) -> Parts:
+        return [], hash((len(value), bytes(value[: 50 * BREADTH])))
+
+    def stream_parts(self, value: io.StringIO | io.BytesIO) -> Parts:
+        return [], 0 if value.closed else hash(value.getvalue())
+
+    def key_parts(self, value: pytest.StashKey[object]) -> Parts:
+        return [self.config.stash.get(value, None) if self.config else None], 0
+
+    def variable_parts(self, value: ContextVar[object]) -> Parts:
+        return [value.get(None)], 0
+
     def parts(self, value: Any) -> Parts:
         kind = type(value)
         if issubclass(kind, type):
             return self.class_parts(value)
         if issubclass(kind, (ModuleType, STREAM, weakref.ref)) or str(kind.__module__).partition(".")[0] in BOOKKEEPERS:
             return None, 0
-        if kind is ContextVar:
-            return [value.get(None)], 0
         size = value.cache_info().misses if kind is CACHE else 0
         if issubclass(kind, CONTAINERS):
             size = next(container for container in CONTAINERS if issubclass(kind, container)).__len__(value)
@@ -168,13 +209,19 @@ class Memory:
         return held[:BREADTH], hash((size, *map(address, held[BREADTH:])))
 
 
-# The commonest types go straight to their own method.
+# These types are very common, or hold something that the garbage collector does not show.
 READERS: dict[type, Callable[[Memory, Any], Parts]] = {
     FunctionType: Memory.function_parts,
     type: Memory.class_parts,
     tuple: Memory.sequence_parts,
     list: Memory.sequence_parts,
     CellType: Memory.cell_parts,
+    bytearray: Memory.buffer_parts,
+    array: Memory.buffer_parts,
+    io.StringIO: Memory.stream_parts,
+    io.BytesIO: Memory.stream_parts,
+    pytest.StashKey: Memory.key_parts,
+    ContextVar: Memory.variable_parts,
 }
 
 

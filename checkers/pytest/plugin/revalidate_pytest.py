@@ -137,7 +137,7 @@ def file_of(item: pytest.Item) -> str:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> Hook:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Hook:
     yield
     tests: dict[str, list[str]] = {}
     for item in items:
@@ -151,7 +151,11 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> Hook:
     # A test that is to run in company gets all those of its file that come before it.
     last = {file_of(item): i for i, item in enumerate(items) if names[item] in COMPANY}
     items[:] = [item for i, item in enumerate(items) if names[item] in TESTS or i <= last.get(file_of(item), -1)]
-    memory.survey()
+    memory.survey(config, [value for item in items for value in parameters_of(item)])
+
+
+def parameters_of(item: pytest.Item) -> list[object]:
+    return list(getattr(getattr(item, "callspec", None), "params", {}).values())
 
 
 def shared_fixtures(request: Any) -> list[Any]:
@@ -180,9 +184,8 @@ def pytest_runtest_teardown(item: pytest.Item) -> Hook:
     for fixture in used:
         ledger.link(fixtures[fixture])
     ledger.settle()
-    parameters = getattr(getattr(item, "callspec", None), "params", {})
     values = [fixture.cached_result[0] for fixture in used if fixture.cached_result]
-    memory.review(ledger.stack[-1], [getattr(item, "cls", None), *parameters.values(), *values])
+    memory.review(ledger.stack[-1], [getattr(item, "cls", None), *parameters_of(item), *values])
     yield
 
 
@@ -196,6 +199,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Hook:
         result = yield
     if account.executed:  # by its teardown
         memory.review(account, [])
+    memory.review_variables(account)
     if outcome["verdict"] == "failed" and not outcome["findings"]:
         outcome["findings"] = [{"file": outcome["file"], "line": outcome["line"], "message": outcome["log"].strip().rpartition("\n")[2]}]
     if not result.excinfo:
