@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -168,7 +169,22 @@ func (j *judge) packageManagerCall(manager string, args []string) {
 		j.unknown("npm " + strings.Join(args, " ")) // such as --workspaces, which runs other scripts
 		return
 	}
-	j.script(name, rest...)
+	for _, script := range scriptsMeant(manager, name, m.Scripts) {
+		j.script(script, rest...)
+	}
+}
+
+// scriptsMeant returns the scripts that pnpm would run for a "/pattern/", and otherwise the name.
+func scriptsMeant(manager, name string, scripts map[string]any) []string {
+	if manager != "pnpm" || len(name) < 3 || name[0] != '/' || name[len(name)-1] != '/' || scripts[name] != nil {
+		return []string{name}
+	}
+	if pattern, err := regexp.Compile(name[1 : len(name)-1]); err == nil {
+		if names := slices.DeleteFunc(slices.Sorted(maps.Keys(scripts)), func(s string) bool { return !pattern.MatchString(s) }); len(names) > 0 {
+			return names
+		}
+	}
+	return []string{name}
 }
 
 // localCall judges a program that npx or the like starts. It would download one that is missing.

@@ -84,6 +84,9 @@ func TestScriptsAreJudgedByTheirBodies(t *testing.T) {
 		"npx prettier --check .":            "",
 		"npm run base -- --quiet":           "",
 		"run-s 'bas*' && jest":              "",
+		`pnpm run "/^bas/" && jest`:         "",
+		`pnpm run "/hooked/"`:               "(in script posthooked)",
+		`pnpm run "/^(?!test)/"`:            "cannot be found",
 		"eslint --fix .":                    "may write",
 		`eslint "--f"'ix' .`:                "may write",
 		"npm run base -- --fix":             "may write",
@@ -116,7 +119,7 @@ func TestScriptsAreJudgedByTheirBodies(t *testing.T) {
 		"npm run base":                      "it repeats base",
 	} {
 		t.Run(body, func(t *testing.T) {
-			expect(t, drafted(t, "npm yarn eslint tsc vitest jest cross-env prettier run-s", files{"package.json": packageJSON(files{
+			expect(t, drafted(t, "npm pnpm yarn eslint tsc vitest jest cross-env prettier run-s", files{"package.json": packageJSON(files{
 				"test": body, "base": "eslint src", "hooked": "jest a", "posthooked": "git push",
 			})}), "test", off)
 		})
