@@ -26,7 +26,7 @@ type Foreseer interface {
 	// File, Region, Glob, Output or Listing, or Program for a path outside the
 	// workspace. A InputSet that many units point to is compared once.
 	//
-	// No groups mean that nothing else in a diff can affect the unit. An error
+	// No sets mean that nothing else in a diff can affect the unit. An error
 	// says why the checker cannot tell, and the unit then needs a receipt.
 	Foresee(ctx context.Context, w Workspace, u depgraph.Unit) ([]*InputSet, error)
 }

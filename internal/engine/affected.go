@@ -235,9 +235,9 @@ func (f *follower) pathToUnit(t *checkRun, u *unit) (path []string, unknown bool
 		return path, false
 	}
 	if foreseer, ok := t.checker.(checkers.Foreseer); ok && !t.unlisted {
-		groups, err := foreseer.Foresee(f.ctx, f.world, u.Unit)
-		for i := 0; path == nil && i < len(groups); i++ {
-			path = f.pathToAny(groups[i], slices.Values(groups[i].Inputs))
+		sets, err := foreseer.Foresee(f.ctx, f.world, u.Unit)
+		for i := 0; path == nil && i < len(sets); i++ {
+			path = f.pathToAny(sets[i], slices.Values(sets[i].Inputs))
 		}
 		return path, err != nil
 	}

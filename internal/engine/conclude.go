@@ -21,7 +21,7 @@ const maxFindings = 1000
 // conclude turns the attempt's results into receipts, or into the reasons why there are none.
 func (a *attempt) conclude(fixtures map[string]fate) {
 	a.fixtures = fixtures
-	c := &conclusion{attempt: a, after: a.now(), sharers: map[*checkers.Process]int{}, grounds: map[groundsKey]*grounds{}, groups: map[*checkers.InputSet]*group{}}
+	c := &conclusion{attempt: a, after: a.now(), sharers: map[*checkers.Process]int{}, grounds: map[groundsKey]*grounds{}, sets: map[*checkers.InputSet]*vouchedSet{}}
 	judged := map[string]bool{}
 	for _, result := range a.results {
 		for _, u := range result.Units {
@@ -35,7 +35,7 @@ func (a *attempt) conclude(fixtures map[string]fate) {
 			_, _ = c.after.Digest(in) // any error comes again
 		}
 		for _, g := range result.Common {
-			c.group(g)
+			c.vouchFor(g)
 		}
 	}
 	c.breached = append(a.breached(), a.exposure.edited()...)
@@ -62,27 +62,27 @@ type conclusion struct {
 	breached []depgraph.Input
 	sharers  map[*checkers.Process]int
 	grounds  map[groundsKey]*grounds
-	groups   map[*checkers.InputSet]*group
+	sets     map[*checkers.InputSet]*vouchedSet
 	// wholeReads are those of the processes that were narrowed.
 	wholeReads map[*checkers.Process]*reads
 }
 
-// group is a testimony as a manifest.
-type group struct {
+// vouchedSet is a testimony as a manifest.
+type vouchedSet struct {
 	testimony
 	manifest *depgraph.Manifest
 }
 
-func (c *conclusion) group(g *checkers.InputSet) *group {
-	if c.groups[g] == nil {
-		w, found := &witness{attempt: c.attempt, after: c.after}, &group{}
+func (c *conclusion) vouchFor(g *checkers.InputSet) *vouchedSet {
+	if c.sets[g] == nil {
+		w, found := &witness{attempt: c.attempt, after: c.after}, &vouchedSet{}
 		for _, in := range g.Inputs {
 			w.discovered(&found.testimony, in)
 		}
 		found.manifest = depgraph.NewManifest(found.observations)
-		c.groups[g] = found
+		c.sets[g] = found
 	}
-	return c.groups[g]
+	return c.sets[g]
 }
 
 // void notes that a run counts for nothing, and that the unit should run again.
@@ -136,7 +136,7 @@ func (c *conclusion) conclude(result checkers.Result) {
 		template.Shared, read.observations = append(template.Shared, depgraph.NewManifest(read.observations)), nil
 	}
 	for _, common := range result.Common {
-		found := c.group(common)
+		found := c.vouchFor(common)
 		template.Shared = append(template.Shared, found.manifest)
 		read.moved, read.flaws = append(read.moved, found.moved...), append(read.flaws, found.flaws...)
 	}

@@ -67,8 +67,8 @@ func (w *world) untouched(t *checkRun, u *unit) bool {
 		return false
 	}
 	if foresees {
-		groups, err := foreseer.Foresee(w.ctx, w, u.Unit)
-		if err != nil || slices.ContainsFunc(groups, func(g *checkers.InputSet) bool { return !w.sameGroup(g) }) {
+		sets, err := foreseer.Foresee(w.ctx, w, u.Unit)
+		if err != nil || slices.ContainsFunc(sets, func(g *checkers.InputSet) bool { return !w.sameSet(g) }) {
 			return false
 		}
 	}
@@ -107,7 +107,7 @@ func (w *world) sameDeclarations(t *checkRun, d declarations) bool {
 		!slices.ContainsFunc(d.inputs, func(in declaration) bool { return in.Kind != depgraph.Definition && w.differs(in.Input) })
 }
 
-func (w *world) sameGroup(g *checkers.InputSet) bool {
+func (w *world) sameSet(g *checkers.InputSet) bool {
 	return w.compareOnce(g, func() bool { return !slices.ContainsFunc(g.Inputs, w.differs) })
 }
 
@@ -178,7 +178,7 @@ func (w *world) evidenceTouched(c *config.Commitment) bool {
 	})
 }
 
-// unitsGone returns the units that a check had at a base, and that the check lacks.
+// unitsGone returns the units that a check had at a base, and has no more.
 func (w *world) unitsGone(t *checkRun, base *Base) ([]depgraph.Unit, error) {
 	past, _ := w.Once(base, func() (any, error) { return w.at(base), nil })
 	units, err := t.checker.Units(w.ctx, past.(*world))

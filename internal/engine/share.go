@@ -70,18 +70,18 @@ func (s *session) mayBorrow(t *checkRun, u *unit) bool {
 }
 
 // borrow takes from the shared cache the passes that hold for stale units of the checks.
-func (w *world) borrow(chosen []*checkRun) {
+func (w *world) borrow(checks []*checkRun) {
 	if w.server == nil {
 		return
 	}
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(t *checkRun) bool {
+	checks = slices.DeleteFunc(slices.Clone(checks), func(t *checkRun) bool {
 		return !slices.ContainsFunc(t.units, func(u unit) bool { return w.mayBorrow(t, &u) })
 	})
-	for _, t := range chosen {
+	for _, t := range checks {
 		go w.server.shards[shardOf(t.Name)]()
 	}
-	parallel.Each(len(chosen), 1, func(i int) {
-		t := chosen[i]
+	parallel.Each(len(checks), 1, func(i int) {
+		t := checks[i]
 		found := make([]*depgraph.Receipt, len(t.units))
 		parallel.Each(len(t.units), 16, func(n int) { found[n] = w.borrowFor(t, &t.units[n]) })
 		for _, r := range found {
@@ -149,10 +149,10 @@ func (w *world) share() {
 		}
 	}
 	var wg sync.WaitGroup
-	for n, chosen := range byShard {
-		if len(chosen) > 0 {
+	for n, checks := range byShard {
+		if len(checks) > 0 {
 			wg.Go(func() {
-				err := client.Update(context.WithoutCancel(w.ctx), shardKey(n), w.server.shards[n]().packed, func(old []byte) []byte { return w.merged(unpackShard(old), chosen) })
+				err := client.Update(context.WithoutCancel(w.ctx), shardKey(n), w.server.shards[n]().packed, func(old []byte) []byte { return w.merged(unpackShard(old), checks) })
 				w.serverFailed("not all receipts were shared", err)
 			})
 		}
@@ -161,9 +161,9 @@ func (w *world) share() {
 }
 
 // merged returns a bundle with the verdicts of the checks taken in, or nil if it has them all.
-func (w *world) merged(sh shard, chosen []*checkRun) []byte {
+func (w *world) merged(sh shard, checks []*checkRun) []byte {
 	changed := false
-	for _, t := range chosen {
+	for _, t := range checks {
 		for i := range t.units {
 			ref, d := depgraph.Ref{Check: t.Name, Unit: t.units[i].Name}, t.units[i].decision
 			entries := sh.units[ref]
