@@ -26,6 +26,8 @@ from revalidate_importlib_bootstrap import Account, Ledger, address, file_of
 
 # A walk looks this far below a name, and at this many parts of one object.
 DEPTH, BREADTH = 7, 200
+# One that has met this many authors and has this many objects before it gives up, since the test rests on much as it is.
+CROWD, THICKET = 50, 1000
 INERT = frozenset({str, bytes, int, float, complex, bool, type(None), range, CodeType, BuiltinFunctionType})
 CONTAINERS = (dict, list, set, tuple, frozenset, deque)
 # Their objects change with every test, and keep nothing that it computed.
@@ -44,6 +46,10 @@ class Memory:
         self.authors: dict[object, Account] = {}
         # classes has, for each look of a class, the names of the members that can hold anything.
         self.classes: dict[int, list[str]] = {}
+        # unreviewed is the last account whose walk gave up, and recent has it and the authors since.
+        self.unreviewed: Account | None = None
+        self.recent: set[Account] = set()
+        self.met: set[Account] = set()
         self.config: pytest.Config | None = None
         # This is the table behind os.environ, which is far quicker to compare.
         self.environment: dict[Any, Any] = vars(os.environ).get("_data", {})
@@ -64,6 +70,7 @@ class Memory:
             if function.reads_globals:
                 names[function.file].update(self.ledger.namespaces.get(function.file, ()))
         account.executed.clear()
+        self.met.clear()
         with self.ledger.unwatched(), self.ledger.calls.paused():
             slots: list[tuple[dict[str, Any], str]] = []
             for file, used in names.items():
@@ -113,7 +120,8 @@ class Memory:
             self.looks[key] = look
             return False
         author = self.authors.get(key)
-        if author is not None and author is not account:
+        if author is not None and author is not account and author not in self.met:
+            self.met.add(author)
             self.ledger.charge("enjoys", author.number, account)
         changed = self.looks[key] != look if key in self.looks else news
         self.looks[key] = look
@@ -121,7 +129,16 @@ class Memory:
             self.authors[key] = account
             # The change may be an earlier one by a thread, which no name of the test then running led to.
             self.ledger.charge("enjoys", self.ledger.strays.number, account)
+            if self.unreviewed is not None:
+                self.ledger.charge("enjoys", self.unreviewed.number, account)
+            self.recent.add(account)
         return changed
+
+    def give_up(self, account: Account) -> None:
+        """Assumes that an account enjoys all that was left before it, and may be behind any change that is found later."""
+        for author in self.recent:
+            self.ledger.charge("enjoys", author.number, account)
+        self.unreviewed, self.recent = account, {account}
 
     def walk(self, account: Account | None, slots: list[tuple[dict[str, Any], str]], objects: list[object]) -> None:
         # Nearly all is as it was and has no author, which is told here without a call.
@@ -137,6 +154,9 @@ class Memory:
                     news.add(look)
         seen = set()
         for _ in range(DEPTH):
+            if account is not None and len(self.met) > CROWD and len(level) > THICKET:
+                self.give_up(account)
+                return
             below: list[object] = []
             for value in level:
                 if type(value) in INERT or (key := address(value)) in seen:
