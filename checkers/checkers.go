@@ -109,7 +109,8 @@ type Host interface {
 	Looks(p *Process) []Look
 	// Narrow returns a process to cite in place of p, for units that rest on only some
 	// of what it looked at. keep returns the kind that a path is to count as, or 0.
-	// The checker answers for the rest, with inputs of its own and with Guard.
+	// The checker answers for the rest, with inputs of its own and with Guard. A result may
+	// cite several parts of one process, and each is stored once for all the results that cite it.
 	Narrow(p *Process, keep func(path string, kind depgraph.Kind) depgraph.Kind) *Process
 	// History yields the receipts of any unit of the check, newest first.
 	History(unit string) depgraph.History

@@ -24,7 +24,7 @@ type Foreseer interface {
 	// a unit, beyond its Inputs and what the config declares. That includes the
 	// files and globs from which the list was worked out. The inputs are of kind
 	// File, Region, Glob, Output or Listing, or Program for a path outside the
-	// workspace. A InputSet that many units point to is compared once.
+	// workspace. An InputSet that many units point to is compared once.
 	//
 	// No sets mean that nothing else in a diff can affect the unit. An error
 	// says why the checker cannot tell, and the unit then needs a receipt.

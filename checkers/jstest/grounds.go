@@ -30,6 +30,8 @@ type grounds struct {
 	// shared has the paths that every test rests on, and installed those for which common has an input.
 	shared, installed map[string]bool
 	common            []*checkers.InputSet
+	// traced is the part of the trace that every test rests on.
+	traced *checkers.Process
 }
 
 func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool) *grounds {
@@ -77,7 +79,8 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 			common = append(common, runner.Inputs(depgraph.Env, o.Variables...)...)
 		}
 	}
-	g.common = append(g.sets.Split(present), g.sets.One(common))
+	g.common = []*checkers.InputSet{g.sets.One(present), g.sets.One(common)}
+	g.traced = h.Narrow(r.ended, func(file string, kind depgraph.Kind) depgraph.Kind { return g.keep(&sight{}, file, kind) })
 	return g
 }
 
@@ -148,7 +151,12 @@ func (g *grounds) result(u depgraph.Unit, unexplained error) checkers.Result {
 	}
 	r.Read = []depgraph.Input{{Kind: depgraph.File, Name: u.Name}}
 	r.Common, r.Widened = slices.Concat(g.common, g.sets.Split(slices.Collect(maps.Keys(s.inputs)))), slices.Compact(s.widened)
-	r.Processes = []*checkers.Process{g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind { return g.keep(s, file, kind) })}
+	r.Processes = []*checkers.Process{g.traced, g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
+		if own := g.keep(s, file, kind); own != g.keep(&sight{}, file, kind) {
+			return own
+		}
+		return 0
+	})}
 	return r
 }
 

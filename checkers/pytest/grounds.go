@@ -1,6 +1,7 @@
 package pytest
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"path"
@@ -57,7 +58,7 @@ func (b *batch) groundsOf(r *report) *grounds {
 			present = append(present, b.Exists(look.Path))
 		}
 	}
-	g.common = append(g.sets.Split(present), g.sets.One(installed), g.sets.One(b.settings()), g.sets.One(g.importable()))
+	g.common = []*checkers.InputSet{g.sets.One(present), g.sets.One(installed), g.sets.One(b.settings()), g.sets.One(g.importable())}
 	return g
 }
 
@@ -152,7 +153,7 @@ func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.P
 		g.bases[key] = g.sets.Split(g.inputsIn(base, base))
 	}
 	groups = slices.Concat(g.common, g.bases[key], g.sets.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
-	return []*checkers.Process{g.narrow(all)}, groups, widened
+	return g.narrow(all, base), groups, widened
 }
 
 func isSubset(a, b *big.Int) bool { return new(big.Int).AndNot(a, b).Sign() == 0 }
@@ -170,42 +171,69 @@ func (g *grounds) inputsIn(set, own *big.Int) (inputs []depgraph.Input) {
 	return inputs
 }
 
-// narrow returns the process with the part of its trace that belongs to a set.
-func (g *grounds) narrow(set *big.Int) *checkers.Process {
+// narrow returns the parts of the trace that belong to a set: what its traits alone would
+// bring, which is much and alike for most tests, what comes with its base, and the rest.
+func (g *grounds) narrow(set, base *big.Int) []*checkers.Process {
 	if g.looks == nil || g.numbered != len(g.inputs) {
 		g.looks, g.numbered = new(big.Int), len(g.inputs)
 		for n, in := range g.inputs {
-			if in.Kind == 0 || onDisk(in) {
+			if onDisk(in) {
 				g.looks.SetBit(g.looks, n, 1)
 			}
 		}
 	}
-	set = new(big.Int).And(set, g.looks)
-	key := fmt.Sprintf("%x", set)
-	if g.narrowed[key] == nil {
-		isBlind := g.has(set, 0, blind)
-		hasChildren := isBlind || g.has(set, 0, spawns)
-		g.narrowed[key] = g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
-			c, seen := g.claims[file]
-			_, loaded := g.loaded[file]
-			switch {
-			case c.ignored || !seen && isCache(file):
-				return 0
-			case kind == depgraph.Listing:
-				// Python and pytest list folders to find modules and tests, for which there are other inputs.
-				if g.has(set, kind, file) || c.children && hasChildren || strings.HasSuffix(file, "-packages") {
-					return kind
-				}
-				return depgraph.Stat
-			case g.has(set, depgraph.File, file) && (!loaded || g.outlines[file] != nil):
-				return kind
-			case !c.everyone && (!c.children || !hasChildren) && (!loaded || !isBlind) && !g.has(set, depgraph.Stat, file) && !g.has(set, depgraph.File, file):
-				return 0
-			case path.Ext(file) == ".py":
-				return depgraph.Stat // loading a module executes few of its functions, so it covers none
-			}
-			return kind
-		})
+	isBlind := g.has(set, 0, blind)
+	t := traits{blind: isBlind, children: isBlind || g.has(set, 0, spawns)}
+	parts := []*checkers.Process{g.part(t, nil)}
+	for _, some := range []*big.Int{base, new(big.Int).AndNot(set, base)} {
+		if some = new(big.Int).And(some, g.looks); some.Sign() != 0 {
+			parts = append(parts, g.part(t, some))
+		}
 	}
+	return parts
+}
+
+// traits are what makes a test rest on paths that it was not seen to look at.
+type traits struct{ blind, children bool }
+
+// part returns the trace of the paths in a set or, without one, of those that every test with these traits rests on.
+func (g *grounds) part(t traits, set *big.Int) *checkers.Process {
+	key := fmt.Sprintf("%v %x", t, set)
+	if g.narrowed[key] != nil {
+		return g.narrowed[key]
+	}
+	named, own := map[string]bool{}, cmp.Or(set, new(big.Int))
+	for _, in := range g.each(own) {
+		named[in.Name] = true
+	}
+	g.narrowed[key] = g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
+		if set != nil && !named[file] {
+			return 0
+		}
+		return g.keep(t, own, file, kind)
+	})
 	return g.narrowed[key]
+}
+
+// keep returns the kind that a path of the trace counts as, or 0.
+func (g *grounds) keep(t traits, set *big.Int, file string, kind depgraph.Kind) depgraph.Kind {
+	c, seen := g.claims[file]
+	_, loaded := g.loaded[file]
+	switch {
+	case c.ignored || !seen && isCache(file):
+		return 0
+	case kind == depgraph.Listing:
+		// Python and pytest list folders to find modules and tests, for which there are other inputs.
+		if g.has(set, kind, file) || c.children && t.children || strings.HasSuffix(file, "-packages") {
+			return kind
+		}
+		return depgraph.Stat
+	case g.has(set, depgraph.File, file) && (!loaded || g.outlines[file] != nil):
+		return kind
+	case !c.everyone && (!c.children || !t.children) && (!loaded || !t.blind) && !g.has(set, depgraph.Stat, file) && !g.has(set, depgraph.File, file):
+		return 0
+	case path.Ext(file) == ".py":
+		return depgraph.Stat // loading a module executes few of its functions, so it covers none
+	}
+	return kind
 }

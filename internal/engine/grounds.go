@@ -14,8 +14,8 @@ import (
 )
 
 type groundsKey struct {
-	process *checkers.Process
-	passed  bool
+	process         *checkers.Process
+	passed, further bool
 }
 
 // grounds is what the check declares and what a result's processes read. Its observations go into the receipt itself.
@@ -28,6 +28,33 @@ type grounds struct {
 }
 
 func (c *conclusion) groundsOf(result checkers.Result) *grounds {
+	var parts []*checkers.Process
+	result.Processes, parts = c.furtherParts(result.Processes)
+	g := *c.mainGrounds(result)
+	for _, p := range parts {
+		part := c.partGrounds(g.witness, p)
+		g.moved, g.flaws = slices.Concat(g.moved, part.moved), slices.Concat(g.flaws, part.flaws)
+		g.shared, g.undeclared = slices.Concat(g.shared, part.shared), slices.Concat(g.undeclared, part.undeclared)
+	}
+	return &g
+}
+
+// partGrounds vouches for a further part of a trace of which w has seen the first.
+func (c *conclusion) partGrounds(w *witness, part *checkers.Process) *grounds {
+	key := groundsKey{process: part, passed: w.passed, further: true}
+	if c.grounds[key] == nil {
+		g, narrowed := &grounds{}, c.narrowed[part]
+		p := c.processes[narrowed.whole]
+		g.undeclared = w.observe(&g.testimony, p, c.readsOf(p, narrowed, nil))
+		if g.flaws = append(g.flaws, w.breaches(g.undeclared)...); len(g.observations) > 0 {
+			g.shared, g.observations = []*depgraph.Manifest{depgraph.NewManifest(g.observations)}, nil
+		}
+		c.grounds[key] = g
+	}
+	return c.grounds[key]
+}
+
+func (c *conclusion) mainGrounds(result checkers.Result) *grounds {
 	key := groundsKey{passed: result.Verdict == depgraph.Pass}
 	if len(result.Processes) == 1 {
 		if key.process = result.Processes[0]; c.grounds[key] != nil {
@@ -93,41 +120,9 @@ func (w *witness) outputs(b *baseline) testimony {
 // observed vouches for what the processes read beyond what is declared. It also returns the files among that.
 func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string) {
 	for p, r := range w.traces {
-		declared, links := w.declaredFor(p), r.links()
-		for _, read := range r.inputs {
-			in := read.Input
-			if in.Kind == depgraph.File || in.Kind == depgraph.Stat {
-				// Even a file that ends as it began may have been another when the check looked.
-				first := read.access.First
-				if before := declared(in.Name); before != nil && (read.access.Unsteady || first.Kind == stamp.File && first.Sum != before.Sum) {
-					seen.moved = append(seen.moved, in)
-				}
-				if links.declared(in.Name, func(rel string) bool { return declared(rel) != nil }) {
-					continue
-				}
-				if links.leadsToRead(in.Name) {
-					in.Kind = depgraph.File
-				}
-			}
-			if (w.check.Hermetic || w.audit != nil) && w.isRead(r, read) {
-				undeclaredFiles = append(undeclaredFiles, in.String())
-			}
-			switch {
-			case !w.check.Trace: // traced for an audit only
-			case in.Kind == depgraph.Listing:
-				w.listed(&seen, r, in, read.access)
-			default:
-				w.traced(&seen, in, read.access)
-			}
-		}
+		undeclaredFiles = append(undeclaredFiles, w.observe(&seen, p, r)...)
 		if !w.check.Trace {
 			continue
-		}
-		w.products(&seen, r)
-		for _, rel := range r.made {
-			if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
-				seen.add(workspace.Made(rel, content), depgraph.Digest{})
-			}
 		}
 		for _, read := range r.programs {
 			w.traced(&programs, read.Input, read.access)
@@ -137,13 +132,56 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 	return seen, programs, slices.Compact(undeclaredFiles)
 }
 
+// observe does so for one process, leaving aside the programs that it ran.
+func (w *witness) observe(seen *testimony, p *process, r *reads) (undeclaredFiles []string) {
+	declared := w.declaredFor(p)
+	for _, read := range r.inputs {
+		in := read.Input
+		if in.Kind == depgraph.File || in.Kind == depgraph.Stat {
+			// Even a file that ends as it began may have been another when the check looked.
+			first := read.access.First
+			if before := declared(in.Name); before != nil && (read.access.Unsteady || first.Kind == stamp.File && first.Sum != before.Sum) {
+				seen.moved = append(seen.moved, in)
+			}
+			if r.anyName(in.Name, func(rel string) bool { return declared(rel) != nil }) {
+				continue
+			}
+			if r.leadsToRead(in.Name) {
+				in.Kind = depgraph.File
+			}
+		}
+		if (w.check.Hermetic || w.audit != nil) && w.isRead(r, read) {
+			undeclaredFiles = append(undeclaredFiles, in.String())
+		}
+		switch {
+		case !w.check.Trace: // traced for an audit only
+		case in.Kind == depgraph.Listing:
+			w.listed(seen, r, in, read.access)
+		default:
+			w.traced(seen, in, read.access)
+		}
+	}
+	if !w.check.Trace {
+		return undeclaredFiles
+	}
+	w.products(seen, r)
+	for _, rel := range r.made {
+		if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
+			seen.add(workspace.Made(rel, content), depgraph.Digest{})
+		}
+	}
+	return undeclaredFiles
+}
+
 // declaredFor returns how a file stood before the run if it is declared, whole or by a region, for a process.
 func (w *witness) declaredFor(p *process) func(rel string) *workspace.Reading {
-	files := map[string]*workspace.Reading{}
-	for _, u := range p.For {
-		maps.Copy(files, w.each[u.Name].files)
+	if p.declared == nil {
+		p.declared = map[string]*workspace.Reading{}
+		for _, u := range p.For {
+			maps.Copy(p.declared, w.each[u.Name].files)
+		}
 	}
-	return func(rel string) *workspace.Reading { return cmp.Or(files[rel], w.common.files[rel]) }
+	return func(rel string) *workspace.Reading { return cmp.Or(p.declared[rel], w.common.files[rel]) }
 }
 
 // isRead tells what a check could have declared from what it only passes on the way there.

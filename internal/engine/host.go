@@ -32,6 +32,8 @@ type process struct {
 	origin  string
 	began   time.Time
 	endedAt atomic.Int64
+	// declared has the files that its units declare, once they are asked for.
+	declared map[string]*workspace.Reading
 }
 
 // shell is the sh on PATH, found once so that no command pays for the search.

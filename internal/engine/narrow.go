@@ -42,6 +42,19 @@ func (a *attempt) Narrow(whole *checkers.Process, keep func(string, depgraph.Kin
 	return &part
 }
 
+// furtherParts sets apart the processes that narrow the same one as an earlier one does.
+func (c *conclusion) furtherParts(cited []*checkers.Process) (first, further []*checkers.Process) {
+	for _, p := range cited {
+		whole := c.narrowed[p].whole
+		if whole != nil && c.processes[whole] != nil && slices.ContainsFunc(first, func(q *checkers.Process) bool { return c.narrowed[q].whole == whole }) {
+			further = append(further, p)
+		} else {
+			first = append(first, p)
+		}
+	}
+	return first, further
+}
+
 // readsOf interprets a trace. One that is narrowed in many ways is interpreted once.
 func (c *conclusion) readsOf(p *process, n narrowing, isOwn func(string) bool) *reads {
 	if n.whole == nil {

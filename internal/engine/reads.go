@@ -28,6 +28,9 @@ type reads struct {
 	// read holds the files that it opened. touched holds those that it wrote at most
 	// once, which therefore never held anything else if they end as they began.
 	read, touched map[string]bool
+	// targets says where the links that it passed through lead. A trace has
+	// physical paths, while the config may name the same files through a link.
+	targets map[string]string
 }
 
 // read is an input with the access that showed it.
@@ -41,7 +44,7 @@ const content = trace.Read | trace.Exec
 // interpret reads a trace. isOwn marks paths that are the check's own whatever it did
 // with them. With everything set, all that was looked at outside the workspace counts.
 func interpret(view *workspace.View, accesses []trace.Access, isOwn func(rel string) bool, everything bool) *reads {
-	r := &reads{view: view, own: map[string]bool{}, read: map[string]bool{}, touched: map[string]bool{}}
+	r := &reads{view: view, own: map[string]bool{}, read: map[string]bool{}, touched: map[string]bool{}, targets: map[string]string{}}
 	var outside []*trace.Access
 	for i := range accesses {
 		a := &accesses[i]
@@ -65,6 +68,7 @@ func interpret(view *workspace.View, accesses []trace.Access, isOwn func(rel str
 		}
 	}
 	r.addPrograms(outside, everything)
+	r.followLinks()
 	return r
 }
 
@@ -196,37 +200,28 @@ func exists(abs string) bool {
 	return st.Kind != stamp.Absent
 }
 
-// links knows where the links that a process passed through lead. A trace
-// has physical paths, while the config may name the same files through a link.
-type links struct {
-	*reads
-	targets map[string]string
-}
-
-func (r *reads) links() links {
-	l := links{r, map[string]string{}}
+func (r *reads) followLinks() {
 	for _, in := range r.inputs {
 		if in.access.First.Kind == stamp.Link && in.Kind == depgraph.Stat {
 			if target, inside := r.view.Physical(in.Name); inside {
-				l.targets[in.Name] = target
+				r.targets[in.Name] = target
 			}
 		}
 	}
-	return l
 }
 
-// declared reports whether isDeclared holds for rel under any of its names.
-func (l links) declared(rel string, isDeclared func(string) bool) bool {
-	for link, target := range l.targets {
-		if target != "" && workspace.Within(rel, target) && isDeclared(link+rel[len(target):]) {
+// anyName reports whether a test holds for rel under any of its names.
+func (r *reads) anyName(rel string, test func(string) bool) bool {
+	for link, target := range r.targets {
+		if target != "" && workspace.Within(rel, target) && test(link+rel[len(target):]) {
 			return true
 		}
 	}
-	return isDeclared(rel)
+	return test(rel)
 }
 
 // leadsToRead reports whether rel is a link to a file that was read, and so was read itself.
-func (l links) leadsToRead(rel string) bool {
-	target, isLink := l.targets[rel]
-	return isLink && l.read[target]
+func (r *reads) leadsToRead(rel string) bool {
+	target, isLink := r.targets[rel]
+	return isLink && r.read[target]
 }
