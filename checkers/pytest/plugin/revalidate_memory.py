@@ -12,6 +12,7 @@ import gc
 import io
 import os
 import sys
+import time
 import weakref
 from array import array
 from collections import defaultdict, deque
@@ -26,8 +27,9 @@ from revalidate_importlib_bootstrap import Account, Ledger, address, file_of
 
 # A walk looks this far below a name, and at this many parts of one object.
 DEPTH, BREADTH = 7, 200
-# One that has met this many authors and has this many objects before it gives up, since the test rests on much as it is.
-CROWD, THICKET = 50, 1000
+# Walks end for good once one meets this many authors, and all have taken these seconds more than the tests.
+# Tests then rest on much as it is, and telling them apart costs more than running them.
+CROWD, PATIENCE = 50, 1.0
 INERT = frozenset({str, bytes, int, float, complex, bool, type(None), range, CodeType, BuiltinFunctionType})
 CONTAINERS = (dict, list, set, tuple, frozenset, deque)
 # Their objects change with every test, and keep nothing that it computed.
@@ -46,10 +48,14 @@ class Memory:
         self.authors: dict[object, Account] = {}
         # classes has, for each look of a class, the names of the members that can hold anything.
         self.classes: dict[int, list[str]] = {}
-        # unreviewed is the last account whose walk gave up, and recent has it and the authors since.
-        self.unreviewed: Account | None = None
-        self.recent: set[Account] = set()
+        # met has the authors that this review has found.
         self.met: set[Account] = set()
+        self.clock = functools.partial(time.perf_counter)  # tests replace it wherever they find it
+        self.reviewed_at = self.clock()
+        # excess is how much longer the reviews have taken than all between them.
+        self.excess = 0.0
+        # Once walks have ended, last has the accounts through which the next enjoys all before it.
+        self.last: set[Account] | None = None
         self.config: pytest.Config | None = None
         # This is the table behind os.environ, which is far quicker to compare.
         self.environment: dict[Any, Any] = vars(os.environ).get("_data", {})
@@ -61,16 +67,18 @@ class Memory:
         with self.ledger.unwatched(), self.ledger.calls.paused():
             slots = [(space, name) for space in (vars(config), *self.ledger.namespaces.values()) for name in list(space)]
             self.walk(None, slots, list(parameters))
+        self.reviewed_at = self.clock()
 
     def review(self, account: Account, objects: Iterable[object]) -> None:
         """Links an account to the authors of what it can reach, and makes it the author of what it changed."""
+        began = self.clock()
+        self.met.clear()
         names: dict[str, set[str]] = defaultdict(set)
         for function in account.executed:
             names[function.file] |= function.names
             if function.reads_globals:
                 names[function.file].update(self.ledger.namespaces.get(function.file, ()))
         account.executed.clear()
-        self.met.clear()
         with self.ledger.unwatched(), self.ledger.calls.paused():
             slots: list[tuple[dict[str, Any], str]] = []
             for file, used in names.items():
@@ -88,7 +96,16 @@ class Memory:
                 for name in used:
                     for module in self.ledger.by_name.get(name, ()):
                         slots += [(module, member) for member in used.intersection(module)]
+            if self.last is not None:
+                for earlier in self.last:
+                    self.ledger.charge("enjoys", earlier.number, account)
+                self.last = {account}
+                return
             self.walk(account, slots, [*objects, *self.locals_of_threads(account)])
+        between, self.reviewed_at = began - self.reviewed_at, self.clock()
+        self.excess += self.reviewed_at - began - between
+        if len(self.met) > CROWD and self.excess > PATIENCE:
+            self.last = {*self.authors.values(), self.ledger.strays, account}
 
     def review_variables(self, account: Account) -> None:
         """Does the same for the environment's variables, once a test's teardown has undone what it will."""
@@ -129,16 +146,7 @@ class Memory:
             self.authors[key] = account
             # The change may be an earlier one by a thread, which no name of the test then running led to.
             self.ledger.charge("enjoys", self.ledger.strays.number, account)
-            if self.unreviewed is not None:
-                self.ledger.charge("enjoys", self.unreviewed.number, account)
-            self.recent.add(account)
         return changed
-
-    def give_up(self, account: Account) -> None:
-        """Assumes that an account enjoys all that was left before it, and may be behind any change that is found later."""
-        for author in self.recent:
-            self.ledger.charge("enjoys", author.number, account)
-        self.unreviewed, self.recent = account, {account}
 
     def walk(self, account: Account | None, slots: list[tuple[dict[str, Any], str]], objects: list[object]) -> None:
         # Nearly all is as it was and has no author, which is told here without a call.
@@ -154,9 +162,6 @@ class Memory:
                     news.add(look)
         seen = set()
         for _ in range(DEPTH):
-            if account is not None and len(self.met) > CROWD and len(level) > THICKET:
-                self.give_up(account)
-                return
             below: list[object] = []
             for value in level:
                 if type(value) in INERT or (key := address(value)) in seen:
