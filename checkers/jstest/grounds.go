@@ -29,7 +29,9 @@ type grounds struct {
 	sets    runner.Sets
 	// shared has the paths that every test rests on, and installed those for which common has an input.
 	shared, installed map[string]bool
-	common            []*checkers.InputSet
+	// scripts has the files that some test loaded as code.
+	scripts map[string]bool
+	common  []*checkers.InputSet
 	// traced is the part of the trace that every test rests on.
 	traced *checkers.Process
 }
@@ -37,7 +39,7 @@ type grounds struct {
 func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool) *grounds {
 	g := &grounds{
 		checker: c, report: r, h: h, modules: modules, layouts: map[[2]string]*layout{},
-		shared: map[string]bool{}, installed: map[string]bool{},
+		shared: map[string]bool{}, installed: map[string]bool{}, scripts: map[string]bool{},
 	}
 	// The runner reads these to load them or to find them, and only some tests are any the wiser.
 	loaded, charged, ofTests := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -47,7 +49,7 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 	for _, t := range r.tests {
 		for _, o := range t.observations {
 			for _, s := range o.Scripts {
-				g.layouts[[2]string{s.File, s.Source}] = nil
+				g.layouts[[2]string{s.File, s.Source}], g.scripts[s.File] = nil, path.Ext(s.File) != ".json"
 				loaded[s.File] = modules[s.File] || path.Ext(s.File) == ".json" && !isSetting(s.File)
 			}
 			for _, file := range o.Files {
@@ -220,7 +222,7 @@ func (g *grounds) keep(s *sight, file string, kind depgraph.Kind) depgraph.Kind 
 		return depgraph.Stat
 	case s.looks[file] == 0 && !s.blind && !g.shared[file]:
 		return 0
-	case s.looks[file] == depgraph.Stat || g.modules[file]:
+	case s.looks[file] == depgraph.Stat || g.modules[file] || g.scripts[file]:
 		return depgraph.Stat // loading a module executes few of its functions, so it covers none
 	}
 	return kind

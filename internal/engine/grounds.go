@@ -36,6 +36,8 @@ func (c *conclusion) groundsOf(result checkers.Result) *grounds {
 		g.moved, g.flaws = slices.Concat(g.moved, part.moved), slices.Concat(g.flaws, part.flaws)
 		g.shared, g.undeclared = slices.Concat(g.shared, part.shared), slices.Concat(g.undeclared, part.undeclared)
 	}
+	g.undeclared = slices.Compact(slices.Sorted(slices.Values(g.undeclared)))
+	g.flaws = slices.Concat(g.witness.breaches(g.undeclared), g.flaws)
 	return &g
 }
 
@@ -46,7 +48,7 @@ func (c *conclusion) partGrounds(w *witness, part *checkers.Process) *grounds {
 		g, narrowed := &grounds{}, c.narrowed[part]
 		p := c.processes[narrowed.whole]
 		g.undeclared = w.observe(&g.testimony, p, c.readsOf(p, narrowed, nil))
-		if g.flaws = append(g.flaws, w.breaches(g.undeclared)...); len(g.observations) > 0 {
+		if len(g.observations) > 0 {
 			g.shared, g.observations = []*depgraph.Manifest{depgraph.NewManifest(g.observations)}, nil
 		}
 		c.grounds[key] = g
@@ -73,7 +75,6 @@ func (c *conclusion) mainGrounds(result checkers.Result) *grounds {
 	common, outputs := w.declared(c.common), w.outputs(c.common)
 	seen, programs, undeclared := w.observed()
 	g := &grounds{witness: w, widened: w.fallBack(&seen, blind), undeclared: undeclared}
-	g.flaws = w.breaches(undeclared)
 	for _, part := range []struct {
 		testimony
 		inline bool
@@ -128,8 +129,7 @@ func (w *witness) observed() (seen, programs testimony, undeclaredFiles []string
 			w.traced(&programs, read.Input, read.access)
 		}
 	}
-	slices.Sort(undeclaredFiles)
-	return seen, programs, slices.Compact(undeclaredFiles)
+	return seen, programs, undeclaredFiles
 }
 
 // observe does so for one process, leaving aside the programs that it ran.

@@ -72,7 +72,8 @@ func (c *conclusion) readsOf(p *process, n narrowing, isOwn func(string) bool) *
 		if in.Kind != depgraph.Git {
 			in.Kind = n.keep(in.Name, in.Kind)
 		}
-		if in.Kind != 0 && (in.Name != "" || in.Kind != depgraph.Stat) {
+		// Neither the root nor a folder that the process made has to be there beforehand.
+		if in.Kind != 0 && (in.Kind != depgraph.Stat || in.Name != "" && !r.own[in.Name]) {
 			r.inputs = append(r.inputs, in)
 		}
 	}
