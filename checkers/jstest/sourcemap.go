@@ -100,7 +100,29 @@ func mapped(script string, module depgraph.Digest) ([]segment, bool) {
 	if err != nil || json.Unmarshal(data, &m) != nil || len(m.Sources) != 1 || len(m.SourcesContent) != 1 || depgraph.Sum([]byte(m.SourcesContent[0])) != module {
 		return nil, false
 	}
-	return decodeMappings(m.Mappings, lineStarts(script))
+	segments, ok := decodeMappings(m.Mappings, lineStarts(script))
+	return withoutComments(segments, script), ok
+}
+
+// withoutComments drops the segments on lines of comment that repeat the one before. A compiler
+// that keeps comments can map them so, and a function would seem to run with the code around it.
+func withoutComments(segments []segment, script string) (kept []segment) {
+	var isComment []bool
+	inBlock := false
+	for line := range strings.Lines(script) {
+		line = strings.TrimSpace(line)
+		inBlock = inBlock || strings.HasPrefix(line, "/*")
+		isComment = append(isComment, strings.HasPrefix(line, "//") || inBlock && (!strings.Contains(line, "*/") || strings.HasSuffix(line, "*/")))
+		inBlock = inBlock && !strings.Contains(line, "*/")
+	}
+	starts := lineStarts(script)
+	for i, s := range segments {
+		next, _ := slices.BinarySearch(starts, s.offset+1)
+		if i == 0 || s.from != segments[i-1].from || next < 1 || next > len(isComment) || !isComment[next-1] {
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }
 
 func decodeMappings(mappings string, starts []int) (segments []segment, ok bool) {
