@@ -142,3 +142,11 @@ func TestPrograms(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestPytestVerdicts(t *testing.T) {
+	output := "a.py::test_x[1 2] PASSED [ 25%]\na.py::test_y PASSED [ 50%]\na.py::test_y ERROR [ 50%]\ngolden.txt:: FAILED [100%]\n"
+	want := map[string]verdict{"a.py::test_x[1 2]": passed, "a.py::test_y": failed, "golden.txt::": failed}
+	if got := pytestVerdicts(output); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -23,18 +23,25 @@ func (p pytest) test(ctx context.Context, s side, r request) (plainRun, error) {
 	return p.run(ctx, s, r.timeout, r.tests...)
 }
 
-var pytestLine = regexp.MustCompile(`(?m)^(\S+::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b`)
-
 func (pytest) run(ctx context.Context, s side, timeout time.Duration, args ...string) (plainRun, error) {
 	command := []string{"python3", "-m", "pytest", "--verbosity=1", "--tb=no", "-rN", "--continue-on-collection-errors"}
 	run, out, err := within(ctx, s, timeout, slices.Concat(command, args)...)
+	run.tests = pytestVerdicts(string(out))
+	return run, err
+}
+
+// A plugin's test may have no name after its file's.
+var pytestLine = regexp.MustCompile(`(?m)^(\S+::.*?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b`)
+
+func pytestVerdicts(output string) map[string]verdict {
 	verdicts := map[string]verdict{"PASSED": passed, "XPASS": passed, "FAILED": failed, "ERROR": failed, "SKIPPED": skipped, "XFAIL": skipped}
-	for _, m := range pytestLine.FindAllStringSubmatch(string(out), -1) {
-		if run.tests[m[1]] != failed {
-			run.tests[m[1]] = verdicts[m[2]]
+	tests := map[string]verdict{}
+	for _, m := range pytestLine.FindAllStringSubmatch(output, -1) {
+		if tests[m[1]] != failed {
+			tests[m[1]] = verdicts[m[2]]
 		}
 	}
-	return run, err
+	return tests
 }
 
 // pick runs pytest-testmon, each time on what it learned from the unedited project.
