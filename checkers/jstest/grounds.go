@@ -31,6 +31,8 @@ type grounds struct {
 	shared, installed map[string]bool
 	// scripts has the files that some test loaded as code.
 	scripts map[string]bool
+	// ofTests has the test files and their snapshots.
+	ofTests map[string]bool
 	common  []*checkers.InputSet
 	// traced is the part of the trace that every test rests on.
 	traced *checkers.Process
@@ -39,12 +41,12 @@ type grounds struct {
 func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool) *grounds {
 	g := &grounds{
 		checker: c, report: r, h: h, modules: modules, layouts: map[[2]string]*layout{},
-		shared: map[string]bool{}, installed: map[string]bool{}, scripts: map[string]bool{},
+		shared: map[string]bool{}, installed: map[string]bool{}, scripts: map[string]bool{}, ofTests: map[string]bool{},
 	}
 	// The runner reads these to load them or to find them, and only some tests are any the wiser.
-	loaded, charged, ofTests := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	loaded, charged := map[string]bool{}, map[string]bool{}
 	for _, file := range runner.Recall(h, c.Check).Lists[""].Names {
-		ofTests[file], ofTests[snapshotOf(file)] = true, true
+		g.ofTests[file], g.ofTests[snapshotOf(file)] = true, true
 	}
 	for _, t := range r.tests {
 		for _, o := range t.observations {
@@ -67,7 +69,7 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 			g.installed[file], common = true, append(common, depgraph.Input{Kind: depgraph.Stat, Name: file})
 		case r.main[file]:
 			g.shared[file] = true
-		case ofTests[file]:
+		case g.ofTests[file]:
 		case !look.IsFile:
 			g.shared[file] = !charged[file]
 		case !loaded[file] && look.Opens > r.opened[file]:
@@ -165,6 +167,16 @@ func (g *grounds) result(u depgraph.Unit, unexplained error) checkers.Result {
 func (g *grounds) see(s *sight, testFile string, o observation) {
 	if o.Spawns {
 		s.blind, s.widened = true, append(s.widened, "it starts a process or a thread, or has Node walk folders, so it rests on all that the runner read")
+	}
+	if o.Checked {
+		// The modules that no test loaded are shared already.
+		s.inputs[g.Names("**/*.d.{ts,mts,cts}")] = true
+		for file := range g.scripts {
+			if !g.ofTests[file] {
+				s.looks[file] = depgraph.Stat
+			}
+		}
+		s.widened = append(s.widened, "ts-jest checks types, so it rests on every byte that the compiler read")
 	}
 	for _, script := range o.Scripts {
 		outline, _ := source.OutlineOf(g.h, script.File) // what cannot be read has no layout

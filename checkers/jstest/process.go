@@ -47,6 +47,8 @@ func (c *checker) program(root string) []string {
 }
 
 // invocation returns the command that runs some test files. It turns off the project's own coverage, which would reset V8's counters.
+// Jest keys its compiled modules by its config, which names the scratch folder. So it takes none from
+// an earlier run, and the tracer sees all that a compiler reads.
 func (c *checker) invocation(root, scratch string, units []depgraph.Unit) checkers.Command {
 	file := func(name string) string { return filepath.Join(scratch, pluginFolder, name) }
 	args := c.program(root)

@@ -33,8 +33,9 @@ type record struct {
 type observation struct {
 	Scripts      []script
 	Files, Lists []string
-	// Spawns says that it started a process or a thread, and Typed that its compiler checks types.
-	Spawns, Typed bool
+	// Spawns says that it started a process or a thread, Typed that TypeScript's own compiler
+	// read its modules, and Checked that this compiler checks types across modules.
+	Spawns, Typed, Checked bool
 }
 
 // script is a module as V8 saw it.

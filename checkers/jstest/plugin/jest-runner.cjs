@@ -14,15 +14,27 @@ function circus() {
   return runner.default ?? runner
 }
 
+/**
+ * Says whether ts-jest checks types across modules. It does unless it is known to take each by itself.
+ * @param {string[]} files those of ts-jest that are loaded
+ */
+function checksTypes(files) {
+  /** @type {{ configSet?: { isolatedModules?: boolean } }[]} */
+  const configs = files.flatMap((file) => require.cache[file]?.exports?.TsJestTransformer?._cachedConfigSets ?? [])
+  return configs.length === 0 || configs.some(({ configSet }) => !configSet?.isolatedModules)
+}
+
 /** @param {unknown[]} args */
 module.exports = async function run(...args) {
   try {
     return await circus()(...args)
   } finally {
     const loaded = Object.keys(require.cache)
+    const tsJest = loaded.filter((file) => /[\\/]ts-jest[\\/]/.test(file))
     observe.report([String(args[4])], {
       isolated: true,
-      typed: loaded.some((file) => /[\\/]ts-jest[\\/]/.test(file)),
+      typed: tsJest.length > 0,
+      checked: tsJest.length > 0 && checksTypes(tsJest),
       main: loaded.flatMap((file) => ownScript(file) ?? []),
     })
   }

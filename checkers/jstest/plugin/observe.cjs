@@ -46,14 +46,20 @@ function watch(holder, name, note) {
   })
 }
 
-/** Tells the runner, which reads modules to load them, from a test. */
+/**
+ * Tells the runner, which reads modules to load them, from a test. A compiler or a resolver that
+ * jest calls is part of the runner, since it remembers what it read from one test file to the next.
+ */
 function calledByRunner() {
   const { prepareStackTrace, stackTraceLimit } = Error
-  Object.assign(Error, { prepareStackTrace: /** @type {typeof prepareStackTrace} */ ((_error, sites) => sites), stackTraceLimit: 12 })
+  Object.assign(Error, { prepareStackTrace: /** @type {typeof prepareStackTrace} */ ((_error, sites) => sites), stackTraceLimit: Infinity })
   const sites = /** @type {NodeJS.CallSite[]} */ (/** @type {unknown} */ (new Error().stack))
   Object.assign(Error, { prepareStackTrace, stackTraceLimit })
-  const caller = sites.map((site) => site.getFileName() ?? 'node:').find((file) => !/^node:|node_modules.(graceful-fs|revalidate)\b/.test(file))
-  return /node_modules.(@jest|jest-[a-z-]+|babel-jest|ts-jest|@babel|gensync)[\\/]/.test(caller ?? '')
+  const callers = sites.map((site) => site.getFileName() ?? 'node:').filter((file) => !/^node:|node_modules.(graceful-fs|revalidate)\b/.test(file))
+  return (
+    /node_modules.(@jest|jest-[a-z-]+|babel-jest|ts-jest|@babel|gensync)[\\/]/.test(callers[0] ?? '') ||
+    callers.some((file) => /node_modules.(@jest.transform|jest-resolve)[\\/]/.test(file))
+  )
 }
 
 /**
@@ -134,7 +140,7 @@ function count() {
 /**
  * Reports what has been seen for some test files.
  * @param {string[]} testPaths
- * @param {{ isolated: boolean, typed?: boolean, main?: string[] }} how
+ * @param {{ isolated: boolean, typed?: boolean, checked?: boolean, main?: string[] }} how
  * Unless the next file gets modules of its own, it rests on all that was seen so far.
  */
 function report(testPaths, { isolated, ...more }) {
