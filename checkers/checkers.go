@@ -54,6 +54,12 @@ type Divider interface {
 	Divides() bool
 }
 
+// Revised is a Checker whose earlier versions left out inputs.
+type Revised interface {
+	// Revision rises with each such fix. It is part of the check's definition, so older receipts go stale.
+	Revision() int
+}
+
 // Closer is a Checker that may leave a process running between calls.
 type Closer interface{ Close() }
 

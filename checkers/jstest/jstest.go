@@ -97,6 +97,9 @@ func (c *checker) configuredBy(w checkers.Workspace, modules map[string]bool) {
 	}
 }
 
+// Revision implements [checkers.Revised].
+func (c *checker) Revision() int { return 1 }
+
 // Batches makes as few as fit on a command line, since the runner has workers of its own.
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	size := 2000

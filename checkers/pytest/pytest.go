@@ -42,6 +42,9 @@ func fileOf(unit string) string {
 	return file
 }
 
+// Revision implements [checkers.Revised].
+func (c *checker) Revision() int { return 1 }
+
 // Batches makes one, since pytest would run them in one process, with one of each shared fixture.
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit { return [][]depgraph.Unit{units} }
 

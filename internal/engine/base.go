@@ -61,7 +61,7 @@ func (b *Base) changesIn(now *workspace.View) []Change { return b.at.Changes(now
 // defines reports whether the base has a check with the same definition.
 func (b *Base) defines(c *check) bool {
 	was := b.Config.Check(c.Name)
-	return was != nil && (&check{Check: was}).definition() == c.definition()
+	return was != nil && (&check{Check: was, checker: c.checker}).definition() == c.definition()
 }
 
 // commits reports whether the base has the same commitment.

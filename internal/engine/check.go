@@ -163,8 +163,12 @@ func (c *check) definition() [len(definitionKeys)]string {
 	if len(c.Options) > 0 {
 		options = fmt.Sprintf("%#v", c.Options) // maps are printed in key order
 	}
+	use := c.Use
+	if revised, ok := c.checker.(checkers.Revised); ok {
+		use += " " + strconv.Itoa(revised.Revision())
+	}
 	return [...]string{
-		c.Run, c.Use, options, c.Each, c.Dir, list(c.Inputs), list(c.OptionalInputs), set(c.Outputs),
+		c.Run, use, options, c.Each, c.Dir, list(c.Inputs), list(c.OptionalInputs), set(c.Outputs),
 		set(c.Env), set(c.Tools), c.Setup, c.Teardown,
 		strconv.FormatBool(c.Trace), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH, list(c.Platform),
 	}
