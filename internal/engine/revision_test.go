@@ -13,6 +13,8 @@ import (
 // counter passes its one unit and counts how often it was asked to.
 type counter struct{ revision, runs int }
 
+func (c *counter) open(checkers.Spec) (checkers.Checker, error) { return c, nil }
+
 func (c *counter) Revision() int { return c.revision }
 
 func (*counter) Units(context.Context, checkers.Workspace) ([]depgraph.Unit, error) {
@@ -28,7 +30,7 @@ func (c *counter) Run(_ context.Context, _ checkers.Host, units []depgraph.Unit)
 
 func TestANewRevisionRunsAgain(t *testing.T) {
 	c, root := &counter{}, t.TempDir()
-	builtins["counter"] = func(checkers.Spec) (checkers.Checker, error) { return c, nil }
+	builtins["counter"] = c.open
 	defer delete(builtins, "counter")
 	t.Setenv("REVALIDATE_CACHE", t.TempDir())
 	if err := os.WriteFile(filepath.Join(root, "revalidate.toml"), []byte("[checks.count]\nuse = 'counter'\n"), 0o600); err != nil {
