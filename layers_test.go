@@ -13,9 +13,10 @@ import (
 var layers = [][]string{
 	{"bench"},
 	{"cmd/revalidate"},
-	{"internal/agent", "internal/gate", "internal/watch"},
+	{"internal/agent", "internal/gate", "internal/starter", "internal/watch"},
 	{"internal/report"},
 	{"internal/engine"},
+	{"internal/daemon", "internal/result"},
 	{"checkers"},
 	{"cache"},
 	{"internal/config", "internal/workspace", "internal/trace"},

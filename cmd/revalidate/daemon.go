@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"revalidate/internal/watch"
+	"revalidate/internal/daemon"
+	"revalidate/internal/engine"
 	"revalidate/internal/workspace"
 )
 
@@ -37,23 +38,55 @@ func (a *app) daemonCommand() *cobra.Command {
 		if idle <= 0 {
 			return workspace.DaemonStatus{}, usageError(cmd, "--idle must be positive")
 		}
-		status, notices, err := watch.StartDaemon(cmd.Context(), a.dir, []string{"daemon", "serve", "--idle", idle.String()})
-		a.notices = notices
-		return status, err
+		d, err := a.daemon()
+		if err == nil {
+			err = d.Start(cmd.Context(), []string{"daemon", "serve", "--idle", idle.String()})
+		}
+		if err != nil {
+			return workspace.DaemonStatus{}, err
+		}
+		// The daemon watches only what it has been asked about. A broken config is for the next command to report.
+		if warm, err := engine.Open(a.dir); err == nil {
+			_, _ = warm.Status(cmd.Context(), engine.Options{})
+			a.notices = warm.Close()
+		}
+		return d.Status()
 	})
 	add("stop", "Stop the daemon", func(*cobra.Command) (workspace.DaemonStatus, error) {
-		return workspace.DaemonStatus{}, watch.StopDaemon(a.dir)
+		d, err := a.daemon()
+		if err == nil {
+			err = d.Stop()
+		}
+		return workspace.DaemonStatus{}, err
 	})
 	add("status", "Say whether a daemon is running; exit 1 if not", func(*cobra.Command) (workspace.DaemonStatus, error) {
-		return watch.DaemonStatus(a.dir)
+		d, err := a.daemon()
+		if err != nil {
+			return workspace.DaemonStatus{}, err
+		}
+		return d.Status()
 	})
 	serve := &cobra.Command{
 		Use: "serve", Hidden: true, Args: arguments(0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return watch.Serve(cmd.Context(), a.dir, idle) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d, err := a.daemon()
+			if err != nil {
+				return err
+			}
+			return d.Serve(cmd.Context(), idle)
+		},
 	}
 	for _, c := range []*cobra.Command{start, serve} {
 		c.Flags().DurationVar(&idle, "idle", 2*time.Hour, "exit after this `TIME` without a question")
 	}
 	cmd.AddCommand(serve)
 	return cmd
+}
+
+func (a *app) daemon() (daemon.Daemon, error) {
+	e, err := engine.OpenStore(a.dir)
+	if err != nil {
+		return daemon.Daemon{}, err
+	}
+	return daemon.Daemon{Workspace: e.Workspace(), Store: e.Store()}, nil
 }

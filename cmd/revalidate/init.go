@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"revalidate/internal/config/starter"
+	"revalidate/internal/starter"
 	"revalidate/internal/workspace"
 )
 

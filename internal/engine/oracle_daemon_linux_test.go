@@ -6,7 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"revalidate/internal/watch"
+	"revalidate/internal/daemon"
+	"revalidate/internal/engine"
 )
 
 var daemonEdits = flag.Int("oracle.daemon-edits", 2*editsPerWorkspace, "how many edits the oracle makes with a daemon")
@@ -19,16 +20,18 @@ func TestOracleWithDaemon(t *testing.T) {
 	o := oracle{onWorkspace: func(t *testing.T, root string) {
 		ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
 		ended := make(chan error, 1)
-		go func() { ended <- watch.Serve(ctx, root, time.Hour) }()
+		e := must(engine.OpenStore(root))
+		d := daemon.Daemon{Workspace: e.Workspace(), Store: e.Store()}
+		go func() { ended <- d.Serve(ctx, time.Hour) }()
 		t.Cleanup(func() {
-			s, err := watch.DaemonStatus(root)
+			s, err := d.Status()
 			if queries += s.Queries; s.Queries == 0 {
 				t.Errorf("the daemon was not asked: %+v, %v", s, err)
 			}
 			stop()
 			check(<-ended)
 		})
-		for len(ended) == 0 && !must(watch.DaemonStatus(root)).Running {
+		for len(ended) == 0 && !must(d.Status()).Running {
 			time.Sleep(time.Millisecond)
 		}
 	}}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"revalidate/internal/config"
-	"revalidate/internal/config/starter"
+	"revalidate/internal/result"
 )
 
 type starterCheckJSON struct {
@@ -21,7 +21,7 @@ type starterCheckJSON struct {
 }
 
 // Init says what is in the config that was written to dir, which is the folder as the user named it.
-func (p *Printer) Init(c *starter.Config, dir string) error {
+func (p *Printer) Init(c *result.Init, dir string) error {
 	next := "revalidate run"
 	if dir = filepath.Clean(dir); dir != "." {
 		next += " -C " + strings.TrimPrefix(Word(dir), "-- ")

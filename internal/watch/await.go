@@ -37,7 +37,7 @@ func (w *watcher) await(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		_, scanned := w.tree.count()
+		_, scanned := w.monitor.Count()
 		switch {
 		case w.withheld || w.readConfig() != w.config:
 			w.repeats = 0
@@ -59,12 +59,12 @@ func (w *watcher) changes() (saves []string, others bool, err error) {
 	if _, err := os.Stat(w.ws.Root()); err != nil {
 		return nil, false, errors.New("the workspace is gone")
 	}
-	news := w.tree.sync()
-	if others = news.lost; news.lost {
+	changes := w.monitor.Sync()
+	if others = changes.Lost; changes.Lost {
 		err = w.startOver()
 	}
 	view := w.ws.View()
-	for rel := range news.changed {
+	for _, rel := range changes.Paths() {
 		switch {
 		case w.ws.InStore(rel):
 		case rel == "" || workspace.Within(rel, ".git") || view.Ignored(rel, false) || view.Ignored(rel, true):
@@ -108,14 +108,14 @@ func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool 
 // pause waits for a burst of changes to end, and reports false if ctx ends first.
 func (w *watcher) pause(ctx context.Context) bool {
 	var quiet, limit <-chan time.Time
-	if _, scanned := w.tree.count(); scanned > 0 {
+	if _, scanned := w.monitor.Count(); scanned > 0 {
 		quiet = time.After(poll)
 	}
 	for {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-w.tree.wake:
+		case <-w.monitor.Wake():
 			if quiet = time.After(debounce); limit == nil {
 				limit = time.After(longestWait)
 			}

@@ -1,3 +1,4 @@
+// Package watch reruns checks whenever a file is saved.
 package watch
 
 import (
@@ -9,6 +10,7 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/stamp"
 	"revalidate/internal/workspace"
+	"revalidate/internal/workspace/monitor"
 )
 
 // Display is told what a watch does.
@@ -27,8 +29,8 @@ type watcher struct {
 	display Display
 	ws      *workspace.Workspace
 	markers string
-	tree    *tree
-	notices notices
+	monitor *monitor.Monitor
+	notices monitor.Notices
 
 	// config is the text that the last run went by, and last its result, if it had one.
 	config string
@@ -54,11 +56,11 @@ func Watch(ctx context.Context, dir string, o engine.Options, display Display) e
 	defer func() { _ = os.RemoveAll(markers) }()
 	w := &watcher{options: o, display: display, ws: e.Workspace(), markers: markers}
 	w.options.Progress = display.Progress
-	w.options.Edits = &engine.Edits{Watch: func(dir string) { w.tree.add(dir) }}
+	w.options.Edits = &engine.Edits{Watch: func(dir string) { w.monitor.Add(dir) }}
 	if err := w.startOver(); err != nil {
 		return err
 	}
-	defer func() { w.tree.close() }()
+	defer func() { w.monitor.Close() }()
 
 	for changed, first := []string(nil), true; ; first = false {
 		if err := w.run(ctx, changed); err != nil && ctx.Err() == nil {
@@ -74,14 +76,13 @@ func Watch(ctx context.Context, dir string, o engine.Options, display Display) e
 }
 
 func (w *watcher) startOver() error {
-	if w.tree != nil {
-		w.tree.close()
+	if w.monitor != nil {
+		w.monitor.Close()
 	}
-	tree, err := newTree(w.ws, w.markers, &w.notices, w.options.Edits.Saved)
+	m, err := monitor.New(w.ws, w.markers, &w.notices, w.options.Edits.Saved)
 	if err == nil {
-		w.tree = tree
-		tree.add("")
-		tree.add(".git")
+		w.monitor = m
+		m.Add(".git")
 	}
 	return err
 }
@@ -105,7 +106,7 @@ func (w *watcher) ask(question func(*engine.Engine) (*engine.Result, error)) (*e
 	if err != nil {
 		return nil, nil, err
 	}
-	e.Workspace().Watch(w.tree.add)
+	e.Workspace().Watch(w.monitor.Add)
 	result, err := question(e)
 	return result, e.Close(), err
 }
@@ -120,7 +121,7 @@ func (w *watcher) run(ctx context.Context, changed []string) error {
 	// A result under a config that is no longer there says nothing about the workspace.
 	w.last, w.withheld = result, w.options.Edits.Redefined() || w.readConfig() != w.config
 	if err == nil && !result.Interrupted && !w.withheld {
-		w.display.Finished(result, append(notices, w.notices.take("")...))
+		w.display.Finished(result, append(notices, w.notices.Take("")...))
 	}
 	return err
 }

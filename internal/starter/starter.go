@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"revalidate/internal/config"
+	"revalidate/internal/result"
 )
 
 // ecosystems are asked in order, and each adds its checks to the project. An earlier one wins when
@@ -41,23 +42,11 @@ type Check struct {
 	minor bool
 }
 
-// Config is a config for a project.
-type Config struct {
-	// Root is the project's folder, as an absolute path.
-	Root   string
-	Text   string
-	Checks []Check
-	// Notes name what was found but could not be used.
-	Notes []string
-	// Enclosing is the config of a folder above, if there is one.
-	Enclosing string
-}
-
 // Lister returns the folders under root that are not ignored, relative to it and written with "/".
 type Lister func(root string) ([]string, error)
 
 // Write makes a config for the project in dir and saves it there, unless there is one.
-func Write(dir string, list Lister) (*Config, error) {
+func Write(dir string, list Lister) (*result.Init, error) {
 	root, err := folder(dir)
 	if err != nil {
 		return nil, err
@@ -66,14 +55,18 @@ func Write(dir string, list Lister) (*Config, error) {
 	if _, err := os.Lstat(file); err == nil {
 		return nil, exists(file)
 	}
-	c, err := draft(root, list)
+	p, text, err := draft(root, list)
 	if err != nil {
 		return nil, err
 	}
-	if above, err := config.Find(root); err == nil && above != root {
-		c.Enclosing = filepath.Join(above, config.FileName)
+	written := &result.Init{Root: root, Notes: p.notes}
+	for _, c := range p.checks {
+		written.Checks = append(written.Checks, result.InitCheck{Name: c.Name, Source: c.Source, Run: c.Run, Use: c.Use, Dir: c.Dir, Off: c.Off})
 	}
-	return c, create(file, c.Text)
+	if above, err := config.Find(root); err == nil && above != root {
+		written.Enclosing = filepath.Join(above, config.FileName)
+	}
+	return written, create(file, text)
 }
 
 func folder(dir string) (string, error) {
@@ -87,19 +80,19 @@ func folder(dir string) (string, error) {
 	return filepath.EvalSymlinks(root)
 }
 
-func draft(root string, list Lister) (*Config, error) {
-	p := newProject(root, list)
+// draft finds the checks of the project at root, and returns them with the text of its config.
+func draft(root string, list Lister) (p *project, text string, err error) {
+	p = newProject(root, list)
 	for _, find := range ecosystems() {
 		find(p)
 	}
 	p.dropMinor()
-	c := &Config{Root: root, Checks: p.checks, Notes: p.notes}
-	c.Text = render(c)
-	if _, err := config.Parse([]byte(c.Text)); err != nil {
+	text = render(p)
+	if _, err := config.Parse([]byte(text)); err != nil {
 		// Not wrapped: the line is in a text that the user never gets to see.
-		return nil, fmt.Errorf("cannot make a valid config for %s: %s", root, err.Error())
+		return nil, "", fmt.Errorf("cannot make a valid config for %s: %s", root, err.Error())
 	}
-	return c, nil
+	return p, text, nil
 }
 
 func exists(file string) error {

@@ -16,8 +16,13 @@ import (
 
 type files = map[string]string
 
+type testConfig struct {
+	*project
+	text string
+}
+
 // drafted returns the config for a project of these files, on a machine with just these programs.
-func drafted(t *testing.T, programs string, content files) *Config {
+func drafted(t *testing.T, programs string, content files) *testConfig {
 	t.Helper()
 	root, bin := t.TempDir(), t.TempDir()
 	write := func(file, text string) {
@@ -38,7 +43,7 @@ func drafted(t *testing.T, programs string, content files) *Config {
 	for name, text := range content {
 		write(filepath.Join(root, name), text)
 	}
-	c, err := draft(root, func(root string) (dirs []string, err error) {
+	p, text, err := draft(root, func(root string) (dirs []string, err error) {
 		err = fs.WalkDir(os.DirFS(root), ".", func(name string, e fs.DirEntry, err error) error {
 			if err == nil && e.IsDir() && name != "." {
 				dirs = append(dirs, name)
@@ -50,24 +55,24 @@ func drafted(t *testing.T, programs string, content files) *Config {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return c
+	return &testConfig{p, text}
 }
 
 // expect asserts that a check is in force, or else commented out for a reason that holds these words.
-func expect(t *testing.T, c *Config, name, off string) Check {
+func expect(t *testing.T, c *testConfig, name, off string) Check {
 	t.Helper()
-	i := slices.IndexFunc(c.Checks, func(c Check) bool { return c.Name == name })
+	i := slices.IndexFunc(c.checks, func(c Check) bool { return c.Name == name })
 	if i < 0 {
-		t.Fatalf("no check %q in:\n%s", name, c.Text)
+		t.Fatalf("no check %q in:\n%s", name, c.text)
 	}
-	if got := c.Checks[i].Off; (got == "") != (off == "") || !strings.Contains(got, off) {
+	if got := c.checks[i].Off; (got == "") != (off == "") || !strings.Contains(got, off) {
 		t.Errorf("%s is off because %q, want %q", name, got, off)
 	}
-	parsed, err := config.Parse([]byte(c.Text))
+	parsed, err := config.Parse([]byte(c.text))
 	if err != nil || (parsed.Check(name) != nil) != (off == "") {
-		t.Errorf("the text disagrees about %s (%v):\n%s", name, err, c.Text)
+		t.Errorf("the text disagrees about %s (%v):\n%s", name, err, c.text)
 	}
-	return c.Checks[i]
+	return c.checks[i]
 }
 
 func packageJSON(scripts files) string {
@@ -136,8 +141,8 @@ func TestPackageManagers(t *testing.T) {
 	} {
 		content["node_modules/.bin/eslint"], content["eslint.config.js"] = "", ""
 		c := drafted(t, want, content)
-		if got := expect(t, c, "lint", "").Run; got != want+" run lint" || len(c.Checks) != 1 {
-			t.Errorf("with %s:\n%s", want, c.Text)
+		if got := expect(t, c, "lint", "").Run; got != want+" run lint" || len(c.checks) != 1 {
+			t.Errorf("with %s:\n%s", want, c.text)
 		}
 		expect(t, drafted(t, "", content), "lint", want+" is not installed")
 	}
@@ -185,8 +190,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		"Makefile": "test:\n    go vet\n",
 	})
 	for _, want := range []string{"package.json:2: invalid", "a/package.json: scripts is not an object", "b/package.json:1:", "Makefile:2: "} {
-		if !slices.ContainsFunc(c.Notes, func(note string) bool { return strings.HasPrefix(note, want) }) {
-			t.Errorf("no note %q in %q", want, c.Notes)
+		if !slices.ContainsFunc(c.notes, func(note string) bool { return strings.HasPrefix(note, want) }) {
+			t.Errorf("no note %q in %q", want, c.notes)
 		}
 	}
 }
@@ -211,8 +216,8 @@ func TestGoWorkAndLinters(t *testing.T) {
 
 func TestCargo(t *testing.T) {
 	c := drafted(t, "cargo", files{"Cargo.toml": "[workspace]\n", "Cargo.lock": "", "rustfmt.toml": "", "member/Cargo.toml": ""})
-	if got := expect(t, c, "cargo-test", "").Run; got != "cargo test --workspace --locked" || len(c.Checks) != 2 {
-		t.Errorf("got:\n%s", c.Text)
+	if got := expect(t, c, "cargo-test", "").Run; got != "cargo test --workspace --locked" || len(c.checks) != 2 {
+		t.Errorf("got:\n%s", c.text)
 	}
 	expect(t, c, "cargo-fmt", "cargo-fmt is not installed")
 }
@@ -225,7 +230,7 @@ func TestOddNamesStayDataAlsoWhenUncommented(t *testing.T) {
 	}
 	for _, programs := range []string{"npm eslint", ""} {
 		c := drafted(t, programs, files{"package.json": packageJSON(scripts)})
-		text := regexp.MustCompile(`(?m)^# (\[checks|run =|tools =)`).ReplaceAllString(c.Text, "$1")
+		text := regexp.MustCompile(`(?m)^# (\[checks|run =|tools =)`).ReplaceAllString(c.text, "$1")
 		if parsed, err := config.Parse([]byte(text)); err != nil || len(parsed.Checks) != len(names) {
 			t.Errorf("%v in:\n%s", err, text)
 		}

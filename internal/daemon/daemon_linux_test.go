@@ -1,4 +1,4 @@
-package watch_test
+package daemon_test
 
 import (
 	"context"
@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"revalidate/cache"
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
-	"revalidate/internal/watch"
+	"revalidate/internal/daemon"
 	"revalidate/internal/workspace"
 )
 
@@ -27,18 +27,28 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// open returns the daemon of the workspace at root, whose views ask that daemon if it runs.
+func open(t *testing.T, root string) daemon.Daemon {
+	store := cache.Open(filepath.Join(root, workspace.StoreName))
+	ws, err := workspace.Open(root, store.Dir(), func() string { return "" })
+	must(t, err)
+	ws.UseDaemon(store.DaemonDir(ws.Root()))
+	return daemon.Daemon{Workspace: ws, Store: store}
+}
+
 // serve runs a daemon in this process, since only a program of the same build is answered.
 func serve(t *testing.T, root string) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
-	go func() { ended <- watch.Serve(ctx, root, time.Hour) }()
+	d := open(t, root)
+	go func() { ended <- d.Serve(ctx, time.Hour) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		must(t, <-ended)
 	})
 	t.Cleanup(stop)
 	for len(ended) == 0 {
-		if s, _ := watch.DaemonStatus(root); s.Running {
+		if s, _ := d.Status(); s.Running {
 			return stop
 		}
 		time.Sleep(time.Millisecond)
@@ -48,13 +58,13 @@ func serve(t *testing.T, root string) (stop func()) {
 }
 
 // edit changes what "src/**" matches, in one of the ways that programs do, and returns a file that it touched.
-func edit(t *testing.T, dice *rand.Rand, root string, round int) (rel string) {
-	rel = fmt.Sprintf("src/%d/%d/%d", dice.IntN(2), dice.IntN(2), dice.IntN(3))
+func edit(t *testing.T, rng *rand.Rand, root string, round int) (rel string) {
+	rel = fmt.Sprintf("src/%d/%d/%d", rng.IntN(2), rng.IntN(2), rng.IntN(3))
 	abs, text := filepath.Join(root, rel), fmt.Appendf(nil, "%08d", round)
 	dir, spare := filepath.Dir(abs), filepath.Join(root, "spare")
 	must(t, os.MkdirAll(dir, 0o777))
 	info, err := os.Stat(abs)
-	switch way := dice.IntN(40); {
+	switch way := rng.IntN(40); {
 	case way == 0:
 		must(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777), os.WriteFile(abs, text, 0o666)))
 	case way == 1:
@@ -71,36 +81,33 @@ func edit(t *testing.T, dice *rand.Rand, root string, round int) (rel string) {
 	return rel
 }
 
-// TestWriteThenAsk asks the moment that a write has returned, and compares with a fresh look at the disk.
-func TestWriteThenAsk(t *testing.T) {
-	t.Setenv("REVALIDATE_CACHE", "")
+// TestWriteThenQuery queries the daemon as soon as a write has returned, and compares its answer with the disk.
+func TestWriteThenQuery(t *testing.T) {
 	root := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(root, "revalidate.toml"), nil, 0o666))
 	serve(t, root)
-	dice := rand.New(rand.NewPCG(1, 0))
+	rng := rand.New(rand.NewPCG(1, 0))
 	for round, answered := 0, 0; answered < *rounds; round++ {
 		if round > 2**rounds {
 			t.Fatalf("the daemon answered in %d of %d rounds", answered, round)
 		}
-		client, err := engine.OpenStore(root)
+		client := open(t, root)
+		local, err := workspace.Open(root, client.Store.Dir(), func() string { return "" })
 		must(t, err)
-		local, err := workspace.Open(root, client.Store().Dir(), func() string { return "" })
-		must(t, err)
-		told := client.Workspace().View()
+		remote := client.Workspace.View()
 
-		rel := edit(t, dice, root, round)
+		rel := edit(t, rng, root, round)
 		dir, _ := workspace.Split(rel)
 		inputs := []depgraph.Input{{Kind: depgraph.Glob, Name: "src/**"}, {Kind: depgraph.File, Name: rel}, {Kind: depgraph.Listing, Name: dir}}
-		told.Prefetch(func(add func(depgraph.Observation)) {
+		remote.Prefetch(func(add func(depgraph.Observation)) {
 			for _, in := range inputs {
 				add(depgraph.Observation{Input: in})
 			}
 		})
-		if told.HasDaemon() { // on a busy machine it may have been too slow
+		if remote.HasDaemon() { // on a busy machine it may have been too slow
 			answered++
 		}
 		for _, in := range inputs {
-			got, gotErr := told.Digest(in)
+			got, gotErr := remote.Digest(in)
 			want, wantErr := local.View().Digest(in)
 			if must(t, errors.Join(gotErr, wantErr)); got != want {
 				t.Fatalf("round %d: after a change to %s, the daemon's digest of %s is stale", round, rel, in)
@@ -111,17 +118,14 @@ func TestWriteThenAsk(t *testing.T) {
 }
 
 // After a quick run, the rest is assessed again only if a check wrote where something was looked at.
-func TestDaemonKnowsWhereItLooked(t *testing.T) {
-	t.Setenv("REVALIDATE_CACHE", "")
+func TestDaemonKnowsWhichFoldersItListed(t *testing.T) {
 	root := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(root, "revalidate.toml"), nil, 0o666))
 	must(t, os.Mkdir(filepath.Join(root, "src"), 0o777))
 	stop := serve(t, root)
 	var view *workspace.View
 	for view == nil || !view.HasDaemon() { // on a busy machine it may have been too slow
-		client, err := engine.OpenStore(root)
-		must(t, err)
-		view = client.Workspace().View()
+		client := open(t, root)
+		view = client.Workspace.View()
 		view.Prefetch(func(add func(depgraph.Observation)) {
 			add(depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Glob, Name: "src/*"}})
 		})
@@ -135,6 +139,6 @@ func TestDaemonKnowsWhereItLooked(t *testing.T) {
 	stop()
 	serve(t, root)
 	if _, looked := view.After([]string{"src/new"}); !looked {
-		t.Error("a new daemon speaks for the one that answered")
+		t.Error("a new daemon was trusted about the folders that the earlier one listed")
 	}
 }

@@ -1,13 +1,8 @@
-package watch
+package monitor
 
 import (
-	"errors"
-	"math"
-	"net"
 	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -15,11 +10,8 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// daemonSupported is true where one queue holds the events of all folders in order, which sync relies on.
-const daemonSupported = true
-
 // raisesEvents reports whether dir is on a local file system. On a network or
-// FUSE mount, such as a container's view of its host, others' changes raise none.
+// FUSE mount, such as a container's view of its host, changes made elsewhere raise no event.
 func raisesEvents(dir string) bool {
 	const zfs = 0x2fc12fc1
 	var fs unix.Statfs_t
@@ -55,29 +47,3 @@ func mountsIn(ws *workspace.Workspace) mounts {
 }
 
 var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-
-// detach puts a process out of reach of the terminal's signals, and keeps our
-// caller's descriptors from it, or a pipe or lock among them would stay open for hours.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // old kernels lack it
-}
-
-// kill ends the process that listens on the socket in folder, as the kernel names it.
-func kill(folder string) error {
-	conn, err := workspace.Dial(folder)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	file, err := conn.(*net.UnixConn).File()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	peer, err := unix.GetsockoptUcred(int(file.Fd()), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil || peer.Pid <= 0 {
-		return errors.New("the daemon does not answer, and its process cannot be seen from here")
-	}
-	return unix.Kill(int(peer.Pid), unix.SIGKILL)
-}

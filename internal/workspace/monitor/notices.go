@@ -1,4 +1,4 @@
-package watch
+package monitor
 
 import (
 	"slices"
@@ -11,14 +11,14 @@ const (
 	noticeOverflow  = "too many changes at once for the system's event queue, so the workspace was scanned again"
 )
 
-// notices are what the user is told once in the life of a process. The zero value is ready for use.
-type notices struct {
+// Notices collects the messages that the user is shown once in the life of a process. The zero value is ready for use.
+type Notices struct {
 	mu    sync.Mutex
 	all   []string
 	taken int
 }
 
-func (n *notices) add(notice string) {
+func (n *Notices) add(notice string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !slices.Contains(n.all, notice) {
@@ -26,8 +26,8 @@ func (n *notices) add(notice string) {
 	}
 }
 
-// take returns those that have not been told yet, each after a prefix.
-func (n *notices) take(prefix string) (fresh []string) {
+// Take returns the notices that no earlier call has returned, each after a prefix.
+func (n *Notices) Take(prefix string) (fresh []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for ; n.taken < len(n.all); n.taken++ {

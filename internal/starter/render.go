@@ -22,25 +22,25 @@ const example = `
 `
 
 // render writes the checks in force first. Removing the "# " before a table's lines puts it in force.
-func render(c *Config) string {
+func render(p *project) string {
 	var b strings.Builder
 	b.WriteString(preamble)
-	for _, check := range c.Checks {
+	for _, check := range p.checks {
 		if check.Off == "" {
 			b.WriteString("\n")
 			writeTable(&b, "", check)
 		}
 	}
-	for _, check := range c.Checks {
+	for _, check := range p.checks {
 		if check.Off != "" {
 			fmt.Fprintf(&b, "\n# Off: %s.\n", comment(check.Off))
 			writeTable(&b, "# ", check)
 		}
 	}
-	if len(c.Checks) == 0 {
+	if len(p.checks) == 0 {
 		b.WriteString(example)
 	}
-	for _, note := range c.Notes {
+	for _, note := range p.notes {
 		fmt.Fprintf(&b, "\n# Note: %s.\n", comment(note))
 	}
 	return b.String()
