@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/region"},
 	{"internal/wire"},
 	{"depgraph"},
-	{"internal/alarm", "internal/parallel", "internal/stamp", "internal/suggest"},
+	{"internal/alarm", "internal/environ", "internal/parallel", "internal/stamp", "internal/suggest"},
 }
 
 func layerOf(t *testing.T, pkg string) (row int, folder string) {

@@ -40,7 +40,7 @@ func result(check, unit string, version, logSize int) Batch {
 		Check: check, Unit: unit, Verdict: depgraph.Verdict(1 + version%2), Flaky: version%3 == 0,
 		Inputs: []depgraph.Observation{
 			observation(depgraph.File, unit, version),
-			{Input: depgraph.Input{Kind: depgraph.Glob, Name: "src/*", Selector: "*", Filter: "!old\x00"}, Digest: members.Digest},
+			{Input: depgraph.Input{Kind: depgraph.Glob, Name: "src/*", Selector: "*"}.With(depgraph.ExcludeGlob, "old"), Digest: members.Digest},
 		},
 		Shared:   []*depgraph.Manifest{depgraph.NewManifest([]depgraph.Observation{observation(depgraph.Program, check, version/2)})},
 		Findings: []depgraph.Finding{{File: unit, Line: 3, Column: 4, Message: "wrong", Region: "intro", Offset: -1}},

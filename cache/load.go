@@ -124,6 +124,8 @@ func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 			payload, ok := unseal(key, value)
 			if !ok {
 				return errDamaged
+			} else if isOldMemo(key) {
+				return nil
 			}
 			for in := wire.NewReader(string(payload)); in.More(); {
 				if record := in.String(); recordID(record) == id {

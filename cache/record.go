@@ -63,6 +63,7 @@ func unitKey(check, unit string) []byte { return []byte(check + "\x00" + unit) }
 // The kinds of blob.
 const (
 	manifestBlob = 'm'
+	memoBlob     = 'v'
 	logBlob      = 'l' // empty once it has been removed to save space
 )
 
@@ -85,6 +86,7 @@ func decodeObservations(r *wire.Reader) []depgraph.Observation {
 }
 
 // encodeReceipt leaves out the check and the unit, which are in the record's key.
+// Apart is the lowest bit of a byte whose other bits are the Coupling.
 func encodeReceipt(r *depgraph.Receipt) string {
 	var w wire.Writer
 	w.Fixed(uint64(r.ID))
@@ -94,7 +96,11 @@ func encodeReceipt(r *depgraph.Receipt) string {
 	}
 	w.Byte(byte(r.Verdict))
 	w.Bool(r.Flaky)
-	w.Bool(r.Apart)
+	isolation := byte(r.Coupling) << 1
+	if r.Apart {
+		isolation |= 1
+	}
+	w.Byte(isolation)
 	encodeObservations(&w, r.Inputs)
 	w.Digest(r.Log)
 	w.Fixed(uint64(r.Time.UnixNano()))
@@ -123,7 +129,9 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 			return nil
 		}
 	}
-	r.Verdict, r.Flaky, r.Apart = depgraph.Verdict(in.Byte()), in.Bool(), in.Bool()
+	r.Verdict, r.Flaky = depgraph.Verdict(in.Byte()), in.Bool()
+	isolation := in.Byte()
+	r.Apart, r.Coupling = isolation&1 != 0, depgraph.Coupling(isolation>>1)
 	r.Inputs, r.Log = decodeObservations(&in), in.Digest()
 	r.Time, r.Duration, r.Widened = time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.Strings()
 	r.Origin = in.String()
@@ -131,6 +139,9 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 		r.Findings = append(r.Findings, depgraph.Finding{
 			File: in.String(), Line: in.Int(), Column: in.Int(), Message: in.String(), Region: in.String(), Offset: in.Int(),
 		})
+	}
+	if r.Coupling == 0 {
+		r.Coupling = couplingFromNotes(r.Widened)
 	}
 	if !in.OK() {
 		return nil

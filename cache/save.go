@@ -22,11 +22,12 @@ type Batch struct {
 	// Logs are saved under their depgraph.Sum, which receipts refer to.
 	Logs     [][]byte
 	Attempts []Attempt
+	Memos    []Memo
 }
 
 // Save writes all of b or nothing. The cause of a failure becomes a notice.
 func (s *Store) Save(b Batch) {
-	if len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts) == 0 {
+	if len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts)+len(b.Memos) == 0 {
 		return
 	}
 	err := s.update(func(tx *bolt.Tx) error {
@@ -93,6 +94,9 @@ func saveBlobs(bucket *bolt.Bucket, b Batch) error {
 		if !r.Log.Absent() {
 			add(blobKey(logBlob, r.Log), func() []byte { return nil })
 		}
+	}
+	for _, m := range b.Memos {
+		blobs = append(blobs, pair{blobKey(memoBlob, m.Key), encodeMemo(m)})
 	}
 	for _, p := range sortPairs(blobs) {
 		if err := put(bucket, p.key, p.payload); err != nil {

@@ -24,7 +24,7 @@ const (
 	Definition Kind = 12 // a check; its members are of kind Key
 	Key        Kind = 13 // one key of a check's definition
 
-	// A checker digests these kinds itself. Their Filter begins with its check's name and a NUL.
+	// A checker digests these kinds itself. Their qualifier is a [FactKey].
 	Fact   Kind = 14 // anything, in words for people
 	Symbol Kind = 15 // a path, with the Selector of a region that this input covers
 	Facts  Kind = 16 // anything, in words for people; its members are of kind Fact or Symbol
@@ -45,14 +45,18 @@ func (k Kind) Composite() bool {
 	return k == Glob || k == Output || k == Listing || k == Definition || k == Facts
 }
 
+// OfChecker reports whether a checker digests inputs of this kind.
+func (k Kind) OfChecker() bool { return k == Fact || k == Symbol || k == Facts }
+
+// OnDisk reports whether inputs of this kind are files or folders, and so have change times.
+func (k Kind) OnDisk() bool { return k >= File && k <= Entry || k == Program || k == Git }
+
 // Input is anything that a verdict depends on.
 type Input struct {
-	Kind     Kind
-	Name     string
-	Selector string
-	// Filter qualifies the input in a way that only the code which digests it
-	// understands, such as the exclusions of a glob.
-	Filter string
+	Kind      Kind
+	Name      string
+	Selector  string
+	Qualifier Qualifier
 }
 
 // Address returns the input as "path" or "path#selector".
@@ -90,13 +94,11 @@ type Observation struct {
 }
 
 func compareObservations(a, b Observation) int {
-	return cmp.Or(
-		cmp.Compare(a.Input.Kind, b.Input.Kind),
-		cmp.Compare(a.Input.Name, b.Input.Name),
-		cmp.Compare(a.Input.Selector, b.Input.Selector),
-		cmp.Compare(a.Input.Filter, b.Input.Filter),
-		slices.Compare(a.Digest[:], b.Digest[:]),
-	)
+	x, y := a.Input, b.Input
+	if order := cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Selector, y.Selector)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(EncodeQualifier(x.Qualifier), EncodeQualifier(y.Qualifier)), slices.Compare(a.Digest[:], b.Digest[:]))
 }
 
 // Manifest is a list of observations under a digest that identifies it. It
@@ -117,7 +119,7 @@ func NewManifest(observations []Observation) *Manifest {
 func appendObservations(buf []byte, observations []Observation) []byte {
 	for _, o := range observations {
 		buf = append(buf, byte(o.Input.Kind))
-		buf = appendField(appendField(appendField(buf, o.Input.Name), o.Input.Selector), o.Input.Filter)
+		buf = appendField(appendField(appendField(buf, o.Input.Name), o.Input.Selector), EncodeQualifier(o.Input.Qualifier))
 		buf = append(buf, o.Digest[:]...)
 	}
 	return buf

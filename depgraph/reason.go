@@ -69,3 +69,8 @@ type Reason struct {
 	// Message says more, for people.
 	Message string `json:"message,omitempty"`
 }
+
+// MissingError says that an address, a glob or a reference to units matches nothing.
+type MissingError struct{ Input, Message string }
+
+func (e *MissingError) Error() string { return e.Message }

@@ -48,6 +48,19 @@ type Finding struct {
 	Offset int
 }
 
+// Coupling is a set of ways in which a test's verdict is tied to other tests. Receipts store these bits.
+type Coupling uint8
+
+// The kinds of coupling.
+const (
+	NeedsNeighbours Coupling = 1 << iota // its verdict differs, or may differ, when it runs alone
+	SharedProcess                        // it ran in one process with a few others, to save starting one
+	SharedMemory                         // it can reach what an earlier test left in memory
+)
+
+// Has reports whether the set includes a kind.
+func (c Coupling) Has(kind Coupling) bool { return c&kind != 0 }
+
 // Receipt says that a unit ran, looked at these inputs, saw these digests and
 // gave this verdict. It holds for as long as every input has that digest.
 type Receipt struct {
@@ -57,13 +70,14 @@ type Receipt struct {
 	// Flaky is set when the same inputs also gave the other verdict.
 	Flaky bool
 	// Apart is set when the unit ran without others that its plain runner would run in the same process.
-	Apart bool
+	Apart    bool
+	Coupling Coupling
 	// Inputs are the observations of this unit alone, Shared those that it may
 	// have in common with others.
 	Inputs   []Observation
 	Shared   []*Manifest
 	Findings []Finding
-	// Widened says why the inputs are broader or less certain than usual.
+	// Widened says, for people, why the inputs are broader or less certain than usual.
 	Widened []string
 	// Origin says where it came from, if that is not this machine.
 	Origin string

@@ -41,7 +41,7 @@ func TestWhatAnIDCovers(t *testing.T) {
 		func(r *Receipt) { r.Inputs[0].Input.Kind = Stat },
 		func(r *Receipt) { r.Inputs[0].Input.Name = "b" },
 		func(r *Receipt) { r.Inputs[0].Input.Selector = "x" },
-		func(r *Receipt) { r.Inputs[0].Input.Filter = "x" },
+		func(r *Receipt) { r.Inputs[0].Input.Qualifier = Repository{"x"} },
 		func(r *Receipt) { r.Shared = shared(r).Shared },
 	} {
 		if seen[sealed(change)] = true; len(seen) != i+1 {

@@ -27,7 +27,7 @@ const (
 	toolchainFact = "g" // the toolchain, its settings and the module versions
 )
 
-// fact is the Filter of an input, after the check's name. The module is the main one that it was built in.
+// fact is the key of an input that this checker digests. The module is the main one that it was built in.
 type fact struct {
 	sort, module, dir string
 	part              part
@@ -35,15 +35,16 @@ type fact struct {
 }
 
 func (c *checker) input(kind depgraph.Kind, words string, f fact) depgraph.Input {
-	fields := []string{c.name, f.sort, f.module, f.dir, strconv.Itoa(int(f.part)), f.name}
-	return depgraph.Input{Kind: kind, Name: words, Filter: strings.Join(fields, "\x00")}
+	fields := []string{f.sort, f.module, f.dir, strconv.Itoa(int(f.part)), f.name}
+	return depgraph.Input{Kind: kind, Name: words, Qualifier: depgraph.FactKey{Check: c.name, Key: strings.Join(fields, "\x00")}}
 }
 
 func parseFact(in depgraph.Input) (fact, error) {
-	fields := strings.Split(in.Filter, "\x00")
-	if len(fields) == 6 {
-		if p, err := strconv.Atoi(fields[4]); err == nil && p >= 0 && p <= int(external) {
-			return fact{fields[1], fields[2], fields[3], part(p), fields[5]}, nil
+	key, _ := in.Qualifier.(depgraph.FactKey)
+	fields := strings.Split(key.Key, "\x00")
+	if len(fields) == 5 {
+		if p, err := strconv.Atoi(fields[3]); err == nil && p >= 0 && p <= int(external) {
+			return fact{fields[0], fields[1], fields[2], part(p), fields[4]}, nil
 		}
 	}
 	return fact{}, fmt.Errorf("%s is of a kind that this version does not know", in)

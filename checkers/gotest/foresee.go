@@ -12,7 +12,6 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/config/approvals"
-	"revalidate/internal/workspace"
 )
 
 // Foresee goes by the import graph. Any file that is not Go source may be read by any test.
@@ -63,11 +62,11 @@ func (t tree) group(name string, inputs []depgraph.Input) *checkers.InputSet {
 
 // data returns the files that a test may read while it runs.
 func (t tree) data(withSource bool) *checkers.InputSet {
-	all := workspace.WithoutGlobs(workspace.Whole(), config.FileName, approvals.FileName)
+	all := depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, config.FileName, approvals.FileName)
 	if withSource {
 		return t.group("data and source", []depgraph.Input{all})
 	}
-	inputs := []depgraph.Input{workspace.WithoutGlobs(all, "**/*.go")}
+	inputs := []depgraph.Input{all.With(depgraph.ExcludeGlob, "**/*.go")}
 	for _, passedOver := range []string{"testdata", "_*", ".*"} { // by the go command, so Go files there are data
 		inputs = append(inputs, depgraph.Input{Kind: depgraph.Glob, Name: "**/" + passedOver + "/**/*.go"})
 	}

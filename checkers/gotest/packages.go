@@ -178,7 +178,7 @@ func (t tree) candidates(pattern string) (dirs []string, wild bool, err error) {
 	}
 	below := func(glob string) string { return path.Join(workspace.Escape(path.Dir(pattern)), "**", glob) }
 	var sources, manifests found
-	glob := workspace.WithoutGlobs(depgraph.Input{Kind: depgraph.Output, Name: below("*.go")}, below("testdata"), below("vendor/*/*"), below("_*"), below(".*"))
+	glob := depgraph.Input{Kind: depgraph.Output, Name: below("*.go")}.With(depgraph.ExcludeGlob, below("testdata"), below("vendor/*/*"), below("_*"), below(".*"))
 	err = cmp.Or(sources.addMembers(t, glob), manifests.addMembers(t, depgraph.Input{Kind: depgraph.Glob, Name: below("go.mod")}))
 	entered := map[string]bool{}
 	for _, m := range manifests.files {

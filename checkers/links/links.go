@@ -89,7 +89,7 @@ func (c *checker) judge(k *inspect.Case) error {
 	}
 	for _, l := range links {
 		if file, fragment, inside := locate(k.Subject.Name, l.Target); inside {
-			k.Rest(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Filter: c.Spec.Name + "\x00"})
+			k.Rest(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Qualifier: depgraph.FactKey{Check: c.Spec.Name}})
 			if l.Fault, err = lack(k.Files, file, fragment, true); err != nil {
 				return err
 			} else if l.Fault != "" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func unignoredFolders(root string) ([]string, error) {
-	w, err := workspace.Open(root, filepath.Join(root, workspace.StoreName), func() string { return "" })
+	w, err := workspace.Open(root, filepath.Join(root, workspace.StoreName), os.Environ(), func() string { return "" })
 	if err != nil {
 		return nil, err
 	}

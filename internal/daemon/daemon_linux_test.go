@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 // open returns the daemon of the workspace at root, whose views ask that daemon if it runs.
 func open(t *testing.T, root string) daemon.Daemon {
 	store := cache.Open(filepath.Join(root, workspace.StoreName))
-	ws, err := workspace.Open(root, store.Dir(), func() string { return "" })
+	ws, err := workspace.Open(root, store.Dir(), os.Environ(), func() string { return "" })
 	must(t, err)
 	ws.UseDaemon(store.DaemonDir(ws.Root()))
 	return daemon.Daemon{Workspace: ws, Store: store}
@@ -91,7 +91,7 @@ func TestWriteThenQuery(t *testing.T) {
 			t.Fatalf("the daemon answered in %d of %d rounds", answered, round)
 		}
 		client := open(t, root)
-		local, err := workspace.Open(root, client.Store.Dir(), func() string { return "" })
+		local, err := workspace.Open(root, client.Store.Dir(), os.Environ(), func() string { return "" })
 		must(t, err)
 		remote := client.Workspace.View()
 

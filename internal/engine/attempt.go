@@ -144,7 +144,7 @@ func (a *attempt) breached() []depgraph.Input {
 
 // declareWhole is what a check rests on when it declares nothing and its reads cannot be seen.
 func (c *check) declareWhole() declarations {
-	return declarations{inputs: []declaration{{workspace.WithoutGlobs(workspace.Whole(), c.Outputs...), true}}}
+	return declarations{inputs: []declaration{{depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, c.Outputs...), true}}}
 }
 
 // notPassing returns the units that ran and did not pass.

@@ -100,7 +100,7 @@ func (c *check) declareCheck(view *workspace.View) declarations {
 		d.inputs = append(d.inputs, declaration{depgraph.Input{Kind: depgraph.Env, Name: name}, true})
 	}
 	for _, tool := range c.Tools {
-		d.inputs = append(d.inputs, declaration{Input: depgraph.Input{Kind: depgraph.Tool, Name: tool, Filter: c.Name}})
+		d.inputs = append(d.inputs, declaration{Input: depgraph.Input{Kind: depgraph.Tool, Name: tool, Qualifier: depgraph.DeclaredBy{Check: c.Name}}})
 	}
 	return d
 }
@@ -148,7 +148,7 @@ func (c *check) declare(view *workspace.View, u depgraph.Unit, perUnit bool) (d 
 				exclusions = append(exclusions, filled(glob))
 			}
 		}
-		return workspace.WithoutGlobs(in, exclusions...)
+		return in.With(depgraph.ExcludeGlob, exclusions...)
 	}
 	for _, in := range u.Inputs {
 		d.inputs = append(d.inputs, declaration{exclude(in, -1), in.Kind == depgraph.Glob})

@@ -104,7 +104,7 @@ func openWith(root, storeDir string) (_ *Engine, err error) {
 			return nil, fmt.Errorf("REVALIDATE_CACHE_SIZE: %w", err)
 		}
 	}
-	e.ws, err = workspace.Open(root, storeDir, func() string { return e.store.LoadIndex(root) })
+	e.ws, err = workspace.Open(root, storeDir, os.Environ(), func() string { return e.store.LoadIndex(root) })
 	return e, err
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -29,7 +30,7 @@ func OpenFiles(dir string) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws, err := workspace.Open(root, "", func() string { return "" })
+	ws, err := workspace.Open(root, "", os.Environ(), func() string { return "" })
 	if err != nil {
 		return nil, err
 	}

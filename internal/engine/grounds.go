@@ -167,7 +167,7 @@ func (w *witness) observe(seen *testimony, p *process, r *reads) (undeclaredFile
 	w.products(seen, r)
 	for _, rel := range r.made {
 		if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
-			seen.add(workspace.Made(rel, content), depgraph.Digest{})
+			seen.add(depgraph.Input{Kind: depgraph.Stat, Name: rel, Qualifier: depgraph.Written{Content: content}}, depgraph.Digest{})
 		}
 	}
 	return undeclaredFiles

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"revalidate/depgraph"
-	"revalidate/internal/workspace"
 )
 
 // Inventory is the digest of each file of a workspace at one moment.
@@ -10,7 +9,7 @@ type Inventory map[string]depgraph.Digest
 
 // Fingerprint returns a digest of the whole workspace. One that cannot be read has the absent digest.
 func (e *Engine) Fingerprint() depgraph.Digest {
-	digest, err := e.ws.View().Digest(workspace.Whole())
+	digest, err := e.ws.View().Digest(depgraph.WholeWorkspace())
 	if err != nil {
 		return depgraph.Digest{}
 	}
@@ -19,7 +18,7 @@ func (e *Engine) Fingerprint() depgraph.Digest {
 
 // Inventory lists the whole workspace.
 func (e *Engine) Inventory() (Inventory, error) {
-	survey, err := e.ws.View().Survey(workspace.Whole())
+	survey, err := e.ws.View().Survey(depgraph.WholeWorkspace())
 	files := make(Inventory, len(survey.Readings))
 	for _, r := range survey.Readings {
 		files[r.Input.Name] = r.Digest

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"revalidate/depgraph"
 	"revalidate/internal/workspace"
@@ -23,18 +22,18 @@ func (w *witness) products(t *testimony, r *reads) {
 	}
 	for _, rel := range r.replaced {
 		if content, err := w.after.view.Digest(depgraph.Input{Kind: depgraph.File, Name: rel}); err == nil {
-			t.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Filter: w.check.Name + "\x00" + string(content[:])}, inOrder)
+			t.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Qualifier: depgraph.Built{Check: w.check.Name, Content: content}}, inOrder)
 		}
 	}
 }
 
 func (w *world) product(in depgraph.Input) (depgraph.Digest, error) {
-	name, made, _ := strings.Cut(in.Filter, "\x00")
-	if c := w.checks[name]; c == nil || !w.consumed(c)(in.Name) {
+	built, _ := in.Qualifier.(depgraph.Built)
+	if c := w.checks[built.Check]; c == nil || !w.consumed(c)(in.Name) {
 		return inOrder, nil
 	}
 	now, err := w.view.Digest(depgraph.Input{Kind: depgraph.File, Name: in.Name})
-	if string(now[:]) == made {
+	if now == built.Content {
 		return inOrder, err
 	}
 	return now, err

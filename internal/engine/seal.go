@@ -52,7 +52,7 @@ func (w *world) sealAll(h hash.Hash, observations []depgraph.Observation) error 
 func writeSealed(h hash.Hash, o depgraph.Observation, content seal) {
 	var record wire.Writer
 	record.Byte(byte(o.Input.Kind))
-	record.Strings([]string{o.Input.Name, o.Input.Selector, o.Input.Filter})
+	record.Strings([]string{o.Input.Name, o.Input.Selector, depgraph.EncodeQualifier(o.Input.Qualifier)})
 	record.Digest(o.Digest)
 	h.Write(append(record, content[:]...))
 }

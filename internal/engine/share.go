@@ -7,7 +7,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"revalidate/cache"
@@ -124,8 +123,8 @@ func (w *world) borrowFor(t *checkRun, u *unit) *depgraph.Receipt {
 // lacksProducts reports whether a run left files that are not here, and that the checks which need it may read.
 func (w *world) lacksProducts(r *depgraph.Receipt) bool {
 	for o := range r.Observations() {
-		if _, made, _ := strings.Cut(o.Input.Filter, "\x00"); o.Input.Kind == depgraph.Product {
-			if now, err := w.view.Digest(depgraph.Input{Kind: depgraph.File, Name: o.Input.Name}); err != nil || string(now[:]) != made {
+		if built, ok := o.Input.Qualifier.(depgraph.Built); ok {
+			if now, err := w.view.Digest(depgraph.Input{Kind: depgraph.File, Name: o.Input.Name}); err != nil || now != built.Content {
 				return true
 			}
 		}

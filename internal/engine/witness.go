@@ -144,8 +144,8 @@ func (w *witness) excuse(t *testimony, in depgraph.Input, now workspace.Survey, 
 	if len(own)+len(scratch) == 0 {
 		return in, now
 	}
-	in = workspace.WithoutPaths(in, own...)
-	rest, err := w.after.survey(workspace.WithoutPaths(in, scratch...))
+	in = in.With(depgraph.ExcludePath, own...)
+	rest, err := w.after.survey(in.With(depgraph.ExcludePath, scratch...))
 	// The second look must find the same files, or one slipped in between the two.
 	left := slices.Concat(own, scratch)
 	slices.Sort(left)
@@ -222,12 +222,12 @@ func (w *witness) listed(t *testimony, r *reads, in depgraph.Input, a *trace.Acc
 		if rel := workspace.Join(in.Name, e.Name); !w.own(rel) && !w.unnoticedScratch(rel) {
 			names = append(names, workspace.Name{Name: e.Name, Kind: e.Kind})
 			if r.read[rel] && (path.Ext(rel) != "" || view.Ignored(rel, false)) {
-				read = append(read, e.Name)
+				read = append(read, path.Ext(e.Name))
 			}
 		}
 	}
 	// A check that read a file of a folder that it listed would read another like it, ignored or not.
-	in = workspace.WithIgnoredLike(in, read...)
+	in = in.With(depgraph.IncludeExtension, read...)
 	present, _ := os.ReadDir(w.ws.Absolute(in.Name))
 	var scratch []string
 	for _, e := range present {
@@ -238,9 +238,9 @@ func (w *witness) listed(t *testimony, r *reads, in depgraph.Input, a *trace.Acc
 			scratch = append(scratch, rel)
 		}
 	}
-	in = workspace.WithoutPaths(in, own...)
+	in = in.With(depgraph.ExcludePath, own...)
 	seen := view.SurveyNames(in, names)
-	now, err := view.Survey(workspace.WithoutPaths(in, scratch...))
+	now, err := view.Survey(in.With(depgraph.ExcludePath, scratch...))
 	if err != nil {
 		t.fail(in, err)
 		return

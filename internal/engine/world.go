@@ -51,11 +51,11 @@ func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
 		return depgraph.Digest{}, nil
 	case depgraph.Tool:
 		// Only a command that the config names today is run, never one that a receipt names.
-		c := w.checks[in.Filter]
+		c := w.checks[depgraph.EncodeQualifier(in.Qualifier)]
 		if c == nil || !slices.Contains(c.Tools, in.Name) {
 			return depgraph.Digest{}, nil
 		}
-		return w.digestOnce(depgraph.Input{Name: in.Name, Filter: c.ownDir()}, func() (depgraph.Digest, error) { return w.identify(in.Name, c.ownDir()) })
+		return w.digestOnce(depgraph.Input{Name: in.Name, Selector: c.ownDir()}, func() (depgraph.Digest, error) { return w.identify(in.Name, c.ownDir()) })
 	case depgraph.Product:
 		return w.product(in)
 	case depgraph.Fact, depgraph.Symbol, depgraph.Facts:
@@ -69,8 +69,8 @@ func (w *world) Digest(in depgraph.Input) (depgraph.Digest, error) {
 
 // interpreter returns the checker that an input belongs to, or nil.
 func (w *world) interpreter(in depgraph.Input) checkers.Interpreter {
-	name, _, _ := strings.Cut(in.Filter, "\x00")
-	if c := w.checks[name]; c != nil {
+	key, _ := in.Qualifier.(depgraph.FactKey)
+	if c := w.checks[key.Check]; c != nil {
 		i, _ := c.checker.(checkers.Interpreter)
 		return i
 	}

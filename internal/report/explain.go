@@ -70,7 +70,7 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 		switch kind := o.Input.Kind; {
 		case kind == depgraph.Definition, kind == depgraph.Product:
 			continue
-		case kind == depgraph.Program && p.MaxBytes > 0 && (o.Digest.Absent() || o.Input.Filter != "" || strings.Contains(o.Input.Name, ".so")):
+		case kind == depgraph.Program && p.MaxBytes > 0 && (o.Digest.Absent() || o.Input.Qualifier != nil || strings.Contains(o.Input.Name, ".so")):
 			support++ // libraries, links and places searched
 			continue
 		case kind == depgraph.Listing:

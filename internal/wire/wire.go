@@ -54,7 +54,7 @@ func (w *Writer) Input(in depgraph.Input) {
 	w.Byte(byte(in.Kind))
 	w.String(in.Name)
 	w.String(in.Selector)
-	w.String(in.Filter)
+	w.String(depgraph.EncodeQualifier(in.Qualifier))
 }
 
 // Reader takes a record apart. Past the end it returns zeros and is no longer OK.
@@ -151,5 +151,8 @@ func (r *Reader) Digest() (d [16]byte) {
 
 // Input reads what [Writer.Input] wrote.
 func (r *Reader) Input() depgraph.Input {
-	return depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String(), Filter: r.String()}
+	in := depgraph.Input{Kind: depgraph.Kind(r.Byte()), Name: r.String(), Selector: r.String()}
+	qualifier, ok := depgraph.DecodeQualifier(in.Kind, r.String())
+	in.Qualifier, r.broken = qualifier, r.broken || !ok
+	return in
 }

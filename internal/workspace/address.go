@@ -91,7 +91,7 @@ func (v *View) Missing(in depgraph.Input) string {
 			in    depgraph.Input
 			cause string
 		}{
-			{depgraph.Input{Kind: in.Kind, Name: in.Name, Filter: in.Filter}, ": no file that it names has such a region"},
+			{depgraph.Input{Kind: in.Kind, Name: in.Name, Qualifier: in.Qualifier}, ": no file that it names has such a region"},
 			{bare, ": every file that it names is excluded"},
 			{depgraph.Input{Kind: depgraph.Output, Name: in.Name}, ": every file that it names is ignored by .gitignore; begin the glob with the ignored folder, or name the files"},
 		} {

@@ -209,7 +209,7 @@ func (c *Commit) Records(in depgraph.Input) bool {
 		return true
 	case depgraph.Program:
 		_, inside := c.fromTop(c.disk.View().programPath(in.Name))
-		return inside && in.Filter == ""
+		return inside && in.Qualifier == nil
 	default:
 		return false
 	}

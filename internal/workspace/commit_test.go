@@ -91,7 +91,7 @@ func scramble(r *rand.Rand, top string, edits int) {
 }
 
 func TestCommitAnswersAsItsCheckoutDoes(t *testing.T) {
-	inputs := []depgraph.Input{Whole(), WithoutGlobs(globInput("**"), "a"), {Kind: depgraph.Output, Name: "**"}}
+	inputs := []depgraph.Input{depgraph.WholeWorkspace(), globInput("**").With(depgraph.ExcludeGlob, "a"), {Kind: depgraph.Output, Name: "**"}}
 	for _, dir := range []string{"", "a", "a/b", "b", "[x]"} {
 		inputs = append(inputs, depgraph.Input{Kind: depgraph.Listing, Name: dir})
 	}

@@ -8,55 +8,7 @@ import (
 	"revalidate/depgraph"
 )
 
-// The filter of a glob or a listing is a list of items, each ended by a NUL
-// and begun by one of these marks.
-const (
-	markGlob      = '!' // leave out what this glob matches, with all under it
-	markPath      = '=' // leave out this path, with all under it
-	markDotEnv    = '+' // count .env* files although they are ignored
-	markExtension = '.' // count files with this extension although they are ignored
-)
-
-// Whole is the input that stands for the whole workspace.
-func Whole() depgraph.Input {
-	return depgraph.Input{Kind: depgraph.Glob, Name: "**", Filter: string(markDotEnv) + "\x00"}
-}
-
-// WithoutGlobs returns a glob or listing less what the given globs match.
-func WithoutGlobs(in depgraph.Input, globs ...string) depgraph.Input {
-	return withItems(in, markGlob, globs)
-}
-
-// WithoutPaths returns a glob or listing less the given paths.
-func WithoutPaths(in depgraph.Input, paths ...string) depgraph.Input {
-	return withItems(in, markPath, paths)
-}
-
-// WithIgnoredLike returns a listing that also counts ignored files whose
-// extension is that of one of the given names.
-func WithIgnoredLike(in depgraph.Input, names ...string) depgraph.Input {
-	extensions := make([]string, len(names))
-	for i, name := range names {
-		extensions[i] = path.Ext(name)
-	}
-	return withItems(in, markExtension, extensions)
-}
-
-func withItems(in depgraph.Input, mark byte, items []string) depgraph.Input {
-	if len(items) == 0 {
-		return in
-	}
-	var b strings.Builder
-	b.WriteString(in.Filter)
-	for _, item := range slices.Compact(slices.Sorted(slices.Values(items))) {
-		b.WriteByte(mark)
-		b.WriteString(item)
-		b.WriteByte(0)
-	}
-	in.Filter = b.String()
-	return in
-}
-
+// filter is the [depgraph.Filter] of a glob or a listing, compiled for matching.
 type filter struct {
 	globs      patterns
 	paths      map[string]bool
@@ -64,24 +16,21 @@ type filter struct {
 	extensions []string
 }
 
-func parseFilter(text string) filter {
+func filterOf(in depgraph.Input) filter {
 	var f filter
-	for item := range strings.SplitSeq(text, "\x00") {
-		if item == "" {
-			continue
-		}
-		switch value := item[1:]; item[0] {
-		case markGlob:
-			f.globs = append(f.globs, compileAll(value)...)
-		case markPath:
+	for rule, argument := range in.Rules() {
+		switch rule {
+		case depgraph.ExcludeGlob:
+			f.globs = append(f.globs, compileAll(argument)...)
+		case depgraph.ExcludePath:
 			if f.paths == nil {
 				f.paths = map[string]bool{}
 			}
-			f.paths[value] = true
-		case markDotEnv:
+			f.paths[argument] = true
+		case depgraph.IncludeDotEnv:
 			f.dotEnv = true
-		case markExtension:
-			f.extensions = append(f.extensions, value)
+		case depgraph.IncludeExtension:
+			f.extensions = append(f.extensions, argument)
 		}
 	}
 	return f

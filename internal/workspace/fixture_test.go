@@ -28,7 +28,7 @@ func newFixture(t testing.TB, entries ...string) fixture {
 }
 
 func openFixture(t testing.TB, root, index string) fixture {
-	w, err := Open(root, filepath.Join(root, StoreName), func() string { return index })
+	w, err := Open(root, filepath.Join(root, StoreName), os.Environ(), func() string { return index })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -65,7 +65,7 @@ func (v *View) GitInput(abs string, listed bool) (in depgraph.Input, means, inGi
 			owner, inGit = strings.TrimSuffix(rel[:i], "/"), true
 		}
 		if inGit && rel == Join(owner, ".git") {
-			return depgraph.Input{Kind: depgraph.Git, Name: GitPresence, Filter: owner}, true, true
+			return gitInput(owner, GitPresence), true, true
 		}
 	}
 	r := v.repository(owner)
@@ -83,21 +83,31 @@ func (v *View) GitInput(abs string, listed bool) (in depgraph.Input, means, inGi
 		} else if st, _ := stamp.Of(abs); st.Kind == stamp.Folder && !listed {
 			return in, false, true
 		}
-		return depgraph.Input{Kind: depgraph.Git, Name: name, Filter: owner}, true, true
+		return gitInput(owner, name), true, true
 	}
 	return in, false, inGit
+}
+
+// gitInput returns the input for a name in the state of the repository in dir. The workspace's own has the empty dir.
+func gitInput(dir, name string) depgraph.Input {
+	in := depgraph.Input{Kind: depgraph.Git, Name: name}
+	if dir != "" {
+		in.Qualifier = depgraph.Repository{Dir: dir}
+	}
+	return in
 }
 
 // gitState digests what a path in git's state means: the index's entries but
 // not its cached stamps, and the commits that refs name, loose or packed.
 func (v *View) gitState(in depgraph.Input) (entry, error) {
+	owner, _ := in.Qualifier.(depgraph.Repository)
 	if in.Name == GitPresence {
-		if !pathExists(v.Absolute(Join(in.Filter, GitPresence))) {
+		if !pathExists(v.Absolute(Join(owner.Dir, GitPresence))) {
 			return entry{}, nil
 		}
 		return entry{digest: kindDigest(stamp.Folder)}, nil
 	}
-	r := v.repository(in.Filter)
+	r := v.repository(owner.Dir)
 	if r.dir == "" {
 		return entry{}, nil
 	}

@@ -58,7 +58,7 @@ func (v *View) Folders(glob string) ([]string, error) {
 }
 
 func (v *View) search(in depgraph.Input, folders bool) ([]match, error) {
-	f := parseFilter(in.Filter)
+	f := filterOf(in)
 	var found []match
 	for _, p := range compileAll(in.Name) {
 		if len(p) == 0 {

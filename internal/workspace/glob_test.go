@@ -46,7 +46,7 @@ func TestGlobsAgreeWithTheLibrary(t *testing.T) {
 		want := slices.DeleteFunc(slices.Sorted(slices.Values(sampleFiles)), func(rel string) bool {
 			return !libraryMatches(glob, rel) || len(exclusions) > 0 && libraryCovers(exclusions[0], rel)
 		})
-		if got := f.matches(WithoutGlobs(globInput(glob), exclusions...)); !slices.Equal(got, want) {
+		if got := f.matches(globInput(glob).With(depgraph.ExcludeGlob, exclusions...)); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -97,8 +97,8 @@ func TestWhatGlobsSee(t *testing.T) {
 		{globInput("out/*.js"), "out/a.js"},
 		{globInput("src/{a,local}.js"), "src/a.js src/local.js"},
 		{depgraph.Input{Kind: depgraph.Output, Name: "**/*.log"}, "dist/b.log src/b.log src/keep.log"},
-		{WithoutGlobs(Whole(), "src", "{app,odd}"), ".env.local .gitignore"},
-		{WithoutPaths(globInput("odd/*.txt"), "odd/*.txt"), "odd/a.txt"},
+		{depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, "src", "{app,odd}"), ".env.local .gitignore"},
+		{globInput("odd/*.txt").With(depgraph.ExcludePath, "odd/*.txt"), "odd/a.txt"},
 		{globInput("app/[id]/*"), "app/[id]/p"},
 		{globInput("app/[ij]/*"), "app/i/p"},
 		{globInput("odd/*.txt"), "odd/*.txt odd/a.txt"},

@@ -25,7 +25,7 @@ func (v *View) surveyListing(in depgraph.Input) (Survey, error) {
 
 // SurveyNames returns what a Listing would be if its folder held these names.
 func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
-	f, all, s := parseFilter(in.Filter), v.allIgnored(in.Name), v.scope(in.Name)
+	f, all, s := filterOf(in), v.allIgnored(in.Name), v.scope(in.Name)
 	member := func(rel string, kind stamp.Kind) Reading {
 		return entry{digest: kindDigest(kind)}.reading(depgraph.Input{Kind: depgraph.Entry, Name: rel})
 	}
@@ -44,6 +44,6 @@ func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
 
 // Lists reports whether an entry of this name would show in a listing.
 func (v *View) Lists(in depgraph.Input, name string, isFolder bool) bool {
-	f := parseFilter(in.Filter)
+	f := filterOf(in)
 	return v.allIgnored(in.Name) || !v.Ignored(Join(in.Name, name), isFolder) || !isFolder && f.countsIgnored(name)
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"encoding/binary"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ func (v *View) OnPath(name string) string {
 	if known, ok := v.onPath.Load(name); ok {
 		return known.(string)
 	}
-	abs, _ := exec.LookPath(name)
+	abs, _ := v.env.LookPath(name)
 	if abs != "" {
 		abs, _ = filepath.EvalSymlinks(abs)
 	}
@@ -87,12 +86,10 @@ func namesDigest(names []string) depgraph.Digest {
 	return depgraph.SumFields(append([]string{"folder"}, slices.DeleteFunc(names, func(name string) bool { return name == "__pycache__" })...)...)
 }
 
-const linkOnly = "link"
-
 // LinkTo returns the input for where a link outside the workspace points, whatever lies there.
 func (v *View) LinkTo(abs string) depgraph.Input {
 	in := v.Program(abs)
-	in.Filter = linkOnly
+	in.Qualifier = depgraph.LinkTarget{}
 	return in
 }
 

@@ -41,7 +41,7 @@ func (v *View) Stream(rel string, w io.Writer) error {
 // StreamProgram writes the bytes behind an input of kind Program to w, if it is a file.
 func (v *View) StreamProgram(in depgraph.Input, w io.Writer) error {
 	abs := v.programPath(in.Name)
-	if st, err := stamp.Behind(abs); err != nil || st.Kind != stamp.File || in.Filter == linkOnly {
+	if st, err := stamp.Behind(abs); err != nil || st.Kind != stamp.File || in.Qualifier == (depgraph.LinkTarget{}) {
 		return err
 	}
 	before, err := v.Digest(in)

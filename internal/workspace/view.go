@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -110,7 +109,7 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	}
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat:
-		if e, err = v.file(in.Name); in.Filter == string(e.digest[:]) {
+		if e, err = v.file(in.Name); in.Qualifier != nil && in.Qualifier == (depgraph.Written{Content: e.digest}) {
 			e = entry{}
 		}
 	case depgraph.Region:
@@ -118,7 +117,7 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 		p, e, err = v.place(in.Name, in.Selector)
 		e.digest = p.Digest
 	case depgraph.Program:
-		if in.Filter == linkOnly {
+		if in.Qualifier == (depgraph.LinkTarget{}) {
 			e, err = linkOutside(v.programPath(in.Name))
 		} else {
 			e, err = v.program(in.Name)
@@ -126,21 +125,15 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	case depgraph.Git:
 		e, err = v.gitState(in)
 	case depgraph.Env:
-		if value, set := os.LookupEnv(in.Name); set {
+		if value, set := v.env.Lookup(in.Name); set {
 			e.digest = depgraph.SumFields(in.Name, value)
 		} else if in == Environment() {
-			e.digest = depgraph.SumFields(slices.Sorted(slices.Values(os.Environ()))...)
+			e.digest = depgraph.SumFields(slices.Sorted(slices.Values(v.env))...)
 		}
 	default:
 		err = fmt.Errorf("%s is of a kind that this version does not know", in)
 	}
 	return e.reading(in), err
-}
-
-// Made returns the input for a file that a check looked for and then made. It
-// counts as absent for as long as it is absent or holds what the check put there.
-func Made(rel string, content depgraph.Digest) depgraph.Input {
-	return depgraph.Input{Kind: depgraph.Stat, Name: rel, Filter: string(content[:])}
 }
 
 // Environment is the input that stands for all variables together.

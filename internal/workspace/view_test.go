@@ -112,7 +112,7 @@ func TestCopyHasTheSameDigests(t *testing.T) {
 			t.Errorf("%s differs", name)
 		}
 	}
-	if here.digest(Whole()) != there.digest(Whole()) {
+	if here.digest(depgraph.WholeWorkspace()) != there.digest(depgraph.WholeWorkspace()) {
 		t.Error("the whole workspace differs")
 	}
 }
@@ -166,7 +166,7 @@ func TestIndexSparesReads(t *testing.T) {
 func TestIndexDropsWhatIsGone(t *testing.T) {
 	f := newFixture(t, "removed/a.md=# X\n", "unvisited/b")
 	f.settle()
-	f.digest(Whole())
+	f.digest(depgraph.WholeWorkspace())
 	f.digest(regionInput("removed/a.md", "x"))
 	f = openFixture(t, f.Root(), string(f.Index()))
 	f.ok(os.RemoveAll(f.Absolute("removed")))

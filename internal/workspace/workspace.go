@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"revalidate/internal/environ"
 )
 
 // StoreName is the folder that holds the store by default. It is never an input.
@@ -22,6 +24,7 @@ const StoreName = ".revalidate"
 type Workspace struct {
 	root  string
 	store string // relative path of the store if it lies inside, else empty
+	env   environ.Env
 
 	// epoch counts views. What was confirmed on disk in a view's epoch or later is current for it.
 	epoch   atomic.Uint32
@@ -42,9 +45,9 @@ type Workspace struct {
 	commit *Commit
 }
 
-// Open returns the workspace at root, whose store is the folder store.
+// Open returns the workspace at root, whose store is the folder store. Variables and programs are looked up in env.
 // loadIndex is called once, when first needed, for what [Workspace.Index] last returned.
-func Open(root, store string, loadIndex func() string) (*Workspace, error) {
+func Open(root, store string, env environ.Env, loadIndex func() string) (*Workspace, error) {
 	root, err := filepath.Abs(root)
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
@@ -52,7 +55,7 @@ func Open(root, store string, loadIndex func() string) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", err)
 	}
-	w := &Workspace{root: root}
+	w := &Workspace{root: root, env: env}
 	if physical, err := filepath.EvalSymlinks(store); err == nil {
 		store = physical
 	}
@@ -63,6 +66,9 @@ func Open(root, store string, loadIndex func() string) (*Workspace, error) {
 
 // Root returns the absolute path of the workspace, with links resolved.
 func (w *Workspace) Root() string { return w.root }
+
+// Env returns the variables that the workspace was opened with.
+func (w *Workspace) Env() environ.Env { return w.env }
 
 // Absolute returns the path on disk of a workspace-relative one.
 func (w *Workspace) Absolute(rel string) string {

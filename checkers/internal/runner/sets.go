@@ -17,7 +17,7 @@ type Sets struct{ known sync.Map }
 func (s *Sets) One(inputs []depgraph.Input) *checkers.InputSet {
 	keys := make([]string, len(inputs))
 	for i, in := range inputs {
-		keys[i] = string(rune(in.Kind)) + in.Address() + in.Filter
+		keys[i] = string(rune(in.Kind)) + in.Address() + depgraph.EncodeQualifier(in.Qualifier)
 	}
 	slices.Sort(keys)
 	set, _ := s.known.LoadOrStore(depgraph.SumFields(keys...), &checkers.InputSet{Inputs: inputs})

@@ -13,7 +13,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
-	"revalidate/internal/workspace"
 )
 
 // The sorts of input. Receipts store these letters.
@@ -33,7 +32,7 @@ type Facts struct {
 }
 
 func (f *Facts) input(kind depgraph.Kind, name, selector, sort, detail string) depgraph.Input {
-	return depgraph.Input{Kind: kind, Name: name, Selector: selector, Filter: f.Check + "\x00" + sort + "\x00" + detail}
+	return depgraph.Input{Kind: kind, Name: name, Selector: selector, Qualifier: depgraph.FactKey{Check: f.Check, Key: sort + "\x00" + detail}}
 }
 
 // Top is what loading a module depends on: all but the bodies of its functions, and that it compiles.
@@ -70,8 +69,8 @@ func (f *Facts) Mentions(glob, text string) depgraph.Input {
 func (f *Facts) Close() { f.Parser.stopServing() }
 
 func sortOf(in depgraph.Input) (sort, detail string) {
-	_, rest, _ := strings.Cut(in.Filter, "\x00")
-	sort, detail, _ = strings.Cut(rest, "\x00")
+	key, _ := in.Qualifier.(depgraph.FactKey)
+	sort, detail, _ = strings.Cut(key.Key, "\x00")
 	return sort, detail
 }
 
@@ -183,7 +182,7 @@ func (f *Facts) top(ctx context.Context, w checkers.Workspace, file string) ([]d
 
 // Glob returns the input for a pattern. It skips what git ignores, like any other, and also installed packages.
 func Glob(pattern string) depgraph.Input {
-	return workspace.WithoutGlobs(depgraph.Input{Kind: depgraph.Glob, Name: pattern}, "**/node_modules/**", "**/site-packages/**")
+	return depgraph.Input{Kind: depgraph.Glob, Name: pattern}.With(depgraph.ExcludeGlob, "**/node_modules/**", "**/site-packages/**")
 }
 
 // Match returns the files of a [Glob], in order.

@@ -1,0 +1,80 @@
+package depgraph
+
+import "strings"
+
+// Qualifier says more about an input than its name does. Its type goes with the input's kind:
+//
+//	Glob, Output, Listing      Filter
+//	Stat                       Written
+//	Product                    Built
+//	Tool                       DeclaredBy
+//	Fact, Symbol, Facts        FactKey
+//	Git                        Repository
+//	Program                    LinkTarget
+//
+// Most inputs have none. All these types are comparable, so an [Input] can be the key of a map.
+type Qualifier interface{ encode() string }
+
+// Written marks a file that a check looked for, did not find, and then wrote.
+// The file counts as absent for as long as it is absent or has this content.
+type Written struct{ Content Digest }
+
+// Built says which check left a file behind, and with what content.
+type Built struct {
+	Check   string
+	Content Digest
+}
+
+// DeclaredBy names the check that lists a tool's command.
+type DeclaredBy struct{ Check string }
+
+// FactKey names the check whose checker digests an input. Only that checker reads the Key.
+type FactKey struct{ Check, Key string }
+
+// Repository names the folder of a git repository that lies inside the workspace.
+type Repository struct{ Dir string }
+
+// LinkTarget stands for where a link points, whatever lies there.
+type LinkTarget struct{}
+
+// The encodings below are stored, and receipt ids are made from them, so they never change.
+
+func (q Written) encode() string    { return string(q.Content[:]) }
+func (q Built) encode() string      { return q.Check + "\x00" + string(q.Content[:]) }
+func (q DeclaredBy) encode() string { return q.Check }
+func (q FactKey) encode() string    { return q.Check + "\x00" + q.Key }
+func (q Repository) encode() string { return q.Dir }
+func (LinkTarget) encode() string   { return "link" }
+
+// EncodeQualifier returns the stored form of a qualifier. That of none is empty.
+func EncodeQualifier(q Qualifier) string {
+	if q == nil {
+		return ""
+	}
+	return q.encode()
+}
+
+// DecodeQualifier undoes [EncodeQualifier]. It reports false if an input of this kind cannot have such a qualifier.
+func DecodeQualifier(kind Kind, stored string) (Qualifier, bool) {
+	if stored == "" {
+		return nil, true
+	}
+	check, rest, hasCheck := strings.Cut(stored, "\x00")
+	switch {
+	case kind == Glob, kind == Output, kind == Listing:
+		return Filter{stored}, true
+	case kind == Stat && len(stored) == len(Digest{}):
+		return Written{Digest([]byte(stored))}, true
+	case kind == Product && len(rest) == len(Digest{}):
+		return Built{check, Digest([]byte(rest))}, true
+	case kind == Tool:
+		return DeclaredBy{stored}, true
+	case kind.OfChecker() && hasCheck:
+		return FactKey{check, rest}, true
+	case kind == Git:
+		return Repository{stored}, true
+	case kind == Program && stored == (LinkTarget{}).encode():
+		return LinkTarget{}, true
+	}
+	return nil, false
+}

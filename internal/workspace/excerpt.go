@@ -1,0 +1,109 @@
+package workspace
+
+import (
+	"errors"
+	"io"
+	"path"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region"
+)
+
+// ErrMissing returns the error for an input that matches nothing.
+func (v *View) ErrMissing(in depgraph.Input) error {
+	return &depgraph.MissingError{Input: in.String(), Message: v.Missing(in)}
+}
+
+// Find returns a region, or a whole file as one, with its document.
+func (v *View) Find(in depgraph.Input) (*region.Document, region.Region, error) {
+	doc, err := v.Document(in.Name)
+	if err != nil {
+		return nil, region.Region{}, err
+	}
+	r, err := doc.Find(in.Selector)
+	if _, missing := errors.AsType[*region.NotFoundError](err); missing {
+		err = v.ErrMissing(in)
+	} else if err != nil {
+		err = InFile(in.Name, err)
+	}
+	return doc, r, err
+}
+
+// Text returns the text of a file or region.
+func (v *View) Text(in depgraph.Input) ([]byte, error) {
+	if in.Selector == "" && !region.IsOffice(in.Name) {
+		data, err := v.Content(in.Name)
+		if text, notText := region.Decode(data); notText == nil {
+			return text, err
+		}
+		return data, err
+	}
+	doc, r, err := v.Find(in)
+	if err != nil {
+		return nil, err
+	}
+	return doc.Text(r), nil
+}
+
+// TextAt returns the text of all that an address or a glob names.
+func (v *View) TextAt(address string) ([]byte, error) {
+	in := v.Resolve(address)
+	if digest, err := v.Digest(in); err != nil {
+		return nil, err
+	} else if digest.Absent() {
+		return nil, v.ErrMissing(in)
+	}
+	matches, err := v.Matches(in)
+	var text []byte
+	for _, m := range matches {
+		more, err := v.Text(m)
+		if err != nil {
+			return nil, err
+		}
+		text = append(text, more...)
+	}
+	return text, err
+}
+
+// Excerpt is a file or region on its own.
+type Excerpt struct {
+	Text []byte // as plain text
+	Part []byte // in its file's format
+	// Extension is that of Part's format, with its dot.
+	Extension string
+	// FirstLine is the line of its file on which it begins, or 0 if the format has no lines.
+	FirstLine int
+}
+
+// Excerpt returns the content of a file or region.
+func (v *View) Excerpt(in depgraph.Input) (Excerpt, error) {
+	text, err := v.Text(in)
+	if err != nil {
+		return Excerpt{}, err
+	}
+	e := Excerpt{Text: text, Extension: path.Ext(in.Name)}
+	if in.Selector == "" {
+		if e.Part, err = v.Content(in.Name); !region.IsBinary(in.Name) {
+			e.FirstLine = 1
+		}
+		return e, err
+	}
+	doc, r, err := v.Find(in)
+	if err != nil {
+		return e, err
+	}
+	e.FirstLine = r.StartLine
+	if e.Part, e.Extension, err = doc.Cut(r); err != nil {
+		return e, InFile(in.Name, err)
+	}
+	return e, nil
+}
+
+// StreamRegion writes the bytes that identify a region's content to w, and returns its first line.
+func (v *View) StreamRegion(in depgraph.Input, w io.Writer) (line int, err error) {
+	doc, r, err := v.Find(in)
+	if err == nil {
+		doc.Identify(w, r)
+	}
+	return r.StartLine, err
+}
