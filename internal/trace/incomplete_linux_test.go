@@ -113,6 +113,11 @@ func TestWithoutPrivileges(t *testing.T) {
 	root := workspace(t, fmt.Sprintf("cp %s owner; cp %s probe; : >a; : >locked; chmod -R a+rX . ..; chmod a-w locked", self, probeProgram(t)))
 	su, _ := exec.LookPath("su")
 	su, _ = filepath.EvalSymlinks(su)
+	// The unprivileged user gets the group of "/", which may be closed to all others (mode 0750).
+	var top syscall.Stat_t
+	if err := syscall.Stat("/", &top); err != nil {
+		t.Fatal(err)
+	}
 	for script, want := range map[string][]string{
 		": <a":                     {`hindered=false incomplete=""`, "a:R"},
 		"(: >locked) || : <locked": {`hindered=false incomplete=""`, "locked:SR\n"},
@@ -122,7 +127,7 @@ func TestWithoutPrivileges(t *testing.T) {
 		cmd := exec.Command("./owner", "own", script)
 		cmd.Dir, cmd.Env = root, []string{"PATH=/usr/bin:/bin"}
 		if os.Getuid() == 0 {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: top.Gid}}
 		}
 		out, err := cmd.Output()
 		if err != nil || !strings.HasPrefix(string(out), "exit=0 "+want[0]) || !strings.Contains(string(out), want[1]) {
