@@ -41,7 +41,7 @@ func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Re
 func endGroup(leader int) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		err := syscall.Kill(-leader, signal)
-		for start := time.Now(); err == nil && time.Since(start) < grace; {
+		for start := time.Now(); err == nil && time.Since(start) < termTimeout; {
 			time.Sleep(2 * time.Millisecond)
 			err = syscall.Kill(-leader, syscall.SIGCONT)
 		}

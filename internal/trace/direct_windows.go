@@ -13,7 +13,7 @@ import (
 )
 
 // runDirect runs cmd in a job object, which its descendants cannot leave and
-// which Windows ends if we die. It starts suspended, so that none is born outside.
+// which Windows ends if we die. It starts suspended, so that it starts no child before it is in the job.
 func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {

@@ -14,29 +14,29 @@ import (
 	"revalidate/internal/stamp"
 )
 
-// loading is what the kernel opens, unseen, to run a program.
-type loading struct {
+// executable names the other files that the kernel opens, without a system call, to run a program.
+type executable struct {
 	of          stamp.Stamp
 	interpreter string // from a #! line
 	loader      string // from an ELF header
 }
 
-// mostInterpreters is the kernel's limit on scripts that interpret scripts.
-const mostInterpreters = 5
+// maxInterpreters is the kernel's limit on scripts that interpret scripts.
+const maxInterpreters = 5
 
 func (t *tracer) execute(n *node, argv uint64) {
-	if n != nil && filepath.Base(n.path) == "git" && t.isVersionStamp(argv) {
-		t.stampers.add(t.thread)
+	if n != nil && filepath.Base(n.Path) == "git" && t.isVersionStamp(argv) {
+		t.versionGits.add(t.thread)
 		return
 	}
-	for range mostInterpreters + 1 {
+	for range maxInterpreters + 1 {
 		if n == nil || n.now.Kind != stamp.File {
 			t.look(n, Stat)
 			return
 		}
 		t.look(n, Exec)
-		if n.program == nil || n.program.of != n.now || n.changed != 0 {
-			n.program = readLoading(n)
+		if n.program == nil || n.program.of != n.now || n.Changed != 0 {
+			n.program = readExecutable(n)
 		}
 		if n.program.interpreter == "" {
 			t.checkPrivileges(n)
@@ -49,9 +49,9 @@ func (t *tracer) execute(n *node, argv uint64) {
 	}
 }
 
-func readLoading(n *node) *loading {
-	l := &loading{of: n.now}
-	fd, err := unix.Open(n.path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+func readExecutable(n *node) *executable {
+	l := &executable{of: n.now}
+	fd, err := unix.Open(n.Path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return l
 	}
@@ -83,22 +83,22 @@ func readLoading(n *node) *loading {
 // checkPrivileges notes a program that would gain privileges if it were not traced.
 func (t *tracer) checkPrivileges(n *node) {
 	var st unix.Stat_t
-	if !t.unprivileged || unix.Stat(n.path, &st) != nil {
+	if !t.unprivileged || unix.Stat(n.Path, &st) != nil {
 		return
 	}
 	differs := func(field string, id uint32) bool {
 		ids := procField(procPath(t.thread, "status"), field)
 		return len(ids) < 2 || ids[1] != strconv.Itoa(int(id))
 	}
-	_, noCapabilities := unix.Getxattr(n.path, "security.capability", nil)
+	_, noCapabilities := unix.Getxattr(n.Path, "security.capability", nil)
 	if st.Mode&unix.S_ISUID != 0 && differs("Uid", st.Uid) ||
 		st.Mode&unix.S_ISGID != 0 && differs("Gid", st.Gid) ||
 		noCapabilities == nil && differs("Uid", 0) {
-		t.hinder("it runs " + n.path + ", which loses its privileges when traced")
+		t.markInterference("it runs " + n.Path + ", which loses its privileges when traced")
 	}
 }
 
-// searchedPath notes the places where we looked in vain for the command's own program.
+// searchedPath records the folders on PATH in which the command's own program was not found.
 func (t *tracer) searchedPath(name, found string) {
 	if strings.Contains(name, "/") {
 		return

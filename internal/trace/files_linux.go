@@ -18,7 +18,7 @@ import (
 
 // mayWrite says whether permissions let the tree change a file, or a folder's entries.
 func mayWrite(n *node) bool {
-	return !n.inside || unix.Access(n.path, unix.W_OK) == nil
+	return !n.inside || unix.Access(n.Path, unix.W_OK) == nil
 }
 
 // needsFolder notes that writing to n works only if its folder is there.
@@ -30,12 +30,12 @@ func (t *tracer) needsFolder(n *node) {
 // mayCreate says whether a new entry can be made at n.
 func (t *tracer) mayCreate(n *node) bool {
 	t.needsFolder(n)
-	// Another thread's mkdir, which we have let go on, may get there before this call does.
-	underWay := n.parent.now.Kind == stamp.Absent && n.parent.changed&Write != 0
+	// Another thread's mkdir, which we have let continue, may finish before this call does.
+	underWay := n.parent.now.Kind == stamp.Absent && n.parent.Changed&Write != 0
 	return underWay || n.parent.now.Kind == stamp.Folder && mayWrite(n.parent)
 }
 
-// exists looks afresh, since a decision on a change must not rest on an old look.
+// exists reports whether the path is there. It uses a fresh stamp, since an old one must not decide whether a change works.
 func (t *tracer) exists(n *node) bool {
 	if !n.inside {
 		t.refresh(n)
@@ -65,7 +65,7 @@ func (t *tracer) open(dir int, address, flags uint64, confined bool) {
 		if reads {
 			t.look(n, Stat)
 		}
-		t.amend(n)
+		t.modify(n)
 	case n.now.Kind == stamp.Special && !exclusive:
 		t.openSpecial(n)
 	case n.now.Kind != stamp.File || exclusive || writes && !mayWrite(n):
@@ -77,20 +77,20 @@ func (t *tracer) open(dir int, address, flags uint64, confined bool) {
 			t.look(n, Read)
 		}
 		if writes {
-			t.amend(n)
+			t.modify(n)
 		}
 	}
 }
 
-// openSpecial notes a named pipe that the tree did not make: someone else is at
-// its other end. The pipe of an outer make carries only leave to run a job.
+// openSpecial marks the trace incomplete for a named pipe that the tree did not make, since another process is at its
+// other end. The jobserver pipe of an outer make is exempt: it carries only permission to run a job.
 func (t *tracer) openSpecial(n *node) {
 	t.look(n, Stat)
-	if n.replaced || strings.HasPrefix(filepath.Base(n.path), "GMfifo") {
+	if n.Replaced || strings.HasPrefix(filepath.Base(n.Path), "GMfifo") {
 		return
 	}
-	if info, err := os.Lstat(n.path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		t.miss("it talks to another process through the pipe " + n.path)
+	if info, err := os.Lstat(n.Path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		t.markIncomplete("it talks to another process through the pipe " + n.Path)
 	}
 }
 
@@ -101,7 +101,7 @@ func (t *tracer) truncate(n *node, size uint64) {
 	case size == 0:
 		t.replace(n)
 	default:
-		t.amend(n)
+		t.modify(n)
 	}
 }
 
@@ -131,12 +131,12 @@ func (t *tracer) remove(n *node, folder bool) {
 	switch {
 	case n == nil || !t.exists(n) || (n.now.Kind == stamp.Folder) != folder || !mayWrite(n.parent):
 		t.look(n, Stat)
-	case folder && !isEmpty(n.path):
+	case folder && !isEmpty(n.Path):
 		t.look(n, Stat)
 		t.list(n)
 	default:
 		t.replace(n)
-		n.unsettled = true
+		n.removed = true
 	}
 }
 
@@ -157,15 +157,15 @@ func (t *tracer) rename(from, to *node, flags uint64) {
 		return
 	}
 	for _, n := range []*node{from, to} {
-		if strings.HasPrefix(t.watch.Root+"/", n.path+"/") {
-			t.miss("it moves the workspace itself")
+		if strings.HasPrefix(t.watch.Root+"/", n.Path+"/") {
+			t.markIncomplete("it moves the workspace itself")
 			return
 		}
 	}
 	var ends []*node
-	t.carry(from, to, &ends)
+	t.recordMove(from, to, &ends)
 	if flags&unix.RENAME_EXCHANGE != 0 {
-		t.carry(to, from, &ends)
+		t.recordMove(to, from, &ends)
 	}
 	for _, n := range ends {
 		t.replace(n)
@@ -177,7 +177,7 @@ func (t *tracer) rename(from, to *node, flags uint64) {
 func (t *tracer) mayRename(from, to *node, flags uint64) bool {
 	there, taken := t.exists(from), t.exists(to)
 	switch {
-	case !there || from == to || !mayWrite(from.parent) || !t.mayCreate(to) || strings.HasPrefix(to.path, from.path+"/"):
+	case !there || from == to || !mayWrite(from.parent) || !t.mayCreate(to) || strings.HasPrefix(to.Path, from.Path+"/"):
 		return false
 	case flags&unix.RENAME_EXCHANGE != 0:
 		return taken
@@ -186,13 +186,13 @@ func (t *tracer) mayRename(from, to *node, flags uint64) bool {
 	case flags&unix.RENAME_NOREPLACE != 0:
 		return false
 	case to.now.Kind == stamp.Folder:
-		return from.now.Kind == stamp.Folder && isEmpty(to.path)
+		return from.now.Kind == stamp.Folder && isEmpty(to.Path)
 	}
 	return from.now.Kind != stamp.Folder
 }
 
-// carry notes that all of from will be seen under another name, and collects the paths that change.
-func (t *tracer) carry(from, to *node, ends *[]*node) {
+// recordMove records that all of from is read, as it will be seen under another name, and collects the paths that change.
+func (t *tracer) recordMove(from, to *node, ends *[]*node) {
 	t.look(from, Read)
 	*ends = append(*ends, from, to)
 	if from.now.Kind != stamp.Folder || !from.inside && !to.inside {
@@ -203,7 +203,7 @@ func (t *tracer) carry(from, to *node, ends *[]*node) {
 		source, target := t.child(from, e.Name()), t.child(to, e.Name())
 		t.refresh(source)
 		t.refresh(target)
-		t.carry(source, target, ends)
+		t.recordMove(source, target, ends)
 	}
 }
 

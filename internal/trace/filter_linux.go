@@ -22,9 +22,9 @@ const (
 // lastKnownCall is the highest call number that the tables were checked against.
 const lastKnownCall = unix.SYS_RSEQ_SLICE_YIELD
 
-// keeperMark, in an argument that seccomp ignores, tells an outer supervisor
-// that the caller is a keeper, whose owner copes with being refused.
-const keeperMark = 0x72766b70
+// launcherMark is passed in an argument that seccomp ignores. It tells an outer supervisor that
+// the caller is a launcher, whose parent falls back to an untraced run if the filter is refused.
+const launcherMark = 0x72766b70
 
 type program = []unix.SockFilter
 
@@ -60,8 +60,8 @@ func ifSignal(arg int, signals ...syscall.Signal) program {
 	return append(p, allow, notify)
 }
 
-// buildFilter notifies of the calls that have a rule, and of those it cannot
-// know. The kernel remembers which numbers always pass, and skips the filter for them.
+// buildFilter returns a filter that notifies the supervisor of calls that have a rule, and of unknown
+// calls. The kernel remembers which numbers always pass, and skips the filter for them.
 func buildFilter() program {
 	p := program{
 		load(archOffset), jump(unix.BPF_JEQ, nativeArch, 1, 0), notify,
@@ -80,15 +80,15 @@ func buildFilter() program {
 	return append(p, allow)
 }
 
-// installFilter binds the calling thread and all that it starts. Without
-// CAP_SYS_ADMIN that takes giving up the gaining of privileges.
+// installFilter applies the filter to the calling thread and all that it starts. Without
+// CAP_SYS_ADMIN that requires no_new_privs, under which set-user-ID programs gain nothing.
 func installFilter() (listener int, unprivileged bool, errno syscall.Errno) {
 	filter := buildFilter()
 	defer runtime.KeepAlive(filter)
 	prog := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	for {
-		fd, _, errno := unix.Syscall6(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)), keeperMark, 0, 0)
+		fd, _, errno := unix.Syscall6(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)), launcherMark, 0, 0)
 		switch {
 		case errno == unix.EINVAL && flags&unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV != 0:
 			flags &^= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV // new in Linux 5.19
@@ -101,6 +101,6 @@ func installFilter() (listener int, unprivileged bool, errno syscall.Errno) {
 	}
 }
 
-// markExit is the one filtered call that a keeper makes itself. It tells the
-// supervisor that the command has exited, and closes the count of its calls.
+// markExit is the one filtered call that a launcher makes itself. It tells the
+// supervisor that the command has exited, which ends the counting of its calls.
 func markExit() { _, _, _ = unix.Syscall(unix.SYS_CHDIR, 0, 0, 0) }

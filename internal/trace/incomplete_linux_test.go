@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-func TestWorkThatMayGoUnseen(t *testing.T) {
+func TestIncompleteTraces(t *testing.T) {
 	listen := func(network, address string) net.Listener {
 		l, err := net.Listen(network, address)
 		if err != nil {
@@ -85,7 +85,7 @@ func TestThirtyTwoBitProgram(t *testing.T) {
 	}
 }
 
-func TestRefusedListenerHinders(t *testing.T) {
+func TestRefusedListenerCountsAsInterference(t *testing.T) {
 	if r := traced(t, workspace(t, ":"), "! probe listener"); !r.Hindered || !strings.Contains(r.Incomplete, "seccomp") {
 		t.Errorf("hindered %t, incomplete %q", r.Hindered, r.Incomplete)
 	}
@@ -147,7 +147,7 @@ func TestChildrenExitingDisturbNoShell(t *testing.T) {
 	}
 }
 
-func TestInterruptedCallsAreOwnedUpTo(t *testing.T) {
+func TestInterruptedCallsAreReported(t *testing.T) {
 	need(t, "python3")
 	const program = `python3 -c '
 import os, signal

@@ -3,106 +3,94 @@
 package trace
 
 import (
+	"cmp"
 	"encoding/binary"
-	"io"
-	"strconv"
-	"strings"
+	"errors"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"revalidate/internal/wire"
 )
 
 var native = binary.NativeEndian
 
-// job is a command on its way to a keeper. Its output pipe travels beside it.
+// job is a command that is sent to a launcher. The pipe for its output is passed along as a descriptor.
 type job struct {
 	path, dir string
 	args, env []string
 	linger    bool
 }
 
-// encode gives the job's length, then its fields with NULs between them.
-func (j job) encode() ([]byte, error) {
-	header := []string{j.path, j.dir, strconv.FormatBool(j.linger), strconv.Itoa(len(j.args))}
-	data := make([]byte, 4, 4096)
-	for _, fields := range [][]string{header, j.args, j.env} {
-		for _, field := range fields {
-			if strings.IndexByte(field, 0) >= 0 {
-				return nil, unix.EINVAL
-			}
-			data = append(append(data, field...), 0)
-		}
-	}
-	native.PutUint32(data, uint32(len(data)-4))
-	return data, nil
+// encode returns the job's length in four bytes, followed by its fields.
+func (j job) encode() []byte {
+	w := make(wire.Writer, 4, 4096)
+	w.String(j.path)
+	w.String(j.dir)
+	w.Strings(j.args)
+	w.Strings(j.env)
+	w.Bool(j.linger)
+	native.PutUint32(w, uint32(len(w)-4))
+	return w
 }
 
 // receiveJob returns the next job and its output pipe.
-func receiveJob(socket int) (job, int, error) {
+func receiveJob(socket int) (j job, sink int, err error) {
 	var size [4]byte
-	n, sink, err := receiveWithFile(socket, size[:])
-	if err != nil || n < len(size) {
-		return job{}, -1, io.ErrUnexpectedEOF
+	if sink, err = receiveWithFile(socket, size[:]); err != nil {
+		return j, -1, err
 	}
 	data := make([]byte, native.Uint32(size[:]))
-	if n, _, err := receiveWithFile(socket, data); err != nil || n < len(data) {
-		return job{}, -1, io.ErrUnexpectedEOF
-	}
-	fields := strings.Split(string(data[:len(data)-1]), "\x00")
-	count, err := strconv.Atoi(fields[3])
-	j := job{path: fields[0], dir: fields[1], linger: fields[2] == "true", args: fields[4 : 4+count], env: fields[4+count:]}
-	return j, sink, err
+	_, err = receiveWithFile(socket, data)
+	r := wire.NewReader(string(data))
+	return job{r.String(), r.String(), r.Strings(), r.Strings(), r.Bool()}, sink, err
 }
 
-// receiveWithFile fills data from a blocking socket. The file is -1 if none came.
-func receiveWithFile(socket int, data []byte) (n, file int, err error) {
+// receiveWithFile fills data from a blocking socket, and returns the descriptor that came with it, or -1.
+func receiveWithFile(socket int, data []byte) (file int, err error) {
 	var control [32]byte
-	file = -1
-	for n < len(data) {
-		got, size, _, _, err := unix.Recvmsg(socket, data[n:], control[:], unix.MSG_CMSG_CLOEXEC)
+	for file = -1; len(data) > 0; {
+		n, size, _, _, err := unix.Recvmsg(socket, data, control[:], unix.MSG_CMSG_CLOEXEC)
 		if err == unix.EINTR {
 			continue
 		}
-		if err != nil || got == 0 {
-			return n, file, err
+		if err != nil || n == 0 {
+			return file, cmp.Or(err, errLauncherLost)
 		}
-		if n += got; size >= unix.CmsgLen(4) {
+		if data = data[n:]; size >= unix.CmsgLen(4) {
 			file = int(native.Uint32(control[unix.CmsgLen(0):]))
 		}
 	}
-	return n, file, nil
+	return file, nil
 }
 
-// report is what a keeper answers: once when it is ready, once when a command
-// exits, and once more when that command's leftovers have gone.
+var errLauncherLost = errors.New("the process that starts commands was killed")
+
+// report is what a launcher sends: once when it is ready, once when a command exits, and once more
+// when the processes that the command left behind have ended. Its fields are exported for encoding/binary.
 type report struct {
-	errno     syscall.Errno // why it could not get ready, or start the command
-	status    syscall.WaitStatus
-	leftovers bool
-	// unprivileged, in the first report, says that tracing made set-user-ID bits void.
-	unprivileged bool
+	Errno     uint32 // why the launcher could not be set up, or could not start the command
+	Status    syscall.WaitStatus
+	Leftovers bool // some of the command's processes are still running
+	// Unprivileged, in the first report, says that set-user-ID bits have no effect under the filter.
+	Unprivileged bool
 }
-
-const reportSize = 10
 
 func (r report) encode() []byte {
-	data := make([]byte, reportSize)
-	native.PutUint32(data, uint32(r.errno))
-	native.PutUint32(data[4:], uint32(r.status))
-	if r.leftovers {
-		data[8] = 1
-	}
-	if r.unprivileged {
-		data[9] = 1
-	}
+	data, _ := binary.Append(nil, native, r) // a struct of fixed size always encodes
 	return data
 }
 
-func decodeReport(data [reportSize]byte) report {
-	return report{
-		errno:        syscall.Errno(native.Uint32(data[:])),
-		status:       syscall.WaitStatus(native.Uint32(data[4:])),
-		leftovers:    data[8] == 1,
-		unprivileged: data[9] == 1,
+func closeFile(fd int) { _ = unix.Close(fd) }
+
+const forever = -1
+
+// poll waits up to timeout milliseconds for events on a descriptor, and returns those that occurred.
+func poll(fd int, events int16, timeout int) int16 {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	for {
+		if _, err := unix.Poll(fds, timeout); err != unix.EINTR {
+			return fds[0].Revents
+		}
 	}
 }

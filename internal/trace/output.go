@@ -10,11 +10,11 @@ import (
 	"revalidate/internal/alarm"
 )
 
-// kept is how much is kept of each end of a command's output.
-const kept = 1 << 20
+// clipSize is how much is kept of each end of a command's output.
+const clipSize = 1 << 20
 
-// Clip keeps the head and tail of what is written to it, and the alarming lines
-// between them. It grows with its content, so a quiet command costs next to nothing.
+// Clip keeps the head and tail of what is written to it, and the lines between them that
+// look like failures. It grows with its content, so a quiet command costs next to nothing.
 type Clip struct {
 	mu      sync.Mutex
 	head    []byte
@@ -30,16 +30,16 @@ func (c *Clip) Write(p []byte) (int, error) {
 	c.total += int64(len(p))
 	rest := fill(&c.tail, fill(&c.head, p))
 	for len(rest) > 0 {
-		c.between.Add(c.tail[c.next:min(kept, c.next+len(rest))])
+		c.between.Add(c.tail[c.next:min(clipSize, c.next+len(rest))])
 		n := copy(c.tail[c.next:], rest)
-		c.next, rest = (c.next+n)%kept, rest[n:]
+		c.next, rest = (c.next+n)%clipSize, rest[n:]
 	}
 	return len(p), nil
 }
 
 // fill appends as much of p as fits, and returns the rest.
 func fill(part *[]byte, p []byte) []byte {
-	n := min(len(p), kept-len(*part))
+	n := min(len(p), clipSize-len(*part))
 	*part = append(*part, p[:n]...)
 	return p[n:]
 }
@@ -49,7 +49,7 @@ func (c *Clip) Bytes() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	all := slices.Clip(c.head)
-	if cut := c.total - 2*kept; cut > 0 {
+	if cut := c.total - 2*clipSize; cut > 0 {
 		all = fmt.Appendf(all, "\n[%d bytes of output cut]\n%s", cut-int64(len(c.between.Lines())), c.between.Lines())
 	}
 	return append(append(all, c.tail[c.next:]...), c.tail[:c.next]...)
@@ -62,8 +62,6 @@ type capture struct {
 	done         chan struct{}
 }
 
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
 func newCapture() (*capture, error) {
 	source, sink, err := os.Pipe()
 	if err != nil {
@@ -72,28 +70,16 @@ func newCapture() (*capture, error) {
 	c := &capture{sink: sink, source: source, done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		c.copyFrom(source)
+		_, _ = io.Copy(&c.clip, source) // an error ends the output
 	}()
 	return c, nil
-}
-
-func (c *capture) copyFrom(r io.Reader) {
-	buffer := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
-	for {
-		n, err := r.Read(buffer[:])
-		_, _ = c.clip.Write(buffer[:n])
-		if err != nil {
-			return
-		}
-	}
 }
 
 // finish returns all that has been written so far. It does not wait for the
 // end of the pipe, which a process outside the tree may be holding open.
 func (c *capture) finish(linger bool) []byte {
 	_ = c.sink.Close()
-	c.catchUp()
+	c.drain()
 	output := c.clip.Bytes()
 	go func() {
 		if linger {

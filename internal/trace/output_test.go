@@ -10,8 +10,8 @@ import (
 
 func TestClipKeepsBothEnds(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
-	for _, size := range []int{0, 1, kept, kept + 1, 2 * kept, 2*kept + 1, 5*kept + 17} {
-		for _, step := range []int{1000, 3 * kept} {
+	for _, size := range []int{0, 1, clipSize, clipSize + 1, 2 * clipSize, 2*clipSize + 1, 5*clipSize + 17} {
+		for _, step := range []int{1000, 3 * clipSize} {
 			data := make([]byte, size)
 			_, _ = random.Read(data)
 			for i, b := range data {
@@ -22,13 +22,13 @@ func TestClipKeepsBothEnds(t *testing.T) {
 				_, _ = c.Write(part)
 			}
 			want := data
-			if size > 2*kept {
-				want = slices.Concat(data[:kept], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", size-2*kept), data[size-kept:])
+			if size > 2*clipSize {
+				want = slices.Concat(data[:clipSize], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", size-2*clipSize), data[size-clipSize:])
 			}
 			if !bytes.Equal(c.Bytes(), want) {
 				t.Errorf("%d bytes in steps of %d came out wrong", size, step)
 			}
-			if held := cap(c.head) + cap(c.tail); held > min(3*kept, 2*size+64) {
+			if held := cap(c.head) + cap(c.tail); held > min(3*clipSize, 2*size+64) {
 				t.Errorf("%d bytes take %d of memory", size, held)
 			}
 		}
@@ -36,11 +36,11 @@ func TestClipKeepsBothEnds(t *testing.T) {
 }
 
 func TestClipKeepsAFailureFromTheMiddle(t *testing.T) {
-	noise, failure := bytes.Repeat([]byte("working\n"), kept/4), []byte("FAIL: want 2, got 3\n")
+	noise, failure := bytes.Repeat([]byte("working\n"), clipSize/4), []byte("FAIL: want 2, got 3\n")
 	var c Clip
 	_, _ = c.Write(slices.Concat(noise, failure, noise))
-	want := slices.Concat(noise[:kept], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", 2*kept), failure, noise[:kept])
+	want := slices.Concat(noise[:clipSize], fmt.Appendf(nil, "\n[%d bytes of output cut]\n", 2*clipSize), failure, noise[:clipSize])
 	if got := c.Bytes(); !bytes.Equal(got, want) {
-		t.Errorf("between the ends is %q", got[kept:len(got)-kept])
+		t.Errorf("between the ends is %q", got[clipSize:len(got)-clipSize])
 	}
 }

@@ -8,21 +8,21 @@ import (
 	"time"
 )
 
-// catchUp stops the copying and takes in what is still in the pipe. No pipe
-// holds more than kept, so a writer that never pauses cannot detain it.
-func (c *capture) catchUp() {
+// drain stops the copying and reads what is still in the pipe. It reads at most clipSize,
+// which no pipe exceeds, so a process that never stops writing cannot delay it.
+func (c *capture) drain() {
 	_ = c.source.SetReadDeadline(time.Unix(1, 0))
 	<-c.done
 	_ = c.source.SetReadDeadline(time.Time{})
 	if conn, err := c.source.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { c.copyFrom(io.LimitReader(pending(fd), kept)) })
+		_ = conn.Control(func(fd uintptr) { _, _ = io.Copy(&c.clip, io.LimitReader(nonBlockingPipe(fd), clipSize)) })
 	}
 }
 
-// pending reads a non-blocking pipe, and ends where it would have to wait.
-type pending int
+// nonBlockingPipe is a reader that reports the end of the file where it would have to wait.
+type nonBlockingPipe int
 
-func (fd pending) Read(p []byte) (int, error) {
+func (fd nonBlockingPipe) Read(p []byte) (int, error) {
 	if n, _ := syscall.Read(int(fd), p); n > 0 {
 		return n, nil
 	}

@@ -2,11 +2,11 @@ package trace
 
 import "time"
 
-// catchUp gives the copying time to empty the pipe. Pipes have no deadlines
+// drain gives the copying time to empty the pipe. Pipes have no deadlines
 // here, so it cannot be stopped while a lingering process holds the other end.
-func (c *capture) catchUp() {
+func (c *capture) drain() {
 	select {
 	case <-c.done:
-	case <-time.After(grace):
+	case <-time.After(termTimeout):
 	}
 }

@@ -9,13 +9,12 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 )
 
-// process is a line of the process table. Its id and birth together never recur.
+// process is an entry of the process table. Its id and start time together never recur.
 type process struct {
 	id, parent, session int
-	birth               string
+	started             string
 	dead                bool
 }
 
@@ -28,44 +27,35 @@ func readProcess(pid int) (process, bool) {
 	if err != nil || len(fields) < 20 {
 		return process{}, false
 	}
-	p := process{id: pid, birth: fields[19], dead: fields[0] == "Z" && fields[17] == "1"}
+	p := process{id: pid, started: fields[19], dead: fields[0] == "Z" && fields[17] == "1"}
 	p.parent, _ = strconv.Atoi(fields[1])
 	p.session, _ = strconv.Atoi(fields[3])
 	return p, true
 }
 
-func allProcesses() []process {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = proc.Close() }()
-	names, _ := proc.Readdirnames(0)
-	var all []process
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			if p, ok := readProcess(pid); ok {
-				all = append(all, p)
-			}
-		}
-	}
-	return all
-}
-
-// descendants lists the living processes beneath a keeper, parents first.
-// Those in its session count too: they are what is left to find once it has died.
-func descendants(keeper int) []process {
+// descendants lists the living processes under a launcher, parents first. Those in
+// its session count too, since the session is the only way to find them once the launcher has died.
+func descendants(launcher int) []process {
 	var found []process
 	children := map[int][]process{}
-	for _, p := range allProcesses() {
+	entries, _ := os.ReadDir("/proc")
+	for _, e := range entries {
+		pid, err := strconv.Atoi(e.Name())
+		if err != nil {
+			continue
+		}
+		p, ok := readProcess(pid)
+		if !ok {
+			continue
+		}
 		children[p.parent] = append(children[p.parent], p)
-		if p.id != keeper && (p.parent == keeper || p.session == keeper) {
+		if p.id != launcher && (p.parent == launcher || p.session == launcher) {
 			found = append(found, p)
 		}
 	}
 	for i := 0; i < len(found); i++ {
 		for _, child := range children[found[i].id] {
-			if child.session != keeper {
+			if child.session != launcher {
 				found = append(found, child)
 			}
 		}
@@ -74,46 +64,54 @@ func descendants(keeper int) []process {
 	return slices.DeleteFunc(found, func(p process) bool { return p.dead })
 }
 
-// signal takes a handle before it checks the birth, so a reused id is never hit.
+// signal opens a handle before it checks the start time, so it never hits another process that has reused the id.
 func (p process) signal(signals ...syscall.Signal) {
 	handle, err := os.FindProcess(p.id)
 	if err != nil {
 		return
 	}
 	defer func() { _ = handle.Release() }()
-	if now, ok := readProcess(p.id); ok && now.birth == p.birth {
+	if now, ok := readProcess(p.id); ok && now.started == p.started {
 		for _, signal := range signals {
 			_ = handle.Signal(signal)
 		}
 	}
 }
 
-// endTree signals all that is beneath a keeper until gone is closed, and says whether
-// that happened in time. TERM goes out once, sparing what handlers start to tidy up.
-func endTree(keeper int, gently bool, gone <-chan struct{}) bool {
-	wait := func(d time.Duration) bool {
-		select {
-		case <-gone:
-			return true
-		case <-time.After(d):
+// signalTree signals the processes under a launcher, and reports whether there were any.
+func signalTree(launcher int, signals ...syscall.Signal) bool {
+	tree := descendants(launcher)
+	for _, p := range tree {
+		p.signal(signals...)
+	}
+	return len(tree) > 0
+}
+
+// treeAsleep reports whether every thread under a launcher is sleeping. A tree that changes while it is read counts as awake.
+func treeAsleep(launcher int) bool {
+	tree := []int{launcher}
+	for i := 0; i < len(tree); i++ {
+		threads, err := os.ReadDir(procPath(tree[i], "task"))
+		if err != nil {
 			return false
 		}
-	}
-	if gently {
-		for _, p := range descendants(keeper) {
-			p.signal(syscall.SIGTERM, syscall.SIGCONT)
-		}
-		if wait(grace) {
-			return true
-		}
-	}
-	for start := time.Now(); time.Since(start) < patience; {
-		for _, p := range descendants(keeper) {
-			p.signal(syscall.SIGKILL)
-		}
-		if wait(5 * time.Millisecond) {
-			return true
+		for _, thread := range threads {
+			dir := procPath(tree[i], "task/"+thread.Name())
+			children, err := os.ReadFile(dir + "/children")
+			if err != nil || i > 0 && !threadAsleep(dir) {
+				return false
+			}
+			for child := range strings.FieldsSeq(string(children)) {
+				id, _ := strconv.Atoi(child) // no process has the id zero
+				tree = append(tree, id)
+			}
 		}
 	}
-	return false
+	return len(tree) > 1
+}
+
+func threadAsleep(dir string) bool {
+	stat, _ := os.ReadFile(dir + "/stat")
+	state := stat[bytes.LastIndexByte(stat, ')')+1:]
+	return bytes.HasPrefix(state, []byte(" S")) || bytes.HasPrefix(state, []byte(" Z"))
 }

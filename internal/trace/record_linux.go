@@ -16,59 +16,55 @@ import (
 
 // record is what the tree has done to a path.
 type record struct {
-	looked, changed Op
-	first           stamp.Stamp
-	opens, writes   int
-	threads         []int
-	unsteady        bool
-	replaced        bool // nothing of the old content is left, if the call worked
+	// Access lacks its Entries until the trace is finished. Its Replaced assumes that the call worked.
+	Access
 
 	entries map[Entry]struct{}
-	holdsGo bool   // one of them is a Go source
-	listed  uint64 // the stamp of a folder whose entries are all in entries
+	holdsGo bool   // one of the entries is a Go source
+	listed  uint64 // the stamp under which the folder was last listed
 
-	program *loading // set once it has been executed
+	program *executable // set once it has been executed
 }
 
-// sight compares a node with how it first looked.
-func (n *node) sight() {
+// checkStamp records the stamp of a node at its first use, and notices if someone else changes it later.
+func (n *node) checkStamp() {
 	switch {
-	case n.looked|n.changed == 0:
-		n.first = n.now
-	case !n.inside || n.changed != 0:
-	case n.now.Kind != n.first.Kind, n.now.Kind != stamp.Folder && n.now != n.first:
-		n.unsteady = true
+	case n.Looked|n.Changed == 0:
+		n.First = n.now
+	case !n.inside || n.Changed != 0:
+	case n.now.Kind != n.First.Kind, n.now.Kind != stamp.Folder && n.now != n.First:
+		n.Unsteady = true
 	}
 }
 
-// showsOld says whether a look now can see anything from before the command.
-// A stamp that is still the first one shows that the replacing failed, or is yet to happen.
-func (n *node) showsOld() bool {
-	return !n.replaced || n.first.Kind != stamp.Absent && n.now == n.first
+// showsOriginal reports whether a look could see anything that was there before the command. If the
+// stamp is still the first one, the call that was to replace the path has failed or is yet to happen.
+func (n *node) showsOriginal() bool {
+	return !n.Replaced || n.First.Kind != stamp.Absent && n.now == n.First
 }
 
-// look notes a look at a node that has just been visited. A nil node is nothing to note.
+// look records a look at a node that has just been visited. It does nothing for a nil node.
 func (t *tracer) look(n *node, op Op) {
-	if n == nil || !n.showsOld() {
+	if n == nil || !n.showsOriginal() {
 		return
 	}
-	n.sight()
+	n.checkStamp()
 	if n.now.Kind == stamp.Absent {
 		op = Stat
 	}
-	if n.looked == 0 && n.inside && n.now.Kind == stamp.File && t.watch.OnLook != nil {
-		t.watch.OnLook(n.path)
+	if n.Looked == 0 && n.inside && n.now.Kind == stamp.File && t.watch.OnLook != nil {
+		t.watch.OnLook(n.Path)
 	}
-	n.looked |= op
+	n.Looked |= op
 	if op&Read != 0 {
-		n.opens++
+		n.Opens++
 	}
 	switch {
-	case !n.inside || slices.Contains(n.threads, t.thread):
-	case len(n.threads) == maxThreads:
-		n.threads[maxThreads-1] = 0
+	case !n.inside || slices.Contains(n.Threads, t.thread):
+	case len(n.Threads) == maxThreads:
+		n.Threads[maxThreads-1] = 0
 	default:
-		n.threads = append(n.threads, t.thread)
+		n.Threads = append(n.Threads, t.thread)
 	}
 }
 
@@ -79,33 +75,33 @@ func (t *tracer) touch(n *node) {
 		t.look(n, Stat)
 		return
 	}
-	n.sight()
-	n.changed |= Touch
+	n.checkStamp()
+	n.Changed |= Touch
 }
 
-// amend notes a write that may leave old content in place.
-func (t *tracer) amend(n *node) {
-	n.sight()
-	if n.changed&Write == 0 && n.inside && t.watch.OnWrite != nil {
-		t.watch.OnWrite(n.path)
+// modify notes a write that may leave old content in place.
+func (t *tracer) modify(n *node) {
+	n.checkStamp()
+	if n.Changed&Write == 0 && n.inside && t.watch.OnWrite != nil {
+		t.watch.OnWrite(n.Path)
 	}
-	n.changed |= Write
-	n.writes++
+	n.Changed |= Write
+	n.Writes++
 }
 
 // replace notes a write that leaves nothing of what was there.
 func (t *tracer) replace(n *node) {
-	t.amend(n)
-	n.replaced = true
+	t.modify(n)
+	n.Replaced = true
 }
 
 // list notes a listing. Its entries are read again only if the folder may have changed.
 func (t *tracer) list(n *node) {
 	t.look(n, List)
 	if n.now.Kind == stamp.Folder {
-		n.looked |= List // a folder of its own may hold another's files next time
+		n.Looked |= List // even a folder that the tree made may hold someone else's files next time
 	}
-	if !n.inside || !n.showsOld() || n.now.Kind != stamp.Folder || n.listed == n.now.Sum {
+	if !n.inside || !n.showsOriginal() || n.now.Kind != stamp.Folder || n.listed == n.now.Sum {
 		return
 	}
 	if n.now.Changed.Latest() < stamp.Now() {
@@ -122,34 +118,25 @@ func (t *tracer) list(n *node) {
 }
 
 func (t *tracer) entries(n *node) []fs.DirEntry {
-	entries, err := os.ReadDir(n.path)
+	entries, err := os.ReadDir(n.Path)
 	if err != nil && n.inside && !errors.Is(err, fs.ErrNotExist) {
-		t.miss("it uses the folder " + n.path + ", which cannot be listed")
+		t.markIncomplete("it uses the folder " + n.Path + ", which cannot be listed")
 	}
 	return entries
 }
 
-func (t *tracer) accesses() []Access {
-	var noted []*node
-	var collect func(*node)
-	collect = func(n *node) {
-		if n.looked|n.changed != 0 && !n.pseudo {
-			noted = append(noted, n)
-		}
-		for _, child := range n.children {
-			collect(child)
-		}
-	}
-	collect(t.top)
-	slices.SortFunc(noted, func(a, b *node) int { return cmp.Compare(a.path, b.path) })
-	all := make([]Access, len(noted))
-	for i, n := range noted {
-		all[i] = Access{Path: n.path, Looked: n.looked, Changed: n.changed, First: n.first, Opens: n.opens, Threads: n.threads, Writes: n.writes, Replaced: n.replaced, Unsteady: n.unsteady}
+// accesses appends the accesses to n and to the paths under it, in no order.
+func (n *node) accesses(all []Access) []Access {
+	if n.Looked|n.Changed != 0 && !n.pseudo {
 		if len(n.entries) > 0 {
-			all[i].Entries = slices.SortedFunc(maps.Keys(n.entries), func(a, b Entry) int {
+			n.Entries = slices.SortedFunc(maps.Keys(n.entries), func(a, b Entry) int {
 				return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 			})
 		}
+		all = append(all, n.Access)
+	}
+	for _, child := range n.children {
+		all = child.accesses(all)
 	}
 	return all
 }

@@ -14,7 +14,6 @@ import (
 
 // node is a physical path that the tree has come across.
 type node struct {
-	path     string
 	parent   *node
 	children map[string]*node
 	inside   bool // under the root
@@ -23,10 +22,10 @@ type node struct {
 	now    stamp.Stamp // as last seen
 	known  bool        // now is set
 	target string      // of a link, once read
-	// unsettled nodes are looked at afresh every time. We hear of a removal before
-	// it happens, so one look afterwards could still find what is about to go.
-	unsettled bool
-	// moved is set on the ends of a rename, and unsettles all beneath them.
+	// removed nodes are stated again at every use. We see a removal before it
+	// happens, so a single stat afterwards could still find what is about to go.
+	removed bool
+	// moved is set on both ends of a rename and on all under them. These are stated again at every use too.
 	moved bool
 
 	record
@@ -36,38 +35,39 @@ func (t *tracer) child(parent *node, name string) *node {
 	if n := parent.children[name]; n != nil {
 		return n
 	}
-	n := &node{parent: parent, path: strings.TrimSuffix(parent.path, "/") + "/" + name, moved: parent.moved}
-	n.inside = parent.inside || n.path == t.watch.Root
-	n.pseudo = !n.inside && (parent.pseudo || n.path == "/proc" || n.path == "/sys" || n.path == "/dev")
+	n := &node{parent: parent, moved: parent.moved}
+	n.Path = strings.TrimSuffix(parent.Path, "/") + "/" + name
+	n.inside = parent.inside || n.Path == t.watch.Root
+	n.pseudo = !n.inside && (parent.pseudo || n.Path == "/proc" || n.Path == "/sys" || n.Path == "/dev")
 	if parent.children == nil {
 		parent.children = map[string]*node{}
 	}
-	parent.children[n.path[len(n.path)-len(name):]] = n
+	parent.children[n.Path[len(n.Path)-len(name):]] = n
 	return n
 }
 
-// refresh looks at the path as it is now.
+// refresh stats the path.
 func (t *tracer) refresh(n *node) {
-	if len(n.path) >= unix.PathMax {
-		t.miss("it uses a path that is too long to follow")
+	if len(n.Path) >= unix.PathMax {
+		t.markIncomplete("it uses a path that is too long to follow")
 	}
 	var err error
-	if n.now, err = stamp.Of(n.path); err != nil && n.inside {
-		t.miss("it looks at " + n.path + ", which cannot be examined")
+	if n.now, err = stamp.Of(n.Path); err != nil && n.inside {
+		t.markIncomplete("it looks at " + n.Path + ", which cannot be examined")
 	}
 	n.known, n.target = true, ""
 }
 
-// visit refreshes a node unless the last look will do: for a folder that is
-// passed through, or for what lies outside the root and is left alone.
+// visit refreshes a node unless its last stamp will do. That is so for a folder that is only
+// passed through, and for an unchanged path outside the root. last says that the path ends at n.
 func (t *tracer) visit(n *node, last bool) {
 	var current bool
 	switch {
-	case !n.known || n.unsettled || n.moved:
+	case !n.known || n.removed || n.moved:
 	case n.now.Kind == stamp.Folder:
 		current = !last || !n.inside
 	default:
-		current = !n.inside && !n.pseudo && n.changed == 0 && (last || n.now.Kind != stamp.Absent)
+		current = !n.inside && !n.pseudo && n.Changed == 0 && (last || n.now.Kind != stamp.Absent)
 	}
 	if !current {
 		t.refresh(n)
@@ -106,8 +106,8 @@ func (t *tracer) resolve(dir int, path string, how lookup) *node {
 	return t.walk(top, start, path, how.follow)
 }
 
-// mostLinks is the kernel's limit for one path.
-const mostLinks = 40
+// maxLinks is the kernel's limit for one path.
+const maxLinks = 40
 
 // walk follows a path as the kernel will, noting the links on the way. The node
 // that it returns has been visited.
@@ -125,7 +125,7 @@ func (t *tracer) walk(top, n *node, path string, follow bool) *node {
 				n = n.parent
 			}
 			continue
-		case n.pseudo && n.path == "/proc" && (name == "self" || name == "thread-self"):
+		case n.pseudo && n.Path == "/proc" && (name == "self" || name == "thread-self"):
 			name = strconv.Itoa(t.thread)
 		}
 		n = t.child(n, name)
@@ -134,7 +134,7 @@ func (t *tracer) walk(top, n *node, path string, follow bool) *node {
 		switch {
 		case n.now.Kind == stamp.Link && (follow || more):
 			t.look(n, Stat)
-			if links++; links > mostLinks || !t.readLink(n) {
+			if links++; links > maxLinks || !t.readLink(n) {
 				return nil
 			}
 			if path = n.target; more {
@@ -146,7 +146,7 @@ func (t *tracer) walk(top, n *node, path string, follow bool) *node {
 		case last:
 			return n
 		case n.now.Kind != stamp.Folder:
-			return t.beneath(n, path)
+			return t.absentBelow(n, path)
 		}
 	}
 	t.visit(n, true)
@@ -155,16 +155,16 @@ func (t *tracer) walk(top, n *node, path string, follow bool) *node {
 
 func (t *tracer) readLink(n *node) bool {
 	if n.target == "" {
-		if target, ok := t.linkTarget(n.path); ok {
+		if target, ok := t.linkTarget(n.Path); ok {
 			n.target = target
 		}
 	}
 	return n.target != ""
 }
 
-// beneath names the absent path that lies past something that is no folder.
-// With ".." ahead there is no such path, and the obstacle is what was seen.
-func (t *tracer) beneath(n *node, path string) *node {
+// absentBelow returns the node for a path that continues below n, which is not a folder.
+// If ".." follows, there is no such path, and n itself is recorded as looked at.
+func (t *tracer) absentBelow(n *node, path string) *node {
 	names := strings.Split(path, "/")
 	if slices.Contains(names, "..") {
 		t.look(n, Stat)

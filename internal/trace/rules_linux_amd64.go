@@ -6,11 +6,11 @@ const nativeArch = unix.AUDIT_ARCH_X86_64
 
 // addOlderRules covers the calls that newer architectures do without.
 func addOlderRules(table map[int32]rule) {
-	table[unix.SYS_OPEN] = rule{see: func(t *tracer, c *call) { t.open(unix.AT_FDCWD, c.args[0], c.args[1], false) }}
-	table[unix.SYS_CREAT] = rule{see: func(t *tracer, c *call) {
+	table[unix.SYS_OPEN] = rule{observe: func(t *tracer, c *call) { t.open(unix.AT_FDCWD, c.args[0], c.args[1], false) }}
+	table[unix.SYS_CREAT] = rule{observe: func(t *tracer, c *call) {
 		t.open(unix.AT_FDCWD, c.args[0], unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, false)
 	}}
-	table[unix.SYS_GETDENTS] = rule{see: seeListing}
+	table[unix.SYS_GETDENTS] = rule{observe: observeListing}
 
 	table[unix.SYS_STAT] = stats(plain(0, follow))
 	table[unix.SYS_LSTAT] = stats(plain(0, noFollow))
@@ -28,10 +28,10 @@ func addOlderRules(table map[int32]rule) {
 	table[unix.SYS_MKDIR] = creates(from)
 	table[unix.SYS_MKNOD] = creates(from)
 	table[unix.SYS_SYMLINK] = creates(to)
-	table[unix.SYS_UNLINK] = rule{see: func(t *tracer, c *call) { t.remove(from(t, c), false) }}
-	table[unix.SYS_RMDIR] = rule{see: func(t *tracer, c *call) { t.remove(from(t, c), true) }}
-	table[unix.SYS_LINK] = rule{see: func(t *tracer, c *call) { t.link(from(t, c), to(t, c)) }}
-	table[unix.SYS_RENAME] = rule{see: func(t *tracer, c *call) { t.rename(from(t, c), to(t, c), 0) }}
+	table[unix.SYS_UNLINK] = rule{observe: func(t *tracer, c *call) { t.remove(from(t, c), false) }}
+	table[unix.SYS_RMDIR] = rule{observe: func(t *tracer, c *call) { t.remove(from(t, c), true) }}
+	table[unix.SYS_LINK] = rule{observe: func(t *tracer, c *call) { t.link(from(t, c), to(t, c)) }}
+	table[unix.SYS_RENAME] = rule{observe: func(t *tracer, c *call) { t.rename(from(t, c), to(t, c), 0) }}
 
-	table[unix.SYS_ALARM] = rule{aboutSignals: true, see: (*tracer).expectTimer}
+	table[unix.SYS_ALARM] = rule{aboutSignals: true, observe: (*tracer).expectTimer}
 }

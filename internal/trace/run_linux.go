@@ -3,12 +3,14 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,27 +20,27 @@ import (
 func Unavailable() string { return probe() }
 
 var probe = sync.OnceValue(func() string {
-	k, err := takeTracingKeeper()
+	l, err := takeTracingLauncher()
 	if err != nil {
 		return err.Error()
 	}
-	k.release()
+	l.release()
 	return ""
 })
 
-func takeTracingKeeper() (*keeper, error) {
-	// From then on a listener can let calls go on, and learns when its last process has gone.
+func takeTracingLauncher() (*launcher, error) {
+	// From Linux 5.9, a seccomp listener can let calls continue, and learns when its last process has exited.
 	if !kernelAtLeast(5, 9) {
 		return nil, errors.New("tracing needs Linux 5.9 or later")
 	}
-	k, err := takeKeeper(true)
+	l, err := takeLauncher(true)
 	switch {
 	case errors.Is(err, unix.EBUSY):
 		return nil, errors.New("tracing cannot be nested, and this process is being traced already")
 	case err != nil:
 		return nil, fmt.Errorf("tracing was refused: %w", err)
 	}
-	return k, nil
+	return l, nil
 }
 
 func kernelAtLeast(wantMajor, wantMinor int) bool {
@@ -58,14 +60,14 @@ func run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (result R
 	case Unavailable() != "":
 		untraced = Unavailable()
 	default:
-		k, err := takeTracingKeeper()
+		l, err := takeTracingLauncher()
 		if err == nil {
-			return k.run(ctx, c, cmd, sink)
+			return l.run(ctx, c, cmd, sink)
 		}
 		untraced = err.Error()
 	}
-	if k, failure := takeKeeper(false); failure == nil {
-		result, err = k.run(ctx, c, cmd, sink)
+	if l, failure := takeLauncher(false); failure == nil {
+		result, err = l.run(ctx, c, cmd, sink)
 	} else {
 		result, err = runDirect(ctx, c, cmd, sink)
 	}
@@ -73,65 +75,54 @@ func run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (result R
 	return result, err
 }
 
-// run has the keeper run one command, and then releases or retires it.
-func (k *keeper) run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
-	encoded, err := job{path: cmd.Path, dir: cmd.Dir, args: cmd.Args, env: cmd.Environ(), linger: c.Linger}.encode()
-	if err != nil {
-		k.release()
-		return Result{}, cannotStart(c, err)
-	}
+// run has the launcher run one command, and then releases or stops it.
+func (l *launcher) run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
 	var t *tracer
-	if k.supervisor != nil {
-		t = newTracer(*c.Watch, k.supervisor)
+	if l.supervisor != nil {
+		t = newTracer(*c.Watch, l.supervisor)
 		t.searchedPath(c.Args[0], cmd.Path)
-		k.supervisor.begin(t)
+		l.supervisor.begin(t)
 	}
-	unfollow := c.Pulse.follow(k.process.Pid)
-	keepWaiting := context.AfterFunc(ctx, k.hangUp)
+	pulse := cmp.Or(c.Pulse, new(Pulse))
+	pulse.launcher.Store(int64(l.process.Pid))
+	stopWatchingContext := context.AfterFunc(ctx, l.hangUp)
 	var exit report
-	if err = k.send(encoded, sink); err == nil {
-		exit, err = k.receive()
+	err := l.send(job{cmd.Path, cmd.Dir, cmd.Args, cmd.Environ(), c.Linger}, sink)
+	if err == nil {
+		exit, err = l.receive()
 	}
-	unfollow()
-	lingers := c.Linger && exit.leftovers && !exit.status.Signaled()
-	emptied := err == nil
-	if exit.leftovers && !lingers {
-		_, lost := k.receive()
-		emptied = lost == nil
+	pulse.launcher.Store(0)
+	lingers := c.Linger && exit.Leftovers && !exit.Status.Signaled()
+	treeEnded := err == nil
+	if exit.Leftovers && !lingers {
+		_, lost := l.receive()
+		treeEnded = lost == nil
 	}
-	undisturbed := keepWaiting()
-	if !emptied {
-		k.abandon()
-	} else if !undisturbed {
-		k.awaitExit()
+	uncancelled := stopWatchingContext()
+	if !treeEnded {
+		l.killLeftovers()
+	} else if !uncancelled {
+		l.awaitExit()
 	}
 
-	result := resultOf(exit.status)
+	result := resultOf(exit.Status)
 	if t != nil {
-		k.supervisor.end()
-		if !emptied {
-			t.miss("it left a process behind that could not be ended")
+		l.supervisor.end()
+		if !treeEnded {
+			t.markIncomplete("it left a process behind that could not be ended")
 		}
 		t.fill(&result)
 	}
-	if emptied && undisturbed {
-		k.finish(lingers)
-	}
-	if exit.errno != 0 {
-		if _, missing := os.Stat(cmd.Dir); missing != nil {
-			return Result{}, cannotStart(c, missing)
+	if treeEnded && uncancelled {
+		if lingers {
+			l.awaitExit() // it exits by itself, and hanging up on it would end the lingering processes
+		} else {
+			l.release()
 		}
-		return Result{}, cannotStart(c, exit.errno)
+	}
+	if exit.Errno != 0 {
+		_, noFolder := os.Stat(cmd.Dir)
+		return Result{}, cannotStart(c, cmp.Or[error](noFolder, syscall.Errno(exit.Errno)))
 	}
 	return result, err
-}
-
-// finish disposes of a keeper whose command has exited in good order. One with
-// lingering children exits by itself: hanging up on it would end them.
-func (k *keeper) finish(lingers bool) {
-	if lingers {
-		k.awaitExit()
-	} else {
-		k.release()
-	}
 }

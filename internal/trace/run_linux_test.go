@@ -63,7 +63,7 @@ func TestLongOutputIsCut(t *testing.T) {
 	bothWays(t, func(t *testing.T, c Command) {
 		c.Args = sh("echo start; head -c 50000000 /dev/zero; echo end")
 		r, err := Run(t.Context(), c)
-		if err != nil || len(r.Output) > 2*kept+100 || !bytes.HasPrefix(r.Output, []byte("start\n")) || !bytes.HasSuffix(r.Output, []byte("end\n")) {
+		if err != nil || len(r.Output) > 2*clipSize+100 || !bytes.HasPrefix(r.Output, []byte("start\n")) || !bytes.HasSuffix(r.Output, []byte("end\n")) {
 			t.Errorf("got %d bytes, error %v", len(r.Output), err)
 		}
 	})
@@ -140,7 +140,7 @@ func TestLingeringChildKeepsWriting(t *testing.T) {
 	})
 }
 
-func TestStrangerHoldingThePipeDelaysNothing(t *testing.T) {
+func TestOtherProcessHoldingThePipeDelaysNothing(t *testing.T) {
 	bothWays(t, func(t *testing.T, c Command) {
 		held := make(chan *os.File, 1)
 		go func() {
@@ -160,7 +160,7 @@ func TestStrangerHoldingThePipeDelaysNothing(t *testing.T) {
 	})
 }
 
-func TestKilledOwnerTakesTheTreeAlong(t *testing.T) {
+func TestKillingTheCallerEndsTheTree(t *testing.T) {
 	need(t, "setsid")
 	root := workspace(t, ":")
 	owner := exec.Command("/proc/self/exe", "own", escapees+"echo $$ $PPID >>pids; : >ready; wait")
@@ -171,33 +171,33 @@ func TestKilledOwnerTakesTheTreeAlong(t *testing.T) {
 	awaitFile(t, root, "ready")
 	_ = owner.Process.Kill()
 	_ = owner.Wait()
-	eventually(t, "the tree and its keeper are gone", func() bool { return len(living(t, root)) == 0 })
+	eventually(t, "the tree and its launcher are gone", func() bool { return len(living(t, root)) == 0 })
 }
 
-func TestKilledKeeperGivesNoVerdict(t *testing.T) {
+func TestKilledLauncherGivesNoVerdict(t *testing.T) {
 	bothWays(t, func(t *testing.T, c Command) {
 		c.Args = sh("sleep 300 & echo $! $$ >pids; kill -9 $PPID; wait")
-		if _, err := Run(t.Context(), c); !errors.Is(err, errKeeperLost) || len(living(t, c.Dir)) > 0 {
+		if _, err := Run(t.Context(), c); !errors.Is(err, errLauncherLost) || len(living(t, c.Dir)) > 0 {
 			t.Errorf("error %v, left behind: %v", err, living(t, c.Dir))
 		}
 	})
 }
 
-func TestKeeperThatDiedIdleIsReplaced(t *testing.T) {
+func TestLauncherThatDiedIdleIsReplaced(t *testing.T) {
 	first, err := Run(t.Context(), Command{Args: sh("printf $PPID")})
 	pid, _ := strconv.Atoi(string(first.Output))
-	keeper, ok := readProcess(pid)
-	if err != nil || !ok || keeper.parent != os.Getpid() {
-		t.Fatalf("keeper %+v, error %v", keeper, err)
+	launcher, ok := readProcess(pid)
+	if err != nil || !ok || launcher.parent != os.Getpid() {
+		t.Fatalf("launcher %+v, error %v", launcher, err)
 	}
-	keeper.signal(syscall.SIGKILL)
-	eventually(t, "the keeper is dead", func() bool { p, _ := readProcess(pid); return p.dead })
+	launcher.signal(syscall.SIGKILL)
+	eventually(t, "the launcher is dead", func() bool { p, _ := readProcess(pid); return p.dead })
 	if r, err := Run(t.Context(), Command{Args: sh("echo again")}); err != nil || string(r.Output) != "again\n" {
 		t.Errorf("output %q, error %v", r.Output, err)
 	}
 }
 
-func TestCloseLeavesNoKeeper(t *testing.T) {
+func TestCloseLeavesNoLauncher(t *testing.T) {
 	root := workspace(t, ":")
 	for _, watch := range []*Watch{nil, {Root: root}} {
 		if _, err := Run(t.Context(), Command{Args: sh("echo $PPID >>pids"), Dir: root, Watch: watch}); err != nil {

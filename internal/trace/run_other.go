@@ -17,7 +17,7 @@ func Unavailable() string {
 // Close releases what Run keeps between commands, which on this system is nothing.
 func Close() {}
 
-func asleepBeneath(int) bool { return false }
+func treeAsleep(int) bool { return false }
 
 func run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (Result, error) {
 	result, err := runDirect(ctx, c, cmd, sink)

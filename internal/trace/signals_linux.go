@@ -15,18 +15,18 @@ import (
 // Shells handle SIGCHLD that way and do not try again, so `job & test -f x` could
 // give the wrong answer. They wait for children with calls that never restart, so
 // we add the flag for them. Other programs may count on being interrupted, and
-// are left alone: for them we notice the risk, and report the run as hindered.
+// are left alone: for them we notice the risk, and report that tracing may have interfered.
 
-// routineSignals arrive while a program goes about its work, rather than to end it.
+// routineSignals are those that a program receives in its normal work, as opposed to those that end it.
 func routineSignals() []syscall.Signal {
 	return []syscall.Signal{unix.SIGCHLD, unix.SIGALRM, unix.SIGVTALRM, unix.SIGPROF, unix.SIGUSR1, unix.SIGUSR2}
 }
 
 // signals works out whether a call may have failed with EINTR because of us.
 type signals struct {
-	interrupting uint64 // signals with a handler that does not restart calls
-	expected     uint64 // signals that the tree sends or sets a timer for
-	exposed      bool   // at risk, whatever those two say
+	interrupting    uint64 // signals with a handler that does not restart calls
+	expected        uint64 // signals that the tree sends or sets a timer for
+	handlersUnknown bool   // a program installs handlers that we cannot see
 
 	// The kernel numbers calls in sequence, so a gap is a call that was
 	// interrupted. Whose it was, and whether it restarted, is not known.
@@ -44,8 +44,8 @@ func (s *signals) count(id uint64, closing bool) {
 	s.last, s.seen, s.closed = id, s.seen+1, closing
 }
 
-func (s *signals) disturbed() bool {
-	atRisk := s.exposed || s.interrupting&(s.expected|1<<unix.SIGCHLD) != 0
+func (s *signals) interrupted() bool {
+	atRisk := s.handlersUnknown || s.interrupting&(s.expected|1<<unix.SIGCHLD) != 0
 	return atRisk && s.closed && s.last-s.first+1 != s.seen
 }
 

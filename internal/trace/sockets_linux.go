@@ -41,8 +41,8 @@ func (t *tracer) address(at, size uint64) (local string, internet netip.AddrPort
 	return "", netip.AddrPort{}
 }
 
-// own notes that a socket is the tree's.
-func (t *tracer) own(fd int) {
+// ownSocket records that a socket belongs to the tree.
+func (t *tracer) ownSocket(fd int) {
 	if name, ok := t.linkTarget(t.descriptorPath(fd)); ok {
 		t.sockets[name] = true
 	}
@@ -51,7 +51,7 @@ func (t *tracer) own(fd int) {
 func (t *tracer) bind(c *call) {
 	switch name, _ := t.address(c.args[1], c.args[2]); {
 	case name == "":
-		t.own(c.fd(0))
+		t.ownSocket(c.fd(0))
 	case name[0] != 0:
 		t.create(t.resolve(unix.AT_FDCWD, name, lookup{}))
 	case !t.abstractExists(name):
@@ -65,31 +65,31 @@ func (t *tracer) sendMessages(fd int, at uint64, count uint32) {
 	var header [12]byte
 	for i := range uint64(min(count, most)) {
 		if t.read(at+i*size, header[:]) && native.Uint64(header[:]) != 0 {
-			t.reach(fd, native.Uint64(header[:]), uint64(native.Uint32(header[8:])))
+			t.connect(fd, native.Uint64(header[:]), uint64(native.Uint32(header[8:])))
 		}
 	}
 }
 
-// reach sees the caller connect or send to an address.
-func (t *tracer) reach(fd int, at, size uint64) {
+// connect handles a call that connects or sends to an address.
+func (t *tracer) connect(fd int, at, size uint64) {
 	switch name, internet := t.address(at, size); {
 	case internet.IsValid():
-		t.reachInternet(fd, internet)
+		t.connectInternet(fd, internet)
 	case name == "":
 	case name[0] == 0:
 		if !t.sockets[name] && t.abstractExists(name) {
-			t.miss("it talks to another process through the socket @" + strings.Trim(name, "\x00"))
+			t.markIncomplete("it talks to another process through the socket @" + strings.Trim(name, "\x00"))
 		}
 	default:
 		n := t.resolve(unix.AT_FDCWD, name, lookup{follow: true})
-		if n != nil && t.exists(n) && n.now.Kind == stamp.Special && !n.replaced && !isSystemService(n.path) {
-			t.miss("it talks to another process through the socket " + n.path)
+		if n != nil && t.exists(n) && n.now.Kind == stamp.Special && !n.Replaced && !isSystemService(n.Path) {
+			t.markIncomplete("it talks to another process through the socket " + n.Path)
 		}
 		t.look(n, Stat)
 	}
 }
 
-// isSystemService knows the sockets that look up names or take log lines.
+// isSystemService reports whether a socket only looks up names or takes log lines.
 func isSystemService(path string) bool {
 	return slices.ContainsFunc([]string{
 		"/run/nscd/", "/run/nslcd/", "/run/avahi-daemon/", "/run/samba/winbindd/", "/lib/sss/pipes/nss/",
@@ -103,7 +103,7 @@ func (t *tracer) abstractExists(name string) bool {
 	return err != nil || bytes.Contains(table, []byte(" "+strings.ReplaceAll(name, "\x00", "@")+"\n"))
 }
 
-func (t *tracer) reachInternet(fd int, to netip.AddrPort) {
+func (t *tracer) connectInternet(fd int, to netip.AddrPort) {
 	const dns, syslog = 53, 514
 	if to.Port() == dns || to.Port() == syslog || t.incomplete != "" {
 		return
@@ -119,7 +119,7 @@ func (t *tracer) reachInternet(fd int, to netip.AddrPort) {
 		protocol = unix.IPPROTO_TCP
 	case bytes.Contains(name[:], []byte("UDP")):
 		protocol = unix.IPPROTO_UDP
-		t.own(fd) // sending gives it a port, to which an answer may go
+		t.ownSocket(fd) // sending gives it a port, to which an answer may go
 	default:
 		return
 	}
@@ -127,12 +127,12 @@ func (t *tracer) reachInternet(fd int, to netip.AddrPort) {
 		return
 	}
 	listeners, err := listenersOn(protocol, to.Port())
-	stranger := slices.ContainsFunc(listeners, func(l listener) bool {
+	foreign := slices.ContainsFunc(listeners, func(l listener) bool {
 		return (l.host == to.Addr() || l.host.IsUnspecified() || to.Addr().IsUnspecified()) &&
 			!t.sockets["socket:["+strconv.Itoa(int(l.inode))+"]"]
 	})
-	if stranger || err != nil {
-		t.miss("it talks to another process at " + to.String())
+	if foreign || err != nil {
+		t.markIncomplete("it talks to another process at " + to.String())
 	}
 }
 

@@ -1,6 +1,11 @@
-// Package trace runs a command, ends its whole process tree, bounds its
-// output and, on Linux, sees which paths the tree touches. It reports facts;
-// what they mean for a receipt is decided elsewhere.
+// Package trace runs a command, ends its whole process tree, bounds its output and, on Linux,
+// records which paths the tree touches. It reports facts; what they mean for a receipt is decided elsewhere.
+//
+// It starts and signals processes, reads /proc and the memory of its own descendants, and stats the paths that they use.
+//
+// On Linux, a launcher process starts each command (launcher_*.go). For a traced command the launcher has installed a seccomp
+// filter (filter_linux.go), which suspends each system call of interest until the supervisor (supervisor_linux.go) has shown
+// it to a tracer (tracer_linux.go). A table of rules (rules_linux.go) says what each call means.
 package trace
 
 import (
@@ -9,6 +14,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"revalidate/internal/stamp"
@@ -26,7 +32,7 @@ type Command struct {
 	// Linger leaves background children running after a normal exit. What they
 	// print from then on is discarded. Such a command is never traced.
 	Linger bool
-	// Pulse, if set, follows the command while it runs.
+	// Pulse, if set, lets the caller ask about the command while it runs.
 	Pulse *Pulse
 }
 
@@ -58,7 +64,7 @@ type Result struct {
 	Hindered bool
 }
 
-// Op is a set of things done to a path.
+// Op is a set of things done to a path. A "look" is any use of a path that does not change it.
 type Op uint8
 
 // The first four are ways to look at a path, and the rest are ways to change it.
@@ -88,15 +94,15 @@ type Access struct {
 	Looked Op
 	// Changed holds the changes. A call that plainly cannot succeed is only a look.
 	Changed Op
-	// Opens counts the calls behind Read.
+	// Opens counts the calls that set Read.
 	Opens int
-	// Threads are the ids of those that looked at a path under Root. With too many, the last is 0.
+	// Threads are the ids of the threads that looked at a path under Root. If there are too many to list, the last is 0.
 	Threads []int
-	// Writes counts the calls behind Write.
+	// Writes counts the calls that set Write.
 	Writes int
-	// Replaced says that one of them left nothing of what was there.
+	// Replaced says that one of those calls left nothing of the original content.
 	Replaced bool
-	// First is the path's own stamp at first sight, before the call went on.
+	// First is the path's own stamp just before the first call that used it.
 	First stamp.Stamp
 	// Unsteady is set under Root if the stamp (for a folder, the kind) came to
 	// differ from First before the tree itself changed the path.
@@ -112,11 +118,11 @@ type Entry struct {
 }
 
 const (
-	// grace is how long a process has between being asked to end and being killed.
-	grace = time.Second
-	// patience is how long a killed process is waited for. One that has
+	// termTimeout is how long a process has between being asked to end and being killed.
+	termTimeout = time.Second
+	// killTimeout is how long a killed process is waited for. One that has
 	// changed its user, or hangs on a device, may never go.
-	patience = 2 * time.Second
+	killTimeout = 2 * time.Second
 )
 
 // Run runs a command and returns once its whole tree has ended. An error means
@@ -156,4 +162,18 @@ func stopped(ctx context.Context) error {
 
 func cannotStart(c Command, err error) error {
 	return fmt.Errorf("cannot start %s: %w", c.Args[0], err)
+}
+
+// Pulse lets the caller of Run ask whether a running command is idle.
+type Pulse struct {
+	// launcher is the process id of the command's launcher while it runs, and otherwise zero.
+	launcher atomic.Int64
+}
+
+// Asleep reports whether every thread of the command's tree is waiting at this
+// moment, and for something other than a core or a disk. Where that cannot be
+// told, and before and after the command, it reports false.
+func (p *Pulse) Asleep() bool {
+	launcher := int(p.launcher.Load())
+	return launcher != 0 && treeAsleep(launcher)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,65 +19,67 @@ import (
 // the kernel carries it out, and never learns the result.
 type tracer struct {
 	watch        Watch
-	keeper       int
+	launcher     int
 	unprivileged bool
 	rules        map[int32]rule
 	waiting      func(*call) bool
 
-	top        *node
-	sockets    map[string]bool // the tree's own, by inode or abstract name
-	stampers   stampers
-	signals    signals
-	incomplete string
-	hindered   string
+	top          *node
+	sockets      map[string]bool // the tree's own, by inode or abstract name
+	versionGits  versionGits
+	signals      signals
+	incomplete   string
+	interference string
 
-	thread int    // the caller
-	doubt  string // makes the trace incomplete if the call goes on
-	buffer [unix.PathMax]byte
+	thread            int    // the thread that makes the current call
+	pendingIncomplete string // why the trace is incomplete, provided that the current call continues
+	buffer            [unix.PathMax]byte
 }
 
 func newTracer(w Watch, s *supervisor) *tracer {
-	t := &tracer{watch: w, keeper: s.keeper, unprivileged: s.unprivileged, waiting: s.waiting, rules: rules(), sockets: map[string]bool{}}
+	t := &tracer{watch: w, launcher: s.launcher, unprivileged: s.unprivileged, waiting: s.waiting, rules: rules(), sockets: map[string]bool{}}
+	t.versionGits.pidfds = map[int]int{}
 	t.watch.Root = filepath.Clean(w.Root)
-	t.top = &node{path: "/", inside: t.watch.Root == "/"}
-	t.top.parent = t.top
+	t.top = &node{inside: t.watch.Root == "/"}
+	t.top.Path, t.top.parent = "/", t.top
 	return t
 }
 
-func (t *tracer) see(c *call) {
-	t.thread, t.doubt = int(c.thread), ""
+func (t *tracer) observe(c *call) {
+	t.thread, t.pendingIncomplete = int(c.thread), ""
 	r, known := t.rules[c.number]
 	switch {
-	case t.thread == t.keeper:
+	case t.thread == t.launcher:
 	case c.arch != nativeArch || !known:
 		// Every call of such a program waits for us, and we cannot see its signal handlers.
-		t.signals.exposed = true
-		t.miss("it makes 32-bit or unknown system calls")
-	case r.aboutSignals || !t.stampers.has(t.thread):
-		r.see(t, c)
+		t.signals.handlersUnknown = true
+		t.markIncomplete("it makes 32-bit or unknown system calls")
+	case r.aboutSignals || !t.versionGits.has(t.thread):
+		r.observe(t, c)
 	}
 }
 
-// answered closes a call. One that did not go on had lost its caller, which explains any doubt.
-func (t *tracer) answered(c *call, wentOn bool) {
-	if wentOn {
-		t.miss(t.doubt)
-		t.signals.count(c.id, t.thread == t.keeper)
+// answered finishes a call. If it did not continue, its thread has died, which explains any failure to inspect it.
+func (t *tracer) answered(c *call, continued bool) {
+	if continued {
+		t.markIncomplete(t.pendingIncomplete)
+		t.signals.count(c.id, t.thread == t.launcher)
 	}
 }
 
-// miss keeps the first reason why the trace is incomplete.
-func (t *tracer) miss(why string) { t.incomplete = cmp.Or(t.incomplete, why) }
+// markIncomplete records the first reason why the trace is incomplete.
+func (t *tracer) markIncomplete(why string) { t.incomplete = cmp.Or(t.incomplete, why) }
 
-// hinder keeps the first way in which tracing may have changed the outcome.
-func (t *tracer) hinder(how string) { t.hindered = cmp.Or(t.hindered, how) }
+// markInterference records the first way in which tracing may have changed the outcome.
+func (t *tracer) markInterference(how string) { t.interference = cmp.Or(t.interference, how) }
 
 func (t *tracer) fill(r *Result) {
-	if t.signals.disturbed() {
-		t.hinder("a signal may have interrupted a call that was waiting to be traced")
+	if t.signals.interrupted() {
+		t.markInterference("a signal may have interrupted a call that was waiting to be traced")
 	}
-	r.Accesses = t.accesses()
-	r.Incomplete, r.Hindered = cmp.Or(t.hindered, t.incomplete), t.hindered != ""
+	r.Accesses = t.top.accesses(nil)
+	slices.SortFunc(r.Accesses, func(a, b Access) int { return cmp.Compare(a.Path, b.Path) })
+	r.Incomplete, r.Hindered = cmp.Or(t.interference, t.incomplete), t.interference != ""
 }
 
 func readMemory(thread int, address uint64, into []byte) (int, error) {
@@ -97,7 +100,7 @@ func (t *tracer) read(address uint64, into []byte) bool {
 	return true
 }
 
-func (t *tracer) cannotInspect() { t.doubt = "one of its processes could not be inspected" }
+func (t *tracer) cannotInspect() { t.pendingIncomplete = "one of its processes could not be inspected" }
 
 // text reads a string of up to a path's length. It reads in short steps that
 // stay within a page, since the next one may not be there.

@@ -10,7 +10,7 @@ import (
 )
 
 // An io_uring can open files without a system call for us to see. Node makes
-// one just to batch its polling, so having one is no fault: we read what is submitted.
+// one just to batch its polling, so a ring alone does not make the trace incomplete: we read what is submitted.
 
 const usesRing = "it uses io_uring, which can reach files unseen"
 
@@ -20,19 +20,19 @@ func (t *tracer) setUpRing(c *call) {
 	const plain = 1<<0 | 1<<3 | 1<<4 | 1<<6 | 1<<7 | 1<<8 | 1<<9 | 1<<11 | 1<<12 | 1<<13 | 1<<16
 	var params [12]byte
 	if t.read(c.args[1], params[:]) && native.Uint32(params[8:])&^plain != 0 {
-		t.miss(usesRing)
+		t.markIncomplete(usesRing)
 	}
 }
 
 func (t *tracer) enterRing(c *call) {
 	const registeredRing = 1 << 4 // the first argument is then no descriptor
-	if t.incomplete == "" && (c.args[3]&registeredRing != 0 || !t.ringIsPathless(c.fd(0))) {
-		t.doubt = usesRing
+	if t.incomplete == "" && (c.args[3]&registeredRing != 0 || !t.ringUsesNoPaths(c.fd(0))) {
+		t.pendingIncomplete = usesRing
 	}
 }
 
-// ringIsPathless says whether every slot of a ring holds an operation that takes no path or address.
-func (t *tracer) ringIsPathless(fd int) bool {
+// ringUsesNoPaths says whether every slot of a ring holds an operation that takes no path or address.
+func (t *tracer) ringUsesNoPaths(fd int) bool {
 	const (
 		slotSize, slotsOffset = 64, 0x10000000
 		// Operations 0 to 8 are nop, reads, writes, syncs and polls. The others are receive,

@@ -38,7 +38,8 @@ func (t *tracer) isVersionStamp(argv uint64) bool {
 	return isStampQuery(strings.Join(args, " "))
 }
 
-// stampsBinaries leaves out generate and tool, which run what the user tells them to.
+// stampsBinaries reports whether these arguments of the go command make it stamp a version.
+// It leaves out generate and tool, which run what the user tells them to.
 func stampsBinaries(args []string) bool {
 	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
 		if !strings.Contains(args[0], "=") {
@@ -62,72 +63,57 @@ func isStampQuery(args string) bool {
 	}, func(start string) bool { return strings.HasPrefix(args, start) })
 }
 
-// isPackageIndexing says whether an lstat of n only serves to key the go command's
-// index of a package, for which it takes in every file of the folder, a README
-// as much as a source. The listing has the name. Whatever else go needs of such
-// a file, to embed it or to check a cached test, it opens or stats in another way.
+// isPackageIndexing reports whether an lstat of n only serves to compute the key of the go command's package index.
+// For that, go stats every file of the folder, even a README, whose name the listing has recorded already.
+// If go needs more of such a file, to embed it or to check a cached test, it opens or stats it in another way.
 func (t *tracer) isPackageIndexing(n *node) bool {
 	if n == nil || !n.inside || n.now.Kind != stamp.File || !n.parent.holdsGo {
 		return false
 	}
 	const sources = ".go .c .cc .cpp .cxx .m .h .hh .hpp .hxx .f .for .f90 .s .sx .swig .swigcxx .syso .mod .sum .work .pgo "
-	ext := strings.ToLower(filepath.Ext(n.path))
+	ext := strings.ToLower(filepath.Ext(n.Path))
 	return (ext == "" || !strings.Contains(sources, ext+" ")) && t.programName() == "go"
 }
 
-// stampers are the running gits that answer such queries.
-type stampers struct {
-	handles []unix.PollFd
-	// threads says of each thread met whether it belongs to one. It is emptied
+// versionGits are the running git processes that answer such queries. Their accesses are ignored.
+type versionGits struct {
+	pidfds map[int]int // by process id
+	// threads caches whether a thread belongs to one of them. It is emptied
 	// whenever one exits, as ids may be reused from then on.
 	threads map[int]bool
-	roots   []int
 }
 
-func (s *stampers) add(pid int) {
+// add takes in a process that is not yet among them.
+func (g *versionGits) add(pid int) {
 	if fd, err := unix.PidfdOpen(pid, 0); err == nil {
-		s.handles = append(s.handles, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
-		s.roots, s.threads = append(s.roots, pid), map[int]bool{}
+		g.pidfds[pid], g.threads = fd, map[int]bool{}
 	}
 }
 
-func (s *stampers) has(thread int) bool {
-	if len(s.roots) > 0 {
-		s.dropExited()
+// has reports whether a thread belongs to one of these processes or to a descendant of one.
+func (g *versionGits) has(thread int) bool {
+	for pid, fd := range g.pidfds {
+		if exited := poll(fd, unix.POLLIN, 0) != 0; exited {
+			closeFile(fd)
+			delete(g.pidfds, pid)
+			clear(g.threads)
+		}
 	}
-	if len(s.roots) == 0 {
+	if len(g.pidfds) == 0 {
 		return false
 	}
-	belongs, met := s.threads[thread]
-	if !met {
-		pid := statusNumber(thread, "Tgid")
-		for pid > 1 && pid != os.Getpid() && !slices.Contains(s.roots, pid) {
-			pid = statusNumber(pid, "PPid")
+	belongs, known := g.threads[thread]
+	if !known {
+		for pid := statusNumber(thread, "Tgid"); pid > 1 && pid != os.Getpid() && !belongs; pid = statusNumber(pid, "PPid") {
+			_, belongs = g.pidfds[pid]
 		}
-		belongs = slices.Contains(s.roots, pid)
-		s.threads[thread] = belongs
+		g.threads[thread] = belongs
 	}
 	return belongs
 }
 
-func (s *stampers) dropExited() {
-	for {
-		if _, err := unix.Poll(s.handles, 0); err != unix.EINTR {
-			break
-		}
+func (g *versionGits) close() {
+	for _, fd := range g.pidfds {
+		closeFile(fd)
 	}
-	for i, handle := range slices.Backward(s.handles) {
-		if handle.Revents != 0 {
-			closeFile(int(handle.Fd))
-			s.handles, s.roots = slices.Delete(s.handles, i, i+1), slices.Delete(s.roots, i, i+1)
-			clear(s.threads)
-		}
-	}
-}
-
-func (s *stampers) forget() {
-	for _, handle := range s.handles {
-		closeFile(int(handle.Fd))
-	}
-	*s = stampers{}
 }
