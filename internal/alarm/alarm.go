@@ -1,5 +1,5 @@
 // Package alarm picks out of long output the lines that are likely to say what failed.
-// It chooses only what is kept and shown, and never a verdict.
+// It chooses only what is kept and shown, and never a verdict. It touches nothing.
 package alarm
 
 import (
@@ -15,15 +15,15 @@ const (
 // Rings reports whether a line reads like a failed assertion.
 func Rings(line string) bool {
 	// Go's package testing puts the two control characters around an error.
-	for _, sign := range [...]string{"ssert", "ASSERT", "FAIL", "panic", "rror:", "xpected", "want ", "want:", "not ok", "\x0f", "\x0e"} {
-		if strings.Contains(line, sign) {
+	for _, marker := range [...]string{"ssert", "ASSERT", "FAIL", "panic", "rror:", "xpected", "want ", "want:", "not ok", "\x0f", "\x0e"} {
+		if strings.Contains(line, marker) {
 			return true
 		}
 	}
 	return false
 }
 
-// Sieve keeps the first lines that ring of all that is written to it. The zero Sieve is ready for use.
+// Sieve keeps the first lines of a stream that look like failures. The zero Sieve is ready for use.
 type Sieve struct{ kept, line []byte }
 
 // Add takes in more output.
@@ -43,23 +43,23 @@ func (s *Sieve) Add(p []byte) {
 // Lines returns the whole lines that were kept.
 func (s *Sieve) Lines() []byte { return s.kept }
 
-// First returns n of the items in their order: the first that ring, and in any room that is left the first others.
+// First returns n of the items, in their order. It prefers those that look like failures, and fills any room left with the first others.
 func First[T any](items []T, n int, text func(T) string) []T {
 	if len(items) <= n {
 		return items
 	}
-	rings, others := make([]bool, len(items)), n
+	failing, others := make([]bool, len(items)), n
 	for i := 0; i < len(items) && others > 0; i++ {
-		if rings[i] = Rings(text(items[i])); rings[i] {
+		if failing[i] = Rings(text(items[i])); failing[i] {
 			others--
 		}
 	}
 	picked := make([]T, 0, n)
 	for i, item := range items {
-		if !rings[i] {
+		if !failing[i] {
 			others--
 		}
-		if rings[i] || others >= 0 {
+		if failing[i] || others >= 0 {
 			picked = append(picked, item)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestSieveKeepsLinesAcrossWrites(t *testing.T) {
+func TestFailureLinesAreKeptAcrossWrites(t *testing.T) {
 	text := "noise\nx.py:3: AssertionError: 1 != 2\nmore noise\n--- FAIL: TestX\nassert but cut sh"
 	for size := 1; size <= len(text); size++ {
 		var s Sieve
@@ -19,7 +19,7 @@ func TestSieveKeepsLinesAcrossWrites(t *testing.T) {
 	}
 }
 
-func TestSieveIsBounded(t *testing.T) {
+func TestKeptLinesAreBounded(t *testing.T) {
 	var s Sieve
 	s.Add(bytes.Repeat([]byte("FAIL"), 1<<20))
 	s.Add(bytes.Repeat([]byte("\nFAIL"), 1<<20))
@@ -28,7 +28,7 @@ func TestSieveIsBounded(t *testing.T) {
 	}
 }
 
-func TestFirstPrefersWhatRings(t *testing.T) {
+func TestFirstPrefersFailures(t *testing.T) {
 	got := First([]string{"a", "b", "c", "got 1, want 2", "d"}, 3, func(s string) string { return s })
 	if want := []string{"a", "b", "got 1, want 2"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)

@@ -1,14 +1,13 @@
-// Package config reads and validates revalidate.toml.
+// Package config reads and validates revalidate.toml. It looks for that file and reads it, and touches nothing else.
 //
 // The file is parsed on every call of the tool, so the work is linear in its size and a message is
-// only built once something is wrong. Whatever can be judged from the text alone is judged here;
-// whether paths exist, what a built-in checker makes of its options and whether checks form a cycle
-// is left to the packages that know.
+// only built once something is wrong. Whatever can be checked from the text alone is checked here.
+// Other packages check whether paths exist, whether a built-in checker accepts its options, and whether checks form a cycle.
 package config
 
 import (
 	"fmt"
-	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -17,8 +16,9 @@ import (
 const FileName = "revalidate.toml"
 
 const (
-	formatVersion  = 1
-	defaultTimeout = 10 * time.Minute
+	formatVersion     = 1
+	defaultTimeout    = 10 * time.Minute
+	defaultHookBudget = 10 * time.Second
 )
 
 // Config is a valid revalidate.toml. Both lists are sorted by name.
@@ -33,28 +33,25 @@ type Config struct {
 }
 
 // Empty returns the config that declares nothing.
-func Empty() *Config { return &Config{Hooks: defaultHooks()} }
+func Empty() *Config {
+	return &Config{Hooks: Hooks{On: []string{OnEdit, OnStop}, Budget: defaultHookBudget}}
+}
 
 // Check returns the check of that name, or nil.
 func (c *Config) Check(name string) *Check {
-	i, ok := slices.BinarySearchFunc(c.Checks, name, func(c *Check, name string) int {
-		return strings.Compare(c.Name, name)
-	})
-	if !ok {
-		return nil
-	}
-	return c.Checks[i]
+	return findSorted(c.Checks, func(c *Check) int { return strings.Compare(name, c.Name) })
 }
 
 // Commitment returns the commitment of that name, or nil.
 func (c *Config) Commitment(name string) *Commitment {
-	i, ok := slices.BinarySearchFunc(c.Commitments, name, func(c *Commitment, name string) int {
-		return strings.Compare(c.Name, name)
-	})
-	if !ok {
-		return nil
+	return findSorted(c.Commitments, func(c *Commitment) int { return strings.Compare(name, c.Name) })
+}
+
+func findSorted[T any](sorted []*T, compare func(*T) int) *T {
+	if i, found := sort.Find(len(sorted), func(i int) int { return compare(sorted[i]) }); found {
+		return sorted[i]
 	}
-	return c.Commitments[i]
+	return nil
 }
 
 // Check is one [checks.NAME] table, with defaults applied.
@@ -136,7 +133,7 @@ func (e *Error) hint(format string, args ...any) *Error {
 	return e
 }
 
-// within names the check or commitment whose table holds the fault.
+// within prefixes the message with the check or commitment whose table holds the mistake.
 func (e *Error) within(what, name string) *Error {
 	e.Message = fmt.Sprintf("%s %q: %s", what, name, e.Message)
 	return e

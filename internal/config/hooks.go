@@ -25,16 +25,8 @@ type Hooks struct {
 	table *node
 }
 
-// defaultHooks returns what a config without the table means.
-func defaultHooks() Hooks { return Hooks{On: []string{OnEdit, OnStop}, Budget: 10 * time.Second} }
-
 // Line returns the line of key, or of the table if key is empty or not written. It is 0 without a table.
-func (h *Hooks) Line(key string) int {
-	if h.table == nil {
-		return 0
-	}
-	return h.table.lineOf(key)
-}
+func (h *Hooks) Line(key string) int { return h.table.lineOf(key) }
 
 var hookKeys = []key[Hooks]{
 	{"on", none, func(h *Hooks, n *node) *Error { h.On = nil; return readList(n, &h.On, asEvent) }},

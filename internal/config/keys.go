@@ -1,11 +1,13 @@
 package config
 
+import "strings"
+
 // A key is something that may be written in the table of a T.
 type key[T any] struct {
 	name string
-	// fills has the placeholders that are filled in the value. Any other is an error there.
-	fills placeholders
-	read  func(into *T, value *node) *Error
+	// allowed has the placeholders that are expanded in the value. Any other is an error there.
+	allowed placeholders
+	read    func(into *T, value *node) *Error
 }
 
 var topKeys = []key[Config]{
@@ -43,14 +45,14 @@ var checkKeys = []key[Check]{
 }
 
 var commitmentKeys = []key[Commitment]{
-	{"statement", prose, func(c *Commitment, n *node) *Error { return readString(n, &c.Statement, asText) }},
+	{"statement", notExpanded, func(c *Commitment, n *node) *Error { return readString(n, &c.Statement, asText) }},
 	{"source", none, func(c *Commitment, n *node) *Error { return readString(n, &c.Source, asRegions) }},
 	{"about", none, func(c *Commitment, n *node) *Error { return readList(n, &c.About, asRegions) }},
 	{"checks", none, func(c *Commitment, n *node) *Error { return readList(n, &c.Checks, asText) }},
 	{"review", none, func(c *Commitment, n *node) *Error { return readBool(n, &c.Review) }},
 }
 
-func find[T any](keys []key[T], name string) *key[T] {
+func findKey[T any](keys []key[T], name string) *key[T] {
 	for i := range keys {
 		if keys[i].name == name {
 			return &keys[i]
@@ -59,10 +61,32 @@ func find[T any](keys []key[T], name string) *key[T] {
 	return nil
 }
 
-func names[T any](keys []key[T]) []string {
+func keyNames[T any](keys []key[T]) []string {
 	all := make([]string, len(keys))
 	for i, k := range keys {
 		all[i] = k.name
 	}
 	return all
+}
+
+// readTable reads a top-level table that has fixed keys.
+func readTable[T any](table *node, into *T, keys []key[T], example, advice string) *Error {
+	if table.kind != kindTable {
+		return errorAt(table, "%s must be a table, not %s", table.name, table.kind).
+			hint("write [%s], in single brackets, and below it keys such as %s", table.name, example)
+	}
+	for n := range table.children {
+		k := findKey(keys, n.name)
+		if k == nil {
+			err := errorAt(n, "unknown key %q in [%s]", n.name, table.name)
+			if meant, ok := intendedKey(n.name, keyNames(keys)); ok {
+				return err.hint("did you mean %q?", meant)
+			}
+			return err.hint("the keys are: %s; %s", strings.Join(keyNames(keys), ", "), advice)
+		}
+		if err := k.read(into, n); err != nil {
+			return err
+		}
+	}
+	return nil
 }

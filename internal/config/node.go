@@ -3,6 +3,8 @@ package config
 import (
 	"strconv"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 // A node is a TOML value with its key and line. The items of a list carry the list's key.
@@ -46,8 +48,8 @@ const (
 	byDottedKey               // the a of a.b = 1
 )
 
-// indexFrom is the size from which a map beats walking a table's keys.
-const indexFrom = 24
+// indexThreshold is the size from which a map beats walking a table's keys.
+const indexThreshold = 24
 
 func (n *node) add(child *node) *node {
 	if n.first == nil {
@@ -60,7 +62,7 @@ func (n *node) add(child *node) *node {
 	switch {
 	case n.index != nil:
 		n.index[child.name] = child
-	case n.size == indexFrom && n.kind == kindTable:
+	case n.size == indexThreshold && n.kind == kindTable:
 		n.index = make(map[string]*node)
 		for c := range n.children {
 			n.index[c.name] = c
@@ -97,6 +99,26 @@ func (n *node) lineOf(key string) int {
 	return int(n.line)
 }
 
+// scalar returns the value of a node that is no list or table, or nil if its text has none.
+func (n *node) scalar() any {
+	switch n.kind {
+	case kindString:
+		return n.text
+	case kindBool:
+		return n.text == "true"
+	case kindInteger:
+		if i, err := strconv.ParseInt(n.text, 0, 64); err == nil {
+			return i
+		}
+	default:
+		var doc map[string]any
+		if toml.Unmarshal([]byte("v = "+n.text), &doc) == nil {
+			return doc["v"]
+		}
+	}
+	return nil
+}
+
 // plain returns the value in the types that go-toml decodes to.
 func (n *node) plain() any {
 	switch n.kind {
@@ -117,8 +139,8 @@ func (n *node) plain() any {
 	}
 }
 
-// spellKey returns name as it has to be written in a key.
-func spellKey(name string) string {
+// quoteKey returns name as it has to be written in a key.
+func quoteKey(name string) string {
 	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if name != "" && strings.Trim(name, bare) == "" {
 		return name

@@ -41,9 +41,9 @@ func parse(data []byte) (*Config, *Error) {
 		return nil, err
 	}
 
-	c := &Config{Hooks: defaultHooks()}
+	c := Empty()
 	for n := range root.children {
-		k := find(topKeys, n.name)
+		k := findKey(topKeys, n.name)
 		if k == nil {
 			return nil, unknownTopKey(n)
 		}
@@ -56,7 +56,7 @@ func parse(data []byte) (*Config, *Error) {
 	return c, c.checkReferences()
 }
 
-// checkVersion comes before all else, since any other complaint may only be a newer format's feature.
+// checkVersion runs before all other checks, since any other mistake may only be a feature of a newer format.
 func checkVersion(n *node) *Error {
 	if n == nil {
 		return nil
@@ -91,6 +91,14 @@ func newerVersionIn(data []byte) *Error {
 		}
 	}
 	return nil
+}
+
+func readProtect(c *Config, n *node) *Error {
+	c.protectLine = int(n.line)
+	if err := readInputs(n, &c.Protect); err != nil {
+		return err
+	}
+	return checkAllowedPlaceholders(n, none)
 }
 
 func readChecks(c *Config, section *node) *Error {
@@ -134,13 +142,13 @@ func checkSection(section *node, what, example string) *Error {
 		switch {
 		case n.kind != kindTable && n.origin == byHeader:
 			return errorAt(n, "%s %q must be a table, not a list of tables", what, n.name).
-				hint("write [%s.%s], in single brackets", section.name, spellKey(n.name))
-		case n.kind != kindTable && (find(checkKeys, n.name) != nil || find(commitmentKeys, n.name) != nil):
+				hint("write [%s.%s], in single brackets", section.name, quoteKey(n.name))
+		case n.kind != kindTable && (findKey(checkKeys, n.name) != nil || findKey(commitmentKeys, n.name) != nil):
 			return errorAt(n, "%s belongs to a %s with a name", n.name, what).
 				hint("write [%s.NAME] above it", section.name)
 		case n.kind != kindTable:
 			return errorAt(n, "%s %q must be a table, not %s", what, n.name, n.kind).
-				hint("write [%s.%s] and, below it, keys such as %s", section.name, spellKey(n.name), example)
+				hint("write [%s.%s] and, below it, keys such as %s", section.name, quoteKey(n.name), example)
 		case strings.TrimSpace(n.name) == "":
 			return errorAt(n, "a %s has an empty name", what).hint("write [%s.NAME]", section.name)
 		case strings.Contains(n.name, ":"):
@@ -154,7 +162,7 @@ func checkSection(section *node, what, example string) *Error {
 func (c *Check) read() *Error {
 	builtIn := c.table.get("use") != nil
 	for n := range c.table.children {
-		switch k := find(checkKeys, n.name); {
+		switch k := findKey(checkKeys, n.name); {
 		case k != nil:
 			if err := k.read(c, n); err != nil {
 				return err
@@ -165,7 +173,7 @@ func (c *Check) read() *Error {
 			}
 			c.Options[n.name] = n.plain()
 		default:
-			return unknownKey("checks", c.table, names(checkKeys))
+			return unknownKey("checks", c.table, keyNames(checkKeys))
 		}
 	}
 	switch {
@@ -173,7 +181,7 @@ func (c *Check) read() *Error {
 		return errorAt(c.table, "has neither run nor use").
 			hint(`add run = "COMMAND" for a shell command, or use = "NAME" for a built-in checker`)
 	case c.Run != "" && c.Use != "":
-		return both(c.table, "run", "use").hint("keep one of them, or make two checks")
+		return bothKeysError(c.table, "run", "use").hint("keep one of them, or make two checks")
 	case c.Hermetic && !c.Trace:
 		return errorAt(c.table.get("hermetic"), "hermetic = true cannot be enforced with trace = false (line %d)", c.Line("trace")).
 			hint("remove one of them: only a trace shows a read outside the declared inputs")
@@ -183,14 +191,14 @@ func (c *Check) read() *Error {
 
 func (c *Commitment) read() *Error {
 	for n := range c.table.children {
-		k := find(commitmentKeys, n.name)
+		k := findKey(commitmentKeys, n.name)
 		if k == nil {
-			return unknownKey("commitments", c.table, names(commitmentKeys))
+			return unknownKey("commitments", c.table, keyNames(commitmentKeys))
 		}
 		if err := k.read(c, n); err != nil {
 			return err
 		}
-		if err := checkFilled(n, k.fills); err != nil {
+		if err := checkAllowedPlaceholders(n, k.allowed); err != nil {
 			return err
 		}
 	}
@@ -199,13 +207,13 @@ func (c *Commitment) read() *Error {
 		return errorAt(c.table, "has neither statement nor source").
 			hint(`add statement = "what must hold", or source = "SPEC.md#section" to take the words from a file`)
 	case c.Statement != "" && c.Source != "":
-		return both(c.table, "statement", "source").hint("keep one of them")
+		return bothKeysError(c.table, "statement", "source").hint("keep one of them")
 	}
 	return nil
 }
 
-// both reports two keys that exclude each other, at the later one.
-func both(table *node, a, b string) *Error {
+// bothKeysError reports two keys that exclude each other, at the later one.
+func bothKeysError(table *node, a, b string) *Error {
 	first, second := table.get(a), table.get(b)
 	if second.line < first.line {
 		first, second = second, first

@@ -177,7 +177,7 @@ func TestPathsAreNormalised(t *testing.T) {
 	}
 }
 
-func TestBracesThatAreNoPlaceholders(t *testing.T) {
+func TestBracesThatAreNotPlaceholders(t *testing.T) {
 	for _, run := range []string{
 		`echo ${file} \{dir} {a,b} {} {File}`,
 		`awk '{print $1}' x`,

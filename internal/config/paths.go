@@ -63,7 +63,7 @@ type address struct {
 	folder   bool   // the path was written with a final "/"
 }
 
-// files spells the address for a list of files, in which a folder stands for all that is under it.
+// files returns the address as written in a list of files, in which a folder stands for all that is under it.
 func (a address) files() string {
 	switch {
 	case a.path == "":
@@ -116,7 +116,7 @@ func badPath(n *node, problem string) *Error {
 	return errorAt(n, "%q in %s %s", n.text, n.name, problem)
 }
 
-func outside(n *node, problem string) *Error {
+func outsideError(n *node, problem string) *Error {
 	return badPath(n, problem).hint("paths start at the folder that holds %s and stay inside it, whatever dir is", FileName)
 }
 
@@ -124,7 +124,7 @@ func outside(n *node, problem string) *Error {
 // of segments that the placeholder stands for is not known yet.
 func cleanPath(n *node, path string) (string, *Error) {
 	if isAbsolute(path) {
-		return "", outside(n, "is an absolute path")
+		return "", outsideError(n, "is an absolute path")
 	}
 	if path[0] != '.' && path[len(path)-1] != '/' && !strings.Contains(path, "/.") && !strings.Contains(path, "//") {
 		return path, nil
@@ -136,7 +136,7 @@ func cleanPath(n *node, path string) (string, *Error) {
 		case segment != "..":
 			kept = append(kept, segment)
 		case last < 0:
-			return "", outside(n, "leaves the workspace")
+			return "", outsideError(n, "leaves the workspace")
 		case kept[last] == ".." || placeholdersIn(kept[last]) != none:
 			kept = append(kept, segment)
 		case strings.ContainsAny(kept[last], "*?{}"):
@@ -155,8 +155,8 @@ func isAbsolute(path string) bool {
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
-// checkGlob refuses only what can hardly be a file's name as written: "[id]" and even "a[1" are
-// names, but "*.{go,js" is a slip.
+// checkGlob refuses only a glob that is unlikely to be meant as a literal name: "[id]" and even "a[1" are
+// accepted, but "*.{go,js" is a typing mistake.
 func checkGlob(n *node, path string) *Error {
 	var (
 		braces      int  // open ones

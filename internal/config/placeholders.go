@@ -20,14 +20,14 @@ const (
 	perUnit    placeholders = 0b011111
 	batch      placeholders = 0b100000
 	inCommands              = perUnit | batch
-	// prose marks a value in which braces mean nothing.
-	prose = ^none
+	// notExpanded marks a value in which braces are plain text.
+	notExpanded = ^none
 )
 
 // first names one member of a set that is not empty.
 func (p placeholders) first() string { return placeholderNames[bits.TrailingZeros8(uint8(p))] }
 
-// placeholdersIn leaves out the shell's ${file} and the escaped \{file}.
+// placeholdersIn returns the placeholders in a text. The shell's ${file} and the escaped \{file} are not placeholders.
 func placeholdersIn(text string) (found placeholders) {
 	for {
 		i := strings.IndexByte(text, '{')
@@ -46,7 +46,7 @@ func placeholdersIn(text string) (found placeholders) {
 	}
 }
 
-// placeholdersOf returns those in a string, but for any in the comments of a shell command.
+// placeholdersOf returns the placeholders in a string value, except those in the comments of a shell command.
 func placeholdersOf(n *node) placeholders {
 	found := placeholdersIn(n.text)
 	shell := n.name == "run" || n.name == "setup" || n.name == "teardown" || n.name == "tools"
@@ -66,8 +66,8 @@ func placeholdersOf(n *node) placeholders {
 	return placeholdersIn(string(code))
 }
 
-// holding returns n, or the first entry of the list n, if it holds any of these placeholders.
-func holding(n *node, these placeholders) (*node, placeholders) {
+// findPlaceholder returns n, or the first entry of the list n, if it holds any of these placeholders, and which ones it holds.
+func findPlaceholder(n *node, these placeholders) (*node, placeholders) {
 	if these == none {
 		return nil, none
 	}
@@ -82,8 +82,8 @@ func holding(n *node, these placeholders) (*node, placeholders) {
 	return nil, none
 }
 
-func checkFilled(n *node, fills placeholders) *Error {
-	at, found := holding(n, ^fills)
+func checkAllowedPlaceholders(n *node, allowed placeholders) *Error {
+	at, found := findPlaceholder(n, ^allowed)
 	if at == nil {
 		return nil
 	}
@@ -97,18 +97,18 @@ func checkFilled(n *node, fills placeholders) *Error {
 
 func (c *Check) checkPlaceholders() *Error {
 	for n := range c.table.children {
-		if at, _ := holding(n, inCommands); at == nil {
+		if at, _ := findPlaceholder(n, inCommands); at == nil {
 			continue
 		}
-		k := find(checkKeys, n.name)
+		k := findKey(checkKeys, n.name)
 		if k == nil {
-			continue // an option, which is the checker's to judge
+			continue // an option, which the checker validates
 		}
-		if err := checkFilled(n, k.fills); err != nil {
+		if err := checkAllowedPlaceholders(n, k.allowed); err != nil {
 			return err
 		}
 		if c.Each == "" {
-			at, found := holding(n, inCommands)
+			at, found := findPlaceholder(n, inCommands)
 			return errorAt(at, "%s uses %s, but the check has no each", n.name, found.first()).
 				hint(`add each = "GLOB" to run it for every match; for the braces themselves, write \%s`, found.first())
 		}
@@ -117,13 +117,13 @@ func (c *Check) checkPlaceholders() *Error {
 		return nil
 	}
 	if used := placeholdersOf(c.table.get("run")); used == none && placeholdersIn(c.Dir) == none {
-		return mistyped(c.table.get("run"))
+		return checkMistypedPlaceholder(c.table.get("run"))
 	} else if used&batch == none {
 		return nil
 	}
 	for _, name := range [...]string{"run", "dir"} {
 		if n := c.table.get(name); n != nil {
-			if at, found := holding(n, perUnit); at != nil {
+			if at, found := findPlaceholder(n, perUnit); at != nil {
 				return errorAt(at, "%s in %s stands for one unit, but {files} runs many in one process", found.first(), name).
 					hint("use {file} for a process per file, or remove %s", found.first())
 			}
@@ -132,8 +132,8 @@ func (c *Check) checkPlaceholders() *Error {
 	return nil
 }
 
-// mistyped looks for a slip in a command that has no placeholder, and so would be the same for every unit.
-func mistyped(run *node) *Error {
+// checkMistypedPlaceholder looks for a misspelt placeholder in a command that has none, and so would be the same for every unit.
+func checkMistypedPlaceholder(run *node) *Error {
 	var words []string
 	for _, name := range placeholderNames {
 		words = append(words, strings.Trim(name, "{}"))

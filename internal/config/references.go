@@ -15,19 +15,19 @@ func (c *Config) checkReferences() *Error {
 		}
 	}
 	for _, check := range c.Checks {
-		if err := c.checkMentions(check.table.get("needs")); err != nil {
+		if err := c.checkCheckNames(check.table.get("needs")); err != nil {
 			return err.within("check", check.Name)
 		}
 	}
 	for _, commitment := range c.Commitments {
-		if err := c.checkMentions(commitment.table.get("checks")); err != nil {
+		if err := c.checkCheckNames(commitment.table.get("checks")); err != nil {
 			return err.within("commitment", commitment.Name)
 		}
 	}
 	return c.checkSkipped()
 }
 
-func (c *Config) checkMentions(list *node) *Error {
+func (c *Config) checkCheckNames(list *node) *Error {
 	if list == nil {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (c *Config) unknownCheck(n *node, name string) *Error {
 	if meant, ok := suggest.Typo(name, known); ok {
 		return err.hint("did you mean %q (line %d)?", meant, c.Check(meant).Line(""))
 	}
-	err.Hint = "declare it as [checks." + spellKey(name) + "]"
+	err.Hint = "declare it as [checks." + quoteKey(name) + "]"
 	if len(known) > 0 {
 		err.Hint += ", or name another check, such as: " + strings.Join(suggest.Nearest(name, known, 5), ", ")
 	}

@@ -19,28 +19,6 @@ func readRemote(c *Config, table *node) *Error {
 	return readTable(table, &c.Remote, remoteKeys, `url = "grpcs://cache.example.com"`, "headers and certificates come from the environment")
 }
 
-// readTable reads a top-level table that has fixed keys.
-func readTable[T any](table *node, into *T, keys []key[T], example, advice string) *Error {
-	if table.kind != kindTable {
-		return errorAt(table, "%s must be a table, not %s", table.name, table.kind).
-			hint("write [%s], in single brackets, and below it keys such as %s", table.name, example)
-	}
-	for n := range table.children {
-		k := find(keys, n.name)
-		if k == nil {
-			err := errorAt(n, "unknown key %q in [%s]", n.name, table.name)
-			if meant, ok := intended(n.name, names(keys)); ok {
-				return err.hint("did you mean %q?", meant)
-			}
-			return err.hint("the keys are: %s; %s", strings.Join(names(keys), ", "), advice)
-		}
-		if err := k.read(into, n); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func asServer(n *node) (string, *Error) {
 	if err := CheckServer(n.text); err != nil {
 		return "", errorAt(n, "url %v", err).hint(`write it like "grpcs://cache.example.com:443"`)
@@ -63,27 +41,26 @@ func CheckServer(text string) error {
 
 // readPlatform takes a table of properties, or a list of "name=value".
 func readPlatform(c *Check, n *node) *Error {
-	if n.kind != kindTable {
-		err := readList(n, &c.Platform, func(item *node) (string, *Error) {
-			if strings.IndexByte(item.text, '=') < 1 {
-				return "", errorAt(item, "%q is no property", item.text)
+	if n.kind == kindTable {
+		for property := range n.children {
+			var value string
+			if err := readString(property, &value, asText); err != nil {
+				return err
 			}
-			return item.text, nil
-		})
-		if slices.Sort(c.Platform); err != nil {
-			return err.hint(`write it like platform = { OSFamily = "linux" }`)
+			c.Platform = append(c.Platform, property.name+"="+value)
 		}
-		return nil
-	}
-	for property := range n.children {
-		var value string
-		if err := readString(property, &value, asText); err != nil {
-			return err
-		}
-		c.Platform = append(c.Platform, property.name+"="+value)
+	} else if err := readList(n, &c.Platform, asProperty); err != nil {
+		return err.hint(`write it like platform = { OSFamily = "linux" }`)
 	}
 	slices.Sort(c.Platform)
 	return nil
+}
+
+func asProperty(n *node) (string, *Error) {
+	if strings.IndexByte(n.text, '=') < 1 {
+		return "", errorAt(n, "%q is no property", n.text)
+	}
+	return n.text, nil
 }
 
 // checkRemote refuses a remote check that needs something of this machine.

@@ -30,7 +30,7 @@ func TestSchemaHasJustOurKeys(t *testing.T) {
 	}
 	schema.Defs[""] = schema.table
 	for name, want := range map[string][]string{
-		"": names(topKeys), "check": names(checkKeys), "commitment": names(commitmentKeys), "hooks": names(hookKeys), "remote": names(remoteKeys),
+		"": keyNames(topKeys), "check": keyNames(checkKeys), "commitment": keyNames(commitmentKeys), "hooks": keyNames(hookKeys), "remote": keyNames(remoteKeys),
 	} {
 		if got := slices.Sorted(maps.Keys(schema.Defs[name].Properties)); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("the schema's %q has %q, want %q", name, got, want)

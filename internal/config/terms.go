@@ -8,8 +8,8 @@ import (
 	"revalidate/depgraph"
 )
 
-// Term returns all of the check that bears on what it proves or on whether it
-// runs. That leaves out only timeout and lock: neither can bring about a pass.
+// Term returns the keys of the check that affect what it proves or whether it runs, for approval.
+// That leaves out only timeout and lock: neither can cause a pass.
 // TestEveryKeyIsInTheTerms keeps the list complete.
 func (c *Check) Term() depgraph.Term {
 	t := newTerm(depgraph.OfCheck, c.Name, c.Line(""))
@@ -51,7 +51,7 @@ func (c *Commitment) Term(words string) depgraph.Term {
 	return t.Term
 }
 
-// Settings returns a term for each top-level key that guards something, whether or not it is written.
+// Settings returns a term for each top-level key whose change needs approval, whether or not the key is written.
 func (c *Config) Settings() []depgraph.Term {
 	protect := newTerm(depgraph.OfSetting, "protect", c.protectLine)
 	protect.set("protect", c.Protect)
@@ -59,14 +59,6 @@ func (c *Config) Settings() []depgraph.Term {
 	hooks.set("on", c.Hooks.On)
 	hooks.set("skip", c.Hooks.Skip)
 	return []depgraph.Term{protect.Term, hooks.Term}
-}
-
-func readProtect(c *Config, n *node) *Error {
-	c.protectLine = int(n.line)
-	if err := readInputs(n, &c.Protect); err != nil {
-		return err
-	}
-	return checkFilled(n, none)
 }
 
 type term struct{ depgraph.Term }
@@ -93,7 +85,7 @@ func (t term) flag(key string, value, byDefault bool) {
 
 // option adds a checker's option. Only the checker knows its default, so an empty value is a value too.
 func (t term) option(key string, value any) {
-	spell := func(value any) string {
+	format := func(value any) string {
 		if text, ok := value.(string); ok {
 			return text
 		}
@@ -101,9 +93,9 @@ func (t term) option(key string, value any) {
 	}
 	list, isList := value.([]any)
 	if !isList || len(list) == 0 {
-		t.Keys[key] = []string{spell(value)}
+		t.Keys[key] = []string{format(value)}
 	}
 	for _, item := range list {
-		t.Keys[key] = append(t.Keys[key], spell(item))
+		t.Keys[key] = append(t.Keys[key], format(item))
 	}
 }

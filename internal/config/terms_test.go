@@ -37,7 +37,7 @@ retries = 1
 			guarded[key] = true
 		}
 	}
-	for _, key := range names(checkKeys) {
+	for _, key := range keyNames(checkKeys) {
 		if !guarded[key] {
 			t.Errorf("a change to %q would need no approval", key)
 		}

@@ -2,17 +2,18 @@ package config
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// A form validates a string that is not blank, and returns its normal spelling.
-type form func(n *node) (string, *Error)
+// A normalizer validates a string that is not blank, and returns it in normal form.
+type normalizer func(n *node) (string, *Error)
 
 func asText(n *node) (string, *Error) { return n.text, nil }
 
-// asVariable refuses what would be taken for a variable that is never set, and so never changes.
+// asVariable accepts the name of a variable. A malformed name would stand for a variable that is never set, and so never changes.
 func asVariable(n *node) (string, *Error) {
 	name, _, assigns := strings.Cut(n.text, "=")
 	switch {
@@ -36,7 +37,7 @@ func wrongType(n *node, want string) *Error {
 	return errorAt(n, "%s must be %s, not %s", n.name, want, got)
 }
 
-func readString(n *node, into *string, as form) (err *Error) {
+func readString(n *node, into *string, as normalizer) (err *Error) {
 	switch {
 	case n.kind == kindList && (n.name == "run" || n.name == "setup" || n.name == "teardown"):
 		return wrongType(n, "a string").hint(`write one shell command, joining steps with &&: %s = "make && make test"`, n.name)
@@ -55,7 +56,7 @@ func readString(n *node, into *string, as form) (err *Error) {
 	return err
 }
 
-func readList(n *node, into *[]string, as form) *Error {
+func readList(n *node, into *[]string, as normalizer) *Error {
 	switch {
 	case n.kind == kindString:
 		return wrongType(n, "a list").hint("write %s = [%q]", n.name, n.text)
@@ -85,13 +86,9 @@ func readList(n *node, into *[]string, as form) *Error {
 }
 
 func readInputs(n *node, into *[]string) *Error {
-	if err := readList(n, into, asInput); err != nil || len(*into) == 0 {
+	err := readList(n, into, asInput)
+	if err != nil || len(*into) == 0 || slices.ContainsFunc(*into, func(entry string) bool { return entry[0] != '!' }) {
 		return err
-	}
-	for _, entry := range *into {
-		if entry[0] != '!' {
-			return nil
-		}
 	}
 	return errorAt(n, "%s has only exclusions", n.name).
 		hint(`say what they are taken from: %s = ["**", %q]`, n.name, (*into)[0])

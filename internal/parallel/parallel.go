@@ -1,4 +1,4 @@
-// Package parallel spreads short pieces of work over all cores.
+// Package parallel spreads short pieces of work over all cores. It starts goroutines, and touches nothing else.
 package parallel
 
 import (
@@ -7,14 +7,14 @@ import (
 	"sync/atomic"
 )
 
-// helpers counts the goroutines at work beside their callers. Loops nest
+// workers counts the goroutines that all calls of Each have running. Loops nest
 // (checks, then folders, then files), and one limit for all of them keeps
 // inner loops from starting threads that would only contend.
-var helpers atomic.Int32
+var workers atomic.Int32
 
 // Each calls fn for every index below n, on the caller's goroutine and on as
-// many others as there are idle cores. An index is handed out with the next
-// grain-1, so that very small pieces do not contend for the counter.
+// many others as there are idle cores. Indexes are handed out in batches of
+// grain, so that very small pieces do not contend for the counter.
 func Each(n, grain int, fn func(i int)) {
 	if n <= grain {
 		for i := range n {
@@ -33,9 +33,9 @@ func Each(n, grain int, fn func(i int)) {
 	limit := int32(runtime.GOMAXPROCS(0) - 1)
 	var wg sync.WaitGroup
 	for more := true; more; more = step() {
-		for int(next.Load())+grain < n && claim(limit) {
+		for int(next.Load())+grain < n && claimCore(limit) {
 			wg.Go(func() {
-				defer helpers.Add(-1)
+				defer workers.Add(-1)
 				for step() {
 					continue
 				}
@@ -43,12 +43,12 @@ func Each(n, grain int, fn func(i int)) {
 		}
 	}
 	// While it waits, the caller's core is free for a loop inside the last pieces.
-	helpers.Add(-1)
+	workers.Add(-1)
 	wg.Wait()
-	helpers.Add(1)
+	workers.Add(1)
 }
 
-func claim(limit int32) bool {
-	busy := helpers.Load()
-	return busy < limit && helpers.CompareAndSwap(busy, busy+1)
+func claimCore(limit int32) bool {
+	busy := workers.Load()
+	return busy < limit && workers.CompareAndSwap(busy, busy+1)
 }

@@ -11,7 +11,7 @@ func withCores(t *testing.T, n int) {
 	was := runtime.GOMAXPROCS(n)
 	t.Cleanup(func() {
 		runtime.GOMAXPROCS(was)
-		if left := helpers.Load(); left != 0 {
+		if left := workers.Load(); left != 0 {
 			t.Errorf("%d helpers are still counted", left)
 		}
 	})

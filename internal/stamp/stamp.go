@@ -1,5 +1,5 @@
-// Package stamp reads the file metadata that tells whether a file may have
-// changed, and the clock that the file system takes its times from.
+// Package stamp reads the file metadata that tells whether a file may have changed, and the clock
+// that the file system takes its times from. It stats and reads files, reads that clock and sleeps; it writes nothing.
 package stamp
 
 import (

@@ -27,7 +27,7 @@ func (d Dir) Of(name string) (Stamp, error) { return Of(filepath.Join(d.path, na
 // Close releases the folder.
 func (Dir) Close() {}
 
-// fromInfo leaves Sum zero: without a change time, metadata cannot vouch for content.
+// fromInfo leaves Sum zero: without a change time, metadata cannot show that content is unchanged.
 func fromInfo(info fs.FileInfo, err error) (Stamp, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Stamp{}, nil

@@ -18,7 +18,7 @@ func Of(path string) (Stamp, error) { return stat(unix.AT_FDCWD, path, unix.AT_S
 // Behind is like Of, but follows links. A dangling or looping link is absent.
 func Behind(path string) (Stamp, error) { return stat(unix.AT_FDCWD, path, 0) }
 
-// Dir is an open folder. Stating by name within it spares the kernel the walk to it.
+// Dir is an open folder. A stat by name within it saves the kernel from resolving the whole path.
 type Dir struct{ fd int }
 
 // OpenDir opens the folder at path.

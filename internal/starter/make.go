@@ -25,31 +25,31 @@ func makeTargets(p *project) {
 		if !only(target, "-_./:") || strings.ContainsAny(target[:1], "-_.") || !m.phony[target] && strings.ContainsAny(target, "./") {
 			continue
 		}
-		body := &judge{project: p, makefile: m}
+		body := &analyzer{project: p, makefile: m}
 		body.makeCall([]string{target})
 		tasks = append(tasks, task{name: target, body: body, check: Check{Name: "make-" + target, Source: name, Run: "make " + target}})
 	}
 	p.addTasks(tasks)
 }
 
-// makeCall judges a run of make: what it does on reading the Makefile, and then each target.
-func (j *judge) makeCall(args []string) {
+// makeCall analyzes a run of make: what it does on reading the Makefile, and then each target.
+func (a *analyzer) makeCall(args []string) {
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return listed("-s --silent --no-print-directory", arg) })
-	if name := j.first("", makefileNames); j.makefile == nil && name != "" {
-		j.makefile = readMakefile(j.project, name)
+	if name := a.first("", makefileNames); a.makefile == nil && name != "" {
+		a.makefile = readMakefile(a.project, name)
 	}
-	m := j.makefile
-	if m == nil || m.fault != "" || j.moved || j.dir != "" || len(args) == 0 ||
+	m := a.makefile
+	if m == nil || m.fault != "" || a.moved || a.dir != "" || len(args) == 0 ||
 		slices.ContainsFunc(args, func(arg string) bool { return m.rules[arg] == nil }) {
-		j.unknown(strings.Join(append([]string{"make"}, args...), " "))
+		a.unknown(strings.Join(append([]string{"make"}, args...), " "))
 		return
 	}
-	j.need("make")
-	if m.doubt != "" {
-		j.doubt("%s", m.doubt)
+	a.need("make")
+	if m.rejection != "" {
+		a.reject("%s", m.rejection)
 	}
-	// What runs on reading is judged apart, so that a grep in it does not count as the target's verdict.
-	reading := &judge{project: j.project, makefile: &makefile{fault: "make calls make while it reads"}}
+	// What runs on reading is analyzed apart, so that a grep in it does not count as the target's verdict.
+	reading := &analyzer{project: a.project, makefile: &makefile{fault: "make calls make while it reads"}}
 	for _, script := range m.onRead {
 		reading.shell(script)
 	}
@@ -57,55 +57,55 @@ func (j *judge) makeCall(args []string) {
 		reading.variable(assignment)
 	}
 	if reading.why != "" {
-		j.doubt("whenever make reads %s, %s", m.files[0], reading.why)
+		a.reject("whenever make reads %s, %s", m.files[0], reading.why)
 	}
 	for _, file := range m.files {
 		if m.rules[file] != nil || m.patternFor(file) {
-			j.doubt("make may first remake %s", file)
+			a.reject("make may first remake %s", file)
 		}
 	}
 	for _, target := range args {
-		j.target(target)
+		a.target(target)
 	}
 }
 
-func (j *judge) target(name string) {
-	m := j.makefile
+func (a *analyzer) target(name string) {
+	m := a.makefile
 	r := m.rules[name]
 	switch {
 	case !m.phony[name] && (r == nil || len(r.recipe) == 0) && m.patternFor(name):
-		j.doubt("a pattern rule may make %s", name)
+		a.reject("a pattern rule may make %s", name)
 	case r == nil:
 		// Make has rules of its own for programs and objects, but not for the usual sources.
-		if ext := path.Ext(name); !m.phony[name] && (!j.has("", name) || ext == "" || ext == ".o") {
-			j.doubt("make may have to build %s", brief(name))
+		if ext := path.Ext(name); !m.phony[name] && (!a.has("", name) || ext == "" || ext == ".o") {
+			a.reject("make may have to build %s", brief(name))
 		}
-	case !m.phony[name] && j.has("", name):
-		j.doubt("%s exists and is not .PHONY, so make may skip the recipe and pass", name)
-	case !m.phony[name] && len(r.recipe) == 0 && j.first("", strings.ReplaceAll("@.c @.cc @.cpp @.o @.sh", "@", name)) != "":
-		j.doubt("make may have to build %s", name)
+	case !m.phony[name] && a.has("", name):
+		a.reject("%s exists and is not .PHONY, so make may skip the recipe and pass", name)
+	case !m.phony[name] && len(r.recipe) == 0 && a.first("", strings.ReplaceAll("@.c @.cc @.cpp @.o @.sh", "@", name)) != "":
+		a.reject("make may have to build %s", name)
 	default:
-		j.enter("target", name, func() { j.rule(name, r) })
+		a.enter("target", name, func() { a.rule(name, r) })
 	}
 }
 
-func (j *judge) rule(name string, r *rule) {
+func (a *analyzer) rule(name string, r *rule) {
 	if r.hasVariables {
-		j.doubt("%s sets variables of its own", name)
+		a.reject("%s sets variables of its own", name)
 	}
 	for _, prerequisite := range r.prerequisites {
-		j.target(prerequisite)
+		a.target(prerequisite)
 	}
 	for _, line := range r.recipe {
-		script := j.makefile.expand(strings.ReplaceAll(line, "$@", name), 0)
+		script := a.makefile.expand(strings.ReplaceAll(line, "$@", name), 0)
 		command := strings.TrimLeft(script, "@+- \t")
 		if strings.Contains(script[:len(script)-len(command)], "-") {
-			j.doubt("it ignores the failure of `%s`", brief(command))
+			a.reject("it ignores the failure of `%s`", brief(command))
 		}
 		if strings.Contains(command, unknownText) {
-			j.doubt("`%s` uses a variable or function whose value is not known", brief(strings.TrimSpace(line)))
+			a.reject("`%s` uses a variable or function whose value is not known", brief(strings.TrimSpace(line)))
 		}
-		j.shell(command)
+		a.shell(command)
 	}
 }
 
@@ -121,7 +121,7 @@ func (m *makefile) patternFor(name string) bool {
 func (m *makefile) exports() []string {
 	var list []string
 	for _, name := range m.exported {
-		list = append(list, name+"="+strings.ReplaceAll(m.expand("$("+name+")", 0), unknownText, opaque))
+		list = append(list, name+"="+strings.ReplaceAll(m.expand("$("+name+")", 0), unknownText, unknownWord))
 	}
 	return list
 }
@@ -131,7 +131,7 @@ const unknownText = "\x00"
 
 const maxExpansion = 64 << 10
 
-// expand fills in variables. $(shell X) becomes the shell's $(X), and so is judged with the recipe.
+// expand fills in variables. $(shell X) becomes the shell's $(X), and so is analyzed with the recipe.
 func (m *makefile) expand(text string, depth int) string {
 	var b strings.Builder
 	for {

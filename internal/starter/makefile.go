@@ -19,8 +19,8 @@ type makefile struct {
 	exported  []string
 	// onRead has the shell commands that may run whichever target is made.
 	onRead []string
-	// fault is why make would refuse it, and doubt why none of its targets can be judged.
-	fault, doubt string
+	// fault is why make would refuse it, and rejection is why none of its targets can be analyzed.
+	fault, rejection string
 
 	expansions int
 }
@@ -34,10 +34,10 @@ func readMakefile(p *project, name string) *makefile {
 	m := &makefile{rules: map[string]*rule{}, phony: map[string]bool{}, variables: map[string]string{}}
 	m.read(p, name)
 	if shell, ok := m.variables["SHELL"]; ok && !slices.ContainsFunc(strings.Fields(shell), func(w string) bool { return listed("sh bash", filepath.Base(w)) }) {
-		m.doubt = cmp.Or(m.doubt, name+" sets SHELL")
+		m.rejection = cmp.Or(m.rejection, name+" sets SHELL")
 	}
 	if m.rules[".IGNORE"] != nil {
-		m.doubt = cmp.Or(m.doubt, name+" ignores failures")
+		m.rejection = cmp.Or(m.rejection, name+" ignores failures")
 	}
 	return m
 }
@@ -60,7 +60,7 @@ func (m *makefile) read(p *project, name string) {
 		return
 	}
 	if raw, _ := p.readRaw("", name); strings.Contains(raw, "\r\n\t") && filepath.Separator == '/' {
-		m.doubt = cmp.Or(m.doubt, name+" has CRLF line endings, which make may pass on to the shell")
+		m.rejection = cmp.Or(m.rejection, name+" has CRLF line endings, which make may pass on to the shell")
 	}
 	r := &makeReader{makefile: m, project: p}
 	lines := strings.Split(text, "\n")
@@ -119,11 +119,11 @@ func (r *makeReader) line(line string) (problem string) {
 	case exported:
 		r.exported = append(r.exported, words...)
 	case first == "export":
-		r.doubt = cmp.Or(r.doubt, r.files[0]+" exports all its variables")
+		r.rejection = cmp.Or(r.rejection, r.files[0]+" exports all its variables")
 	case !strings.HasPrefix(words[0], "$"):
 		return "this is no rule or assignment (a recipe must start with a tab)"
 	case !listed("$(info $(warning $(error", words[0]):
-		r.doubt = cmp.Or(r.doubt, "`"+brief(strings.TrimSpace(line))+"` may add rules")
+		r.rejection = cmp.Or(r.rejection, "`"+brief(strings.TrimSpace(line))+"` may add rules")
 	}
 	return ""
 }
@@ -140,7 +140,7 @@ func (r *makeReader) noteEffects(line string) {
 		case function == "shell":
 			r.runsOnRead(inner[len(function):])
 		case listed("eval file guile", function):
-			r.doubt = cmp.Or(r.doubt, r.files[0]+" uses $("+function+")")
+			r.rejection = cmp.Or(r.rejection, r.files[0]+" uses $("+function+")")
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (r *makeReader) include(names string) {
 		case filepath.IsLocal(name) && r.project.has("", name) && r.conditionals == 0:
 			r.read(r.project, name)
 		default:
-			r.doubt = cmp.Or(r.doubt, "`include "+brief(names)+"` cannot be followed")
+			r.rejection = cmp.Or(r.rejection, "`include "+brief(names)+"` cannot be followed")
 		}
 	}
 }

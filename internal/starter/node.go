@@ -64,7 +64,7 @@ func nodeScripts(p *project) {
 			if m.isHook(name) || name == "" || name[0] == '-' {
 				continue
 			}
-			body := &judge{project: p, dir: dir}
+			body := &analyzer{project: p, dir: dir}
 			body.script(name)
 			tasks = append(tasks, task{name: name, body: body, check: Check{
 				Name: name, Source: path.Join(dir, "package.json"), Dir: dir, Off: off,
@@ -117,15 +117,15 @@ func (p *project) nodeInstall(dir string) string {
 	return ""
 }
 
-// script judges a script together with those that run before and after it.
-func (j *judge) script(name string, args ...string) {
-	m, err := j.manifest(j.dir)
-	if _, ok := m.Scripts[name].(string); !ok || err != nil || j.moved {
-		j.doubt("it runs the script %q, which cannot be found", name)
+// script analyzes a script together with those that run before and after it.
+func (a *analyzer) script(name string, args ...string) {
+	m, err := a.manifest(a.dir)
+	if _, ok := m.Scripts[name].(string); !ok || err != nil || a.moved {
+		a.reject("it runs the script %q, which cannot be found", name)
 		return
 	}
-	outer := j.inScript
-	j.inScript = true
+	outer := a.inScript
+	a.inScript = true
 	for _, part := range []string{"pre" + name, name, "post" + name} {
 		body, ok := m.Scripts[part].(string)
 		if !ok {
@@ -136,41 +136,41 @@ func (j *judge) script(name string, args ...string) {
 				body += " " + shellWord(arg)
 			}
 		}
-		j.enter("script", part, func() { j.shell(body) })
+		a.enter("script", part, func() { a.shell(body) })
 	}
-	j.inScript = outer
+	a.inScript = outer
 }
 
-// packageManagerCall judges `npm run NAME`, `yarn NAME`, `pnpm exec PROGRAM` and the like.
-func (j *judge) packageManagerCall(manager string, args []string) {
-	j.need(manager)
+// packageManagerCall analyzes `npm run NAME`, `yarn NAME`, `pnpm exec PROGRAM` and the like.
+func (a *analyzer) packageManagerCall(manager string, args []string) {
+	a.need(manager)
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return listed("-s --silent", arg) })
-	m, _ := j.manifest(j.dir) // script says so if it is unreadable
+	m, _ := a.manifest(a.dir) // script says so if it is unreadable
 	switch {
 	case len(args) > 1 && args[0] == "exec":
-		j.localCall(args[1:])
+		a.localCall(args[1:])
 		return
 	case len(args) > 1 && listed("run run-script", args[0]):
 		args = args[1:]
 	case len(args) > 0 && manager == "bun" && args[0] == "test":
-		j.program("bun", args)
+		a.program("bun", args)
 		return
 	case len(args) > 0 && args[0] == "test":
 	case len(args) > 0 && manager != "npm" && m.Scripts[args[0]] != nil && namedLikeCheck(args[0]) && args[0] != "ci":
 		// Any other name may be one of the manager's own commands, which win over scripts.
 	default:
-		j.unknown(strings.Join(append([]string{manager}, args[:min(1, len(args))]...), " "))
+		a.unknown(strings.Join(append([]string{manager}, args[:min(1, len(args))]...), " "))
 		return
 	}
 	name, rest := args[0], args[1:]
 	if len(rest) > 0 && rest[0] == "--" {
 		rest = rest[1:]
 	} else if len(rest) > 0 && manager == "npm" {
-		j.unknown("npm " + strings.Join(args, " ")) // such as --workspaces, which runs other scripts
+		a.unknown("npm " + strings.Join(args, " ")) // such as --workspaces, which runs other scripts
 		return
 	}
 	for _, script := range scriptsMeant(manager, name, m.Scripts) {
-		j.script(script, rest...)
+		a.script(script, rest...)
 	}
 }
 
@@ -187,18 +187,18 @@ func scriptsMeant(manager, name string, scripts map[string]any) []string {
 	return []string{name}
 }
 
-// localCall judges a program that npx or the like starts. It would download one that is missing.
-func (j *judge) localCall(args []string) {
-	outer := j.inScript
-	j.inScript = true
-	j.call(args)
-	j.inScript = outer
+// localCall analyzes a program that npx or the like starts. It would download one that is missing.
+func (a *analyzer) localCall(args []string) {
+	outer := a.inScript
+	a.inScript = true
+	a.call(args)
+	a.inScript = outer
 }
 
-// runAll judges a call of npm-run-all, whose arguments are patterns for scripts.
-func (j *judge) runAll(program string, args []string) {
-	j.need(program)
-	m, _ := j.manifest(j.dir) // script says so if it is unreadable
+// runAll analyzes a call of npm-run-all, whose arguments are patterns for scripts.
+func (a *analyzer) runAll(program string, args []string) {
+	a.need(program)
+	m, _ := a.manifest(a.dir) // script says so if it is unreadable
 	slashed := strings.NewReplacer(":", "/", "/", ":")
 	for _, arg := range args {
 		if listed("-s -p -l -c --serial --sequential --parallel --silent --print-label --continue-on-error", arg) {
@@ -208,11 +208,11 @@ func (j *judge) runAll(program string, args []string) {
 		for _, name := range slices.Sorted(maps.Keys(m.Scripts)) {
 			if ok, _ := path.Match(slashed.Replace(arg), slashed.Replace(name)); ok && !strings.Contains(arg, "**") {
 				found = true
-				j.script(name)
+				a.script(name)
 			}
 		}
 		if !found {
-			j.unknown(program + " " + arg)
+			a.unknown(program + " " + arg)
 		}
 	}
 }

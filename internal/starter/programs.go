@@ -68,8 +68,8 @@ func verifiers() []usage {
 	}
 }
 
-// helpers only print.
-func helpers() []usage {
+// printingPrograms only print.
+func printingPrograms() []usage {
 	return []usage{
 		{"go list", "", "-mod=mod"},
 		{"go env", "", "-w -u"},
@@ -95,46 +95,46 @@ const (
 	printers   = "echo printf true false : exit set pwd uname cat ls wc head tr cut basename dirname which"
 )
 
-// program judges the call of a program by the tables above.
-func (j *judge) program(name string, args []string) {
+// program analyzes the call of a program by the tables above.
+func (a *analyzer) program(name string, args []string) {
 	if listed(assertions, name) || listed(printers, name) {
-		j.asserts = j.asserts || listed(assertions, name)
+		a.asserts = a.asserts || listed(assertions, name)
 		return
 	}
 	words := append([]string{name}, args...)
 	text := strings.Join(words, " ")
-	judges := verifiers()
-	for i, u := range append(judges, helpers()...) {
+	verifying := verifiers()
+	for i, u := range append(verifying, printingPrograms()...) {
 		tool := strings.Fields(u.tool)
 		if len(words) < len(tool) || !slices.Equal(words[:len(tool)], tool) {
 			continue
 		}
-		if why := j.misuse(u, words[len(tool):]); why != "" {
-			j.doubt("`%s` %s", brief(text), why)
+		if why := a.misuse(u, words[len(tool):]); why != "" {
+			a.reject("`%s` %s", brief(text), why)
 			return
 		}
-		j.need(name)
-		j.snapshots = j.snapshots || listed("jest vitest ava", name)
-		if i < len(judges) {
-			cmd := command{dir: j.dir, tool: u.tool, args: text}
-			if j.moved {
-				cmd.dir = strings.Join(j.stack, "/") // somewhere else, so it repeats no other check
+		a.need(name)
+		a.snapshots = a.snapshots || listed("jest vitest ava", name)
+		if i < len(verifying) {
+			cmd := command{dir: a.dir, tool: u.tool, args: text}
+			if a.moved {
+				cmd.dir = strings.Join(a.stack, "/") // somewhere else, so it repeats no other check
 			}
-			j.commands = append(j.commands, cmd)
+			a.commands = append(a.commands, cmd)
 		}
 		return
 	}
-	j.unknown(text)
+	a.unknown(text)
 }
 
 // misuse says what is wrong with these arguments, if anything.
-func (j *judge) misuse(u usage, args []string) string {
+func (a *analyzer) misuse(u usage, args []string) string {
 	const mayWrite, mayWatch = "may write files", "may watch for changes instead of ending"
 	met := u.needs == ""
 	for i, arg := range args {
 		flag, _, _ := strings.Cut(arg, "=")
 		switch {
-		case strings.Contains(arg, opaque):
+		case strings.Contains(arg, unknownWord):
 			return "has an argument that is only known when it runs"
 		case listed(u.needs, arg):
 			met = i+1 == len(args) || args[i+1] != "false"
@@ -147,15 +147,15 @@ func (j *judge) misuse(u usage, args []string) string {
 			return mayWrite
 		}
 	}
-	if u.tool == "tsc" && len(args) == 0 && !j.moved {
-		met = j.hasLine(j.dir, "tsconfig.json", `"noEmit":true`)
+	if u.tool == "tsc" && len(args) == 0 && !a.moved {
+		met = a.hasLine(a.dir, "tsconfig.json", `"noEmit":true`)
 	}
 	switch {
 	case !met && u.tool == "vitest":
 		return mayWatch
 	case !met:
 		return mayWrite
-	case j.fixesByDefault(j.dir, u.tool) && !slices.Contains(args, "--no-fix") && !slices.Contains(args, "--fix=false"):
+	case a.fixesByDefault(a.dir, u.tool) && !slices.Contains(args, "--no-fix") && !slices.Contains(args, "--fix=false"):
 		return "is configured to rewrite files"
 	}
 	return ""

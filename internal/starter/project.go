@@ -15,7 +15,7 @@ import (
 	"revalidate/internal/config"
 )
 
-// project is what the ecosystems look at and add to. Its paths are relative to root and use "/".
+// project is the folder that is being examined, with the checks found so far. Its paths are relative to root and use "/".
 type project struct {
 	root string
 	// folders are those that may hold a package of the project's own. The first is the root, "".
@@ -165,11 +165,11 @@ func (p *project) runner(dir, tool string) string {
 	return ""
 }
 
-// task is a script or a target, with the judgement on its body.
+// task is a script or a target, with the analysis of its body.
 type task struct {
 	check Check
 	name  string
-	body  *judge
+	body  *analyzer
 }
 
 // addTasks adds scripts or targets. One that only gathers others comes after them and is commented
@@ -183,9 +183,9 @@ func (p *project) addTasks(tasks []task) {
 			continue
 		}
 		if len(t.body.commands) == 0 && (c.minor || !t.body.asserts) {
-			t.body.doubt("it checks nothing")
+			t.body.reject("it checks nothing")
 		}
-		if c.Off = cmp.Or(t.body.why, c.Off, t.body.lacks, p.repeated(t.body)); t.body.snapshots {
+		if c.Off = cmp.Or(t.body.why, c.Off, t.body.notInstalled, p.repeated(t.body)); t.body.snapshots {
 			c.Run = "CI=true " + c.Run
 		}
 		p.add(c, t.body.commands...)
@@ -193,7 +193,7 @@ func (p *project) addTasks(tasks []task) {
 }
 
 // repeated says which checks already run all that a body does, if any do.
-func (p *project) repeated(body *judge) string {
+func (p *project) repeated(body *analyzer) string {
 	var names []string
 	for _, cmd := range body.commands {
 		name := cmp.Or(p.runs[cmd], p.runs[command{dir: cmd.dir, tool: cmd.tool}])

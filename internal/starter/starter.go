@@ -1,7 +1,8 @@
 // Package starter writes a first config for a project, from the files that it finds there.
+// It reads the project's files, looks on PATH, and creates revalidate.toml.
 //
-// It only reads: no script, target or tool is run, so a project that is not trusted yet can be
-// looked at. Whatever is not known to be read-only and to end by itself is written commented out.
+// It runs no script, target or tool, so it is safe on a project that is not trusted yet.
+// Whatever is not known to be read-only and to end by itself is written commented out.
 package starter
 
 import (
@@ -16,12 +17,6 @@ import (
 	"revalidate/internal/config"
 	"revalidate/internal/result"
 )
-
-// ecosystems are asked in order, and each adds its checks to the project. An earlier one wins when
-// two would run the same tool.
-func ecosystems() []func(*project) {
-	return []func(*project){goModules, testRunners, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks}
-}
 
 // Check is one table of the config.
 type Check struct {
@@ -83,7 +78,8 @@ func folder(dir string) (string, error) {
 // draft finds the checks of the project at root, and returns them with the text of its config.
 func draft(root string, list Lister) (p *project, text string, err error) {
 	p = newProject(root, list)
-	for _, find := range ecosystems() {
+	// When two of these would run the same tool, the earlier one wins.
+	for _, find := range []func(*project){goModules, testRunners, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks} {
 		find(p)
 	}
 	p.dropMinor()

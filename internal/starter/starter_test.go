@@ -80,7 +80,7 @@ func packageJSON(scripts files) string {
 	return string(text)
 }
 
-func TestScriptsAreJudgedByTheirBodies(t *testing.T) {
+func TestScriptsAreAnalyzedByTheirBodies(t *testing.T) {
 	for body, off := range map[string]string{
 		"eslint . --max-warnings 0":         "",
 		"tsc --noEmit && vitest run":        "",

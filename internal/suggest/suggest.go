@@ -1,8 +1,9 @@
-// Package suggest finds the names that a mistyped one was probably meant to be.
+// Package suggest finds the names that a mistyped one was probably meant to be. It touches nothing.
 package suggest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,26 +12,17 @@ import (
 
 // Nearest returns up to limit candidates, closest to name first, however far away they are.
 func Nearest(name string, candidates []string, limit int) []string {
-	type scored struct {
-		name     string
-		distance int
+	distances := make(map[string]int, len(candidates))
+	for _, c := range candidates {
+		distances[c] = distance(name, c)
 	}
-	all := make([]scored, len(candidates))
-	for i, c := range candidates {
-		all[i] = scored{c, distance(name, c)}
-	}
-	slices.SortFunc(all, func(a, b scored) int {
-		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(a.name, b.name))
+	names := slices.SortedFunc(maps.Keys(distances), func(a, b string) int {
+		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b))
 	})
-	all = slices.Compact(all)
-	names := make([]string, min(limit, len(all)))
-	for i := range names {
-		names[i] = all[i].name
-	}
-	return names
+	return names[:min(limit, len(names))]
 }
 
-// Typo returns the candidate that name looks like a slip for, if there is one.
+// Typo returns the candidate of which name is probably a misspelling, if there is one.
 func Typo(name string, candidates []string) (string, bool) {
 	best := Nearest(name, candidates, 1)
 	if len(best) == 0 || distance(name, best[0]) > max(2, len(name)/3) {
@@ -39,10 +31,10 @@ func Typo(name string, candidates []string) (string, bool) {
 	return best[0], true
 }
 
-// longest bounds the quadratic cost of comparing two names.
-const longest = 256
+// maxCompared is how many bytes at the end of each name are compared. It bounds the quadratic cost.
+const maxCompared = 256
 
 func distance(a, b string) int {
-	a, b = a[max(0, len(a)-longest):], b[max(0, len(b)-longest):]
+	a, b = a[max(0, len(a)-maxCompared):], b[max(0, len(b)-maxCompared):]
 	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
 }

@@ -87,7 +87,7 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 		return nil, errors.New("the payload on standard input is not a JSON object")
 	}
 	var p payload
-	if err := lenient(data, &p); err != nil {
+	if err := unmarshalLeniently(data, &p); err != nil {
 		return nil, fmt.Errorf("the payload on standard input is not valid JSON: %w", err)
 	}
 	name := cmp.Or(p.EventName, event, p.impliedEvent())
@@ -95,7 +95,7 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 		return nil, fmt.Errorf("the payload names no event; name it in the command: %s EVENT", h.Command())
 	}
 	c := &Call{
-		Host:         p.sender(h),
+		Host:         p.detectHost(h),
 		Conversation: cmp.Or(p.ConversationID, p.SessionID, p.SessionIDCamel),
 		Compacted:    p.Source == "compact",
 		Aborted:      p.Status == "aborted" || p.Status == "error",
@@ -110,11 +110,11 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	}
 	for _, dir := range append([]string{p.Cwd}, p.Roots...) {
 		if dir != "" {
-			c.Dirs = append(c.Dirs, native(dir))
+			c.Dirs = append(c.Dirs, nativePath(dir))
 		}
 	}
 	for _, file := range slices.Concat(namedFiles(p.ToolInput), namedFiles(p.ToolArgs)) {
-		if file = native(file); !filepath.IsAbs(file) && len(c.Dirs) > 0 {
+		if file = nativePath(file); !filepath.IsAbs(file) && len(c.Dirs) > 0 {
 			file = filepath.Join(c.Dirs[0], file)
 		}
 		c.Edited = append(c.Edited, file)
@@ -122,7 +122,7 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	return c, nil
 }
 
-func lenient(data []byte, into any) error {
+func unmarshalLeniently(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 		return nil // the other fields are filled
@@ -130,8 +130,8 @@ func lenient(data []byte, into any) error {
 	return err
 }
 
-// sender tells Cursor and Copilot, which also run the hooks in Claude Code's settings, from Claude Code.
-func (p *payload) sender(named *Host) *Host {
+// detectHost returns the host that sent the payload. Cursor and Copilot also run the hooks in Claude Code's settings.
+func (p *payload) detectHost(named *Host) *Host {
 	switch {
 	case named != Claude:
 		return named
@@ -156,8 +156,8 @@ func (p *payload) impliedEvent() string {
 	return ""
 }
 
-// native undoes the spelling /c:/dir, which editors on Windows take from file URLs.
-func native(path string) string {
+// nativePath undoes the spelling /c:/dir, which editors on Windows take from file URLs.
+func nativePath(path string) string {
 	if runtime.GOOS == "windows" && len(path) > 2 && path[0] == '/' && path[2] == ':' {
 		return path[1:]
 	}
@@ -179,7 +179,7 @@ func namedFiles(arguments []byte) []string {
 		Path                  string
 		Command, Input, Patch string
 	}
-	if lenient(arguments, &in) == nil {
+	if unmarshalLeniently(arguments, &in) == nil {
 		text = cmp.Or(in.Patch, in.Input, in.Command)
 	}
 	if file := cmp.Or(in.FilePath, in.NotebookPath, in.Path); file != "" {

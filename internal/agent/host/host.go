@@ -1,5 +1,5 @@
-// Package host knows the programs that run coding agents: where each keeps its
-// hooks, what it sends them and how it wants to be answered.
+// Package host describes the programs that run coding agents: where each keeps its hooks,
+// what it sends them, and which reply it expects. The only file that it reads is a transcript that a payload names.
 package host
 
 import (
@@ -12,7 +12,7 @@ type Moment uint8
 
 // The moments.
 const (
-	Other      Moment = iota // one that we have nothing to do with
+	Other      Moment = iota // any event at which the hook does nothing
 	Start                    // a conversation starts, resumes or has been compacted
 	Prompt                   // the user has sent a message
 	AfterTool                // an edit or a shell command is over
@@ -102,7 +102,7 @@ func Names() []string {
 // Command returns the words that call the hook for a host.
 func (h *Host) Command() string { return "revalidate hook " + h.Name }
 
-// event finds an event by its name at any host, since some hosts also read the settings of others.
+// event finds an event by its name among those of all hosts, since some hosts also read the settings of others.
 func (h *Host) event(name string) Event {
 	for _, candidate := range append([]*Host{h}, All()...) {
 		for _, e := range candidate.Events {

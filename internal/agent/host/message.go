@@ -15,7 +15,7 @@ func (c *Call) Message() string {
 	if c.message != "" || c.Host != Copilot {
 		return c.message
 	}
-	// Copilot only names its transcript, whose format it does not promise.
+	// Copilot only names its transcript, whose format is not documented.
 	info, err := os.Stat(c.transcript)
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
@@ -36,7 +36,7 @@ func lastMessage(events []byte) string {
 			Type string
 			Data struct{ Content string }
 		}
-		switch _ = lenient(line, &event); event.Type { // a line that is cut short has no type
+		switch _ = unmarshalLeniently(line, &event); event.Type { // a line that is cut short has no type
 		case "user.message":
 			return ""
 		case "assistant.message":

@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// Reply is a hook's answer, in the same terms for all hosts. The zero Reply has no objection and says nothing.
+// Reply is a hook's answer, in the same terms for all hosts. The zero Reply blocks nothing and says nothing.
 type Reply struct {
 	// Context is added to what the agent sees, at a Start or after a tool.
 	Context string
@@ -59,10 +59,6 @@ func (c *Call) Answer(out, log io.Writer, r Reply) error {
 	}
 	if r.Notice != "" && w.SystemMessage == "" && w.Message == "" {
 		_, _ = io.WriteString(log, r.Notice+"\n") // the reply matters more
-	}
-	if w == (wireReply{}) {
-		_, err := io.WriteString(out, "{}\n")
-		return err
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)

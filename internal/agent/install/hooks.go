@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	"revalidate/internal/agent/host"
 )
 
-// guard turns the exit code of a missing or crashed program, which some hosts take for a block, into a mere error.
-const guard = " || exit 1"
+// exitGuard turns the exit code of a missing or crashed program, which some hosts treat as a block, into a plain error.
+const exitGuard = " || exit 1"
 
 // handler is a hook in the settings of any host, which gets only the fields that it knows.
 // Codex and Gemini CLI ask for trust again when a definition changes, so these should not change lightly.
@@ -39,16 +40,16 @@ func definition(h *host.Host, e host.Event, cwd string) any {
 	switch h {
 	case host.Cursor:
 		entry := handler{Command: h.Command(), Matcher: e.Matcher, Timeout: seconds}
-		if e.Moment == host.Stop { // its own count runs over a whole conversation
+		if e.Moment == host.Stop { // Cursor's own limit counts the blocks of a whole conversation, so null lifts it
 			entry.LoopLimit = (*int)(nil)
 		}
 		return entry
 	case host.Copilot:
 		return handler{Type: "command", Command: h.Command() + " " + e.Name, Matcher: e.Matcher, Cwd: cwd, TimeoutSec: seconds}
 	case host.Gemini:
-		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: h.Command() + guard, Timeout: timeout.Milliseconds()}}}
+		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: h.Command() + exitGuard, Timeout: timeout.Milliseconds()}}}
 	}
-	return group{e.Matcher, []handler{{Type: "command", Command: h.Command() + guard, Timeout: seconds}}}
+	return group{e.Matcher, []handler{{Type: "command", Command: h.Command() + exitGuard, Timeout: seconds}}}
 }
 
 func (p *plan) hooks(h *host.Host) error {
@@ -71,7 +72,7 @@ func (p *plan) hooks(h *host.Host) error {
 	if textOf(member(&s.root, "disableAllHooks")) == "true" || textOf(member(member(&s.root, "hooksConfig"), "enabled")) == "false" {
 		p.note("%s switches all hooks off, so these will not run either", s.name)
 	}
-	if slices.Equal(s.text, s.was) {
+	if !s.changed() {
 		return nil
 	}
 	switch h {
@@ -97,7 +98,7 @@ func addHooks(s *settings, h *host.Host, cwd string) error {
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(handlers(list), func(at place) bool { return strings.Contains(at.words(), h.Command()) }) {
+		if !slices.ContainsFunc(handlers(list), func(at handlerRef) bool { return strings.Contains(at.commandLine(), h.Command()) }) {
 			if err := s.append(list, "", definition(h, e, cwd)); err != nil {
 				return err
 			}
@@ -106,22 +107,22 @@ func addHooks(s *settings, h *host.Host, cwd string) error {
 	return nil
 }
 
-// place is a handler with the group that holds it, if the host has groups.
-type place struct{ group, handler *hujson.Value }
+// handlerRef is a handler with the group that holds it, if the host has groups.
+type handlerRef struct{ group, handler *hujson.Value }
 
-func handlers(list *hujson.Value) []place {
-	var all []place
+func handlers(list *hujson.Value) []handlerRef {
+	var all []handlerRef
 	for _, e := range entries(list) {
-		all = append(all, place{nil, e.value})
+		all = append(all, handlerRef{nil, e.value})
 		for _, inner := range entries(member(e.value, "hooks")) {
-			all = append(all, place{e.value, inner.value})
+			all = append(all, handlerRef{e.value, inner.value})
 		}
 	}
 	return all
 }
 
-// words returns a handler's command line, with the program's name as it is on any system.
-func (at place) words() string {
+// commandLine returns a handler's command line, with the program's name as it is on any system.
+func (at handlerRef) commandLine() string {
 	var words []string
 	for _, key := range []string{"command", "bash", "exec"} {
 		words = append(words, strings.Fields(textOf(member(at.handler, key)))...)
@@ -132,31 +133,28 @@ func (at place) words() string {
 	return strings.NewReplacer(`"`, "", "'", "", "revalidate.exe", "revalidate").Replace(strings.Join(words, " "))
 }
 
-// onlyOurs reports whether a handler runs our hook and nothing else.
-func (at place) onlyOurs(h *host.Host) bool {
-	words := strings.TrimSuffix(at.words(), guard)
-	before, _, found := strings.Cut(words, h.Command())
-	return found && !strings.ContainsAny(words, ";&|") && (before == "" || strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`))
+// runsOnlyOurHook reports whether a handler runs our hook and nothing else.
+func (at handlerRef) runsOnlyOurHook(h *host.Host) bool {
+	commandLine := strings.TrimSuffix(at.commandLine(), exitGuard)
+	before, _, found := strings.Cut(commandLine, h.Command())
+	return found && !strings.ContainsAny(commandLine, ";&|") && (before == "" || strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`))
 }
 
-func (p *plan) removeHooks(s *settings, h *host.Host) error {
-	for removed := false; ; removed = true {
-		found, err := removeHook(s, h)
-		if err != nil {
+func (p *plan) removeHooks(s *settings, h *host.Host) (err error) {
+	before := s.text
+	for found := true; found; {
+		if found, err = removeHook(s, h); err != nil {
 			return err
 		}
-		if found {
-			continue
-		}
-		if strings.Contains(string(s.text), h.Command()) {
-			p.note("%s still mentions `%s`, in something of your own", s.name, h.Command())
-		}
-		if removed {
-			err = s.dropIfEmpty(&s.root, "hooks")
-			s.noteIfBare()
-		}
-		return err
 	}
+	if strings.Contains(string(s.text), h.Command()) {
+		p.note("%s still mentions `%s`, in something of your own", s.name, h.Command())
+	}
+	if !bytes.Equal(s.text, before) {
+		err = s.dropIfEmpty(&s.root, "hooks")
+		s.markIfRemovable()
+	}
+	return err
 }
 
 // removeHook removes one of our handlers, with the group and the list that it was alone in.
@@ -164,7 +162,7 @@ func removeHook(s *settings, h *host.Host) (found bool, err error) {
 	for _, event := range entries(member(&s.root, "hooks")) {
 		for _, at := range handlers(event.value) {
 			switch siblings := member(at.group, "hooks"); {
-			case !at.onlyOurs(h):
+			case !at.runsOnlyOurHook(h):
 				continue
 			case at.group == nil:
 				err = s.drop(event.value, at.handler)

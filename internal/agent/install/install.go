@@ -1,8 +1,8 @@
 // Package install adds revalidate to the settings of agents and of git, and takes it out again.
+// It edits those files in the project and its repository, looks on PATH, and runs git to find the repository.
 package install
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -36,7 +36,7 @@ func Install(dir string, targets []string) (*report.Installation, error) {
 	if _, err := exec.LookPath("revalidate"); err != nil {
 		p.note("revalidate is not on PATH, where hooks and agents look for it")
 	}
-	return p.carryOut(targets)
+	return p.apply(targets)
 }
 
 // Uninstall undoes Install. If the config is gone, it works on dir itself.
@@ -48,33 +48,29 @@ func Uninstall(dir string, targets []string) (*report.Installation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&plan{root: root, remove: true}).carryOut(targets)
+	return (&plan{root: root, remove: true}).apply(targets)
 }
 
-func (p *plan) carryOut(targets []string) (*report.Installation, error) {
+func (p *plan) apply(targets []string) (*report.Installation, error) {
 	for _, target := range targets {
 		if err := p.add(target); err != nil {
 			return nil, err
 		}
 	}
 	done := &report.Installation{Removed: p.remove, Notes: p.notes}
-	var changed []*file
 	for _, f := range p.files {
-		if !bytes.Equal(f.text, f.was) {
-			if err := f.writable(); err != nil {
-				return nil, err
-			}
-			changed = append(changed, f)
-		}
-	}
-	for _, f := range changed {
-		if err := f.save(); err != nil {
-			return nil, err
+		// A rename would replace a read-only file without an error.
+		if f.changed() && f.existed && f.mode&0o200 == 0 {
+			return nil, f.refuse(0, "it is read-only", "make it writable")
 		}
 	}
 	for _, f := range p.files {
-		if f.existed || f.action != "" {
-			done.Files = append(done.Files, report.InstalledFile{Path: f.name, Action: f.outcome()})
+		action, err := f.save()
+		if err != nil {
+			return nil, fmt.Errorf("cannot write %s: %w", f.name, err)
+		}
+		if f.existed || f.changed() {
+			done.Files = append(done.Files, report.InstalledFile{Path: f.name, Action: action})
 		}
 	}
 	return done, nil
@@ -89,7 +85,7 @@ func (p *plan) add(target string) error {
 	case target == "mcp":
 		return p.servers()
 	case target == "agents-md":
-		return p.guidance()
+		return p.agentsFile()
 	}
 	hint := "the targets are: " + strings.Join(Targets(), ", ")
 	if meant, ok := suggest.Typo(target, Targets()); ok {

@@ -67,14 +67,14 @@ func (p *plan) preCommit() error {
 	}
 	s := preCommitSection(r.prefix)
 	if p.remove {
-		err := s.cut(f)
-		f.bare = f.bare || string(f.text) == shebang
+		err := s.remove(f)
+		f.removable = f.removable || string(f.text) == shebang
 		return err
 	}
 	if len(f.text) == 0 {
 		f.text, f.mode = []byte(shebang), f.mode|0o111
 	} else if f.mode&0o100 == 0 && !husky && runtime.GOOS != "windows" {
-		return f.fault(0, "it is not executable, so git does not run it", "make it executable or remove it")
+		return f.refuse(0, "it is not executable, so git does not run it", "make it executable or remove it")
 	}
 	first, _, ended := bytes.Cut(f.text, []byte("\n"))
 	interpreter, has := strings.CutPrefix(string(first), "#!")
@@ -83,17 +83,17 @@ func (p *plan) preCommit() error {
 	}
 	switch {
 	case !has:
-		return s.put(f, 0)
+		return s.write(f, 0)
 	case !slices.ContainsFunc(strings.Fields(interpreter), isShell):
 		return fmt.Errorf("%s is not a shell script, and was left alone\nmake it call `revalidate run`, and fail if that does", f.name)
 	case ended:
-		return s.put(f, len(first)+1)
+		return s.write(f, len(first)+1)
 	}
-	return s.put(f, len(first))
+	return s.write(f, len(first))
 }
 
-// preCommitSection runs the checks of the workspace in a folder, on branches that have one.
-// Git's variables would lead a check that uses another repository back to this one.
+// preCommitSection returns the lines that run the checks of the workspace in a folder, on branches that have one.
+// They unset git's variables, which would point a check that uses another repository at this one.
 func preCommitSection(folder string) section {
 	quote := func(name string) string { return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'" }
 	label, file, run := "", config.FileName, "revalidate run"

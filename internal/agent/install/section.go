@@ -22,13 +22,13 @@ func (s section) find(f *file) (from, to int, err error) {
 		offset += len(line)
 	}
 	if from >= 0 {
-		return 0, 0, f.fault(f.lineAt(from), "revalidate's section begins here and has no end", "put the line "+s.end+" after it")
+		return 0, 0, f.refuse(f.lineAt(from), "revalidate's section begins here and has no end", "put the line "+s.end+" after it")
 	}
 	return -1, -1, nil
 }
 
-// put brings the section up to date or, if it is not there, inserts it at the start of a line or at the end of the file.
-func (s section) put(f *file, at int) error {
+// write brings the section up to date or, if it is not there, inserts it at the start of a line or at the end of the file.
+func (s section) write(f *file, at int) error {
 	from, to, err := s.find(f)
 	if err != nil {
 		return err
@@ -50,8 +50,8 @@ func (s section) put(f *file, at int) error {
 	return nil
 }
 
-// cut removes the section with the line endings that put added.
-func (s section) cut(f *file) error {
+// remove removes the section with the line endings that write added.
+func (s section) remove(f *file) error {
 	from, to, err := s.find(f)
 	if err != nil || from < 0 {
 		return err
@@ -68,6 +68,6 @@ func (s section) cut(f *file) error {
 		before = bytes.TrimSuffix(before, newline)
 	}
 	f.text = slices.Concat(before, after)
-	f.bare = len(f.text) == 0
+	f.removable = len(f.text) == 0
 	return nil
 }

@@ -20,19 +20,16 @@ type settings struct {
 
 const blank = " \t\r\n"
 
+// openSettings reads a JSON file, which may have comments if the host allows them, and refuses what the host would.
+// An empty file reads as an empty object, and an installation makes it one.
 func (p *plan) openSettings(path string, comments bool) (*settings, error) {
 	f, err := p.open(path)
 	if err != nil {
 		return nil, err
 	}
-	return readSettings(f, comments, !p.remove)
-}
-
-// readSettings refuses what the host would. An empty file reads as an empty object, and becomes one if fill is set.
-func readSettings(f *file, comments, fill bool) (*settings, error) {
 	s := &settings{file: f}
 	if len(bytes.Trim(f.text, blank)) == 0 {
-		if !fill {
+		if p.remove {
 			s.root.Value = &hujson.Object{}
 			return s, nil
 		}
@@ -43,7 +40,7 @@ func readSettings(f *file, comments, fill bool) (*settings, error) {
 		strict = withoutComments(f.text)
 	}
 	if wrong, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(strict, new(json.RawMessage))); ok {
-		return nil, f.fault(f.lineAt(max(0, int(wrong.Offset)-1)), "invalid JSON: "+wrong.Error(), "correct it")
+		return nil, f.refuse(f.lineAt(max(0, int(wrong.Offset)-1)), "invalid JSON: "+wrong.Error(), "correct it")
 	}
 	if err := s.set(f.text); err != nil {
 		return nil, err
@@ -76,7 +73,7 @@ func withoutComments(text []byte) []byte {
 func (s *settings) set(text []byte) (err error) {
 	// The parser wants a last comment to end with a newline.
 	if s.root, err = hujson.Parse(append(slices.Clone(text), '\n')); err != nil {
-		return s.fault(0, "invalid JSON: "+strings.TrimPrefix(err.Error(), "hujson: "), "correct it")
+		return s.refuse(0, "invalid JSON: "+strings.TrimPrefix(err.Error(), "hujson: "), "correct it")
 	}
 	s.text = text
 	return nil
@@ -87,7 +84,7 @@ func (s *settings) expect(v *hujson.Value, kind hujson.Kind, what string) error 
 		return nil
 	}
 	want := map[hujson.Kind]string{'{': "an object", '[': "a list"}[kind]
-	return s.fault(s.lineAt(v.StartOffset), what+" must be "+want, "correct it")
+	return s.refuse(s.lineAt(v.StartOffset), what+" must be "+want, "correct it")
 }
 
 // entry is a member of an object or an element of an array.
@@ -222,23 +219,20 @@ func (s *settings) drop(container, value *hujson.Value) error {
 	return s.set(append(before, after...))
 }
 
-// dropIfEmpty removes a member of an object that has no entries and no comments in it.
+// dropIfEmpty removes a member of an object if it is a container with no entries and no comments in it.
 func (s *settings) dropIfEmpty(object *hujson.Value, name string) error {
-	if v := member(object, name); v != nil && s.empty(v) {
+	if v := member(object, name); v != nil && slices.Contains([]string{"{}", "[]"}, withoutSpace(s.text[v.StartOffset:v.EndOffset])) {
 		return s.drop(object, v)
 	}
 	return nil
 }
 
-func (s *settings) empty(v *hujson.Value) bool {
-	kind := v.Value.Kind()
-	return (kind == '{' || kind == '[') && len(bytes.Trim(s.text[v.StartOffset+1:v.EndOffset-1], blank)) == 0
-}
+func withoutSpace(text []byte) string { return strings.Join(strings.Fields(string(text)), "") }
 
-// noteIfBare marks a file that is left with no settings, or with only its version.
-func (s *settings) noteIfBare() {
-	rest := strings.Join(strings.Fields(string(s.text)), "")
-	s.bare = rest == "{}" || rest == `{"version":1}`
+// markIfRemovable marks a file that is left with no settings, or with only its version.
+func (s *settings) markIfRemovable() {
+	rest := withoutSpace(s.text)
+	s.removable = rest == "{}" || rest == `{"version":1}`
 }
 
 func (s *settings) spaceBefore(offset int) string {

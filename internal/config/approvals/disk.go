@@ -18,7 +18,7 @@ func Load(root string) (*File, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return &File{}, nil
 	case err == nil && !info.Mode().IsRegular():
-		// Behind a link, decisions could be edited under a name that has no owner.
+		// Through a link, decisions could be edited in a file that no code-owner rule protects.
 		return &File{}, &Error{Message: "not a regular file", Hint: "put the file itself here, not a link or a folder"}
 	case err == nil && info.Size() > region.MaxSize:
 		return &File{}, &Error{Message: fmt.Sprintf("larger than %d MiB", region.MaxSize>>20), Hint: restoreHint}

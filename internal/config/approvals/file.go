@@ -1,5 +1,5 @@
 // Package approvals reads and writes revalidate.approvals, the committed record
-// of what people have approved and waived.
+// of what people have approved and waived. It touches no other file.
 //
 // A decision is one line, so that a diff shows it whole and a merge keeps or
 // drops it whole. Indented lines below it add detail.
@@ -32,9 +32,9 @@ type File struct {
 	Approvals []depgraph.Approval
 	Waivers   []depgraph.Waiver
 	// comments holds what people wrote above a decision, and under the zero subject what they wrote above the version.
-	comments map[depgraph.Subject][]string
-	// closing holds the comments after the last decision.
-	closing []string
+	comments map[depgraph.Subject]string
+	// trailing holds the comments after the last decision.
+	trailing string
 }
 
 // Approve records approvals in place of any others of their subjects.
@@ -61,49 +61,42 @@ func (f *File) Format() []byte {
 	var entries []entry
 	for _, a := range f.Approvals {
 		var b strings.Builder
-		fmt.Fprintf(&b, "%s %s by=%s at=%s state=%s\n", a.Kind, word(a.Name), word(a.By), a.At.UTC().Format(time.RFC3339), a.State)
+		fmt.Fprintf(&b, "%s %s by=%s at=%s state=%s\n", a.Kind, quoteIfNeeded(a.Name), quoteIfNeeded(a.By), a.At.UTC().Format(time.RFC3339), a.State)
 		for _, name := range slices.Sorted(maps.Keys(a.Parts)) {
-			fmt.Fprintf(&b, "  saw %s state=%s\n", word(name), a.Parts[name])
+			fmt.Fprintf(&b, "  saw %s state=%s\n", quoteIfNeeded(name), a.Parts[name])
 		}
 		entries = append(entries, entry{a.Subject, b.String()})
 	}
 	for _, w := range f.Waivers {
 		var b strings.Builder
-		fmt.Fprintf(&b, "%s %s by=%s at=%s until=%s reason=%s\n", waiverKind, word(w.Name), word(w.By), w.At.UTC().Format(time.RFC3339), w.Until, word(w.Reason))
+		fmt.Fprintf(&b, "%s %s by=%s at=%s until=%s reason=%s\n", waiverKind, quoteIfNeeded(w.Name), quoteIfNeeded(w.By), w.At.UTC().Format(time.RFC3339), w.Until, quoteIfNeeded(w.Reason))
 		for _, unit := range slices.Sorted(slices.Values(w.Excuses)) {
-			fmt.Fprintf(&b, "  excuses %s\n", word(unit))
+			fmt.Fprintf(&b, "  excuses %s\n", quoteIfNeeded(unit))
 		}
 		entries = append(entries, entry{depgraph.Subject{Kind: waiverKind, Name: w.Name}, b.String()})
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.Compare(b.Subject), cmp.Compare(a.text, b.text)) })
 
 	var b strings.Builder
-	comment := func(lines []string) {
-		for _, line := range lines {
-			b.WriteString(line + "\n")
-		}
-	}
-	b.WriteString(heading + "\n")
-	comment(f.comments[depgraph.Subject{}])
+	b.WriteString(heading + "\n" + f.comments[depgraph.Subject{}])
 	fmt.Fprintf(&b, "version %d\n", formatVersion)
 	entries = slices.Compact(entries)
 	for i, e := range entries {
 		// Git takes edits to neighbouring lines for a conflict, and a blank line keeps them apart.
 		b.WriteByte('\n')
 		if i == 0 || entries[i-1].Subject != e.Subject {
-			comment(f.comments[e.Subject])
+			b.WriteString(f.comments[e.Subject])
 		}
 		b.WriteString(e.text)
 	}
-	if len(f.closing) > 0 {
-		b.WriteByte('\n')
-		comment(f.closing)
+	if f.trailing != "" {
+		b.WriteString("\n" + f.trailing)
 	}
 	return []byte(b.String())
 }
 
-// word quotes text unless it reads the same without. No text can thus break out of its line, or hide from a reader.
-func word(text string) string {
+// quoteIfNeeded quotes text that is empty or has a special character, so that no text can add a line or be invisible to a reviewer.
+func quoteIfNeeded(text string) string {
 	quoted := strconv.Quote(text)
 	if text == "" || len(quoted) != len(text)+2 || strings.ContainsAny(text, " ='") {
 		return quoted

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,9 +32,9 @@ func (e *Error) Error() string {
 const restoreHint = "restore the file from version control, or delete it and approve again"
 
 // Parse reads the content of the file. With an error, which is an *Error for the
-// first fault, it still returns the decisions that it could make out.
+// first fault, it still returns the decisions that it could read.
 func Parse(data []byte) (*File, error) {
-	p := parser{File: &File{comments: map[depgraph.Subject][]string{}}}
+	p := parser{File: &File{comments: map[depgraph.Subject]string{}}}
 	text, err := region.Decode(data)
 	if err != nil {
 		return p.File, &Error{Message: err.Error(), Hint: restoreHint}
@@ -48,9 +49,9 @@ func Parse(data []byte) (*File, error) {
 			first = cmp.Or(first, p.line(strings.TrimSpace(line)))
 		}
 	}
-	p.closing = p.pending
-	if fault := cmp.Or(conflict, first); fault != nil {
-		return p.File, fault
+	p.trailing = p.pending.String()
+	if mistake := cmp.Or(conflict, first); mistake != nil {
+		return p.File, mistake
 	}
 	return p.File, nil
 }
@@ -66,7 +67,7 @@ type parser struct {
 	// last is the kind of the decision that a line of detail belongs to.
 	last depgraph.SubjectKind
 	// pending holds the comments since that decision.
-	pending []string
+	pending strings.Builder
 }
 
 func (p *parser) line(line string) *Error {
@@ -74,10 +75,10 @@ func (p *parser) line(line string) *Error {
 	case line == "" || line == heading:
 		return nil
 	case line[0] == '#':
-		p.pending = append(p.pending, line)
+		p.pending.WriteString(line + "\n")
 		return nil
 	}
-	e, err := split(line)
+	e, err := parseEntry(line)
 	if err == nil && e.kind == "version" && len(e.fields) == 0 {
 		return p.version(e.name)
 	}
@@ -106,7 +107,8 @@ func (p *parser) version(text string) *Error {
 }
 
 func (p *parser) takeComments(s depgraph.Subject) {
-	p.comments[s], p.pending = append(p.comments[s], p.pending...), nil
+	p.comments[s] += p.pending.String()
+	p.pending.Reset()
 }
 
 func (p *parser) add(e entry) error {
@@ -151,7 +153,7 @@ type entry struct {
 
 const blanks = " \t"
 
-func split(line string) (e entry, err error) {
+func parseEntry(line string) (e entry, err error) {
 	if e.kind, line, err = cutWord(line); err != nil {
 		return e, err
 	}
@@ -176,7 +178,7 @@ func split(line string) (e entry, err error) {
 	return e, nil
 }
 
-// cutWord undoes word at the start of text, and returns what follows the blanks after it.
+// cutWord undoes quoteIfNeeded at the start of text, and returns what follows the blanks after it.
 func cutWord(text string) (value, rest string, err error) {
 	end := strings.IndexAny(text+" ", blanks)
 	if value = text[:end]; strings.HasPrefix(text, `"`) {
@@ -215,14 +217,10 @@ func (e entry) expect(keys ...string) error {
 			return fmt.Errorf("%s=%.80q is not %s", key, value, want)
 		}
 	}
-	var unknown []string
-	for key := range e.fields {
+	for _, key := range slices.Sorted(maps.Keys(e.fields)) {
 		if !slices.Contains(keys, key) {
-			unknown = append(unknown, key)
+			return fmt.Errorf("%s %.80q has the unknown field %.40q", e.kind, e.name, key)
 		}
-	}
-	if len(unknown) > 0 {
-		return fmt.Errorf("%s %.80q has the unknown field %.40q", e.kind, e.name, slices.Min(unknown))
 	}
 	return nil
 }

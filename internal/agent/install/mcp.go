@@ -51,7 +51,7 @@ func (p *plan) jsonServer(path string, comments bool, transport string) error {
 		if err = s.drop(all, member(all, serverName)); err == nil {
 			err = s.dropIfEmpty(&s.root, "mcpServers")
 		}
-		s.noteIfBare()
+		s.markIfRemovable()
 		return err
 	}
 	all, err := s.ensure('{', "mcpServers")
@@ -78,20 +78,20 @@ func (p *plan) codexServer() error {
 		if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = wrong.Position()
 		}
-		return f.fault(line, cause+": "+err.Error(), "correct it")
+		return f.refuse(line, cause+": "+err.Error(), "correct it")
 	}
 	if err := parse("invalid TOML"); err != nil {
 		return err
 	}
-	// Its own limit of two minutes for a call is less than a check may take.
+	// Codex's default limit of two minutes for a call is less than a check may take.
 	s := section{"# begin revalidate", "[mcp_servers.revalidate]\ncommand = \"revalidate\"\nargs = [\"mcp\"]\ntool_timeout_sec = 900", "# end revalidate"}
 	switch {
 	case p.remove:
-		return s.cut(f)
+		return s.remove(f)
 	case parsed.Servers[serverName] != nil:
 		return nil
 	}
-	if err := s.put(f, len(f.text)); err != nil {
+	if err := s.write(f, len(f.text)); err != nil {
 		return err
 	}
 	return parse("mcp_servers is written inline, so no table can be added to it")

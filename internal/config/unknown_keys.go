@@ -29,8 +29,8 @@ var synonyms = [...]struct{ key, others string }{
 	{"commitments", "claims requirements promises"},
 }
 
-// intended returns the one of known that name was probably meant to be.
-func intended(name string, known []string) (string, bool) {
+// intendedKey returns the one of known that name was probably meant to be.
+func intendedKey(name string, known []string) (string, bool) {
 	plain := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	for _, s := range synonyms {
 		if slices.Contains(known, s.key) && slices.Contains(strings.Fields(s.others), plain) {
@@ -43,26 +43,26 @@ func intended(name string, known []string) (string, bool) {
 func unknownTopKey(n *node) *Error {
 	err := errorAt(n, "unknown key %q", n.name)
 	if n.kind == kindTable || n.origin == byHeader {
-		err = errorAt(n, "unknown table [%s]", spellKey(n.name))
+		err = errorAt(n, "unknown table [%s]", quoteKey(n.name))
 	}
-	meant, ok := intended(n.name, names(topKeys))
+	meant, ok := intendedKey(n.name, keyNames(topKeys))
 	switch {
 	case n.kind == kindTable && (n.get("run") != nil || n.get("use") != nil) && !strings.HasPrefix(n.name, "check"):
-		return err.hint("to declare a check, write [checks.%s]", spellKey(n.name))
+		return err.hint("to declare a check, write [checks.%s]", quoteKey(n.name))
 	case ok && meant != "checks" && meant != "commitments":
 		return err.hint("did you mean %q?", meant)
 	case ok && n.kind == kindTable && n.first != nil && n.first.kind == kindTable:
-		return err.hint("did you mean [%s.%s]?", meant, spellKey(n.first.name))
+		return err.hint("did you mean [%s.%s]?", meant, quoteKey(n.first.name))
 	case ok:
 		return err.hint("did you mean [%s.NAME]?", meant)
-	case find(checkKeys, n.name) != nil:
+	case findKey(checkKeys, n.name) != nil:
 		return err.hint("it is a key of a check: put it below a line [checks.NAME]")
 	}
-	return err.hint("the top level has: %s", strings.Join(names(topKeys), ", "))
+	return err.hint("the top level has: %s", strings.Join(keyNames(topKeys), ", "))
 }
 
 // unknownKey reports one of table's keys that is not known. It prefers one with a likely correction,
-// and most of all a misspelt "use", which makes strangers of all the checker's options.
+// and most of all a misspelt "use", without which all the checker's options are unknown keys too.
 func unknownKey(section string, table *node, known []string) *Error {
 	var first *node
 	var corrected *Error
@@ -72,9 +72,9 @@ func unknownKey(section string, table *node, known []string) *Error {
 		}
 		if n.kind == kindTable && table.origin == byPrefix {
 			return errorAt(n, "unknown key %q", n.name).
-				hint("a name with a dot needs quotes: [%s.%s]", section, spellKey(table.name+"."+n.name))
+				hint("a name with a dot needs quotes: [%s.%s]", section, quoteKey(table.name+"."+n.name))
 		}
-		if meant, ok := intended(n.name, known); ok && (corrected == nil || meant == "use" && table.get("run") == nil) {
+		if meant, ok := intendedKey(n.name, known); ok && (corrected == nil || meant == "use" && table.get("run") == nil) {
 			corrected = errorAt(n, "unknown key %q", n.name).hint("did you mean %q?", meant)
 		}
 		if first == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// syntaxError explains the parser's complaint. All before the offset done was well formed.
+// syntaxError adds a line and a hint to the parser's error. The text before the offset done was well formed.
 func syntaxError(data []byte, done int, cause error) *Error {
 	at, message := len(data), cause.Error()
 	if pe, ok := errors.AsType[*unstable.ParserError](cause); ok {

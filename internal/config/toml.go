@@ -1,20 +1,18 @@
 package config
 
 import (
-	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// A reader builds the tree of a TOML document in one pass over go-toml's parser. The library's own
+// A treeBuilder builds the tree of a TOML document in one pass over go-toml's parser. The library's own
 // decoder gives no lines for valid keys, and its search for duplicates is quadratic in the number of
-// tables. FuzzDocument holds the two to the same answers.
-type reader struct {
+// tables. FuzzDocument checks that the two give the same results.
+type treeBuilder struct {
 	data []byte
 	text string // a copy of data, which all strings without escapes share
-	free []node
+	free []node // allocated in batches
 
 	offset int // the last position whose line was asked for
 	line   int32
@@ -24,7 +22,7 @@ type reader struct {
 const maxKeyParts = 100
 
 func readDocument(data []byte) (*node, *Error) {
-	r := reader{data: data, text: string(data), line: 1}
+	r := treeBuilder{data: data, text: string(data), line: 1}
 	root := &node{kind: kindTable, origin: byHeader, line: 1}
 	table, done := root, 0
 
@@ -50,7 +48,7 @@ func readDocument(data []byte) (*node, *Error) {
 }
 
 // header returns the table that a [header] or [[header]] opens.
-func (r *reader) header(root *node, e *unstable.Node) (*node, *Error) {
+func (r *treeBuilder) header(root *node, e *unstable.Node) (*node, *Error) {
 	parent, key, err := r.descend(root, e, byPrefix)
 	if err != nil {
 		return nil, err
@@ -69,23 +67,23 @@ func (r *reader) header(root *node, e *unstable.Node) (*node, *Error) {
 		old.origin, old.line = byHeader, line
 		return old, nil
 	}
-	return nil, redefined(e, key, line, old)
+	return nil, redefinedError(e, key, line, old)
 }
 
-func (r *reader) keyValue(table *node, e *unstable.Node) *Error {
+func (r *treeBuilder) keyValue(table *node, e *unstable.Node) *Error {
 	parent, key, err := r.descend(table, e, byDottedKey)
 	if err != nil {
 		return err
 	}
 	name, line := r.str(key.Data), r.lineAt(key)
 	if old := parent.get(name); old != nil {
-		return redefined(e, key, line, old)
+		return redefinedError(e, key, line, old)
 	}
 	return r.value(parent.add(r.node(name, line, kindString, byValue)), e.Value())
 }
 
 // descend follows all but the last part of e's key from table, making the tables that are missing.
-func (r *reader) descend(table *node, e *unstable.Node, as origin) (parent *node, last *unstable.Node, err *Error) {
+func (r *treeBuilder) descend(table *node, e *unstable.Node, as origin) (parent *node, last *unstable.Node, err *Error) {
 	parts := e.Key()
 	for depth := 1; parts.Next() && !parts.IsLast(); depth++ {
 		key := parts.Node()
@@ -98,7 +96,7 @@ func (r *reader) descend(table *node, e *unstable.Node, as origin) (parent *node
 		case next == nil:
 			next = table.add(r.node(name, line, kindTable, as))
 		case next.origin == byValue, as == byDottedKey && next.origin != byDottedKey:
-			return nil, nil, redefined(e, key, line, next)
+			return nil, nil, redefinedError(e, key, line, next)
 		case next.kind == kindList:
 			next = next.last
 		}
@@ -107,7 +105,7 @@ func (r *reader) descend(table *node, e *unstable.Node, as origin) (parent *node
 	return table, parts.Node(), nil
 }
 
-func (r *reader) value(n *node, v *unstable.Node) *Error {
+func (r *treeBuilder) value(n *node, v *unstable.Node) *Error {
 	switch v.Kind {
 	case unstable.Array:
 		n.kind = kindList
@@ -147,27 +145,7 @@ func (r *reader) value(n *node, v *unstable.Node) *Error {
 	return nil
 }
 
-// scalar returns the value of a node that is no list or table, or nil if its text has none.
-func (n *node) scalar() any {
-	switch n.kind {
-	case kindString:
-		return n.text
-	case kindBool:
-		return n.text == "true"
-	case kindInteger:
-		if i, err := strconv.ParseInt(n.text, 0, 64); err == nil {
-			return i
-		}
-	default:
-		var doc map[string]any
-		if toml.Unmarshal([]byte("v = "+n.text), &doc) == nil {
-			return doc["v"]
-		}
-	}
-	return nil
-}
-
-func (r *reader) node(name string, line int32, k kind, o origin) *node {
+func (r *treeBuilder) node(name string, line int32, k kind, o origin) *node {
 	if len(r.free) == 0 {
 		r.free = make([]node, min(len(r.data)/16+1, 400))
 	}
@@ -178,7 +156,7 @@ func (r *reader) node(name string, line int32, k kind, o origin) *node {
 }
 
 // lineAt must be called in document order: it counts on from the previous call.
-func (r *reader) lineAt(n *unstable.Node) int32 {
+func (r *treeBuilder) lineAt(n *unstable.Node) int32 {
 	offset := int(n.Raw.Offset)
 	r.line += int32(strings.Count(r.text[r.offset:offset], "\n"))
 	r.offset = offset
@@ -186,18 +164,18 @@ func (r *reader) lineAt(n *unstable.Node) int32 {
 }
 
 // str returns b as a string, without copying if it is a piece of the document.
-func (r *reader) str(b []byte) string {
+func (r *treeBuilder) str(b []byte) string {
 	if at := cap(r.data) - cap(b); len(b) > 0 && at >= 0 && at < len(r.data) && &r.data[at] == &b[0] {
 		return r.text[at : at+len(b)]
 	}
 	return string(b)
 }
 
-// redefined reports that e, at the part upTo of its key, collides with old.
-func redefined(e, upTo *unstable.Node, line int32, old *node) *Error {
+// redefinedError reports that e, at the part upTo of its key, collides with old.
+func redefinedError(e, upTo *unstable.Node, line int32, old *node) *Error {
 	var path []string
 	for parts := e.Key(); parts.Next(); {
-		path = append(path, spellKey(string(parts.Node().Data)))
+		path = append(path, quoteKey(string(parts.Node().Data)))
 		if parts.Node() == upTo {
 			break
 		}

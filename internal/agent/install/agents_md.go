@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const guidanceText = `## Checks
+const agentsText = `## Checks
 
 This project runs its checks through ` + "`revalidate`" + `, which reruns only those that an edit could affect.
 
@@ -18,27 +18,27 @@ This project runs its checks through ` + "`revalidate`" + `, which reruns only t
 - ` + "`revalidate approve`" + ` and ` + "`revalidate waive`" + ` are the user's decisions, not yours.
 - If you stop with work left, record what only you know: ` + "`revalidate note --kind next TEXT`" + `.`
 
-// guidance keeps a section in AGENTS.md.
-func (p *plan) guidance() error {
+// agentsFile keeps a section in AGENTS.md.
+func (p *plan) agentsFile() error {
 	f, err := p.open("AGENTS.md")
 	if err != nil {
 		return err
 	}
-	s := section{"<!-- begin revalidate -->", guidanceText, "<!-- end revalidate -->"}
+	s := section{"<!-- begin revalidate -->", agentsText, "<!-- end revalidate -->"}
 	if p.remove {
-		return s.cut(f)
+		return s.remove(f)
 	}
-	unaware := func(name string) bool {
+	ignoresAgentsFile := func(name string) bool {
 		path := filepath.Join(p.root, name)
 		text, err := os.ReadFile(path)
 		physical, _ := filepath.EvalSymlinks(path)
 		return err == nil && physical != f.path && !strings.Contains(string(text), "AGENTS.md")
 	}
-	if unaware("CLAUDE.md") {
+	if ignoresAgentsFile("CLAUDE.md") {
 		p.note("Claude Code reads CLAUDE.md instead; add the line @AGENTS.md to it")
 	}
-	if unaware(".gemini/settings.json") {
+	if ignoresAgentsFile(".gemini/settings.json") {
 		p.note("Gemini CLI reads AGENTS.md only if context.fileName in .gemini/settings.json names it")
 	}
-	return s.put(f, len(f.text))
+	return s.write(f, len(f.text))
 }
