@@ -2,7 +2,10 @@
 package revalidate_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +86,41 @@ func TestDecisionsAndRegionsTouchNothing(t *testing.T) {
 		for _, other := range all[pkg] {
 			if slices.Contains(forbidden, other) {
 				t.Errorf("%s imports %s", pkg, other)
+			}
+		}
+	}
+}
+
+// regionLayers lists the packages in internal/region from the top down. Each may import only from lower rows.
+var regionLayers = [][]string{
+	{"regiontest"}, {""}, {"media"}, {"data"}, {"markup", "code", "office"}, {"xmltree", "jsontree", "syntax"}, {"outline"},
+}
+
+func TestRegionPackagesPointDownAndTouchNothing(t *testing.T) {
+	const top = "revalidate/internal/region"
+	rowOf := func(pkg string) int {
+		name, _, _ := strings.Cut(strings.TrimPrefix(pkg[len(top):], "/"), "/")
+		return slices.IndexFunc(regionLayers, func(row []string) bool { return slices.Contains(row, name) })
+	}
+	forbidden := regexp.MustCompile(`^(os|net|net/http|syscall|io/ioutil|path/filepath|crypto/rand|revalidate/internal/stamp)$|^(os/|math/rand|golang.org/x/sys/)`)
+	readsClock := regexp.MustCompile(`\btime\.(Now|Since|Until|Sleep|After|Tick|NewTi|Local|LoadLocation)`)
+	for pkg, imported := range imports(t, "linux") {
+		if !strings.HasPrefix(pkg, top) || pkg == top+"/regiontest" {
+			continue
+		}
+		if rowOf(pkg) < 0 {
+			t.Errorf("%s is in no row of regionLayers", pkg)
+		}
+		for _, other := range imported {
+			pointsUp := strings.HasPrefix(other, top) && !strings.HasPrefix(other, top+"/syntax/") && rowOf(other) <= rowOf(pkg)
+			if pointsUp || forbidden.MatchString(other) {
+				t.Errorf("%s imports %s", pkg, other)
+			}
+		}
+		files, _ := filepath.Glob(strings.TrimPrefix(pkg, "revalidate/") + "/*.go")
+		for _, file := range files {
+			if text, err := os.ReadFile(file); err != nil || readsClock.Match(text) && !strings.HasSuffix(file, "_test.go") {
+				t.Errorf("%s uses the clock, or cannot be read: %v", file, err)
 			}
 		}
 	}

@@ -5,84 +5,59 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strings"
 
-	"github.com/yuin/goldmark/ast"
+	"revalidate/internal/region/code"
+	"revalidate/internal/region/data"
+	"revalidate/internal/region/markup"
+	"revalidate/internal/region/outline"
 )
 
-// Cut is [Document.Part] with the cause of a failure, such as a decoder's, and the extension that the part should have.
+// Text returns a region of this document as text that ends with a newline.
+func (d *Document) Text(r Region) []byte { return r.node.Text() }
+
+// Cut returns a region of this document, with all that it depends on, as a file with the given extension.
 func (d *Document) Cut(r Region) (part []byte, extension string, err error) {
-	extension = cmp.Or(d.format.partExtension, path.Ext(d.path))
-	if m := madeOf(r); m != nil {
-		part, err = m.asPart()
-		return part, extension, err
-	}
-	return d.Part(r), extension, nil
+	part, err = r.node.Part()
+	return part, cmp.Or(d.format.PartExtension, path.Ext(d.file.Path)), err
 }
 
-// Identify writes bytes that stand for a region's content as surely as its file's bytes stand for the file.
+// Part returns the file that [Document.Cut] does, or nothing if it cannot be made.
+func (d *Document) Part(r Region) []byte {
+	part, _ := r.node.Part()
+	return part
+}
+
+// Identify writes bytes that are equal for two regions only if their content is, for hashing with a stronger hash.
 func (d *Document) Identify(w io.Writer, r Region) {
-	if m := madeOf(r); m != nil && m.identify != nil {
-		m.identify(w)
+	if c, ok := r.node.(*outline.Computed); ok && c.Identify != nil {
+		c.Identify(w)
 		return
 	}
 	text := d.Text(r)
 	fmt.Fprintf(w, "%d:%s%s", len(text), text, d.Part(r))
 }
 
-// Verbatim reports whether the lines of a region's text are those of the file, from its first.
-func (r Region) Verbatim() bool {
-	switch r.bare().(type) {
-	case *made, *dataNode:
-		return false
+// Measure returns the measures of a region, if it is a picture, sound, video or a scene.
+func (d *Document) Measure(r Region) (Measures, bool) {
+	if c, ok := r.node.(*outline.Computed); ok && c.Measure != nil {
+		return c.Measure(), true
 	}
-	return true
+	return Measures{}, false
 }
 
-// bare returns a region's node under its own name.
-func (r Region) bare() node {
-	if a, ok := r.node.(*alias); ok {
-		return a.node
-	}
-	return r.node
-}
+// Values returns a region of JSON, YAML or TOML as JSON: one value, or one for each document of a YAML file that has
+// several. For other formats it returns none.
+func (d *Document) Values(r Region) []data.Value { return data.Values(r.node) }
 
-// Size returns that of the file in bytes.
-func (d *Document) Size() int { return len(d.data) }
-
-// Value is a region of JSON, YAML or TOML as JSON.
-type Value struct {
-	Selector string
-	JSON     []byte
-}
-
-// Values returns the value of a region of data, or one for each document of a YAML file that has several. For another format it returns none.
-func (d *Document) Values(r Region) (values []Value) {
-	data, ok := r.bare().(*dataNode)
-	if !ok {
-		return nil
+// Widened says why a symbol stands for the whole file, or "" if it does not. The empty selector asks about all symbols.
+func (d *Document) Widened(selector string) string {
+	if IsLines(selector) || strings.HasPrefix(selector, outline.MarkerPrefix) || code.Language(d.file.Path) == nil {
+		return ""
 	}
-	nodes := []node{data}
-	if data.value.kind == streamKind {
-		nodes = data.children()
-	}
-	for _, n := range nodes {
-		if v := n.(*dataNode).value; v.kind != nullKind || len(nodes) == 1 { // a last "---" makes an empty document
-			values = append(values, Value{n.where().selector, jsonWriter{fromJSON: data.outline.format == "json"}.append(nil, v, 0)})
-		}
-	}
-	return values
+	o, _ := d.outline()
+	return code.Widened(o)
 }
 
 // CodeBlocks returns the content of the fenced blocks in some Markdown.
-func CodeBlocks(markdown []byte) (code []string) {
-	doc, err := parseBlocks(newSource(markdown))
-	if err != nil {
-		return nil
-	}
-	walkBlocks(doc.root, func(n ast.Node) {
-		if n.Kind() == ast.KindFencedCodeBlock {
-			code = append(code, string(doc.content(n)))
-		}
-	})
-	return code
-}
+func CodeBlocks(markdown []byte) []string { return markup.CodeBlocks(markdown) }

@@ -1,20 +1,17 @@
-package region
+package region_test
 
 import (
-	"bytes"
-	"go/ast"
-	gofmt "go/format"
-	"go/parser"
-	"go/token"
-	"go/types"
 	"slices"
-	"strings"
 	"testing"
+
+	"revalidate/internal/region"
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/regiontest"
 )
 
-func damagesOf(t *testing.T, path, text, selector string) []Damage {
+func damagesOf(t *testing.T, path, text, selector string) []outline.Damage {
 	t.Helper()
-	damages, err := Open(path, []byte(text)).Damages(selector)
+	damages, err := region.Open(path, []byte(text)).Damages(selector)
 	if err != nil {
 		t.Fatalf("%s#%s: %v", path, selector, err)
 	}
@@ -40,7 +37,7 @@ func TestFirstDamage(t *testing.T) {
 		{"run", "", "#!/bin/sh\necho hello\n", "#!/bin/sh\necho uryyb\n"},
 	} {
 		if damages := damagesOf(t, c.path, c.text, c.selector); len(damages) == 0 || string(damages[0].Data) != c.want {
-			t.Errorf("%s#%s of %q:\ngot  %q\nwant %q", c.path, c.selector, c.text, damages, c.want)
+			t.Errorf("%s#%s of %q:\ngot  %+v\nwant %q", c.path, c.selector, c.text, damages, c.want)
 		}
 	}
 }
@@ -48,73 +45,11 @@ func TestFirstDamage(t *testing.T) {
 func TestWhatCannotBeDamaged(t *testing.T) {
 	for path, text := range map[string]string{"a.bin": "ab\x00\x01cd\x02\x03", "a.txt": "", "a.go": "package a\n\ntype I interface{ M() }\n"} {
 		if damages := damagesOf(t, path, text, ""); len(damages) > 0 {
-			t.Errorf("%s: %q", path, damages)
+			t.Errorf("%s: %+v", path, damages)
 		}
 	}
-	if _, err := Open("a.json", []byte("{")).Damages(""); err == nil {
+	if _, err := region.Open("a.json", []byte("{")).Damages(""); err == nil {
 		t.Error("a file that does not parse gave no error")
-	}
-}
-
-const goToDamage = `package a
-
-type Kind int
-
-const (
-	First Kind = iota
-	Second
-)
-
-const Greeting = "hello %d"
-
-var Limit, Enabled = 0x10, true
-
-type Point struct {
-	X int ` + "`json:\"x\"`" + `
-}
-
-func OneLine() int { return 1 }
-
-func Shadowed(Kind string, new int) (Kind2 Kind, _ error) {
-	if new > 1 && Kind == "" {
-		return First, nil
-	}
-	return Second, nil
-}
-
-func Generic[T any](list []T) (T, bool) {
-	var buffer [2]T
-	if len(list)-1 < 0 {
-		return buffer[0], false
-	}
-	return list[0], true
-}
-
-func (p *Point) Move() {
-	p.X = p.X*2 + 1
-}
-`
-
-func TestDamagedGoCompilesAndIsFormatted(t *testing.T) {
-	regions, err := Open("a.go", []byte(goToDamage)).Regions()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, r := range regions {
-		damages := damagesOf(t, "a.go", goToDamage, r.Selector)
-		if len(damages) == 0 && r.Selector != "Kind" {
-			t.Errorf("%s has no damage", r.Selector)
-		}
-		for _, d := range damages {
-			files := token.NewFileSet()
-			parsed, err := parser.ParseFile(files, "a.go", d.Data, 0)
-			if err == nil {
-				_, err = new(types.Config).Check("a", files, []*ast.File{parsed}, nil)
-			}
-			if formatted, _ := gofmt.Source(d.Data); err != nil || !bytes.Equal(formatted, d.Data) || strings.Contains(string(d.Data), "panic") {
-				t.Errorf("%s, %s: %v\n%s", r.Selector, d.What, err, d.Data)
-			}
-		}
 	}
 }
 
@@ -127,7 +62,7 @@ func TestDamageChangesOnlyItsRegion(t *testing.T) {
 		"a.toml": "a = 1\nt = 10:00:00\n[[b]]\nc = [1, 'x']\n[[b]]\nd = 1.5e3\n",
 		"a.md":   "intro\n# A\na\n## B\n- b\n# C\n# D\n```\n# d\n```\n",
 	} {
-		doc := Open(path, []byte(text))
+		doc := region.Open(path, []byte(text))
 		pieces, err := doc.Pieces()
 		if err != nil {
 			t.Fatal(err)
@@ -140,7 +75,7 @@ func TestDamageChangesOnlyItsRegion(t *testing.T) {
 			for _, d := range damages {
 				var changed []string
 				for _, other := range pieces {
-					if now, err := Open(path, d.Data).Find(other.Selector); err != nil || now.Digest != other.Digest {
+					if now, err := region.Open(path, d.Data).Find(other.Selector); err != nil || now.Digest != other.Digest {
 						changed = append(changed, other.Selector)
 					}
 				}
@@ -153,7 +88,7 @@ func TestDamageChangesOnlyItsRegion(t *testing.T) {
 }
 
 func FuzzDamages(f *testing.F) {
-	f.Add(uint8(0), goToDamage)
+	f.Add(uint8(0), regiontest.Sample(f, ".go"))
 	f.Add(uint8(1), `{"a": [1, "x", null], "a": {}}`)
 	f.Add(uint8(2), "a: &x !t [1, b: c]\n? k\n: *x\n---\n- \n")
 	f.Add(uint8(3), "a.b = 1\n[c]\nd = {e = []}\n")
@@ -161,13 +96,13 @@ func FuzzDamages(f *testing.F) {
 	f.Add(uint8(5), "echo a\nx = 'b c' == 1\n")
 	f.Fuzz(func(t *testing.T, format uint8, text string) {
 		path := "a." + []string{"go", "json", "yaml", "toml", "md", "sh"}[format%6]
-		regions, err := Open(path, []byte(text)).Regions()
+		regions, err := region.Open(path, []byte(text)).Regions()
 		if err != nil {
 			return
 		}
-		for _, r := range append(regions[:min(len(regions), 8)], Region{}) {
+		for _, r := range append(regions[:min(len(regions), 8)], region.Region{}) {
 			for _, d := range damagesOf(t, path, text, r.Selector) {
-				if now, err := Open(path, d.Data).Find(r.Selector); r.Selector != "" && (err != nil || now.Digest == r.Digest) {
+				if now, err := region.Open(path, d.Data).Find(r.Selector); r.Selector != "" && (err != nil || now.Digest == r.Digest) {
 					t.Fatalf("#%s, %s: %v\n%s", r.Selector, d.What, err, d.Data)
 				}
 			}

@@ -2,304 +2,249 @@ package region
 
 import (
 	"cmp"
-	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region/code"
+	"revalidate/internal/region/outline"
 )
 
-const (
-	ownSuffix = ":own"
-	// shadowedOwnSuffix stands in for ownSuffix beside a key that is itself
-	// called "NAME:own". No JSON Pointer holds "~:", so it is never a key.
-	shadowedOwnSuffix = "~:own"
-)
+// shadowedOwnSuffix replaces ":own" beside a key that is itself called "NAME:own". No JSON Pointer holds "~:", so it
+// is never a key.
+const shadowedOwnSuffix = "~:own"
 
-// Document is one version of one file. It parses what it needs when first
-// asked, and is safe for concurrent use.
+// Document is one version of one file. It parses what it needs when first asked, and is safe for concurrent use.
 type Document struct {
-	file
-	path    string
-	format  format
-	outline func() (outline, error)
-	markers func() (outline, error)
+	file    outline.File
+	format  *outline.Format
+	outline func() (outline.Outline, error)
+	markers func() (outline.Outline, error)
 	filler  func() []depgraph.Span
-	owners  func() [][]node
+	owners  func() [][]outline.Node
 }
 
-// Open is [OpenWith] for a file that has nothing around it.
-func Open(path string, data []byte) *Document { return OpenWith(path, data, nothingOutside{}) }
+// Open is [OpenWith] for a document that can reach neither other files nor ffmpeg.
+func Open(path string, data []byte) *Document { return OpenWith(path, data, noResolver{}) }
 
-// OpenWith returns the document for data, which must not change afterwards. The
-// extension of path chooses the format. All files are asked of the resolver when the document is first parsed.
+type noResolver struct{}
+
+func (noResolver) File(string) ([]byte, error) { return nil, ErrBroken }
+
+func (noResolver) FFmpeg(Transcoding, func(io.Reader) error) error {
+	return outline.Errorf(0, "it needs ffmpeg")
+}
+
+// OpenWith returns the document for data, which must not change afterwards. The path chooses the format. The resolver
+// is asked for every file that the document needs when the document is first parsed.
 func OpenWith(path string, data []byte, resolver Resolver) *Document {
-	d := &Document{file: file{data: data, extension: extensionOf(path), resolver: resolver}, path: path, format: formatOf(path)}
-	d.source = sync.OnceValues(func() (*source, error) {
-		if d.format.binary {
-			return nil, faultf("the file is not text")
-		} else if len(data) > MaxSize {
-			return nil, tooLarge(MaxSize)
-		}
-		text, err := Decode(data)
-		if err == nil && d.format.codePages {
-			text, err = fromCodePage(text)
-		}
-		return newSource(text), err
-	})
-	d.markers = parseOnce(func() (outline, error) {
-		src, err := d.source()
+	d := &Document{format: tableFormat(path)}
+	if d.format == &plainText {
+		d.format = cmp.Or(code.Language(path), d.format)
+	}
+	d.file = outline.File{Path: path, Extension: extensionOf(path), Data: data, Source: sync.OnceValues(d.decode), Resolver: resolver}
+	d.markers = parseOnce(func() (outline.Outline, error) {
+		src, err := d.file.Source()
 		if err != nil {
 			return nil, err
 		}
-		return parseMarkers(src, d.format.examples)
+		return parseMarkers(src, d.format.NonComments)
 	})
-	d.outline = d.markers
-	if d.format.parse != nil {
-		d.outline = parseOnce(func() (outline, error) {
-			if limit := SizeLimit(path); len(data) > limit {
-				return nil, tooLarge(limit)
-			}
-			return d.format.parse(d.file)
-		})
-	}
+	d.outline = parseOnce(d.parse)
 	d.filler = sync.OnceValue(d.findFiller)
 	d.owners = sync.OnceValue(d.findOwners)
 	return d
 }
 
-func tooLarge(limit int) error { return beyondLimit("the file is larger than %d MiB", limit>>20) }
+func (d *Document) checkSize() error {
+	if limit := SizeLimit(d.file.Path); d.Size() > limit {
+		return outline.LimitErrorf(0, "the file is larger than %d MiB", limit>>20)
+	}
+	return nil
+}
 
-// parserFailed begins the message for a parser that panicked.
-const parserFailed = "the parser failed"
+func (d *Document) parse() (outline.Outline, error) {
+	switch err := d.checkSize(); {
+	case err != nil:
+		return nil, err
+	case d.format.ParseFile != nil:
+		return d.format.ParseFile(d.file)
+	case d.format.ParseText != nil:
+		return d.file.ParseText(d.format.ParseText)
+	}
+	return d.markers()
+}
 
-// parseOnce remembers the outcome of parse. A parser's panic becomes an error,
-// so that one odd file costs only the checks that name a region in it.
-func parseOnce(parse func() (outline, error)) func() (outline, error) {
-	return sync.OnceValues(func() (o outline, err error) {
+// parseOnce remembers the result of parse. It turns a panic into an error, so that one odd file fails only the
+// checks that name a region in it.
+func parseOnce(parse func() (outline.Outline, error)) func() (outline.Outline, error) {
+	return sync.OnceValues(func() (o outline.Outline, err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				o, err = nil, &SyntaxError{Message: fmt.Sprintf("%s (%v)%s", parserFailed, cause, wholeFileAdvice)}
+				o, err = nil, outline.LimitErrorf(0, "the parser failed (%v)", cause)
 			}
 		}()
 		return parse()
 	})
 }
 
-// Regions returns every named region, the format's and the marked ones, in file
-// order and with parents before their children.
+// Outline returns the regions of the file's format as a tree. For plain text those are the marked regions.
+func (d *Document) Outline() (outline.Outline, error) { return d.outline() }
+
+// Size returns the size of the file in bytes.
+func (d *Document) Size() int { return len(d.file.Data) }
+
+// Regions returns every named region, the format's and the marked ones, in file order and with parents first.
 func (d *Document) Regions() ([]Region, error) {
 	o, err := d.outline()
 	if err != nil {
 		return nil, err
 	}
-	nodes := appendDescendants(nil, o.root())
-	if _, notText := d.source(); notText == nil && d.format.parse != nil {
+	nodes := outline.AppendDescendants(nil, o.Root())
+	if _, notText := d.file.Source(); notText == nil && d.format != &plainText {
 		marked, err := d.markers()
 		if err != nil {
 			return nil, err
 		}
-		nodes = appendDescendants(nodes, marked.root())
+		nodes = outline.AppendDescendants(nodes, marked.Root())
 	}
-	return d.inFileOrder(nodes), nil
+	regions := make([]Region, len(nodes))
+	for i, n := range nodes {
+		regions[i] = d.region(n, n.Where().Selector)
+	}
+	return inFileOrder(regions), nil
 }
 
-func appendDescendants(nodes []node, n node) []node {
-	for _, child := range n.children() {
-		nodes = appendDescendants(append(nodes, child), child)
-	}
-	return nodes
-}
-
-// Pieces returns what "#*" stands for, in file order: regions that, with
-// [Document.Filler], cover the file without overlap. There is at least one.
+// Pieces returns what "#*" stands for, in file order: regions that, with [Document.Filler], cover the file without
+// overlap. There is at least one.
 func (d *Document) Pieces() ([]Region, error) {
-	nodes, err := d.pieces()
-	if err != nil {
-		return nil, err
-	}
-	return d.inFileOrder(nodes), nil
-}
-
-func (d *Document) pieces() ([]node, error) {
 	o, err := d.outline()
 	if err != nil {
 		return nil, err
 	}
-	var pieces []node
-	var visit func(n node, isRoot bool)
-	visit = func(n node, isRoot bool) {
-		written := writtenChildren(n)
-		if len(written) == 0 {
-			if isRoot {
-				n = renamed(n, ownSuffix)
-			}
-			pieces = append(pieces, n)
-			return
-		}
-		if rest, blank := n.own(); !blank {
-			selector := n.where().selector + ownSuffix
-			if o.lookup(selector) != nil {
-				selector = n.where().selector + shadowedOwnSuffix
-			}
-			pieces = append(pieces, renamed(rest, selector))
-		}
-		for _, child := range written {
-			visit(child, false)
-		}
-	}
-	visit(o.root(), true)
-	return pieces, nil
+	var pieces []Region
+	eachPiece(o, o.Root(), func(n outline.Node, selector string) { pieces = append(pieces, d.region(n, selector)) })
+	return inFileOrder(pieces), nil
 }
 
-// Filler returns the sorted stretches of text that are in no piece: blank lines,
-// and in data the comments and the keys and punctuation of containers. A file
-// that does not parse has none. The caller must not change the result.
+// eachPiece visits the leaves at or below n, and what each other node has outside its children.
+func eachPiece(o outline.Outline, n outline.Node, visit func(n outline.Node, selector string)) {
+	selector, children := n.Where().Selector, outline.DirectChildren(n)
+	if len(children) == 0 {
+		visit(n, cmp.Or(selector, outline.OwnSuffix))
+		return
+	}
+	if rest, blank := n.Own(); !blank {
+		suffix := outline.OwnSuffix
+		if o.Lookup(selector+suffix) != nil {
+			suffix = shadowedOwnSuffix
+		}
+		visit(rest, selector+suffix)
+	}
+	for _, child := range children {
+		eachPiece(o, child, visit)
+	}
+}
+
+// Filler returns the sorted spans of text that are in no piece: blank lines, and in data the comments and the keys
+// and punctuation of containers. A file that does not parse has none. The caller must not change the result.
 func (d *Document) Filler() []depgraph.Span { return d.filler() }
 
 func (d *Document) findFiller() []depgraph.Span {
-	pieces, err := d.pieces()
+	o, err := d.outline()
 	if err != nil {
 		return nil
 	}
 	var taken []depgraph.Span
-	for _, piece := range pieces {
-		taken = append(taken, piece.where().spans...)
-	}
-	sortSpans(taken)
-	o, _ := d.outline()
-	return slices.Clip(subtract(o.root().where().spans, taken))
+	eachPiece(o, o.Root(), func(n outline.Node, _ string) { taken = append(taken, n.Where().Spans...) })
+	outline.SortSpans(taken)
+	return slices.Clip(outline.Subtract(o.Root().Where().Spans, taken))
 }
 
-// Find returns the region that a selector, given without its '#', names. The
-// error is a [*NotFoundError] or a [*SyntaxError]. Lines and markers are found
-// even if the file does not parse in its format.
+// Find returns the region that a selector, given without its '#', names. The error is a [*NotFoundError] or a
+// [*SyntaxError]. Lines and markers are found even if the file does not parse in its format.
 func (d *Document) Find(selector string) (Region, error) {
 	n, err := d.find(selector)
 	if err != nil {
 		return Region{}, err
 	}
-	r := d.region(n)
-	r.Selector = selector
-	return r, nil
+	return d.region(n, selector), nil
 }
 
-func (d *Document) find(selector string) (node, error) {
-	if first, last, ok := parseLineRange(selector); ok && !d.format.binary && !d.shadowsLines(selector) {
-		src, err := d.source()
-		if err != nil {
-			return nil, err
-		}
-		return lineRange(src, selector, first, last)
+func (d *Document) find(selector string) (outline.Node, error) {
+	if first, last, ok := outline.ParseLineRange(selector); ok && !d.format.Binary && !d.shadowsLines(selector) {
+		return d.lineRange(selector, first, last)
 	}
 	parse := d.outline
-	if strings.HasPrefix(selector, markerPrefix) && !d.format.binary {
+	if strings.HasPrefix(selector, outline.MarkerPrefix) && !d.format.Binary {
 		parse = d.markers
 	}
 	o, err := parse()
 	if err != nil {
 		return nil, err
 	}
-	if n := o.lookup(selector); n != nil {
+	if n := o.Lookup(selector); n != nil {
 		return n, nil
 	}
-	for _, suffix := range []string{shadowedOwnSuffix, ownSuffix} {
+	for _, suffix := range []string{shadowedOwnSuffix, outline.OwnSuffix} {
 		if name, ok := strings.CutSuffix(selector, suffix); ok {
-			if n := o.lookup(name); n != nil {
-				return withoutChildren(n), nil
+			if n := o.Lookup(name); n != nil {
+				if len(outline.DirectChildren(n)) > 0 {
+					n, _ = n.Own()
+				}
+				return n, nil
 			}
 		}
 	}
 	return nil, d.notFound(o, selector)
 }
 
+// shadowsLines reports whether the format has a region whose name looks like this line range.
 func (d *Document) shadowsLines(selector string) bool {
-	if !d.format.namesLikeLines {
+	if !d.format.NamesLikeLines {
 		return false
 	}
 	o, err := d.outline()
-	return err == nil && o.lookup(selector) != nil
+	return err == nil && o.Lookup(selector) != nil
 }
 
-func withoutChildren(n node) node {
-	if len(writtenChildren(n)) > 0 {
-		n, _ = n.own()
-	}
-	return n
-}
-
-func (d *Document) notFound(o outline, selector string) error {
+func (d *Document) notFound(o outline.Outline, selector string) error {
 	e := &NotFoundError{Selector: selector}
 	if selector == "*" {
 		e.Hint = "it stands for all the pieces of the file, and one region is needed here"
 		return e
 	}
-	name, own := strings.CutSuffix(selector, ownSuffix)
-	e.Nearest, e.Hint = o.advise(name)
+	name, own := strings.CutSuffix(selector, outline.OwnSuffix)
+	e.Nearest, e.Hint = o.Suggest(name)
 	if own {
 		for i := range e.Nearest {
-			e.Nearest[i] += ownSuffix
+			e.Nearest[i] += outline.OwnSuffix
 		}
 	}
-	if marked, err := d.markers(); err == nil && marked.lookup(markerPrefix+name) != nil {
-		e.Nearest, e.Hint = []string{markerPrefix + selector}, ""
-	} else if lines, ok := respellLineRange(selector); ok && !d.format.binary {
+	if marked, err := d.markers(); err == nil && marked.Lookup(outline.MarkerPrefix+name) != nil {
+		e.Nearest, e.Hint = []string{outline.MarkerPrefix + selector}, ""
+	} else if lines, ok := respellLineRange(selector); ok && !d.format.Binary {
 		e.Nearest, e.Hint = nil, "lines are written as #"+lines
 	}
 	return e
 }
 
-// Text returns a region of this document as text that ends with a newline.
-func (d *Document) Text(r Region) []byte { return d.render(r, node.text) }
-
-// Part returns a region of this document as a file in the document's format,
-// together with whatever it takes its value from.
-func (d *Document) Part(r Region) []byte { return d.render(r, node.part) }
-
-func (d *Document) render(r Region, as func(node) []byte) []byte {
-	n := r.node
-	if n == nil {
-		var err error
-		if n, err = d.find(r.Selector); err != nil {
-			return nil
-		}
-	}
-	return as(n)
-}
-
-func (d *Document) region(n node) Region {
-	p := n.where()
-	r := Region{Selector: p.selector, Kind: p.kind, Digest: n.digest(), Spans: slices.Clone(p.spans), node: n}
-	if p.extent != (depgraph.Span{}) {
-		src, _ := d.source()
-		r.StartLine, r.EndLine = src.lines(p.extent)
+func (d *Document) region(n outline.Node, selector string) Region {
+	p := n.Where()
+	r := Region{Selector: selector, Kind: p.Kind, Digest: n.Digest(), Spans: slices.Clone(p.Spans), node: n}
+	if p.Extent != (depgraph.Span{}) {
+		src, _ := d.file.Source()
+		r.StartLine, r.EndLine = src.Lines(p.Extent)
 	}
 	return r
 }
 
-func (d *Document) inFileOrder(nodes []node) []Region {
-	byStart := func(a, b node) int { return cmp.Compare(a.where().extent.Start, b.where().extent.Start) }
-	if !slices.IsSortedFunc(nodes, byStart) {
-		slices.SortStableFunc(nodes, byStart)
-	}
-	regions := make([]Region, len(nodes))
-	for i, n := range nodes {
-		regions[i] = d.region(n)
+func inFileOrder(regions []Region) []Region {
+	byStart := func(a, b Region) int { return cmp.Compare(a.node.Where().Extent.Start, b.node.Where().Extent.Start) }
+	if !slices.IsSortedFunc(regions, byStart) {
+		slices.SortStableFunc(regions, byStart)
 	}
 	return regions
-}
-
-// alias is a node under another selector.
-type alias struct {
-	node
-	place place
-}
-
-func (a *alias) where() *place { return &a.place }
-
-func renamed(n node, selector string) node {
-	a := &alias{n, *n.where()}
-	a.place.selector = selector
-	return a
 }

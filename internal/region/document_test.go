@@ -1,14 +1,19 @@
-package region
+package region_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"unicode/utf16"
+
+	"revalidate/internal/region"
+	"revalidate/internal/region/regiontest"
 )
+
+const markedText = "x\n# revalidate:begin a\n/* revalidate:begin b */\ny\n/* revalidate:end b */\n# revalidate:end\n"
 
 func inUTF16(text string, order binary.AppendByteOrder) string {
 	var data []byte
@@ -34,31 +39,31 @@ func TestDecode(t *testing.T) {
 		inUTF16(text, binary.LittleEndian), inUTF16(text, binary.BigEndian),
 		inUTF32(bom+text, binary.LittleEndian), inUTF32(bom+text, binary.BigEndian),
 	} {
-		if got, err := Decode([]byte(data)); err != nil || string(got) != "café 😀\nline two\n" {
+		if got, err := region.Decode([]byte(data)); err != nil || string(got) != "café 😀\nline two\n" {
 			t.Errorf("Decode(%q) = %q, %v", data, got, err)
 		}
 	}
 	for _, kept := range []string{"caf\xe9\n", "a\rb", "a\x00b\x00\x01\x00", "plain"} {
 		data := []byte(kept)
-		if got, err := Decode(data); err != nil || string(got) != kept || &got[0] != &data[0] {
+		if got, err := region.Decode(data); err != nil || string(got) != kept || &got[0] != &data[0] {
 			t.Errorf("Decode(%q) = %q, %v; want the same memory", kept, got, err)
 		}
 	}
 	for _, damaged := range []string{"\xff\xfe\n\x00a", "\xff\xfe\n\x00\x00\xd8a\x00", "\x00\x00\xfe\xff\x00\x00\x00\n\x00\x11\x00\x00"} {
-		checkSyntaxError(t, "a.txt", damaged, 2, "save it again as UTF-8")
+		regiontest.CheckSyntaxError(t, "a.txt", damaged, 2, "save it again as UTF-8")
 	}
 }
 
 func TestLines(t *testing.T) {
-	checkRenderings(t, "broken.json",
-		rendering{"a\n\nc", "L1", "a\n", "a\n"},
-		rendering{"a\n\nc", "L2-L3", "\nc\n", "\nc\n"},
+	regiontest.CheckRenderings(t, "broken.json",
+		regiontest.Rendering{"a\n\nc", "L1", "a\n", "a\n"},
+		regiontest.Rendering{"a\n\nc", "L2-L3", "\nc\n", "\nc\n"},
 	)
-	checkEdits(t, "a.txt", false, map[string]edit{
+	regiontest.CheckEdits(t, "a.txt", false, map[string]regiontest.Edit{
 		"other lines":  {"L2", "a\nb\nc\n", "x\nb"},
 		"line endings": {"L1-L2", "a\nb\n", "\ufeffa\r\nb\r\n"},
 	})
-	checkEdits(t, "a.txt", true, map[string]edit{
+	regiontest.CheckEdits(t, "a.txt", true, map[string]regiontest.Edit{
 		"bytes that are not UTF-8": {"L1", "\xe8\n", "\xe9\n"},
 		"a blank line moves":       {"L1-L2", "a\n\n", "\na\n"},
 	})
@@ -71,10 +76,10 @@ func TestMarkers(t *testing.T) {
 	} {
 		line := func(words string) string { return strings.Replace(comment, "X", words, 1) + "\n" }
 		text := "before\n" + line("revalidate:begin my-name") + "inside\n" + line("revalidate:end") + "after\n"
-		checkRenderings(t, "a.txt", rendering{text, "@my-name", "inside\n", "inside\n"})
+		regiontest.CheckRenderings(t, "a.txt", regiontest.Rendering{text, "@my-name", "inside\n", "inside\n"})
 	}
 	const begin, end = "# revalidate:begin ", "# revalidate:end\n"
-	checkListings(t, "a.sh", map[string]listing{
+	regiontest.CheckListings(t, "a.sh", map[string]regiontest.Listing{
 		"plain":  {"echo\n", "", ":own"},
 		"empty":  {"", "", ":own"},
 		"nested": {begin + "a\nx\n" + begin + "b\ny\n# revalidate:end b\n" + end, "@a @b", ":own @a:own @b"},
@@ -82,18 +87,18 @@ func TestMarkers(t *testing.T) {
 		"mentions": {"say \"# revalidate:begin a\"\n\"revalidate:end\",\n# revalidate:begin starts a region\n" +
 			"# see revalidate:end\n- revalidate:end\n# `revalidate:end`\nrevalidate:end\n# revalidate:end.\n", "", ":own"},
 	})
-	checkListings(t, "a.md", map[string]listing{
+	regiontest.CheckListings(t, "a.md", map[string]regiontest.Listing{
 		"in code":         {"```\n<!-- revalidate:begin a -->\n```\n\n    <!-- revalidate:end -->\n\n* revalidate:end\n", "", ":own"},
 		"across sections": {"# A\n<!-- revalidate:begin m -->\n# B\n<!-- revalidate:end -->\n", "a b @m", "a b"},
 	})
-	checkListings(t, "a.go", map[string]listing{"raw string": {"package p\nvar s = `\n// revalidate:end\n`\n", "s", ":own s"}})
-	checkRenderings(t, "broken.yaml", rendering{"[\n" + begin + "a\nx\n" + end, "@a", "x\n", "x\n"})
-	checkRenderings(t, "a.md", rendering{"# A\n<!-- revalidate:end -->\n", "a", "# A\n<!-- revalidate:end -->\n", "# A\n<!-- revalidate:end -->\n"})
+	regiontest.CheckListings(t, "a.go", map[string]regiontest.Listing{"raw string": {"package p\nvar s = `\n// revalidate:end\n`\n", "s", ":own s"}})
+	regiontest.CheckRenderings(t, "broken.yaml", regiontest.Rendering{"[\n" + begin + "a\nx\n" + end, "@a", "x\n", "x\n"})
+	regiontest.CheckRenderings(t, "a.md", regiontest.Rendering{"# A\n<!-- revalidate:end -->\n", "a", "# A\n<!-- revalidate:end -->\n", "# A\n<!-- revalidate:end -->\n"})
 
-	checkSyntaxError(t, "a.sh", "x\n"+begin+"a\n", 2, `"a" is never closed`)
-	checkSyntaxError(t, "a.sh", begin+"a\n"+end+begin+"a\n"+end, 3, "already used on line 1")
-	checkSyntaxError(t, "a.sh", "x\n"+end, 2, `has no "revalidate:begin"`)
-	checkSyntaxError(t, "a.sh", begin+"a\n# revalidate:end b\n", 2, `"a" from line 1 is open`)
+	regiontest.CheckSyntaxError(t, "a.sh", "x\n"+begin+"a\n", 2, `"a" is never closed`)
+	regiontest.CheckSyntaxError(t, "a.sh", begin+"a\n"+end+begin+"a\n"+end, 3, "already used on line 1")
+	regiontest.CheckSyntaxError(t, "a.sh", "x\n"+end, 2, `has no "revalidate:begin"`)
+	regiontest.CheckSyntaxError(t, "a.sh", begin+"a\n# revalidate:end b\n", 2, `"a" from line 1 is open`)
 }
 
 func TestNotFound(t *testing.T) {
@@ -122,8 +127,8 @@ func TestNotFound(t *testing.T) {
 		{"a.json", config, "/x/0", "", "given 2 times"},
 		{"a.yaml", "a: 1\n---\nb: 2\n", "/b", "/1/b", "2 documents"},
 	} {
-		_, err := Open(c.path, []byte(c.text)).Find(c.selector)
-		e, ok := errors.AsType[*NotFoundError](err)
+		_, err := region.Open(c.path, []byte(c.text)).Find(c.selector)
+		e, ok := errors.AsType[*region.NotFoundError](err)
 		if !ok || slices.Concat(e.Nearest, []string{""})[0] != c.nearest || !strings.Contains(e.Error(), c.hint) {
 			t.Errorf("%s#%s: got %v, want nearest %q and hint %q", c.path, c.selector, err, c.nearest, c.hint)
 		}
@@ -137,7 +142,7 @@ func TestAt(t *testing.T) {
 		{"a.toml", "[a.x]\n[b]\n[a.y]\nk = 1\n", "/a/x /b /a/y /a/y/k"},
 		{"a.go", "package p\nfunc A() {}; func B() {}\nfunc C() {\n// revalidate:begin m\nf()\n// revalidate:end\n}\n", "- - C C @m C C"},
 	} {
-		d := Open(c.path, []byte(c.text))
+		d := region.Open(c.path, []byte(c.text))
 		var got []string
 		for line := range strings.Count(c.text, "\n") {
 			r, ok := d.At(line + 1)
@@ -152,22 +157,31 @@ func TestAt(t *testing.T) {
 	}
 }
 
-func TestConcurrentUse(t *testing.T) {
-	for path, text := range samples() {
-		want, _ := checkInvariants(t, path, text)
-		d := Open(path, []byte(text))
-		var group sync.WaitGroup
-		for range 4 {
-			group.Go(func() {
-				d.At(2)
-				d.Filler()
-				_, missing := d.Find("/missing")
-				got, _ := d.Regions()
-				if missing == nil || !slices.EqualFunc(got, want, func(a, b Region) bool { return a.Digest == b.Digest }) {
-					t.Errorf("%s: got %v, want %v", path, got, want)
-				}
-			})
+func FuzzMarkers(f *testing.F) { regiontest.FuzzFormat(f, "a.txt", markedText) }
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
+	f.Add([]byte("caf\xe9\r\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		text, err := region.Decode(data)
+		if bytes.ContainsAny(data, "\x00\r\ufeff") || bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+			return
 		}
-		group.Wait()
+		if err != nil || !bytes.Equal(text, data) {
+			t.Fatalf("Decode(%q) = %q, %v", data, text, err)
+		}
+	})
+}
+
+func TestLinksOfARegionWithoutBytes(t *testing.T) {
+	for _, text := range []string{"# A\n[x](y)", ""} {
+		d := region.Open("a.md", slices.Clip([]byte(text)))
+		r, err := d.Find(":own")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if links, err := d.Links(r); len(links) > 0 || err != nil {
+			t.Errorf("%q: got %v, %v", text, links, err)
+		}
 	}
 }

@@ -1,9 +1,13 @@
-package region
+package region_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"revalidate/internal/region"
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/regiontest"
 )
 
 func numbered(count int, format string) string {
@@ -16,27 +20,27 @@ func numbered(count int, format string) string {
 
 func TestLimits(t *testing.T) {
 	const deep = "levels deep"
-	for _, depth := range []int{maxDepth + 10, 1_000_000} {
+	for _, depth := range []int{outline.MaxDepth + 10, 1_000_000} {
 		brackets := strings.Repeat("[", depth) + strings.Repeat("]", depth)
-		checkSyntaxError(t, "a.json", brackets, 1, deep)
-		checkSyntaxError(t, "a.yaml", brackets, 1, deep)
-		checkSyntaxError(t, "a.yaml", strings.Repeat("- ", depth), 1, deep)
-		checkSyntaxError(t, "a.toml", "a = "+brackets, 1, deep)
-		checkSyntaxError(t, "a.toml", strings.Repeat("a.", depth)+"a = 1", 1, deep)
-		checkSyntaxError(t, "a.md", strings.Repeat(">", depth)+" x", 1, deep)
-		checkSyntaxError(t, "a.md", strings.Repeat("- ", depth)+"x", 1, deep)
+		regiontest.CheckSyntaxError(t, "a.json", brackets, 1, deep)
+		regiontest.CheckSyntaxError(t, "a.yaml", brackets, 1, deep)
+		regiontest.CheckSyntaxError(t, "a.yaml", strings.Repeat("- ", depth), 1, deep)
+		regiontest.CheckSyntaxError(t, "a.toml", "a = "+brackets, 1, deep)
+		regiontest.CheckSyntaxError(t, "a.toml", strings.Repeat("a.", depth)+"a = 1", 1, deep)
+		regiontest.CheckSyntaxError(t, "a.md", strings.Repeat(">", depth)+" x", 1, deep)
+		regiontest.CheckSyntaxError(t, "a.md", strings.Repeat("- ", depth)+"x", 1, deep)
 	}
-	checkSyntaxError(t, "a.txt", numbered(maxDepth+1, "# revalidate:begin m%[1]d\n"), maxDepth+1, deep)
-	checkSyntaxError(t, "a.yaml", "a0: &a0 x\n"+numbered(600, "a%[2]d: &a%[2]d [*a%[1]d]\n"), maxDepth+2, deep)
-	checkSyntaxError(t, "a.yaml", "a0: &a0 x\n"+numbered(99, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d]\n"), 23, "million values")
-	checkSyntaxError(t, "a.json", `{"`+strings.Repeat("k", 1<<20)+`": [`+strings.Repeat("1,", 2000)+"]}", 1, "GiB")
-	checkSyntaxError(t, "a.json", "["+strings.Repeat("1,", maxValues+1)+"]", 0, "million lines or commas")
+	regiontest.CheckSyntaxError(t, "a.txt", numbered(outline.MaxDepth+1, "# revalidate:begin m%[1]d\n"), outline.MaxDepth+1, deep)
+	regiontest.CheckSyntaxError(t, "a.yaml", "a0: &a0 x\n"+numbered(600, "a%[2]d: &a%[2]d [*a%[1]d]\n"), outline.MaxDepth+2, deep)
+	regiontest.CheckSyntaxError(t, "a.yaml", "a0: &a0 x\n"+numbered(99, "a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d]\n"), 23, "million values")
+	regiontest.CheckSyntaxError(t, "a.json", `{"`+strings.Repeat("k", 1<<20)+`": [`+strings.Repeat("1,", 2000)+"]}", 1, "GiB")
+	regiontest.CheckSyntaxError(t, "a.json", "["+strings.Repeat("1,", outline.MaxValues+1)+"]", 0, "million lines or commas")
 	for _, path := range []string{"a.txt", "a.md"} {
-		if _, err := Open(path, make([]byte, MaxSize+1)).Pieces(); err == nil || !strings.Contains(err.Error(), "64 MiB") {
+		if _, err := region.Open(path, make([]byte, outline.MaxSize+1)).Pieces(); err == nil || !strings.Contains(err.Error(), "64 MiB") {
 			t.Errorf("%s: got %v for a file that is too large", path, err)
 		}
 	}
-	checkInvariants(t, "a.json", strings.Repeat("[", maxDepth)+strings.Repeat("]", maxDepth))
+	regiontest.CheckInvariants(t, "a.json", strings.Repeat("[", outline.MaxDepth)+strings.Repeat("]", outline.MaxDepth))
 }
 
 // largeFiles have count regions each, in the shapes that invite quadratic work.
@@ -55,7 +59,7 @@ func largeFiles(count int) map[string]string {
 
 // useFully does to a file all that a run might, and returns how many regions it has.
 func useFully(t testing.TB, path string, data []byte) int {
-	d := Open(path, data)
+	d := region.Open(path, data)
 	regions, err := d.Regions()
 	if _, piecesErr := d.Pieces(); err != nil || piecesErr != nil {
 		t.Fatal(err, piecesErr)

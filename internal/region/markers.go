@@ -2,18 +2,14 @@ package region
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"unicode"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
 )
 
-const (
-	markerPrefix = "@"
-	markerWord   = "revalidate:"
-	markerRule   = `a marker is a comment alone on its line: "revalidate:begin NAME" or "revalidate:end"`
-)
+const markerRule = `a marker is a comment alone on its line: "revalidate:begin NAME" or "revalidate:end"`
 
 // marker is a comment that begins or ends a region.
 type marker struct {
@@ -24,63 +20,64 @@ type marker struct {
 
 // parseMarkers returns the outline of the marked regions. The lines that hold
 // the markers belong to whatever surrounds them.
-func parseMarkers(src *source, examples func(*source) []depgraph.Span) (outline, error) {
+func parseMarkers(src *outline.Source, nonComments func(*outline.Source) []depgraph.Span) (outline.Outline, error) {
 	type opened struct {
 		marker
-		region *passage
+		region *outline.TextNode
 	}
-	text := plainText(src)
-	root := text.root()
+	text := outline.PlainText(src)
+	root := text.Root()
 	stack := []opened{{region: root}}
 	begun := map[string]int{}
-	for _, m := range findMarkers(src, examples) {
-		line, top := src.line(m.line.Start), stack[len(stack)-1]
+	for _, m := range findMarkers(src, nonComments) {
+		line, top := src.Line(m.line.Start), stack[len(stack)-1]
 		switch {
 		case m.begins && begun[m.name] > 0:
-			return nil, &SyntaxError{line, fmt.Sprintf("marker %q is already used on line %d; rename one of them", m.name, begun[m.name])}
-		case m.begins && len(stack) > maxDepth:
-			return nil, tooDeep(line)
+			return nil, outline.Errorf(line, "marker %q is already used on line %d; rename one of them", m.name, begun[m.name])
+		case m.begins && len(stack) > outline.MaxDepth:
+			return nil, outline.TooDeep(line)
 		case m.begins:
 			begun[m.name] = line
-			p := text.passage(markerPrefix+m.name, "marker")
-			top.region.subs = append(top.region.subs, p)
+			p := text.Node(outline.MarkerPrefix+m.name, "marker")
+			top.region.Subregions = append(top.region.Subregions, p)
 			stack = append(stack, opened{m, p})
 		case len(stack) == 1:
-			return nil, &SyntaxError{line, `"revalidate:end" has no "revalidate:begin" before it; ` + markerRule}
+			return nil, outline.Errorf(line, `"revalidate:end" has no "revalidate:begin" before it; `+markerRule)
 		case m.name != "" && m.name != top.name:
-			return nil, &SyntaxError{line, fmt.Sprintf("this ends %q, but %q from line %d is open; end that first", m.name, top.name, begun[top.name])}
+			return nil, outline.Errorf(line, "this ends %q, but %q from line %d is open; end that first", m.name, top.name, begun[top.name])
 		default:
-			// A region with no lines takes the newline before it, so as to have a span.
-			top.region.setBody(span(min(top.line.End, m.line.Start-1), m.line.Start))
+			// A region with no lines takes the newline before it, because its span must not be empty.
+			top.region.SetBody(outline.Span(min(top.line.End, m.line.Start-1), m.line.Start))
 			stack = stack[:len(stack)-1]
 		}
 	}
 	if top := stack[len(stack)-1]; len(stack) > 1 {
-		return nil, &SyntaxError{begun[top.name], fmt.Sprintf(`marker %q is never closed; add a comment "revalidate:end" on a line of its own`, top.name)}
+		return nil, outline.Errorf(begun[top.name], `marker %q is never closed; add a comment "revalidate:end" on a line of its own`, top.name)
 	}
-	gist := func(name string) string { return strings.ToLower(strings.TrimPrefix(name, markerPrefix)) }
-	return newNamedOutline(root, gist, "the file has no markers; name lines (#L10-L20) or mark a region (#@NAME), where "+markerRule), nil
+	o := outline.NewNamed(root, "the file has no markers; name lines (#L10-L20) or mark a region (#@NAME), where "+markerRule)
+	o.Normalize = func(name string) string { return strings.ToLower(strings.TrimPrefix(name, outline.MarkerPrefix)) }
+	return o, nil
 }
 
-func findMarkers(src *source, examples func(*source) []depgraph.Span) []marker {
+func findMarkers(src *outline.Source, nonComments func(*outline.Source) []depgraph.Span) []marker {
 	var markers []marker
 	var ignored []depgraph.Span
 	for offset := 0; ; {
-		i := bytes.Index(src.text[offset:], []byte(markerWord))
+		i := bytes.Index(src.Text[offset:], []byte(outline.MarkerWord))
 		if i < 0 {
 			return markers
 		}
 		word := offset + i
-		line := span(src.lineStart(word), src.lineEnd(word))
+		line := outline.Span(src.LineStart(word), src.LineEnd(word))
 		offset = line.End
-		m, ok := readMarker(string(src.slice(line)))
+		m, ok := readMarker(string(src.Slice(line)))
 		if !ok {
 			continue
 		}
-		if examples != nil {
-			ignored, examples = examples(src), nil
+		if nonComments != nil {
+			ignored, nonComments = nonComments(src), nil
 		}
-		if !holds(ignored, word) {
+		if !outline.Contains(ignored, word) {
 			m.line = line
 			markers = append(markers, m)
 		}
@@ -90,7 +87,7 @@ func findMarkers(src *source, examples func(*source) []depgraph.Span) []marker {
 // readMarker accepts a line that holds a marker and nothing but the punctuation
 // of a comment. Sentences and string literals that mention one hold more.
 func readMarker(line string) (marker, bool) {
-	opener, rest, _ := strings.Cut(line, markerWord)
+	opener, rest, _ := strings.Cut(line, outline.MarkerWord)
 	opener, rest = strings.TrimSpace(opener), strings.TrimSpace(rest)
 	if strings.HasPrefix(opener, "[") {
 		// Markdown's comment in the form of a link definition: [//]: # (text).

@@ -1,25 +1,40 @@
-// Package region divides a file's bytes into addressable parts and digests
-// each by its content. It touches no file.
+// Package region divides a file's bytes into addressable parts and digests each by its content. It touches no file,
+// clock or variable, and neither do the packages below it.
 //
-// Every format keeps the same promises. A digest covers a region's content and
-// whatever gives that content its value from elsewhere in the file, but not its
-// position. Regions with equal digests have equal text and part. A child's
-// spans lie within its parent's, and those of siblings never overlap.
+// This package holds [Document], the table of formats, and the regions that any text has: lines and markers. The
+// formats are in the family packages data, markup, code, office and media, and package outline defines what a format is.
+//
+// Every format keeps the same promises, which TestEveryFormat checks. A digest covers a region's content and all that
+// it depends on elsewhere in the file, but not its position. Regions with equal digests have equal text and part. A
+// child's spans lie within its parent's, and those of siblings never overlap.
 package region
 
 import (
-	"fmt"
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
 )
 
-// MaxSize is the size in bytes of the largest file that is divided into regions.
-const MaxSize = 64 << 20
+// These types are part of this API. They are declared and documented in package outline, because formats use them too.
+type (
+	SyntaxError = outline.SyntaxError
+	Resolver    = outline.Resolver
+	Transcoding = outline.Transcoding
+	Link        = outline.Link
+	Measures    = outline.Measures
+	Loudness    = outline.Loudness
+	Build       = outline.Build
+)
 
-// maxDepth bounds every kind of nesting, and with it the recursion in this
-// package and in the parsers that it calls.
-const maxDepth = 500
+// These constants are documented in package outline.
+const (
+	MaxSize   = outline.MaxSize
+	ErrBroken = outline.ErrBroken
+	Tick      = outline.Tick
+	ToAnchors = outline.ToAnchors
+	ToRegions = outline.ToRegions
+)
 
 // Region is an addressable part of a file.
 type Region struct {
@@ -36,8 +51,11 @@ type Region struct {
 	// one such key covers no other. Spans are for comparing, not for slicing.
 	Spans []depgraph.Span
 
-	node node
+	node outline.Node
 }
+
+// Verbatim reports whether the lines of the region's text are those of the file, starting at StartLine.
+func (r Region) Verbatim() bool { return r.node.Where().Verbatim }
 
 // NotFoundError reports a selector that names nothing in the file.
 type NotFoundError struct {
@@ -57,25 +75,4 @@ func (e *NotFoundError) Error() string {
 		message += "; nearest: #" + strings.Join(e.Nearest, ", #")
 	}
 	return message
-}
-
-// SyntaxError reports a file that is malformed or beyond a limit.
-type SyntaxError struct {
-	// Line counts from 1. It is 0 when the fault lies with the file as a whole.
-	Line    int
-	Message string
-}
-
-func (e *SyntaxError) Error() string {
-	if e.Line == 0 {
-		return e.Message
-	}
-	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
-}
-
-// wholeFileAdvice ends the message for a limit, which no small edit would cure.
-const wholeFileAdvice = "; name the whole file instead of a region"
-
-func tooDeep(line int) error {
-	return &SyntaxError{line, fmt.Sprintf("nested more than %d levels deep", maxDepth) + wholeFileAdvice}
 }

@@ -1,0 +1,153 @@
+package code
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/syntax"
+)
+
+// codeEdits collects edits to source code by their kind. None adds a panic or an exception: a test that only calls
+// the function and asserts nothing would then count as having noticed.
+type codeEdits struct {
+	target outline.Target
+
+	skipped, invented, negated, operators, numbers, texts, fields []outline.Edit
+}
+
+// replace adds an edit to one of the lists, if it lies within the target.
+func (e *codeEdits) replace(list *[]outline.Edit, start, end int, with string) {
+	if at := outline.Span(start, end); e.target.Covers(at) {
+		*list = append(*list, outline.Edit{At: at, With: with})
+	}
+}
+
+// damages returns a damage for each kind of edit. skippedResult says what a function returns when its body is skipped.
+func (e *codeEdits) damages(skippedResult string) []outline.Damage {
+	return []outline.Damage{
+		{What: "returns at once, with " + skippedResult, Edits: e.skipped},
+		{What: "returns at once, with made-up values", Edits: e.invented},
+		{What: "conditions negated", Edits: e.negated},
+		{What: "operators changed", Edits: e.operators},
+		{What: "numbers changed", Edits: e.numbers},
+		{What: "strings changed", Edits: e.texts},
+		{What: "fields added", Edits: e.fields},
+	}
+}
+
+// codeDamager finds the edits in a tree of package syntax.
+type codeDamager struct {
+	codeEdits
+	tree *syntax.Tree
+}
+
+func damageCode(t outline.Target) []outline.Damage {
+	c := &codeDamager{codeEdits{target: t}, t.Outline.(*codeOutline).tree}
+	if c.tree == nil {
+		return nil // Without a tree, the symbol cannot be told from the rest of the file.
+	}
+	c.tree.Root.Walk(c.visit)
+	return c.damages("nothing")
+}
+
+func (c *codeDamager) visit(n *syntax.Node) bool {
+	l, text := c.tree.Language, func() string { return c.tree.Text(n) }
+	switch {
+	case n.IsComment(), n.Field == "type", n.Field == "return_type", strings.Contains(n.Type, "import"), strings.Contains(n.Type, "include"),
+		strings.HasPrefix(n.Type, "attribute_"), n.Type == "expression_statement" && n.Children[0].Type == "string": // a docstring or a directive
+		return false
+	case n.IsFunction() || n.Type == "method" || n.Type == "singleton_method":
+		c.returnEarly(n)
+	case n.Type == "string" || n.Type == "string_literal" || n.Type == "template_string":
+		if i := strings.IndexAny(text(), "\"'`"); i >= 0 {
+			quotes := 1
+			if rest := text()[i:]; strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, "'''") {
+				quotes = 3
+			}
+			c.replace(&c.texts, n.Start+i+quotes, n.Start+i+quotes, "damaged")
+		}
+	case len(n.Children) > 0:
+		c.swapOperators(n)
+		if condition := n.Child("condition"); condition != nil && (strings.HasPrefix(n.Type, "if") || strings.HasPrefix(n.Type, "unless")) && condition.Type != "let_condition" {
+			c.replace(&c.negated, condition.Start, condition.End, fmt.Sprintf(l.Not, c.tree.Text(condition)))
+		}
+	case text() == l.True:
+		c.replace(&c.negated, n.Start, n.End, l.False)
+	case text() == l.False:
+		c.replace(&c.negated, n.Start, n.End, l.True)
+	case slices.ContainsFunc([]string{"number", "integer", "float", "real"}, func(word string) bool { return strings.Contains(n.Type, word) }):
+		if next, ok := outline.Increment(text()); ok {
+			c.replace(&c.numbers, n.Start, n.End, next)
+		}
+	}
+	return true
+}
+
+// returnEarly adds a return at the start of a function, in the languages where any function may return nothing.
+func (c *codeDamager) returnEarly(function *syntax.Node) {
+	body, l := function.Child("body"), c.tree.Language
+	switch {
+	case body == nil || l.Null == "":
+	case body.Type == "statement_block":
+		c.replace(&c.skipped, body.Start+1, body.Start+1, " if (Date.now()) return undefined"+map[string]string{"TypeScript": " as never"}[l.Name]+";")
+	case body.Type == "block" || body.Type == "body_statement":
+		src, _ := c.target.Source() // The file has been parsed, so this cannot fail.
+		indent, after := string(src.Text[src.LineStart(body.Start):body.Start]), "; "
+		if outline.IsBlank([]byte(indent)) {
+			after = "\n" + indent
+		}
+		c.replace(&c.skipped, body.Start, body.Start, "return"+after)
+	}
+}
+
+func (c *codeDamager) swapOperators(n *syntax.Node) {
+	if !strings.HasPrefix(n.Type, "binary") && n.Type != "comparison_operator" && n.Type != "boolean_operator" || len(n.Children) != 3 {
+		return
+	}
+	swaps := map[string]string{
+		"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": ">=", ">=": "<", ">": "<=", "<=": ">",
+		"-": "+", "*": "+", "/": "*", "//": "*", "&&": "||", "||": "&&", "and": "or", "or": "and",
+	}
+	if !strings.ContainsAny(c.tree.Text(n), "\"'`") { // A "+" may join strings, for which "-" would not compile.
+		swaps["+"], swaps["%"] = "-", "*"
+	}
+	if operator := n.Children[1]; swaps[operator.Type] != "" {
+		c.replace(&c.operators, operator.Start, operator.End, swaps[operator.Type])
+	}
+}
+
+// damageLiterals replaces the literals and comparisons that most languages write alike, each with another of its type.
+// It skips comments and imports.
+func damageLiterals(t outline.Target) []outline.Damage {
+	var (
+		skipped = regexp.MustCompile(`^\s*(#|//|/?\*|--|<\?|(import|from|export .* from|use|using|package|source|extern|\.)\s)|\brequire\b|\bimport\(|xmlns`)
+		tokens  = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[0-9]*[<>]+&?[0-9]*|[=!]==?|[$\w.]+`)
+		words   = regexp.MustCompile(`^.[\w ,.:!-]{2,}.$`)
+		echo    = regexp.MustCompile(`^(\s*echo )([A-Za-z][\w ]*)\n?$`)
+	)
+	opposites := map[string]string{"true": "false", "false": "true", "True": "False", "False": "True", "==": "!=", "!=": "==", "===": "!==", "!==": "==="}
+	numbers, texts, truths := outline.Damage{What: "numbers changed"}, outline.Damage{What: "strings changed"}, outline.Damage{What: "comparisons and truth values reversed"}
+	for at, line := range t.Lines() {
+		if skipped.MatchString(line) {
+			continue
+		}
+		if m := echo.FindStringSubmatchIndex(line); m != nil {
+			texts.Replace(outline.Span(at.Start+m[4], at.Start+m[5]), outline.Scramble(line[m[4]:m[5]]))
+			continue
+		}
+		for _, m := range tokens.FindAllStringIndex(line, -1) {
+			token, place := line[m[0]:m[1]], outline.Span(at.Start+m[0], at.Start+m[1])
+			if next, isNumber := outline.Increment(token); isNumber {
+				numbers.Replace(place, next)
+			} else if opposites[token] != "" {
+				truths.Replace(place, opposites[token])
+			} else if strings.IndexAny(token, `"'`) == 0 && words.MatchString(token) {
+				texts.Replace(place, outline.Scramble(token))
+			}
+		}
+	}
+	return []outline.Damage{numbers, truths, texts}
+}

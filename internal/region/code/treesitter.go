@@ -1,0 +1,125 @@
+package code
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/syntax"
+)
+
+// codeOutline has a region for each name that a file declares outside its functions.
+type codeOutline struct {
+	*outline.Named
+	// tree is nil if the file cannot be parsed, and parseFailure then says why.
+	tree         *syntax.Tree
+	parseFailure string
+}
+
+func parseCode(l *syntax.Language, src *outline.Source) outline.Outline {
+	s := &outline.TextRules{Src: src, Name: l.Name, TrimBlankLines: true}
+	tree, err := l.Parse(src.Text)
+	if unknown, ok := errors.AsType[*syntax.Error](err); ok {
+		why := unknown.Reason
+		if unknown.Offset >= 0 {
+			why = fmt.Sprintf("line %d: %s", src.Line(unknown.Offset), why)
+		}
+		return &codeOutline{Named: wholeFileOutline(s), parseFailure: why}
+	}
+	s.Uses = importsOf(tree)
+	root := s.Root()
+	symbols, byName := tree.Symbols(), map[string]*outline.TextNode{}
+	var names []string
+	for _, symbol := range symbols {
+		if byName[symbol.Name] == nil {
+			byName[symbol.Name], names = s.Node(symbol.Name, symbol.Kind), append(names, symbol.Name)
+		}
+	}
+	parentOf := func(name string) *outline.TextNode {
+		for i := strings.LastIndexByte(name, '.'); i > 0; i = strings.LastIndexByte(name, '.') {
+			if name = name[:i]; byName[name] != nil {
+				return byName[name]
+			}
+		}
+		return root
+	}
+	// A member that is written outside its class, as in C++, still counts as part of the class.
+	for _, symbol := range symbols {
+		for p := byName[symbol.Name]; p != root; p = parentOf(p.Selector) {
+			if last := len(p.Body) - 1; last < 0 || p.Body[last].End <= symbol.Start {
+				p.Body = append(p.Body, outline.Span(symbol.Start, symbol.End))
+			}
+		}
+	}
+	for _, name := range names {
+		p, parent := byName[name], parentOf(name)
+		p.SetBody(p.Body...)
+		parent.Subregions = append(parent.Subregions, p)
+	}
+	return &codeOutline{Named: symbolOutline(root, ".:"), tree: tree}
+}
+
+// words returns the identifiers and numbers in some text.
+func words(text []byte) [][]byte {
+	return bytes.FieldsFunc(text, func(r rune) bool { return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// importsOf returns a function that finds the imports used by some spans: those that name a word in them, and all that
+// have a wildcard.
+func importsOf(tree *syntax.Tree) func([]depgraph.Span) []*outline.Excerpt {
+	var all []*outline.Excerpt
+	byWord := map[string][]int{}
+	for statement := range tree.Imports() {
+		statement.Walk(func(n *syntax.Node) bool {
+			if strings.HasSuffix(n.Type, "identifier") && len(n.Children) == 0 || n.Type == "*" && !strings.Contains(tree.Text(statement), " as ") {
+				byWord[tree.Text(n)] = append(byWord[tree.Text(n)], len(all))
+			}
+			return n.Field != "module_name"
+		})
+		all = append(all, outline.NewExcerpt(outline.EndLine([]byte(tree.Text(statement)))))
+	}
+	return func(body []depgraph.Span) (needed []*outline.Excerpt) {
+		used := slices.Clone(byWord["*"])
+		for _, s := range body {
+			for _, word := range words(tree.Source[s.Start:s.End]) {
+				used = append(used, byWord[string(word)]...)
+			}
+		}
+		slices.Sort(used)
+		for _, i := range slices.Compact(used) {
+			needed = append(needed, all[i])
+		}
+		return needed
+	}
+}
+
+// wholeFileOutline is for a file that cannot be parsed. Any name whose words all occur in it stands for all of it.
+func wholeFileOutline(rules *outline.TextRules) *outline.Named {
+	o := outline.NewNamed(rules.Root(), "the name does not occur in the file")
+	o.Unlisted = func(selector string) (outline.Node, string) {
+		if _, _, isLines := outline.ParseLineRange(selector); isLines || strings.HasSuffix(selector, outline.OwnSuffix) || selector == "*" {
+			return nil, ""
+		}
+		present := words(rules.Src.Text)
+		for _, word := range words([]byte(selector)) {
+			if !slices.ContainsFunc(present, func(other []byte) bool { return bytes.Equal(word, other) }) {
+				return nil, ""
+			}
+		}
+		return o.Root(), ""
+	}
+	return o
+}
+
+// Widened says why each symbol of an outline stands for the whole file, or "" if it does not.
+func Widened(o outline.Outline) string {
+	if c, ok := o.(*codeOutline); ok && c.tree == nil {
+		return c.parseFailure + ", so each of its symbols stands for the whole file"
+	}
+	return ""
+}

@@ -1,0 +1,62 @@
+// Package data divides structured data: JSON, YAML and TOML by JSON Pointer, CSV by column, row and cell, and Jupyter
+// notebooks by cell. It touches no file, clock or variable.
+package data
+
+import "revalidate/internal/region/outline"
+
+// The formats of this family. CSV also serves TSV.
+var (
+	JSON     = outline.Format{ParseText: parseJSON, Damage: damageValues, Linking: outline.ToPointers}
+	YAML     = outline.Format{ParseText: parseYAML, Damage: damageValues, Linking: outline.ToPointers}
+	TOML     = outline.Format{ParseText: parseTOML, Damage: damageValues, Linking: outline.ToPointers}
+	CSV      = outline.Format{ParseFile: parseCSVFile, Damage: damageCSV, Linking: outline.ToRegions, CodePages: true}
+	Notebook = outline.Format{ParseFile: parseNotebook, Damage: damageNotebook}
+)
+
+func parseJSON(src *outline.Source) (outline.Outline, error) {
+	return parseValues(src, "json", readJSON, writeJSON)
+}
+func parseYAML(src *outline.Source) (outline.Outline, error) {
+	return parseValues(src, "yaml", readYAML, writeYAML)
+}
+func parseTOML(src *outline.Source) (outline.Outline, error) {
+	return parseValues(src, "toml", readTOML, writeTOML)
+}
+
+// parseValues returns the outline for a format that is addressed by JSON Pointer. Such a format only has to read
+// its text into a finished value, and to write a value as a file.
+func parseValues(src *outline.Source, format string, read func(*outline.Source) (*value, error), write func(*value) []byte) (outline.Outline, error) {
+	if err := checkSeparators(src); err != nil {
+		return nil, err
+	}
+	top, err := read(src)
+	if err != nil {
+		return nil, err
+	}
+	return &valueOutline{src, top, format, write}, top.checkLimits(src, 0)
+}
+
+// Value is a region of JSON, YAML or TOML, written as JSON.
+type Value struct {
+	Selector string
+	JSON     []byte
+}
+
+// Values returns the value of a node, or one for each document if it is a YAML file that has several. For a node of
+// any other format it returns none.
+func Values(n outline.Node) (values []Value) {
+	top, ok := n.(*valueNode)
+	if !ok {
+		return nil
+	}
+	nodes := []outline.Node{top}
+	if top.value.kind == streamKind {
+		nodes = top.Children()
+	}
+	for _, n := range nodes {
+		if v := n.(*valueNode).value; v.kind != nullKind || len(nodes) == 1 { // A final "---" makes an empty document.
+			values = append(values, Value{n.Where().Selector, jsonWriter{fromJSON: top.outline.format == "json"}.append(nil, v, 0)})
+		}
+	}
+	return values
+}

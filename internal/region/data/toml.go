@@ -1,0 +1,266 @@
+package data
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+)
+
+// readTOML reads TOML. The spans of a table are every header and key under it, wherever they are in the file.
+func readTOML(src *outline.Source) (*value, error) {
+	var parser unstable.Parser
+	parser.Reset(src.Text)
+	r := tomlReader{src: src}
+	root := newTOMLTable(nil, objectKind)
+	current := root
+	for parser.NextExpression() {
+		var err error
+		if expression := parser.Expression(); expression.Kind == unstable.KeyValue {
+			err = r.keyValue(current, expression)
+		} else {
+			current, err = r.header(root, expression)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := parser.Error(); err != nil {
+		offset := len(src.Text)
+		if at, ok := errors.AsType[*unstable.ParserError](err); ok && cap(at.Highlight) > 0 {
+			offset = cap(src.Text) - cap(at.Highlight)
+		}
+		return nil, outline.Errorf(src.Line(offset), "invalid TOML: %s", outline.Shorten(err.Error()))
+	}
+	return root.finish(), nil
+}
+
+// tomlTable is a table, or an array of tables, to which later lines may add.
+type tomlTable struct {
+	value  *value
+	parent *tomlTable
+	// index is its place among the members of its parent.
+	index, depth int
+	// indexes maps keys to members, and open holds the members that are a tomlTable.
+	indexes map[string]int
+	open    map[int]*tomlTable
+	// defined is set once a header or a dotted key has made it; byHeader says which.
+	defined, byHeader bool
+}
+
+func newTOMLTable(parent *tomlTable, kind valueKind) *tomlTable {
+	t := &tomlTable{value: &value{kind: kind}, parent: parent, indexes: map[string]int{}}
+	if parent != nil {
+		t.index, t.depth = len(parent.value.members), parent.depth+1
+	}
+	return t
+}
+
+func (t *tomlTable) add(m member) {
+	t.indexes[m.key] = len(t.value.members)
+	t.value.members = append(t.value.members, m)
+}
+
+func (t *tomlTable) addTable(key string, kind valueKind) *tomlTable {
+	child := newTOMLTable(t, kind)
+	if t.open == nil {
+		t.open = map[int]*tomlTable{}
+	}
+	t.open[child.index] = child
+	t.add(member{key: key, value: child.value})
+	return child
+}
+
+// extendSpans adds an expression to the spans of the table and of the tables that contain it. A span that ends with
+// the previous expression, at previousEnd, is extended.
+func (t *tomlTable) extendSpans(at depgraph.Span, previousEnd int) {
+	for ; t.parent != nil; t = t.parent {
+		m := &t.parent.value.members[t.index]
+		if last := len(m.spans) - 1; last >= 0 && m.spans[last].End == previousEnd {
+			m.spans[last].End = at.End
+		} else {
+			m.spans = append(m.spans, at)
+		}
+	}
+}
+
+func (t *tomlTable) finish() *value {
+	for _, child := range t.open {
+		child.finish()
+	}
+	return t.value.finish()
+}
+
+type tomlReader struct {
+	src *outline.Source
+	// end is where the last expression ended.
+	end int
+}
+
+func tomlSpan(n *unstable.Node) depgraph.Span {
+	return outline.Span(int(n.Raw.Offset), int(n.Raw.Offset+n.Raw.Length))
+}
+
+// descend follows a dotted key from t, and returns its last step and the table that it is a key of.
+func (r *tomlReader) descend(t *tomlTable, expression *unstable.Node) (*tomlTable, *unstable.Node, error) {
+	inHeader := expression.Kind != unstable.KeyValue
+	keys := expression.Key()
+	for keys.Next() && !keys.IsLast() {
+		key := keys.Node()
+		i, exists := t.indexes[string(key.Data)]
+		next := t.open[i]
+		switch {
+		case t.depth > outline.MaxDepth:
+			return nil, nil, outline.TooDeep(r.src.Line(tomlSpan(key).Start))
+		case !exists:
+			next = t.addTable(string(key.Data), objectKind)
+		case next == nil || !inHeader && next.byHeader:
+			return nil, nil, r.redefined(t, key)
+		case next.value.kind == arrayKind:
+			next = next.open[len(next.value.members)-1]
+		}
+		next.defined = next.defined || !inHeader
+		t = next
+	}
+	return t, keys.Node(), nil
+}
+
+func (r *tomlReader) redefined(t *tomlTable, key *unstable.Node) error {
+	first := r.src.Line(t.value.members[t.indexes[string(key.Data)]].spans[0].Start)
+	return outline.Errorf(r.src.Line(tomlSpan(key).Start), "invalid TOML: %q is already defined on line %d; remove or rename one of them", outline.Shorten(string(key.Data)), first)
+}
+
+// header returns the table that a [table] or [[array]] line opens.
+func (r *tomlReader) header(root *tomlTable, expression *unstable.Node) (*tomlTable, error) {
+	parent, key, err := r.descend(root, expression)
+	if err != nil {
+		return nil, err
+	}
+	kind := objectKind
+	if expression.Kind == unstable.ArrayTable {
+		kind = arrayKind
+	}
+	i, exists := parent.indexes[string(key.Data)]
+	t := parent.open[i]
+	if !exists {
+		t = parent.addTable(string(key.Data), kind)
+	} else if t == nil || t.value.kind != kind || kind == objectKind && t.defined {
+		return nil, r.redefined(parent, key)
+	}
+	if t.defined, t.byHeader = true, true; kind == arrayKind {
+		t = t.addTable("", objectKind)
+	}
+	at := tomlSpan(key)
+	at = outline.Span(r.src.Skip(r.src.LineStart(at.Start), " \t"), r.src.Skip(r.src.Skip(at.End, " \t"), "]"))
+	t.extendSpans(at, r.end)
+	r.end = at.End
+	return t, nil
+}
+
+func (r *tomlReader) keyValue(t *tomlTable, expression *unstable.Node) error {
+	t, key, err := r.descend(t, expression)
+	if err != nil {
+		return err
+	}
+	if _, exists := t.indexes[string(key.Data)]; exists {
+		return r.redefined(t, key)
+	}
+	previousEnd, at := r.end, tomlSpan(expression)
+	v, err := r.value(expression.Value(), r.src.Skip(tomlSpan(key).End, " \t="))
+	if err != nil {
+		return err
+	}
+	t.add(member{key: string(key.Data), value: v, spans: []depgraph.Span{at}})
+	t.extendSpans(at, previousEnd)
+	r.end = at.End
+	return nil
+}
+
+// value reads the value that begins at start.
+func (r *tomlReader) value(n *unstable.Node, start int) (*value, error) {
+	next := func(offset int) int { return r.src.SkipComments(offset, outline.Whitespace+"\r,") }
+	var v *value
+	end := start + 1
+	switch children := n.Children(); n.Kind {
+	case unstable.Array:
+		v = &value{kind: arrayKind}
+		for children.Next() {
+			itemStart := next(end)
+			item, err := r.value(children.Node(), itemStart)
+			if err != nil {
+				return nil, err
+			}
+			end = itemStart + item.length
+			v.members = append(v.members, member{value: item, spans: []depgraph.Span{outline.Span(itemStart, end)}})
+		}
+		v.finish()
+	case unstable.InlineTable:
+		t := newTOMLTable(nil, objectKind)
+		for children.Next() {
+			if err := r.keyValue(t, children.Node()); err != nil {
+				return nil, err
+			}
+			end = r.end
+		}
+		v = t.finish()
+	default:
+		v = tomlScalar(n.Kind, string(n.Data))
+		v.length = tomlSpan(n).End - start
+		return v, nil
+	}
+	v.length = next(end) + 1 - start
+	return v, v.checkLimits(r.src, start)
+}
+
+func tomlScalar(kind unstable.Kind, text string) *value {
+	switch kind {
+	case unstable.String:
+		return scalar(stringKind, text)
+	case unstable.Bool:
+		return scalar(booleanKind, text)
+	case unstable.Integer, unstable.Float:
+		text = strings.TrimPrefix(strings.ReplaceAll(text, "_", ""), "+")
+		if i, err := strconv.ParseInt(text, 0, 64); err == nil {
+			text = strconv.FormatInt(i, 10)
+		}
+		return scalar(numberKind, text)
+	}
+	return scalar(verbatimKind, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+}
+
+// writeTOML writes a table as a line for each key. TOML has no other kind of
+// document, so any other value is written under the key "value".
+func writeTOML(v *value) []byte {
+	if v.kind != objectKind {
+		return appendTOML([]byte("value = "), v)
+	}
+	var out []byte
+	for _, m := range v.entries() {
+		out = append(appendTOMLEntry(out, m), '\n')
+	}
+	return out
+}
+
+func appendTOMLEntry(out []byte, m *member) []byte { return appendTOML(appendTOMLKey(out, m), m.value) }
+
+func appendTOMLKey(out []byte, m *member) []byte {
+	if m.key != "" && strings.Trim(m.key, asciiLetters+"0123456789_-") == "" {
+		out = append(out, m.key...)
+	} else {
+		out = appendQuoted(out, m.key)
+	}
+	return append(out, " = "...)
+}
+
+const asciiLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+func appendTOML(out []byte, v *value) []byte {
+	if v.kind == stringKind {
+		return appendQuoted(out, v.text)
+	}
+	return v.appendInline(out, appendTOMLKey, appendTOML)
+}

@@ -1,0 +1,417 @@
+package data
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+)
+
+// readYAML reads YAML. A file with several documents is addressed like an array of them.
+func readYAML(src *outline.Source) (*value, error) {
+	loader, err := yaml.NewLoader(bytes.NewReader(downgradeVersion(src.Text)))
+	if err != nil {
+		return nil, err
+	}
+	r := yamlReader{yamlCursor: newYAMLCursor(src), anchored: map[*yaml.Node]*value{}}
+	top := &value{kind: streamKind}
+	for {
+		var document yaml.Node
+		if err := loader.Load(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, yamlError(src, err)
+		}
+		for _, content := range document.Content {
+			start := r.locate(&document)
+			if bytes.HasPrefix(src.Text[start:], []byte("---")) && isEmptyNode(content) {
+				r.advanceTo(start + len("---"))
+			} else {
+				start = r.locate(content)
+			}
+			m, err := r.member(start, content, 0)
+			if err != nil {
+				return nil, err
+			}
+			top.members = append(top.members, m)
+		}
+	}
+	switch len(top.members) {
+	case 0:
+		return scalar(nullKind, "null"), nil
+	case 1:
+		return top.members[0].value, nil
+	}
+	return top.finish(), nil
+}
+
+// downgradeVersion rewrites a leading "%YAML 1.2", which the parser refuses, as
+// 1.1. Scalars on which the two versions differ are kept as written anyway.
+func downgradeVersion(text []byte) []byte {
+	const directive = "%YAML 1.2"
+	if !bytes.Contains(text, []byte(directive)) {
+		return text
+	}
+	patched, inPrologue := make([]byte, 0, len(text)), true
+	for line := range bytes.Lines(text) {
+		if inPrologue && bytes.HasPrefix(line, []byte(directive)) {
+			line = bytes.Replace(line, []byte("1.2"), []byte("1.1"), 1)
+		}
+		inPrologue = bytes.HasPrefix(line, []byte("...")) || inPrologue && (outline.IsBlank(line) || line[0] == '#' || line[0] == '%')
+		patched = append(patched, line...)
+	}
+	return patched
+}
+
+func yamlError(src *outline.Source, err error) error {
+	cause, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return outline.Errorf(0, "invalid YAML: %s", outline.Shorten(err.Error()))
+	}
+	line := min(cause.Mark.Line, len(src.LineStarts()))
+	if line == 0 {
+		line = src.Line(cause.Mark.Index)
+	}
+	if strings.Contains(cause.Message, "max depth") {
+		return outline.TooDeep(line)
+	}
+	message := "invalid YAML: " + outline.Shorten(cause.Message)
+	if from := cause.ContextMark.Line; from > 0 && from < line {
+		message += fmt.Sprintf(" (%s from line %d)", cause.ContextMsg, from)
+	}
+	if line <= len(src.LineStarts()) && src.ByteAt(src.Skip(src.LineStarts()[line-1], " ")) == '\t' {
+		message += "; indent with spaces, not tabs"
+	}
+	return &outline.SyntaxError{Line: line, Message: message}
+}
+
+// yamlReader turns the parser's nodes into values, in file order.
+type yamlReader struct {
+	*yamlCursor
+	anchored map[*yaml.Node]*value
+	// copied counts the members and key bytes that merges and aliased keys have copied.
+	copied int
+}
+
+// member reads the value of an entry or item that begins at start.
+func (r *yamlReader) member(start int, n *yaml.Node, depth int) (member, error) {
+	r.advanceTo(start)
+	v, err := r.value(n, depth)
+	m := member{value: v, aliased: n.Kind == yaml.AliasNode}
+	if start < r.end {
+		m.spans = []depgraph.Span{outline.Span(start, r.end)}
+	}
+	return m, err
+}
+
+func (r *yamlReader) value(n *yaml.Node, depth int) (*value, error) {
+	start := r.locate(n)
+	if depth > outline.MaxDepth {
+		return nil, outline.TooDeep(r.src.Line(start))
+	}
+	if n.Kind == yaml.AliasNode {
+		r.advanceTo(start + len("*") + len(n.Value))
+		if r.anchored[n.Alias] == nil {
+			return nil, outline.LimitErrorf(r.src.Line(start), "alias *%s is inside the value that it stands for", outline.Shorten(n.Value))
+		}
+		return r.anchored[n.Alias], nil
+	}
+	v := &value{}
+	content, tagged := r.skipProperties(n, start)
+	if tagged {
+		v.tag = n.Tag
+	}
+	var err error
+	switch n.Kind {
+	case yaml.MappingNode:
+		err = r.mapping(v, n, content, depth)
+	case yaml.SequenceNode:
+		err = r.sequence(v, n, content, depth)
+	default:
+		r.skipScalar(n, content)
+		resolveScalar(v, n, tagged)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.length = max(0, r.end-content)
+	if v.finish(); n.Anchor != "" {
+		r.anchored[n] = v
+	}
+	return v, v.checkLimits(r.src, start)
+}
+
+func (r *yamlReader) sequence(v *value, n *yaml.Node, content, depth int) error {
+	if v.kind, v.members = arrayKind, make([]member, len(n.Content)); v.tag == "!!seq" {
+		v.tag = ""
+	}
+	flow := n.Style&yaml.FlowStyle != 0
+	if r.advanceTo(content); flow {
+		r.advanceTo(content + 1)
+	}
+	for i, item := range n.Content {
+		start := r.locate(item)
+		if !flow {
+			start = r.skipDash(start)
+		}
+		var err error
+		if v.members[i], err = r.member(start, item, depth+1); err != nil {
+			return err
+		}
+	}
+	if flow {
+		r.skipBracket(']')
+	}
+	return nil
+}
+
+func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) error {
+	if v.kind, v.members = objectKind, make([]member, 0, len(n.Content)/2); v.tag == "!!map" {
+		v.tag = ""
+	}
+	// A single pair in a flow sequence, [a: 1], is a flow mapping with no braces.
+	braced := n.Style&yaml.FlowStyle != 0 && r.src.ByteAt(content) == '{' && (len(n.Content) == 0 || r.locate(n.Content[0]) > content)
+	if braced {
+		r.advanceTo(content + 1)
+	}
+	var merges [][]*value
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		start := r.locate(n.Content[i])
+		key, err := r.value(n.Content[i], depth+1)
+		if err != nil {
+			return err
+		}
+		r.skipColon(n.Content[i+1])
+		m, err := r.member(start, n.Content[i+1], depth+1)
+		if err != nil {
+			return err
+		}
+		if sources, ok := mergeSources(key, m.value); ok {
+			merges = append(merges, sources)
+			continue
+		}
+		if m.key = key.text; key.kind != stringKind || key.tag != "" {
+			m.typedKey = key
+		}
+		if key.kind >= objectKind {
+			if r.copied += key.count + key.listingSize; r.copied > outline.MaxValues {
+				return tooManyValues(r.src.Line(start))
+			}
+			m.key = string(appendYAMLFlow(nil, key))
+		}
+		v.members = append(v.members, m)
+	}
+	if braced {
+		r.skipBracket('}')
+	}
+	return r.merge(v, merges, content)
+}
+
+// mergeSources returns the mappings that an entry merges in, if it is a merge.
+func mergeSources(key, v *value) ([]*value, bool) {
+	if key.text != "<<" || key.kind != verbatimKind || key.tag != "" && key.tag != "!!merge" {
+		return nil, false
+	}
+	sources := []*value{v}
+	if v.kind == arrayKind && v.tag == "" {
+		sources = nil
+		for _, m := range v.members {
+			sources = append(sources, m.value)
+		}
+	}
+	for _, source := range sources {
+		if source.kind != objectKind || source.tag != "" {
+			return nil, false
+		}
+	}
+	return sources, true
+}
+
+// merge adds the members that v does not have itself. Within one "<<" the first
+// mapping with a key wins. Parsers disagree about two "<<" with the same key, so the key is repeated.
+func (r *yamlReader) merge(v *value, merges [][]*value, offset int) error {
+	if len(merges) == 0 {
+		return nil
+	}
+	type identity struct {
+		key  string
+		kind depgraph.Digest
+	}
+	identify := func(m *member) identity {
+		if m.typedKey == nil {
+			return identity{key: m.key}
+		}
+		return identity{m.key, m.typedKey.digest}
+	}
+	const written = -1
+	givenBy := map[identity]int{}
+	for i := range v.members {
+		givenBy[identify(&v.members[i])] = written
+	}
+	for i, sources := range merges {
+		for _, source := range sources {
+			if r.copied += len(source.members); r.copied > outline.MaxValues {
+				return tooManyValues(r.src.Line(offset))
+			}
+			for _, m := range source.members {
+				if by, given := givenBy[identify(&m)]; !given || by != written && by != i {
+					givenBy[identify(&m)] = i
+					v.members = append(v.members, member{key: m.key, typedKey: m.typedKey, value: m.value})
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// resolveScalar gives v the kind and text of a scalar node.
+func resolveScalar(v *value, n *yaml.Node, tagged bool) {
+	v.text = n.Value
+	switch {
+	case tagged && n.Style&yaml.TaggedStyle == 0:
+		v.tag = "!"
+	case v.tag == "!!str":
+		v.tag = ""
+		return
+	}
+	if n.Style&^yaml.TaggedStyle != 0 {
+		return
+	}
+	if v.kind = plainKind(v.text); v.tag != "" && v.kind != stringKind {
+		v.kind = verbatimKind
+	}
+	switch v.kind {
+	case nullKind:
+		v.text = "null"
+	case booleanKind:
+		v.text = strings.ToLower(v.text)
+	}
+}
+
+// plainKind returns the kind of an unquoted scalar. It is a string only if it
+// is one in every version of YAML, so that quoting "no" or 010 is a change.
+func plainKind(text string) valueKind {
+	switch text {
+	case "", "~", "null", "Null", "NULL":
+		return nullKind
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		return booleanKind
+	}
+	if len(text) <= len("+.inf") {
+		switch strings.ToLower(text) {
+		case "y", "n", "yes", "no", "on", "off", "true", "false", "null", "<<", "=", ".inf", "+.inf", "-.inf", ".nan":
+			return verbatimKind
+		}
+	}
+	digits := strings.TrimLeft(text, "+-._")
+	switch {
+	case digits == "" || !outline.IsDigits(digits[:1]):
+		return stringKind
+	case json.Valid([]byte(text)):
+		return numberKind
+	case strings.Count(text, ".") > 1:
+		return stringKind
+	case strings.Trim(text, "0123456789+-._,:eETtZz \t") == "":
+		return verbatimKind
+	case len(digits) > 2 && digits[0] == '0' && strings.ContainsAny(digits[1:2], "xXoObB") &&
+		strings.Trim(digits[2:], "0123456789abcdefABCDEF_+-,.pP") == "":
+		return verbatimKind
+	}
+	return stringKind
+}
+
+// writeYAML writes block style with sorted keys and no aliases.
+func writeYAML(v *value) []byte {
+	if v.kind != streamKind && v.kind != repeatedKind {
+		return appendYAMLBlock(nil, v, 0)
+	}
+	var out []byte
+	for _, m := range v.entries() {
+		out = appendYAMLBlock(append(out, "---\n"...), m.value, 0)
+	}
+	return out
+}
+
+// appendYAMLBlock writes v from the current column, which is that of the given depth.
+func appendYAMLBlock(out []byte, v *value, depth int) []byte {
+	if len(v.members) == 0 {
+		return append(appendYAMLFlow(out, v), '\n')
+	}
+	if v.tag != "" {
+		out = append(appendYAMLTag(out, v.tag), '\n')
+	}
+	for i, m := range v.entries() {
+		if i > 0 || v.tag != "" {
+			out = appendIndent(out, depth)
+		}
+		if v.kind != objectKind {
+			out = appendYAMLBlock(append(out, "- "...), m.value, depth+1)
+			continue
+		}
+		// YAML wants a long key, or one that is not a scalar, marked as a key.
+		const longestKey = 1000
+		if key := appendYAMLKey(nil, m); len(key) > longestKey || m.typedKey != nil && (m.typedKey.tag != "" || m.typedKey.kind >= objectKind) {
+			out = appendIndent(fmt.Appendf(out, "? %s\n", key), depth)
+		} else {
+			out = append(out, key...)
+		}
+		if len(m.value.members) > 0 && m.value.tag == "" {
+			out = appendIndent(append(out, ":\n"...), depth+1)
+		} else {
+			out = append(out, ": "...)
+		}
+		out = appendYAMLBlock(out, m.value, depth+1)
+	}
+	return out
+}
+
+func appendYAMLKey(out []byte, m *member) []byte {
+	if m.typedKey != nil {
+		return appendYAMLFlow(out, m.typedKey)
+	}
+	return appendYAMLString(out, m.key)
+}
+
+func appendYAMLFlow(out []byte, v *value) []byte {
+	if v.tag != "" {
+		out = append(appendYAMLTag(out, v.tag), ' ')
+	}
+	if v.kind == stringKind {
+		return appendYAMLString(out, v.text)
+	}
+	key := func(out []byte, m *member) []byte { return append(appendYAMLKey(out, m), ": "...) }
+	return v.appendInline(out, key, appendYAMLFlow)
+}
+
+func appendYAMLString(out []byte, text string) []byte {
+	if text == "" || strings.IndexByte(asciiLetters+"_/", text[0]) < 0 || strings.HasSuffix(text, " ") ||
+		strings.Trim(text, asciiLetters+"0123456789_-./ ") != "" || plainKind(text) != stringKind {
+		return appendQuoted(out, text)
+	}
+	return append(out, text...)
+}
+
+func appendYAMLTag(out []byte, tag string) []byte {
+	local := strings.HasPrefix(tag, "!")
+	if !local {
+		out = append(out, "!<"...)
+	}
+	for i, c := range []byte(tag) {
+		if c == '!' && i < 2 || strings.IndexByte(asciiLetters+"0123456789_-./:,", c) >= 0 {
+			out = append(out, c)
+		} else {
+			out = fmt.Appendf(out, "%%%02X", c)
+		}
+	}
+	if !local {
+		out = append(out, '>')
+	}
+	return out
+}

@@ -1,0 +1,324 @@
+package markup
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/xmltree"
+)
+
+func parseXML(src *outline.Source) (outline.Outline, error) {
+	if outline.Sniff(src.Text) != "" {
+		return nil, outline.WrongType(src.Text, "XML")
+	}
+	top, err := xmltree.Read(bytes.NewReader(src.Text), bytes.Count(src.Text, []byte("&")), nil)
+	if err != nil {
+		return nil, err
+	}
+	return newElementOutline(src, top, false), nil
+}
+
+// elementTree divides HTML or XML by the ids of its elements.
+type elementTree struct {
+	top    *xmltree.Element
+	html   bool
+	parent map[*xmltree.Element]*xmltree.Element
+	byID   map[string][]*xmltree.Element
+	// isRegion has the elements that are listed as regions, and sums caches the digest of each whole element.
+	isRegion map[*xmltree.Element]bool
+	sums     map[*xmltree.Element]depgraph.Digest
+	// shared has the elements that affect every region: style sheets, the base URL and what those refer to.
+	shared    []*xmltree.Element
+	sharedSum depgraph.Digest
+}
+
+func idOf(e *xmltree.Element) string {
+	for _, a := range e.Attrs {
+		if a.Name == "id" || a.Name == "xml:id" {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+func newElementOutline(src *outline.Source, top *xmltree.Element, html bool) outline.Outline {
+	m := &elementTree{top: top, html: html, parent: map[*xmltree.Element]*xmltree.Element{}, byID: map[string][]*xmltree.Element{}, isRegion: map[*xmltree.Element]bool{}, sums: map[*xmltree.Element]depgraph.Digest{}}
+	for e := range top.All() {
+		for _, kid := range e.Children {
+			if kid.IsTag() {
+				m.parent[kid] = e
+			}
+		}
+		if id := idOf(e); id != "" {
+			m.byID[id] = append(m.byID[id], e)
+		}
+		if outline.InList("style base", e.LocalName()) || e.Name == "link" && strings.Contains(strings.ToLower(e.Attr("rel")), "stylesheet") {
+			m.shared = append(m.shared, e)
+		}
+	}
+	m.sum(top, false)
+	m.shared = append(m.shared, m.referencedBy(m.shared...)...)
+	var sums []depgraph.Digest
+	for _, e := range slices.Concat(m.prolog(), m.shared) {
+		sums = append(sums, m.sum(e, false))
+	}
+	m.sharedSum = outline.SumDigests(strconv.FormatBool(html), sums...)
+
+	top.Span = src.Whole()
+	root := m.region(top, "")
+	root.Spans = []depgraph.Span{outline.Span(0, src.PastEnd().End)} // The extra offset is for the elements that HTML implies.
+	m.addRegions(root, top)
+	o := outline.NewNamed(root, "no element has an id")
+	// An element that the parser moved elsewhere can be named, but is no piece of its own. Its span lies past the
+	// text.
+	o.Unlisted = func(id string) (outline.Node, string) {
+		if len(m.byID[id]) == 0 {
+			return nil, ""
+		}
+		e := m.byID[id][0]
+		moved, start := m.region(e, id), src.PastEnd().End+e.Span.Start
+		moved.Spans = []depgraph.Span{outline.Span(start, start+1)}
+		return moved, ""
+	}
+	return o
+}
+
+// prolog returns the doctype and the processing instructions around the root element.
+func (m *elementTree) prolog() []*xmltree.Element {
+	return slices.DeleteFunc(slices.Clone(m.top.Children), func(e *xmltree.Element) bool { return e.Name != xmltree.RawName || strings.HasPrefix(e.Text, "<!--") })
+}
+
+func (m *elementTree) region(e *xmltree.Element, id string) *outline.Computed {
+	r := m.content(e, false)
+	r.Place = outline.Place{Selector: id, Kind: e.LocalName(), Spans: []depgraph.Span{e.Span}, Extent: e.Span}
+	return r
+}
+
+// addRegions gives r, the region of an element, a child for each outermost element below it that has a usable id and
+// lies in order.
+func (m *elementTree) addRegions(r *outline.Computed, of *xmltree.Element) {
+	free := of.Span.Start
+	var visit func(e *xmltree.Element)
+	visit = func(e *xmltree.Element) {
+		for _, kid := range e.Children {
+			id := idOf(kid)
+			if kid.Span.End = min(kid.Span.End, of.Span.End); !outline.ValidName(id) || m.byID[id][0] != kid || kid.Span.Start < free || kid.Span.End <= kid.Span.Start {
+				visit(kid)
+				continue
+			}
+			child := m.region(kid, id)
+			m.isRegion[kid], free, r.Subregions = true, kid.Span.End, append(r.Subregions, child)
+			m.addRegions(child, kid)
+		}
+	}
+	if visit(of); len(r.Subregions) > 0 {
+		r.SetRest(m.content(of, true))
+	}
+}
+
+// sum digests an element, or with own set the element without the regions in it. The cache is filled before any region
+// exists and only read afterwards, so it needs no lock.
+func (m *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
+	if sum, known := m.sums[e]; known && !own {
+		return sum
+	}
+	fields := outline.AppendField(outline.AppendField(nil, e.Name), e.Text)
+	for _, a := range e.Attrs {
+		fields = outline.AppendField(outline.AppendField(append(fields, 1), a.Name), a.Value)
+	}
+	for _, kid := range e.Children {
+		if fields = append(fields, 0); !own || !m.isRegion[kid] {
+			sum := m.sum(kid, own)
+			fields = append(fields, sum[:]...)
+		}
+	}
+	sum := depgraph.Sum(fields)
+	if !own && e.IsTag() {
+		m.sums[e] = sum
+	}
+	return sum
+}
+
+// withoutRegions returns a copy of an element without the regions in it.
+func (m *elementTree) withoutRegions(e *xmltree.Element) *xmltree.Element {
+	rest := e.WithoutChildren()
+	for _, kid := range e.Children {
+		if !m.isRegion[kid] {
+			rest.Append(m.withoutRegions(kid))
+		}
+	}
+	return rest
+}
+
+// references yields the ids of the elements that affect how e is rendered. A hyperlink refers to none.
+func references(e *xmltree.Element, yield func(id string)) {
+	inStyle := func(text string) {
+		for _, after := range strings.Split(text, "url(")[1:] {
+			if inner, _, _ := strings.Cut(after, ")"); strings.HasPrefix(strings.Trim(inner, ` "'`), "#") {
+				yield(strings.Trim(inner, ` "'`)[1:])
+			}
+		}
+	}
+	inStyle(e.Text)
+	for _, a := range e.Attrs {
+		if id, local := strings.CutPrefix(a.Value, "#"); local && xmltree.LocalName(a.Name) == "href" && !outline.InList("a area", e.LocalName()) {
+			yield(id)
+		}
+		inStyle(a.Value)
+	}
+}
+
+// referencedBy returns the elements that the given ones refer to, directly or not. Following long chains for every
+// region would take quadratic time, so after a limit it returns the root element.
+func (m *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element {
+	var needed []*xmltree.Element
+	seen, steps := map[*xmltree.Element]bool{}, 20_000
+	need := func(id string) {
+		for _, e := range m.byID[id] {
+			if !seen[e] {
+				seen[e], needed = true, append(needed, e)
+			}
+		}
+	}
+	for _, start := range from {
+		for e := range start.All() {
+			references(e, need)
+		}
+	}
+	for i := 0; i < len(needed); i++ {
+		for e := range needed[i].All() {
+			if steps--; steps < 0 {
+				return []*xmltree.Element{xmltree.Root(m.top)}
+			}
+			references(e, need)
+		}
+	}
+	return needed
+}
+
+// content returns the region for an element, or with own set for the element without the regions in it. The caller
+// sets its place.
+func (m *elementTree) content(e *xmltree.Element, own bool) *outline.Computed {
+	body := func() *xmltree.Element {
+		if own {
+			return m.withoutRegions(e)
+		}
+		return e
+	}
+	// context returns the tags that enclose the element, innermost first, and the other elements that it depends on.
+	context := func() (ancestors, referenced []*xmltree.Element) {
+		for p := m.parent[e]; p != nil && p != m.top; p = m.parent[p] {
+			ancestors = append(ancestors, p.WithoutChildren())
+		}
+		if sameID := m.byID[idOf(e)]; len(sameID) > 1 {
+			referenced = sameID[1:]
+		}
+		return ancestors, slices.Concat(referenced, m.referencedBy(append([]*xmltree.Element{body()}, ancestors...)...))
+	}
+	return &outline.Computed{
+		Sum: func() depgraph.Digest {
+			ancestors, referenced := context()
+			sums := []depgraph.Digest{m.sharedSum, m.sum(e, own)}
+			for _, p := range ancestors {
+				sums = append(sums, m.sum(p, true))
+			}
+			for _, need := range referenced {
+				sums = append(sums, m.sum(need, false))
+			}
+			return outline.SumDigests("markup "+strconv.Itoa(len(ancestors)), sums...)
+		},
+		AsText: func() []byte { return m.text(body()) },
+		AsPart: func() ([]byte, error) {
+			ancestors, referenced := context()
+			return m.part(body(), ancestors, referenced), nil
+		},
+		Links: func() []outline.Link { return linksIn(body()) },
+	}
+}
+
+// part writes an element inside its ancestors, with the shared and referenced elements in a container that is not
+// rendered.
+func (m *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltree.Element) (out []byte) {
+	nodes := body.Children
+	if body.Name != m.top.Name || len(ancestors) > 0 {
+		inside := map[*xmltree.Element]bool{}
+		for e := range body.All() {
+			inside[e] = true
+		}
+		for _, p := range ancestors {
+			body = p.Append(body)
+		}
+		holder := xmltree.New(body.Prefixed("defs"))
+		if m.html {
+			holder = xmltree.New("svg", "style", "position:absolute;width:0;height:0")
+		}
+		whole := body.WithoutChildren().Append(body.Children...)
+		for _, e := range slices.Concat(m.shared, referenced) {
+			switch {
+			case inside[e]:
+			case m.html && outline.InList("style link base", e.Name):
+				whole.Children = slices.Insert(whole.Children, 0, e)
+			default:
+				holder.Append(e)
+			}
+		}
+		if len(holder.Children) > 0 {
+			whole.Append(holder)
+		}
+		nodes = append(m.prolog(), whole)
+	}
+	if m.html {
+		out = []byte("\ufeff") // A byte order mark overrides the encoding that the page declares.
+	}
+	for _, e := range nodes {
+		out = append(e.AppendMarkup(out, m.html), '\n')
+	}
+	return out
+}
+
+// text returns what a reader sees of an element, a line for each block, or its markup if that is nothing.
+func (m *elementTree) text(e *xmltree.Element) []byte {
+	const inline = "a abbr b bdi bdo cite code data del dfn em i ins kbd label mark q s samp small span strong sub sup time tspan u var"
+	var out []byte
+	space := func(c byte) {
+		if out = bytes.TrimRight(out, " "); len(out) > 0 && out[len(out)-1] != '\n' {
+			out = append(out, c)
+		}
+	}
+	var visit func(e *xmltree.Element, verbatim bool)
+	visit = func(e *xmltree.Element, verbatim bool) {
+		for i := 0; e.Name == xmltree.TextName && i < len(e.Text); i++ {
+			if c := e.Text[i]; verbatim || !strings.ContainsRune(" \t\r\n", rune(c)) {
+				out = append(out, c)
+			} else {
+				space(' ')
+			}
+		}
+		mixed := !m.html && slices.ContainsFunc(e.Children, func(kid *xmltree.Element) bool {
+			return kid.Name == xmltree.TextName && strings.TrimSpace(kid.Text) != ""
+		})
+		for _, kid := range e.Children {
+			if outline.InList("script style", kid.LocalName()) {
+				continue
+			}
+			separate := func() {
+				if outline.InList("td th", kid.Name) {
+					space(' ')
+				} else if kid.IsTag() && !mixed && !outline.InList(inline, kid.LocalName()) {
+					space('\n')
+				}
+			}
+			separate()
+			visit(kid, verbatim || e.Name == "pre")
+			separate()
+		}
+	}
+	if visit(e, false); outline.IsBlank(out) {
+		return e.AppendMarkup(nil, m.html)
+	}
+	return bytes.TrimRight(out, " ")
+}

@@ -1,0 +1,15 @@
+// Package markup divides Markdown into sections, and HTML and XML into the elements that have an id. It also finds
+// their links and anchors. It touches no file, clock or variable.
+package markup
+
+import "revalidate/internal/region/outline"
+
+// The formats of this family. SVG, which also serves XHTML, is XML whose ids are anchors for links. Prose is any text
+// without a format, and only says how to damage it.
+var (
+	Markdown = outline.Format{ParseText: parseMarkdown, NonComments: markdownNonComments, Linking: outline.ToAnchors}
+	HTML     = outline.Format{ParseText: parseHTML, Damage: damageElements, CodePages: true, NamesLikeLines: true, Linking: outline.ToAnchors}
+	SVG      = outline.Format{ParseText: parseXML, Damage: damageElements, CodePages: true, NamesLikeLines: true, Linking: outline.ToAnchors}
+	XML      = outline.Format{ParseText: parseXML, Damage: damageElements, CodePages: true, NamesLikeLines: true}
+	Prose    = outline.Format{Damage: damageProse}
+)

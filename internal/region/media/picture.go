@@ -1,0 +1,256 @@
+package media
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/image/webp"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+)
+
+// maxPixels bounds a picture, with all its frames.
+const maxPixels = 50_000_000
+
+// picture is a decoded image, after any rotation that its Exif data asks for.
+type picture struct {
+	*outline.Named
+	// kind is "PNG", "JPEG", "GIF" or "WebP".
+	kind   string
+	frames []image.Image
+	// timing has the delays and the loop count of an animation.
+	timing gif.GIF
+}
+
+func parsePicture(f outline.File) (outline.Outline, error) {
+	kind := map[string]string{".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".webp": "WebP"}[f.Extension]
+	if want := "a " + kind + " picture"; outline.Sniff(f.Data) != want {
+		return nil, outline.WrongType(f.Data, want)
+	}
+	p := &picture{kind: kind}
+	if err := p.decode(f.Data); err != nil {
+		return nil, err
+	}
+	size := p.frames[0].Bounds()
+	hint := fmt.Sprintf("a rectangle is written as #xywh=LEFT,TOP,WIDTH,HEIGHT, and must lie within the %d by %d pixels of the picture", size.Dx(), size.Dy())
+	p.Named = outline.NewNamed(p.region("", "picture", size), "")
+	p.Unlisted = func(selector string) (outline.Node, string) {
+		if r, ok := parseRectangle(selector, size); ok {
+			return p.region(selector, "rectangle", r), ""
+		}
+		return nil, hint
+	}
+	return p, nil
+}
+
+func (p *picture) decode(data []byte) error {
+	measure, decode := png.DecodeConfig, png.Decode
+	frames := 1
+	switch p.kind {
+	case "JPEG":
+		measure, decode = jpeg.DecodeConfig, jpeg.Decode
+	case "WebP":
+		measure, decode = webp.DecodeConfig, webp.Decode
+	case "GIF":
+		measure, frames = gif.DecodeConfig, countFrames(data)
+	}
+	if isAnimated(p.kind, data) {
+		return outline.LimitErrorf(0, "an animated %s cannot be divided", p.kind)
+	}
+	size, err := measure(bytes.NewReader(data))
+	if pixels := float64(size.Width) * float64(size.Height); err == nil && (max(pixels, 1024)*float64(frames) > maxPixels || max(size.Width, size.Height) > 1<<16 || pixels == 0) {
+		return outline.LimitErrorf(0, "the picture has %d by %d pixels in %d frames, and the limits are %d million in all and 65,536 a side", size.Width, size.Height, frames, maxPixels/1_000_000)
+	}
+	if err == nil && p.kind == "GIF" {
+		err = p.decodeFrames(data)
+	} else if err == nil {
+		var m image.Image
+		if m, err = decode(bytes.NewReader(data)); err == nil {
+			p.frames = []image.Image{orient(m, orientationOf(data))}
+		}
+	}
+	if err != nil {
+		return outline.Errorf(0, "the picture is cut short or damaged (%v); export it again", err)
+	}
+	return nil
+}
+
+// decodeFrames keeps each frame as it is shown, on top of those before it.
+func (p *picture) decodeFrames(data []byte) error {
+	g, err := gif.DecodeAll(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	canvas := image.NewNRGBA(image.Rect(0, 0, g.Config.Width, g.Config.Height))
+	for i, frame := range g.Image {
+		shown := &image.NRGBA{Pix: bytes.Clone(canvas.Pix), Stride: canvas.Stride, Rect: canvas.Rect}
+		draw.Draw(shown, frame.Rect, frame, frame.Rect.Min, draw.Over)
+		if p.frames = append(p.frames, shown); g.Disposal[i] != gif.DisposalPrevious {
+			copy(canvas.Pix, shown.Pix)
+		}
+		if g.Disposal[i] == gif.DisposalBackground {
+			draw.Draw(canvas, frame.Rect, image.Transparent, image.Point{}, draw.Src)
+		}
+	}
+	if p.timing.Delay = []int{0}; len(g.Image) > 1 {
+		p.timing.Delay, p.timing.LoopCount = g.Delay, g.LoopCount
+	}
+	return nil
+}
+
+// parseRectangle reads a media fragment such as "xywh=0,0,200,100" or "xywh=percent:0,0,50,50".
+func parseRectangle(selector string, size image.Rectangle) (image.Rectangle, bool) {
+	list, ok := strings.CutPrefix(selector, "xywh=")
+	list, percent := strings.CutPrefix(strings.TrimPrefix(list, "pixel:"), "percent:")
+	var n []int
+	for field := range strings.SplitSeq(list, ",") {
+		value, err := strconv.ParseUint(field, 10, 20)
+		n, ok = append(n, int(value)), ok && err == nil
+	}
+	if !ok || len(n) != 4 {
+		return image.Rectangle{}, false
+	}
+	r := image.Rect(n[0], n[1], n[0]+n[2], n[1]+n[3])
+	if w, h := size.Dx(), size.Dy(); percent {
+		r = image.Rect(r.Min.X*w/100, r.Min.Y*h/100, (r.Max.X*w+99)/100, (r.Max.Y*h+99)/100)
+	}
+	return r, !r.Empty() && r.In(size)
+}
+
+// pixelAt returns a pixel in the same form, however the image stores it.
+func pixelAt(m image.Image, x, y int) color.NRGBA64 {
+	wide := func(c color.NRGBA) color.NRGBA64 {
+		return color.NRGBA64{R: uint16(c.R) * 0x101, G: uint16(c.G) * 0x101, B: uint16(c.B) * 0x101, A: uint16(c.A) * 0x101}
+	}
+	switch m := m.(type) {
+	case *image.NRGBA:
+		return wide(m.NRGBAAt(x, y))
+	case *image.RGBA: // The decoders use this type only for opaque pictures, so no conversion is needed.
+		return wide(color.NRGBA(m.RGBAAt(x, y)))
+	case *image.YCbCr:
+		c := m.YCbCrAt(x, y)
+		r, g, b := color.YCbCrToRGB(c.Y, c.Cb, c.Cr)
+		return wide(color.NRGBA{R: r, G: g, B: b, A: 0xff})
+	case oriented:
+		x, y = m.source(x, y)
+		return pixelAt(m.Image, x, y)
+	}
+	c := m.At(x, y)
+	if narrow, ok := c.(color.NRGBA); ok {
+		return wide(narrow)
+	}
+	return color.NRGBA64Model.Convert(c).(color.NRGBA64)
+}
+
+func (p *picture) region(selector, kind string, r image.Rectangle) *outline.Computed {
+	m := &outline.Computed{Place: outline.NewPlace(selector, kind)}
+	for y, width := r.Min.Y, p.frames[0].Bounds().Dx(); y < r.Max.Y; y++ {
+		if n := len(m.Spans); n > 0 && r.Dx() == width {
+			m.Spans[n-1].End += width
+		} else {
+			m.Spans = append(m.Spans, outline.Span(y*width+r.Min.X, y*width+r.Max.X))
+		}
+	}
+	m.Sum = func() depgraph.Digest {
+		h := xxh3.New()
+		fmt.Fprintln(h, p.kind, r.Size(), p.timing.Delay, p.timing.LoopCount)
+		var row []byte
+		for _, frame := range p.frames {
+			for y := r.Min.Y; y < r.Max.Y; y++ {
+				row = row[:0]
+				for x := r.Min.X; x < r.Max.X; x++ {
+					c := pixelAt(frame, x, y)
+					row = binary.LittleEndian.AppendUint64(row, uint64(c.R)|uint64(c.G)<<16|uint64(c.B)<<32|uint64(c.A)<<48)
+				}
+				_, _ = h.Write(row)
+			}
+		}
+		return h.Sum128().Bytes()
+	}
+	m.Measure = func() outline.Measures { return outline.Measures{Width: r.Dx(), Height: r.Dy()} }
+	m.AsText = func() []byte { return []byte(m.Measure().String()) }
+	m.AsPart = func() ([]byte, error) { return p.encode(r, func(_, _ int, c color.NRGBA64) color.NRGBA64 { return c }) }
+	return m
+}
+
+// encode writes a rectangle in the picture's format, or for WebP as PNG, with each pixel passed through paint.
+func (p *picture) encode(r image.Rectangle, paint func(x, y int, c color.NRGBA64) color.NRGBA64) ([]byte, error) {
+	var out bytes.Buffer
+	animation := p.timing
+	for _, frame := range p.frames {
+		wide, narrow, deep := image.NewNRGBA64(r.Sub(r.Min)), image.NewNRGBA(r.Sub(r.Min)), false
+		for y := range r.Dy() {
+			for x := range r.Dx() {
+				c := paint(r.Min.X+x, r.Min.Y+y, pixelAt(frame, r.Min.X+x, r.Min.Y+y))
+				wide.SetNRGBA64(x, y, c)
+				narrow.SetNRGBA(x, y, color.NRGBA{R: uint8(c.R >> 8), G: uint8(c.G >> 8), B: uint8(c.B >> 8), A: uint8(c.A >> 8)})
+				deep = deep || c.R%0x101|c.G%0x101|c.B%0x101|c.A%0x101 != 0
+			}
+		}
+		var err error
+		switch {
+		case p.kind == "GIF":
+			animation.Image, animation.Disposal = append(animation.Image, paletted(narrow)), append(animation.Disposal, gif.DisposalBackground)
+		case p.kind == "JPEG":
+			err = jpeg.Encode(&out, narrow, &jpeg.Options{Quality: 100})
+		case deep:
+			err = png.Encode(&out, wide)
+		default:
+			err = png.Encode(&out, narrow)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if p.kind == "GIF" {
+		if err := gif.EncodeAll(&out, &animation); err != nil {
+			return nil, err
+		}
+	}
+	return out.Bytes(), nil
+}
+
+// paletted keeps the first 256 colours of a frame, and takes the nearest of them for any others.
+func paletted(m *image.NRGBA) *image.Paletted {
+	out, known := image.NewPaletted(m.Rect, nil), map[color.NRGBA]uint8{}
+	for i := range out.Pix {
+		c := m.NRGBAAt(i%m.Rect.Dx(), i/m.Rect.Dx())
+		if _, seen := known[c]; !seen {
+			if len(out.Palette) < 256 {
+				out.Palette = append(out.Palette, c)
+			}
+			known[c] = uint8(out.Palette.Index(c))
+		}
+		out.Pix[i] = known[c]
+	}
+	return out
+}
+
+// damagePicture inverts or paints over a rectangle. There is no encoder for WebP, so it has no damage.
+func damagePicture(t outline.Target) (damages []outline.Damage) {
+	p := t.Outline.(*picture)
+	size := p.frames[0].Bounds()
+	for i, what := range []string{"colours inverted", "painted over"} {
+		data, err := p.encode(size, func(x, y int, c color.NRGBA64) color.NRGBA64 {
+			if !outline.Contains(t.Node.Where().Spans, y*size.Dx()+x) {
+				return c
+			}
+			return [...]color.NRGBA64{{R: ^c.R, G: ^c.G, B: ^c.B, A: 0xffff}, {R: 0xffff, B: 0xffff, A: 0xffff}}[i]
+		})
+		if err == nil && p.kind != "WebP" {
+			damages = append(damages, outline.Damage{What: what, Data: data})
+		}
+	}
+	return damages
+}

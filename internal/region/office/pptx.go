@@ -1,0 +1,138 @@
+package office
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
+	"revalidate/internal/region/xmltree"
+)
+
+// presentation is a pptx file.
+type presentation struct {
+	*outline.Named
+	archive *archive
+	// slides has the name of each slide's part, by its selector.
+	slides map[string]string
+}
+
+func parsePptx(f outline.File) (outline.Outline, error) {
+	a, err := openArchive(f.Data, "a pptx deck", "presentation")
+	if err != nil {
+		return nil, err
+	}
+	d := &presentation{archive: a, slides: map[string]string{}}
+	normalize(a.root, map[string]string{})
+	byID := map[string]relation{}
+	for _, r := range a.mainRelations {
+		byID[r.id] = r
+	}
+	if err := a.load(only(a.mainRelations, "slide tableStyles")); err != nil {
+		return nil, err
+	}
+	var slides []outline.Node
+	for e := range a.root.Child("sldIdLst").Named("sldId") {
+		selector := "slide=" + strconv.Itoa(len(slides)+1)
+		i := slices.IndexFunc(e.Attrs, func(a xmltree.Attribute) bool { return strings.HasSuffix(a.Name, ":id") })
+		if i < 0 || !byID[e.Attrs[i].Value].is("slide") || byID[e.Attrs[i].Value].external {
+			return nil, outline.Errorf(0, "slide %d is missing from the archive; save the file again", len(slides)+1)
+		}
+		d.slides[selector] = byID[e.Attrs[i].Value].target
+		slides = append(slides, d.slide(outline.NewPlace(selector, "slide", outline.Span(len(slides), len(slides)+1)), d.slides[selector]))
+	}
+	var template *outline.Computed
+	if len(slides) == 0 { // Without slides, the file is one piece, so that any change to it shows.
+		template = outline.Fixed(depgraph.Sum(f.Data), nil, f.Data)
+	}
+	root := outline.NewRoot(outline.Span(0, max(1, len(slides))), slides, template)
+	d.Named = outline.NewNamed(root, "the deck has no slides")
+	d.Unlisted = func(string) (outline.Node, string) {
+		return nil, fmt.Sprintf("slides are written as #slide=1, and the deck has %d", len(slides))
+	}
+	return d, nil
+}
+
+func (d *presentation) slide(at outline.Place, name string) *outline.Computed {
+	return &outline.Computed{
+		Place:  at,
+		Sum:    func() depgraph.Digest { return d.extract(name, false).digest() },
+		AsPart: func() ([]byte, error) { return d.extract(name, true).file() },
+		Links:  func() []outline.Link { return d.extract(name, false).externalLinks() },
+		AsText: func() []byte { return d.extract(name, false).text("slide notesSlide") },
+	}
+}
+
+// extract returns a presentation of one slide. Programs open it only if its master lists the layout, which listLayout
+// adds. That list follows from the other parts, so the digest is made without it.
+func (d *presentation) extract(slide string, listLayout bool) partSet {
+	a, named := d.archive, d.archive.root.Prefixed
+	related := func(part, kind string) string {
+		if a.parts[part] == nil {
+			return ""
+		}
+		return targetOf(a.parts[part].relations, kind)
+	}
+	layout := related(slide, "slideLayout")
+	master := related(layout, "slideMaster")
+	root := xmltree.New(a.root.Name, "xmlns:r", relationshipTypes)
+	for _, attr := range a.root.Attrs {
+		if strings.HasPrefix(attr.Name, "xmlns") && attr.Name != "xmlns:r" || attr.Name == "rtl" {
+			root.Set(attr.Name, attr.Value)
+		}
+	}
+	relations := only(a.mainRelations, "tableStyles")
+	list := func(item, kind, target string, attrs ...string) {
+		if target != "" {
+			root.Append(xmltree.New(named(item + "Lst")).Append(xmltree.New(named(item), append(attrs, "r:id", kind)...)))
+			relations = append(relations, relation{id: kind, kind: relationshipTypes + "/" + kind, target: target})
+		}
+	}
+	list("sldMasterId", "slideMaster", master, "id", "2147483648")
+	list("notesMasterId", "notesMaster", related(related(slide, "notesSlide"), "notesMaster"))
+	list("sldId", "slide", slide, "id", "256")
+	for _, setting := range []string{"sldSz", "notesSz", "defaultTextStyle"} {
+		root.Append(a.root.Child(setting).Clone(nil))
+	}
+	if theme := related(master, "theme"); theme != "" {
+		relations = append(relations, relation{id: "theme", kind: relationshipTypes + "/theme", target: theme})
+	}
+	given := []*officePart{a.newPart(a.main, root, relations, func(r relation) bool { return r.is("theme") || a.parts[slide].hasTable }), a.parts[slide]}
+	given[0].contentType = "application/vnd.openxmlformats-officedocument.presentationml.presentation.main+xml"
+	if listLayout && master != "" {
+		listing := *a.parts[master]
+		id := relationID(len(listing.relations))
+		listing.relations = append(slices.Clip(listing.relations), relation{id: id, kind: relationshipTypes + "/slideLayout", target: layout})
+		listing.data = func() []byte {
+			layouts := xmltree.New(named("sldLayoutIdLst"))
+			empty := layouts.AppendMarkup(nil, false)
+			layouts.Append(xmltree.New(named("sldLayoutId"), "id", "2147483649", "xmlns:r", relationshipTypes, "r:id", id))
+			return bytes.Replace(a.parts[master].data(), empty, layouts.AppendMarkup(nil, false), 1)
+		}
+		given = append(given, &listing)
+	}
+	return a.reachable(given...)
+}
+
+// damagePptx changes the text of slides, with their notes and charts.
+func damagePptx(t outline.Target) []outline.Damage {
+	d := t.Outline.(*presentation)
+	return d.archive.damages(func(change func(string) string) map[string]*xmltree.Element {
+		changed := map[string]*xmltree.Element{}
+		for selector, slide := range d.slides {
+			if wanted := t.Node.Where().Selector; wanted != "" && wanted != selector {
+				continue
+			}
+			for _, r := range append([]relation{{kind: "notesSlide", target: slide}}, d.archive.parts[slide].relations...) {
+				if root, err := d.archive.tree(r.target, nil); err == nil && r.is("notesSlide chart") {
+					changeText(change, root)
+					changed[r.target] = root
+				}
+			}
+		}
+		return changed
+	})
+}
