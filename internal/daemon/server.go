@@ -26,7 +26,7 @@ type server struct {
 	ws       *workspace.Workspace
 	folder   string
 	monitor  *monitor.Monitor
-	index    *workspace.Hot
+	index    *workspace.LiveIndex
 	lastScan time.Time
 	notices  monitor.Notices
 }
@@ -50,7 +50,7 @@ func (d Daemon) Serve(ctx context.Context, idle time.Duration) error {
 	s := &server{ws: d.Workspace}
 	status := workspace.DaemonStatus{Running: true, PID: os.Getpid(), Root: s.ws.Root(), Build: workspace.Build(), Started: time.Now().UTC()}
 	s.ws.Watch(func(dir string) bool { return s.monitor.Add(dir) })
-	s.index = s.ws.Hot()
+	s.index = s.ws.LiveIndex()
 	listener, err := s.listen(d.folder())
 	if err != nil {
 		return err
@@ -96,11 +96,11 @@ func (d Daemon) Serve(ctx context.Context, idle time.Duration) error {
 					return nil
 				}
 			case !s.index.Accepts(c.request):
-				c.reply <- workspace.Refusal()
+				c.reply <- workspace.RefusalReply()
 			default:
 				idleTimer.Reset(idle)
 				if err := s.applyChanges(); err != nil || !present() {
-					c.reply <- workspace.Refusal()
+					c.reply <- workspace.RefusalReply()
 					return err
 				}
 				status.Queries++

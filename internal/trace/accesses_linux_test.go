@@ -95,7 +95,7 @@ func TestPrograms(t *testing.T) {
 		}
 	}
 	shell, _ := filepath.EvalSymlinks("/bin/sh")
-	loader, _ := filepath.EvalSymlinks(readExecutable(&node{record: record{Access: Access{Path: shell}}}).loader)
+	loader, _ := filepath.EvalSymlinks(readExecutable(&node{Access: Access{Path: shell}}).loader)
 	if accessTo(r, shell).Looked&Exec == 0 || accessTo(r, loader).Looked&Read == 0 {
 		t.Errorf("%s or its loader %s is missing", shell, loader)
 	}

@@ -14,18 +14,6 @@ import (
 	"revalidate/internal/stamp"
 )
 
-// record is what the tree has done to a path.
-type record struct {
-	// Access lacks its Entries until the trace is finished. Its Replaced assumes that the call worked.
-	Access
-
-	entries map[Entry]struct{}
-	holdsGo bool   // one of the entries is a Go source
-	listed  uint64 // the stamp under which the folder was last listed
-
-	program *executable // set once it has been executed
-}
-
 // checkStamp records the stamp of a node at its first use, and notices if someone else changes it later.
 func (n *node) checkStamp() {
 	switch {

@@ -14,6 +14,10 @@ import (
 
 // node is a physical path that the tree has come across.
 type node struct {
+	// Access is what the tree has done to the path. It lacks its Entries until
+	// the trace is finished, and its Replaced assumes that the call worked.
+	Access
+
 	parent   *node
 	children map[string]*node
 	inside   bool // under the root
@@ -28,7 +32,11 @@ type node struct {
 	// moved is set on both ends of a rename and on all under them. These are stated again at every use too.
 	moved bool
 
-	record
+	entries map[Entry]struct{}
+	holdsGo bool   // one of the entries is a Go source
+	listed  uint64 // the stamp under which the folder was last listed
+
+	program *executable // set once it has been executed
 }
 
 func (t *tracer) child(parent *node, name string) *node {

@@ -17,9 +17,18 @@ type rule struct {
 	aboutSignals bool
 }
 
-var rules = sync.OnceValue(func() map[int32]rule {
-	table := map[int32]rule{}
-	for _, add := range []func(map[int32]rule){addPathRules, addOlderRules, addSocketRules, addSignalRules, addUntraceableRules} {
+// ruleTable has the rules by the number of the system call.
+type ruleTable map[int32]rule
+
+func (table ruleTable) add(r rule, calls ...int32) {
+	for _, number := range calls {
+		table[number] = r
+	}
+}
+
+var rules = sync.OnceValue(func() ruleTable {
+	table := ruleTable{}
+	for _, add := range []func(ruleTable){addPathRules, addOlderRules, addSocketRules, addSignalRules, addUntraceableRules} {
 		add(table)
 	}
 	return table
@@ -88,7 +97,7 @@ func observeListing(t *tracer, c *call) {
 	}
 }
 
-func addPathRules(table map[int32]rule) {
+func addPathRules(table ruleTable) {
 	table[unix.SYS_OPENAT] = rule{observe: func(t *tracer, c *call) { t.open(c.fd(0), c.args[1], c.args[2], false) }}
 	table[unix.SYS_OPENAT2] = rule{observe: func(t *tracer, c *call) {
 		var how [24]byte // flags, mode and resolve
@@ -96,7 +105,7 @@ func addPathRules(table map[int32]rule) {
 			t.open(c.fd(0), c.args[1], native.Uint64(how[:]), native.Uint64(how[16:])&unix.RESOLVE_IN_ROOT != 0)
 		}
 	}}
-	table[unix.SYS_GETDENTS64] = rule{observe: observeListing}
+	table.add(rule{observe: observeListing}, unix.SYS_GETDENTS64)
 	table[unix.SYS_EXECVE] = rule{observe: func(t *tracer, c *call) { t.execute(plain(0, follow)(t, c), c.args[1]) }}
 	table[unix.SYS_EXECVEAT] = rule{observe: func(t *tracer, c *call) { t.execute(flagged(4)(t, c), c.args[2]) }}
 
@@ -105,41 +114,26 @@ func addPathRules(table map[int32]rule) {
 			t.look(n, Stat)
 		}
 	}}
-	table[unix.SYS_STATX] = stats(named(2))
-	table[unix.SYS_FACCESSAT] = stats(at(0, follow))
-	table[unix.SYS_FACCESSAT2] = stats(named(3))
-	table[unix.SYS_READLINKAT] = stats(at(0, noFollow))
-	table[unix.SYS_CHDIR] = stats(plain(0, follow))
-	table[unix.SYS_STATFS] = stats(plain(0, follow))
-	table[unix.SYS_GETXATTR] = stats(plain(0, follow))
-	table[unix.SYS_LGETXATTR] = stats(plain(0, noFollow))
-	table[unix.SYS_LISTXATTR] = stats(plain(0, follow))
-	table[unix.SYS_LLISTXATTR] = stats(plain(0, noFollow))
-	table[unix.SYS_GETXATTRAT] = stats(named(2))
-	table[unix.SYS_LISTXATTRAT] = stats(named(2))
-	table[unix.SYS_FILE_GETATTR] = stats(named(4))
-	table[unix.SYS_INOTIFY_ADD_WATCH] = stats(plain(1, follow))
-	table[unix.SYS_NAME_TO_HANDLE_AT] = stats(at(0, follow))
+	table.add(stats(named(2)), unix.SYS_STATX, unix.SYS_GETXATTRAT, unix.SYS_LISTXATTRAT)
+	table.add(stats(at(0, follow)), unix.SYS_FACCESSAT, unix.SYS_NAME_TO_HANDLE_AT)
+	table.add(stats(named(3)), unix.SYS_FACCESSAT2)
+	table.add(stats(at(0, noFollow)), unix.SYS_READLINKAT)
+	table.add(stats(plain(0, follow)), unix.SYS_CHDIR, unix.SYS_STATFS, unix.SYS_GETXATTR, unix.SYS_LISTXATTR)
+	table.add(stats(plain(0, noFollow)), unix.SYS_LGETXATTR, unix.SYS_LLISTXATTR)
+	table.add(stats(named(4)), unix.SYS_FILE_GETATTR)
+	table.add(stats(plain(1, follow)), unix.SYS_INOTIFY_ADD_WATCH)
 
-	table[unix.SYS_FCHMOD] = touches(descriptor)
-	table[unix.SYS_FCHMODAT] = touches(at(0, follow))
-	table[unix.SYS_FCHMODAT2] = touches(flagged(3))
-	table[unix.SYS_FCHOWN] = touches(descriptor)
-	table[unix.SYS_FCHOWNAT] = touches(flagged(4))
-	table[unix.SYS_UTIMENSAT] = touches(orDescriptor(flagged(3)))
-	table[unix.SYS_SETXATTR] = touches(plain(0, follow))
-	table[unix.SYS_LSETXATTR] = touches(plain(0, noFollow))
-	table[unix.SYS_FSETXATTR] = touches(descriptor)
-	table[unix.SYS_SETXATTRAT] = touches(flagged(2))
-	table[unix.SYS_REMOVEXATTR] = touches(plain(0, follow))
-	table[unix.SYS_LREMOVEXATTR] = touches(plain(0, noFollow))
-	table[unix.SYS_FREMOVEXATTR] = touches(descriptor)
-	table[unix.SYS_REMOVEXATTRAT] = touches(flagged(2))
-	table[unix.SYS_FILE_SETATTR] = touches(flagged(4))
+	table.add(touches(descriptor), unix.SYS_FCHMOD, unix.SYS_FCHOWN, unix.SYS_FSETXATTR, unix.SYS_FREMOVEXATTR)
+	table.add(touches(at(0, follow)), unix.SYS_FCHMODAT)
+	table.add(touches(flagged(3)), unix.SYS_FCHMODAT2)
+	table.add(touches(flagged(4)), unix.SYS_FCHOWNAT, unix.SYS_FILE_SETATTR)
+	table.add(touches(orDescriptor(flagged(3))), unix.SYS_UTIMENSAT)
+	table.add(touches(plain(0, follow)), unix.SYS_SETXATTR, unix.SYS_REMOVEXATTR)
+	table.add(touches(plain(0, noFollow)), unix.SYS_LSETXATTR, unix.SYS_LREMOVEXATTR)
+	table.add(touches(flagged(2)), unix.SYS_SETXATTRAT, unix.SYS_REMOVEXATTRAT)
 
-	table[unix.SYS_MKDIRAT] = creates(at(0, noFollow))
-	table[unix.SYS_MKNODAT] = creates(at(0, noFollow))
-	table[unix.SYS_SYMLINKAT] = creates(at(1, noFollow))
+	table.add(creates(at(0, noFollow)), unix.SYS_MKDIRAT, unix.SYS_MKNODAT)
+	table.add(creates(at(1, noFollow)), unix.SYS_SYMLINKAT)
 	table[unix.SYS_TRUNCATE] = rule{observe: func(t *tracer, c *call) { t.truncate(plain(0, follow)(t, c), c.args[1]) }}
 	table[unix.SYS_UNLINKAT] = rule{observe: func(t *tracer, c *call) {
 		t.remove(at(0, noFollow)(t, c), c.args[2]&unix.AT_REMOVEDIR != 0)
@@ -156,8 +150,8 @@ func addPathRules(table map[int32]rule) {
 	}}
 }
 
-func addSocketRules(table map[int32]rule) {
-	table[unix.SYS_BIND] = rule{observe: (*tracer).bind}
+func addSocketRules(table ruleTable) {
+	table.add(rule{observe: (*tracer).bind}, unix.SYS_BIND)
 	table[unix.SYS_LISTEN] = rule{observe: func(t *tracer, c *call) { t.ownSocket(c.fd(0)) }}
 	table[unix.SYS_CONNECT] = rule{observe: func(t *tracer, c *call) { t.connect(c.fd(0), c.args[1], c.args[2]) }}
 	table[unix.SYS_SENDTO] = rule{when: ifSet(4), observe: func(t *tracer, c *call) { t.connect(c.fd(0), c.args[4], c.args[5]) }}
@@ -165,32 +159,26 @@ func addSocketRules(table map[int32]rule) {
 	table[unix.SYS_SENDMMSG] = rule{observe: func(t *tracer, c *call) { t.sendMessages(c.fd(0), c.args[1], uint32(c.args[2])) }}
 }
 
-func addSignalRules(table map[int32]rule) {
+func addSignalRules(table ruleTable) {
 	sends := func(arg int) rule {
 		return rule{when: ifSignal(arg, routineSignals()...), aboutSignals: true,
 			observe: func(t *tracer, c *call) { t.expectSignal(c.args[arg]) }}
 	}
-	table[unix.SYS_RT_SIGACTION] = rule{when: ifSignal(0, routineSignals()...), aboutSignals: true, observe: (*tracer).setHandler}
-	table[unix.SYS_KILL] = sends(1)
-	table[unix.SYS_TKILL] = sends(1)
-	table[unix.SYS_TGKILL] = sends(2)
-	table[unix.SYS_PIDFD_SEND_SIGNAL] = sends(1)
-	table[unix.SYS_SETITIMER] = rule{aboutSignals: true, observe: (*tracer).expectTimer}
-	table[unix.SYS_TIMER_CREATE] = rule{aboutSignals: true, observe: (*tracer).expectTimer}
+	table.add(rule{when: ifSignal(0, routineSignals()...), aboutSignals: true, observe: (*tracer).setHandler}, unix.SYS_RT_SIGACTION)
+	table.add(sends(1), unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_PIDFD_SEND_SIGNAL)
+	table.add(sends(2), unix.SYS_TGKILL)
+	table.add(rule{aboutSignals: true, observe: (*tracer).expectTimer}, unix.SYS_SETITIMER, unix.SYS_TIMER_CREATE)
 }
 
 // addUntraceableRules covers the calls after which we may not see, or not understand, what is read.
-func addUntraceableRules(table map[int32]rule) {
+func addUntraceableRules(table ruleTable) {
 	incomplete := func(why string) rule { return rule{observe: func(t *tracer, _ *call) { t.markIncomplete(why) }} }
-	for _, number := range []int32{
+	table.add(incomplete("it changes what paths mean, as a container does"),
 		unix.SYS_CHROOT, unix.SYS_PIVOT_ROOT, unix.SYS_SETNS, unix.SYS_MOUNT, unix.SYS_UMOUNT2,
-		unix.SYS_MOVE_MOUNT, unix.SYS_FSMOUNT, unix.SYS_OPEN_TREE, unix.SYS_OPEN_TREE_ATTR,
-	} {
-		table[number] = incomplete("it changes what paths mean, as a container does")
-	}
-	table[unix.SYS_OPEN_BY_HANDLE_AT] = incomplete("it opens files by handle instead of by path")
-	table[unix.SYS_IO_URING_SETUP] = rule{observe: (*tracer).setUpRing}
-	table[unix.SYS_IO_URING_ENTER] = rule{when: ifSet(1), observe: (*tracer).enterRing}
+		unix.SYS_MOVE_MOUNT, unix.SYS_FSMOUNT, unix.SYS_OPEN_TREE, unix.SYS_OPEN_TREE_ATTR)
+	table.add(incomplete("it opens files by handle instead of by path"), unix.SYS_OPEN_BY_HANDLE_AT)
+	table.add(rule{observe: (*tracer).setUpRing}, unix.SYS_IO_URING_SETUP)
+	table.add(rule{when: ifSet(1), observe: (*tracer).enterRing}, unix.SYS_IO_URING_ENTER)
 	table[unix.SYS_SECCOMP] = rule{observe: func(t *tracer, c *call) {
 		listens := uint32(c.args[0]) == unix.SECCOMP_SET_MODE_FILTER && c.args[1]&unix.SECCOMP_FILTER_FLAG_NEW_LISTENER != 0
 		if listens && c.args[2] != 0 && c.args[3] != launcherMark {

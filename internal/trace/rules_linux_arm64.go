@@ -5,4 +5,4 @@ import "golang.org/x/sys/unix"
 const nativeArch = unix.AUDIT_ARCH_AARCH64
 
 // addOlderRules adds nothing: arm64 has only the calls that take a folder's descriptor.
-func addOlderRules(map[int32]rule) {}
+func addOlderRules(ruleTable) {}

@@ -75,7 +75,7 @@ func (v *View) exists(rel string) bool {
 // suggestions is how many near matches an error offers.
 const suggestions = 3
 
-// Missing says that an input matches nothing, and what comes nearest.
+// Missing returns a message that says that an input matches nothing, and suggests similar names.
 func (v *View) Missing(in depgraph.Input) string {
 	if in.Kind == depgraph.Region && v.exists(in.Name) {
 		return v.missingRegion(in)
@@ -119,12 +119,8 @@ func (v *View) missingRegion(in depgraph.Input) string {
 	if missing.Hint != "" {
 		message += ": " + missing.Hint
 	}
-	for i, selector := range missing.Nearest {
-		separator := ", "
-		if i == 0 {
-			separator = "; nearest: "
-		}
-		message += separator + in.Name + "#" + selector
+	if len(missing.Nearest) > 0 {
+		message += "; nearest: " + in.Name + "#" + strings.Join(missing.Nearest, ", "+in.Name+"#")
 	}
 	return message
 }

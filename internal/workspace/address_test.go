@@ -52,7 +52,7 @@ func TestMatchesOfRegions(t *testing.T) {
 	}
 }
 
-func TestMissingSaysWhatIsNear(t *testing.T) {
+func TestMissingSuggestsSimilarNames(t *testing.T) {
 	v := addressFixture(t).View()
 	for address, want := range map[string]string{
 		"docs/gide.md":         "nearest: docs/guide.md",

@@ -14,24 +14,24 @@ import (
 	"revalidate/internal/workspace/git"
 )
 
-// Commit is the workspace as a checkout of one commit would have it. What the
-// commit does not hold is absent, be it untracked or ignored. It is read as it
-// is asked for, from the commit's objects: git's index and stamps have no say.
+// Commit is the workspace as a checkout of one commit would have it. What the commit does
+// not hold is absent, whether it is untracked or ignored. Files are read on demand
+// from the commit's objects, and git's index and its stamps are not used.
 type Commit struct {
 	// ID is the commit's, in full.
 	ID string
-	// View answers for the commit as any other does for the disk.
+	// View reads the commit as any other view reads the disk.
 	View *View
 
 	disk *Workspace
 	repo *git.Repository
 	top  *tree
 	// folders holds what each path of the workspace that was listed leads to.
-	folders sync.Map // relative path to func() (*committedFolder, error)
+	folders sync.Map // relative path to func() (*commitFolder, error)
 
 	mu         sync.Mutex
 	submodules []*git.Repository
-	learned    map[*tree]bool
+	unsaved    map[*tree]bool
 }
 
 // tree is a folder of a commit, reached by no link.
@@ -49,10 +49,10 @@ type tree struct {
 	digests []depgraph.Digest
 }
 
-// committedFolder is a tree under one of its names. Its entries match the tree's, place by place.
-type committedFolder struct {
-	listing
-	tree *tree
+// commitFolder is a tree as reached by one path. The entries of its listing are in the same order as the tree's.
+type commitFolder struct {
+	listing listing
+	tree    *tree
 }
 
 // At returns the workspace at the commit that rev names. The caller must Close it.
@@ -61,7 +61,7 @@ func (w *Workspace) At(rev string) (*Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Commit{disk: w, repo: repo, learned: map[*tree]bool{}}
+	c := &Commit{disk: w, repo: repo, unsaved: map[*tree]bool{}}
 	if c.ID, err = repo.Commit(rev); err == nil {
 		id, _ := git.ParseID(c.ID) // git wrote it
 		c.top, err = readCommit(&tree{repo: repo}, id)
@@ -74,12 +74,12 @@ func (w *Workspace) At(rev string) (*Commit, error) {
 	return c, nil
 }
 
-// Close ends the processes that read the commit, and leaves what was learned to the workspace's index.
+// Close ends the processes that read the commit, and adds the digests of its blobs to the workspace's index.
 func (c *Commit) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for t := range c.learned {
-		c.keepDigests(t)
+	for t := range c.unsaved {
+		c.saveDigests(t)
 	}
 	for _, repo := range append(c.submodules, c.repo) {
 		repo.Close()
@@ -146,8 +146,8 @@ func (c *Commit) fromTop(abs string) (string, bool) {
 	return (&Workspace{root: c.repo.Top}).Relative(abs)
 }
 
-// spot is where a path leads in a commit.
-type spot struct {
+// destination is where a path leads in a commit.
+type destination struct {
 	kind stamp.Kind
 	// tree is the folder itself or, for a file or link, the one that has it at this index.
 	tree  *tree
@@ -160,7 +160,7 @@ type spot struct {
 const maxLinks = 40
 
 // locate follows a path from a folder as the kernel would, through a link at its end too if follow is set.
-func (c *Commit) locate(t *tree, rest string, follow bool) (spot, error) {
+func (c *Commit) locate(t *tree, rest string, follow bool) (destination, error) {
 	for links, more := 0, true; more; {
 		var name string
 		name, rest, more = strings.Cut(rest, "/")
@@ -169,11 +169,11 @@ func (c *Commit) locate(t *tree, rest string, follow bool) (spot, error) {
 		switch {
 		case name == "" || name == ".":
 		case name == ".." && t.parent == nil:
-			return c.leave(path.Join(filepath.ToSlash(filepath.Dir(c.repo.Top)), rest), follow)
+			return c.outsideTarget(path.Join(filepath.ToSlash(filepath.Dir(c.repo.Top)), rest), follow)
 		case name == "..":
 			t = t.parent
 		case !found:
-			return spot{}, nil
+			return destination{}, nil
 		case kindOf(t.entries[i].Mode) == stamp.Folder:
 			t, err = c.child(t, t.entries[i])
 		case t.entries[i].Mode == git.Link && (more || follow):
@@ -182,33 +182,34 @@ func (c *Commit) locate(t *tree, rest string, follow bool) (spot, error) {
 				target += "/" + rest
 			}
 			if links++; links > maxLinks {
-				return spot{}, err
+				return destination{}, err
 			}
 			if rest, more = target, true; path.IsAbs(target) {
-				return c.leave(target, follow)
+				return c.outsideTarget(target, follow)
 			}
 		case more:
-			return spot{}, nil
+			return destination{}, nil
 		default:
-			return spot{kind: kindOf(t.entries[i].Mode), tree: t, index: i}, nil
+			return destination{kind: kindOf(t.entries[i].Mode), tree: t, index: i}, nil
 		}
 		if err != nil {
-			return spot{}, err
+			return destination{}, err
 		}
 	}
-	return spot{kind: stamp.Folder, tree: t}, nil
+	return destination{kind: stamp.Folder, tree: t}, nil
 }
 
-// leave returns the spot for a path outside the work tree. The disk must not answer for one that comes back in.
-func (c *Commit) leave(target string, follow bool) (spot, error) {
+// outsideTarget returns the destination of a path outside the work tree. A path that leads back
+// into the work tree is an error, since the disk would then be read in place of the commit.
+func (c *Commit) outsideTarget(target string, follow bool) (destination, error) {
 	abs := filepath.Clean(filepath.FromSlash(target))
 	physical, _ := filepath.EvalSymlinks(abs) // empty if nothing is there
 	_, named := c.fromTop(abs)
 	if _, reached := c.fromTop(physical); named || reached || !follow {
-		return spot{}, fmt.Errorf("a link leads to %s by way of folders that the commit does not hold", target)
+		return destination{}, fmt.Errorf("a link leads to %s by way of folders that the commit does not hold", target)
 	}
 	st, err := stamp.Behind(abs)
-	return spot{kind: st.Kind, outside: abs}, err
+	return destination{kind: st.Kind, outside: abs}, err
 }
 
 func (t *tree) target(i int) (string, error) {
@@ -227,31 +228,31 @@ func kindOf(mode git.Mode) stamp.Kind {
 	}
 }
 
-// behind returns where a path of the workspace leads.
-func (c *Commit) behind(rel string) (spot, error) {
+// follow returns where a path of the workspace leads, through all links.
+func (c *Commit) follow(rel string) (destination, error) {
 	return c.locate(c.top, Join(c.repo.Prefix, rel), true)
 }
 
-func (c *Commit) folder(dir string) (*committedFolder, error) {
+func (c *Commit) folder(dir string) (*commitFolder, error) {
 	once, known := c.folders.Load(dir)
 	if !known {
-		once, _ = c.folders.LoadOrStore(dir, sync.OnceValues(func() (*committedFolder, error) {
-			f := &committedFolder{listing: listing{folder: &folder{path: dir}}, tree: &tree{}}
-			s, err := c.behind(dir)
+		once, _ = c.folders.LoadOrStore(dir, sync.OnceValues(func() (*commitFolder, error) {
+			f := &commitFolder{listing: listing{folder: &folder{path: dir}}, tree: &tree{}}
+			s, err := c.follow(dir)
 			if err != nil || s.kind != stamp.Folder {
 				return f, err
 			}
 			if s.outside != "" {
 				return f, fmt.Errorf("%s leads to %s, which no commit holds", dir, s.outside)
 			}
-			f.tree, f.exists, f.entries = s.tree, true, make([]entry, len(s.tree.entries))
+			f.tree, f.listing.exists, f.listing.entries = s.tree, true, make([]entry, len(s.tree.entries))
 			for i, e := range s.tree.entries {
-				f.entries[i] = entry{name: e.Name, kind: kindOf(e.Mode)}
+				f.listing.entries[i] = entry{name: e.Name, kind: kindOf(e.Mode)}
 			}
 			return f, nil
 		}))
 	}
-	return once.(func() (*committedFolder, error))()
+	return once.(func() (*commitFolder, error))()
 }
 
 func (c *Commit) list(dir string) (listing, error) {
@@ -266,13 +267,8 @@ func (c *Commit) exists(rel string) bool {
 	return found || rel == ""
 }
 
-func (c *Commit) leadsToFolder(rel string) bool {
-	s, _ := c.behind(rel) // the error comes again when it is read
-	return s.kind == stamp.Folder
-}
-
 func (c *Commit) physical(rel string) (string, bool) {
-	s, _ := c.behind(rel) // the error comes again when it is read
+	s, _ := c.follow(rel) // the error comes again when it is read
 	switch {
 	case s.tree == nil:
 		return "", false

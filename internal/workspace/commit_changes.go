@@ -16,7 +16,7 @@ import (
 // Change is a file that is not as it was at a commit.
 type Change struct {
 	Path string
-	// Kind is Changed, Added or Removed. What cannot be read on either side counts as changed, be it a whole folder.
+	// Kind is Changed, Added or Removed. What cannot be read on either side counts as changed, even a whole folder.
 	Kind depgraph.ReasonKind
 	// Regions are the pieces that differ, if the file is there and parses on both sides.
 	Regions []depgraph.Reason
@@ -49,7 +49,7 @@ func (d *diff) add(rel string, kind depgraph.ReasonKind) {
 	d.changes = append(d.changes, Change{Path: rel, Kind: kind})
 }
 
-// visit compares a folder, which may be one on one side only. It follows no link.
+// visit compares a folder, which may be a folder on one side only. It follows no link.
 func (d *diff) visit(dir string, was, is bool) {
 	var before, after listing
 	var errs [2]error

@@ -39,14 +39,14 @@ func (c *Commit) files(l listing, places []int) ([]entry, error) {
 	parallel.Each(len(places), 128, func(n int) {
 		var err error
 		entries[n] = l.entries[places[n]]
-		entries[n].digest, err = c.digest(spot{kind: entries[n].kind, tree: f.tree, index: places[n]})
+		entries[n].digest, err = c.digest(destination{kind: entries[n].kind, tree: f.tree, index: places[n]})
 		failure.set(err)
 	})
 	return entries, failure.err
 }
 
-// digest returns what the disk would give for the entry at a spot.
-func (c *Commit) digest(s spot) (depgraph.Digest, error) {
+// digest returns what the disk would give for the entry at a destination.
+func (c *Commit) digest(s destination) (depgraph.Digest, error) {
 	switch {
 	case s.outside != "":
 		var e entry
@@ -72,7 +72,7 @@ func (c *Commit) digest(s spot) (depgraph.Digest, error) {
 	return linkDigest(filepath.FromSlash(target), behind), err
 }
 
-// blobTopic holds a tree's digests in the index, under its folder and its id. They are facts about blobs, which never change.
+// blobTopic is the topic under which the index keeps a tree's digests, by its folder and its id. Blobs never change, so these stay valid.
 const blobTopic = "blobs"
 
 // blobDigest digests a file's bytes as a checkout would write them. Most files are
@@ -80,7 +80,7 @@ const blobTopic = "blobs"
 func (c *Commit) blobDigest(t *tree, i int) (depgraph.Digest, error) {
 	t.mu.Lock()
 	if t.digests == nil {
-		c.recallDigests(t)
+		c.loadDigests(t)
 	}
 	digest := t.digests[i]
 	t.mu.Unlock()
@@ -95,7 +95,7 @@ func (c *Commit) blobDigest(t *tree, i int) (depgraph.Digest, error) {
 		t.mu.Unlock()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.learned[t] = true
+		c.unsaved[t] = true
 		return digest, nil
 	}
 	h := xxh3.New()
@@ -110,9 +110,9 @@ func (c *Commit) blobDigest(t *tree, i int) (depgraph.Digest, error) {
 		_, err := io.Copy(h, content)
 		return err
 	})
-	if f, openErr := openRegular(abs); openErr == nil {
+	if f, _, openErr := openRegular(abs); openErr == nil {
 		defer f.Close()
-		if large := xxh3.New(); t.repo.PointsTo(pointer.String(), Join(t.inner, e.Name), io.TeeReader(f, large)) {
+		if large := xxh3.New(); t.repo.IsLFSPointer(pointer.String(), Join(t.inner, e.Name), io.TeeReader(f, large)) {
 			h = large
 		}
 	}
@@ -121,7 +121,7 @@ func (c *Commit) blobDigest(t *tree, i int) (depgraph.Digest, error) {
 
 // checksOutAs reports whether the file at abs is the entry with the line endings of a checkout, and if so writes it to w.
 func (t *tree) checksOutAs(e git.Entry, abs string, w io.Writer) bool {
-	f, err := openRegular(abs)
+	f, _, err := openRegular(abs)
 	if err != nil {
 		return false
 	}
@@ -134,60 +134,58 @@ func (t *tree) checksOutAs(e git.Entry, abs string, w io.Writer) bool {
 	return err == nil
 }
 
-func openRegular(abs string) (stamp.Reader, error) {
-	if st, _ := stamp.Of(abs); st.Kind != stamp.File {
-		return stamp.Reader{}, os.ErrNotExist
+func openRegular(abs string) (f stamp.Reader, size int64, err error) {
+	st, _ := stamp.Of(abs)
+	if st.Kind != stamp.File {
+		return f, 0, os.ErrNotExist
 	}
-	return stamp.Open(abs)
+	f, err = stamp.Open(abs)
+	return f, st.Size, err
 }
 
 // hashAsBlob digests the bytes of the file at abs, and reports whether they are the blob's.
 func hashAsBlob(abs string, blob git.ID) (depgraph.Digest, bool) {
-	st, _ := stamp.Of(abs)
-	if st.Kind != stamp.File {
-		return depgraph.Digest{}, false
-	}
-	f, err := stamp.Open(abs)
+	f, size, err := openRegular(abs)
 	if err != nil {
 		return depgraph.Digest{}, false
 	}
 	defer f.Close()
 	buf := buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buf)
-	if st.Size < int64(len(buf)) {
-		n, _ := io.ReadFull(f, buf[:st.Size]) // what is cut short is not the blob
-		return depgraph.Sum(buf[:n]), blob.Names(buf[:n])
+	if size < int64(len(buf)) {
+		n, _ := io.ReadFull(f, buf[:size]) // what is cut short is not the blob
+		return depgraph.Sum(buf[:n]), blob.IsBlobOf(buf[:n])
 	}
-	ours, gits := xxh3.New(), blob.BlobHash(st.Size)
-	_, _ = io.CopyBuffer(io.MultiWriter(ours, gits), io.LimitReader(f, st.Size), buf[:])
+	ours, gits := xxh3.New(), blob.BlobHash(size)
+	_, _ = io.CopyBuffer(io.MultiWriter(ours, gits), io.LimitReader(f, size), buf[:])
 	return ours.Sum128().Bytes(), git.ID(gits.Sum(nil)) == blob
 }
 
-func (c *Commit) recallDigests(t *tree) {
+func (c *Commit) loadDigests(t *tree) {
 	t.digests = make([]depgraph.Digest, len(t.entries))
 	rel, inside := c.disk.Relative(c.absolute(t.path))
-	record, _ := c.disk.index().recall(blobTopic, rel, depgraph.SumFields(string(t.id)))
+	record, _ := c.disk.index().lookup(blobTopic, rel, depgraph.SumFields(string(t.id)))
 	for i := 0; inside && i < len(t.digests) && record != ""; i++ {
 		record = record[copy(t.digests[i][:], record):]
 	}
 }
 
-func (c *Commit) keepDigests(t *tree) {
+func (c *Commit) saveDigests(t *tree) {
 	if rel, inside := c.disk.Relative(c.absolute(t.path)); inside {
 		var record strings.Builder
 		for _, d := range t.digests {
 			record.Write(d[:])
 		}
-		c.disk.remember(blobTopic, rel, depgraph.SumFields(string(t.id)), record.String())
+		c.disk.save(blobTopic, rel, depgraph.SumFields(string(t.id)), record.String())
 	}
 }
 
 func (c *Commit) content(rel string, e entry) ([]byte, error) {
-	// Only the disk has a file as a checkout converts it. It answers only with bytes of this digest.
+	// Only the disk has a file as a checkout converts it. Its bytes are used only if they have this digest.
 	if data, err := c.disk.View().content(rel, e); err == nil {
 		return data, nil
 	}
-	s, err := c.behind(rel)
+	s, err := c.follow(rel)
 	if err != nil {
 		return nil, err
 	}
@@ -201,8 +199,8 @@ func (c *Commit) content(rel string, e entry) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// Records reports whether the commit can answer for an input. It cannot for a
-// variable or git's own state, or for a program outside the work tree.
+// Records reports whether the commit holds an input. It does not hold a
+// variable, git's own state, or a program outside the work tree.
 func (c *Commit) Records(in depgraph.Input) bool {
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat, depgraph.Region, depgraph.Glob, depgraph.Output, depgraph.Listing:

@@ -13,13 +13,13 @@ import (
 	"revalidate/internal/workspace/git"
 )
 
-// CopyTo copies the workspace, with its ignored files but not its store, and returns the
-// copy's root. In a repository, that lies in a clone at dir which borrows the objects.
+// CopyTo copies the workspace, with its ignored files but not its store, and returns the copy's root.
+// If the workspace is in a repository, the copy lies in a clone at dir that shares that repository's objects.
 func (w *Workspace) CopyTo(ctx context.Context, dir string) (root string, err error) {
 	root = dir
 	if repo, err := git.Open(w.root); err == nil {
 		defer repo.Close()
-		if err := repo.Borrow(dir); err != nil {
+		if err := repo.CloneShared(dir); err != nil {
 			return "", err
 		}
 		root = filepath.Join(dir, filepath.FromSlash(repo.Prefix))

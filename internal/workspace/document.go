@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"sync"
 
 	"revalidate/depgraph"
@@ -29,9 +30,9 @@ func (v *View) Document(rel string) (*region.Document, error) {
 	return r.doc, nil
 }
 
-func (v *View) document(rel string, e entry) (*resolver, error) {
-	if r := v.recent.get(rel, e.digest); r != nil && !r.spoiled.Load() {
-		if _, same := v.stillAre(r.sources()); same {
+func (v *View) document(rel string, e entry) (*openDocument, error) {
+	if r := v.recent.get(rel, e.digest); r != nil && !r.transientError.Load() {
+		if _, same := v.sourcesUnchanged(r.sources()); same {
 			return r, nil
 		}
 	}
@@ -39,12 +40,12 @@ func (v *View) document(rel string, e entry) (*resolver, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &resolver{view: v, rel: rel}
+	r := &openDocument{view: v, rel: rel, digest: e.digest}
 	r.doc = region.OpenWith(rel, data, r)
 	if region.MayDrawOnFiles(rel) {
 		_, _ = r.doc.Find("") // its other files are read now, in this view; any error comes again
 	}
-	v.recent.put(rel, e.digest, r)
+	v.recent.put(r)
 	return r, nil
 }
 
@@ -92,7 +93,7 @@ func (v *View) content(rel string, e entry) ([]byte, error) {
 	return data, nil
 }
 
-// sizeLimit is the size of the largest file that is read into memory. The buffers of a scene get as much room as a scene.
+// sizeLimit is the size of the largest file that is read into memory. A .bin file holds the buffers of a glTF scene, and has the limit of a scene.
 func sizeLimit(rel string) int {
 	if path.Ext(rel) == ".bin" {
 		return region.SizeLimit(".glb")
@@ -100,7 +101,7 @@ func sizeLimit(rel string) int {
 	return region.SizeLimit(rel)
 }
 
-// FileError is a fault at a line of a file.
+// FileError is an error at a line of a file.
 type FileError struct {
 	File    string
 	Line    int
@@ -125,38 +126,25 @@ func InFile(rel string, err error) error {
 	return &FileError{File: rel, Message: err.Error()}
 }
 
-// recentDocuments keeps the last few parsed files, so that asking for one region after another parses once.
-type recentDocuments struct {
-	mu    sync.Mutex
-	next  int
-	slots [8]struct {
-		rel    string
-		digest depgraph.Digest
-		doc    *resolver
-	}
+// documentCache keeps the last few parsed files, so that asking for one region after another parses once.
+type documentCache struct {
+	mu   sync.Mutex
+	docs []*openDocument // oldest first
 }
 
-func (r *recentDocuments) get(rel string, digest depgraph.Digest) *resolver {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, s := range r.slots {
-		if s.rel == rel && s.digest == digest {
-			return s.doc
-		}
+func (c *documentCache) get(rel string, digest depgraph.Digest) *openDocument {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.docs, func(d *openDocument) bool { return d.rel == rel && d.digest == digest }); i >= 0 {
+		return c.docs[i]
 	}
 	return nil
 }
 
-func (r *recentDocuments) put(rel string, digest depgraph.Digest, doc *resolver) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for i := range r.slots {
-		if s := &r.slots[i]; s.rel == rel {
-			s.digest, s.doc = digest, doc
-			return
-		}
-	}
-	s := &r.slots[r.next%len(r.slots)]
-	s.rel, s.digest, s.doc = rel, digest, doc
-	r.next++
+func (c *documentCache) put(doc *openDocument) {
+	const size = 8
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.docs = slices.DeleteFunc(c.docs, func(d *openDocument) bool { return d.rel == doc.rel })
+	c.docs = append(slices.Delete(c.docs, 0, max(0, len(c.docs)+1-size)), doc)
 }

@@ -17,11 +17,12 @@ import (
 	"revalidate/internal/region"
 )
 
-// longestTranscoding ends an ffmpeg that hangs.
-const longestTranscoding = 30 * time.Minute
+// ffmpegTimeout ends an ffmpeg that hangs.
+const ffmpegTimeout = 30 * time.Minute
 
-// FFmpeg works on a copy of the bytes that were digested, so an edit meanwhile cannot reach it, and may open nothing but files.
-func (r *resolver) FFmpeg(job region.Transcoding, use func(io.Reader) error) error {
+// FFmpeg runs ffmpeg on a copy of the bytes that were digested, so that an edit meanwhile cannot
+// affect the result. ffmpeg may open only files, and no network protocol.
+func (r *openDocument) FFmpeg(job region.Transcoding, use func(io.Reader) error) error {
 	const name = "ffmpeg"
 	program, err := r.view.program(name)
 	if r.note(depgraph.Input{Kind: depgraph.Program, Name: name}, program.digest); err == nil && program.digest.Absent() {
@@ -30,8 +31,8 @@ func (r *resolver) FFmpeg(job region.Transcoding, use func(io.Reader) error) err
 	if err == nil {
 		err = transcode(r.view.OnPath(name), job, use)
 	}
-	if _, lasting := errors.AsType[*region.SyntaxError](err); err != nil && !lasting {
-		r.spoiled.Store(true)
+	if _, permanent := errors.AsType[*region.SyntaxError](err); err != nil && !permanent {
+		r.transientError.Store(true)
 	}
 	return err
 }
@@ -49,12 +50,12 @@ func transcode(ffmpeg string, job region.Transcoding, use func(io.Reader) error)
 	if job.Extension != "" {
 		output = "output" + job.Extension
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), longestTranscoding)
+	ctx, cancel := context.WithTimeout(context.Background(), ffmpegTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, ffmpeg, slices.Concat(
 		strings.Fields("-nostdin -v error -xerror -protocol_whitelist file -max_pixels 50000000"), []string{"-f", job.Container, "-i", "input"}, job.Args, []string{output})...)
-	var complaint firstBytes
-	cmd.Dir, cmd.Stderr = folder, &complaint
+	var stderr firstBytes
+	cmd.Dir, cmd.Stderr = folder, &stderr
 	piped, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -66,17 +67,17 @@ func transcode(ffmpeg string, job region.Transcoding, use func(io.Reader) error)
 	if job.Extension == "" {
 		useErr = use(piped)
 	}
-	if n, _ := io.CopyN(io.Discard, piped, 1); n > 0 { // use gave up
+	if n, _ := io.CopyN(io.Discard, piped, 1); n > 0 { // use stopped before the end of the output
 		cancel()
 	}
 	switch err = cmd.Wait(); {
-	case useErr != nil && len(complaint) == 0:
+	case useErr != nil && len(stderr) == 0:
 		return useErr
-	case len(complaint) > 0 && job.Extension == "":
-		// ffmpeg carries on past a missing end, and only says so.
-		return &region.SyntaxError{Message: fmt.Sprintf("the file is cut short, damaged, encrypted or misnamed (ffmpeg: %s); export it again", complaint.gist())}
+	case len(stderr) > 0 && job.Extension == "":
+		// For a truncated file, ffmpeg prints a message but still succeeds.
+		return &region.SyntaxError{Message: fmt.Sprintf("the file is cut short, damaged, encrypted or misnamed (ffmpeg: %s); export it again", stderr.summary())}
 	case err != nil:
-		return fmt.Errorf("ffmpeg failed (%w): %s", err, complaint.gist())
+		return fmt.Errorf("ffmpeg failed (%w): %s", err, stderr.summary())
 	case job.Extension == "":
 		return nil
 	}
@@ -97,8 +98,8 @@ func (b *firstBytes) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// gist returns the first line, less the name and address of the part of ffmpeg that wrote it.
-func (b *firstBytes) gist() string {
+// summary returns the first line, less the name and address of the part of ffmpeg that wrote it.
+func (b *firstBytes) summary() string {
 	line, _, _ := strings.Cut(string(*b), "\n")
 	return strings.TrimSpace(regexp.MustCompile(`^(\[[^\]]*\] *|input: )+`).ReplaceAllString(line, ""))
 }

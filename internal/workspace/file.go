@@ -19,9 +19,10 @@ import (
 // settled reports whether any later edit is sure to alter the stamp. An edit
 // within the same clock tick would not, and neither would the rest of a write
 // that is still under way, since a write is stamped when it begins.
-func settled(st stamp.Stamp) bool { return st.Sum != 0 && settles(st) < stamp.Now() }
+func settled(st stamp.Stamp) bool { return st.Sum != 0 && settlesAt(st) < stamp.Now() }
 
-func settles(st stamp.Stamp) stamp.Time {
+// settlesAt returns the time from which a stamp counts as settled.
+func settlesAt(st stamp.Stamp) stamp.Time {
 	const margin, perByte = 20 * time.Millisecond, 10 * time.Nanosecond
 	if st.Kind == stamp.Folder {
 		return st.Changed.Latest()
@@ -29,18 +30,17 @@ func settles(st stamp.Stamp) stamp.Time {
 	return st.Changed.Latest() + stamp.Time(margin+time.Duration(st.Size)*perByte)
 }
 
-// Settle reads again the files that were too new for the index, if that takes
-// only a moment. The no-op after a run then has nothing to read or to save.
+// Settle indexes the files that were too new for it when they were read, if that needs only a short
+// wait. The no-op after a run then has nothing to read or to save.
 func (w *Workspace) Settle() {
-	const moment = stamp.Time(30 * time.Millisecond)
-	v, limit := w.View(), stamp.Now()+moment
-	w.fresh.Range(func(rel, when any) bool {
-		if w.fresh.Delete(rel); when.(stamp.Time) < limit {
-			stamp.After(when.(stamp.Time) | 1)
-			_, _ = v.file(rel.(string)) // the next run meets any error again
+	const maxWait = stamp.Time(30 * time.Millisecond)
+	v, limit := w.View(), stamp.Now()+maxWait
+	for rel, when := range w.tooNew.Range {
+		if w.tooNew.Delete(rel); when.(stamp.Time) < limit {
+			stamp.After(when.(stamp.Time) | 1) // an odd time is not taken for one that was rounded to whole seconds
+			_, _ = v.file(rel.(string))        // the next run meets any error again
 		}
-		return true
-	})
+	}
 }
 
 // file returns the current entry for a relative path.
@@ -66,7 +66,7 @@ func (v *View) file(rel string) (entry, error) {
 		e = l.entries[i]
 		l.mu.Unlock()
 	}
-	if !v.stale(l, &e) {
+	if !v.needsStat(l, &e) {
 		return e, nil
 	}
 	e.epoch = v.epoch.Load()
@@ -76,7 +76,7 @@ func (v *View) file(rel string) (entry, error) {
 	}
 	if err == nil && found {
 		l.mu.Lock()
-		v.keep(l, i, e)
+		v.put(l, i, e)
 		l.mu.Unlock()
 	}
 	return e, err
@@ -91,7 +91,7 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 	l.mu.Lock()
 	for n, i := range places {
 		entries[n] = l.entries[i]
-		current = current && !v.stale(l, &entries[n])
+		current = current && !v.needsStat(l, &entries[n])
 	}
 	l.mu.Unlock()
 	if current {
@@ -108,7 +108,7 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 	defer dir.Close()
 	var failure firstError
 	parallel.Each(len(entries), 32, func(n int) {
-		if e := &entries[n]; v.stale(l, e) {
+		if e := &entries[n]; v.needsStat(l, e) {
 			st, err := dir.Of(e.name)
 			if err == nil {
 				err = v.refresh(e, l.path, st)
@@ -123,15 +123,15 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for n, i := range places {
-		v.keep(l, i, entries[n])
+		v.put(l, i, entries[n])
 	}
 	return entries, nil
 }
 
 // refresh brings e up to date, given its stamp on disk.
 func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
-	if e.aliased = st.Aliased || st.Kind == stamp.Link; e.aliased && v.unwatched != nil {
-		v.unwatched.Store(true)
+	if e.linked = st.Aliased || st.Kind == stamp.Link; e.linked {
+		v.markUnwatched()
 	}
 	if st.Kind == stamp.Link {
 		return refreshLink(e, v.Absolute(Join(dir, e.name)), st)
@@ -143,7 +143,7 @@ func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
 	rel := Join(dir, e.name)
 	err := read(e, v.Absolute(rel), st)
 	if !e.settled && st.Kind == stamp.File && st.Sum != 0 {
-		v.fresh.Store(rel, settles(st))
+		v.tooNew.Store(rel, settlesAt(st))
 	}
 	return err
 }
@@ -219,7 +219,7 @@ func hashFile(abs string, size int64) (depgraph.Digest, stamp.Stamp, error) {
 	case err == nil:
 		h := xxh3.New()
 		_, _ = h.Write(buf[:n])
-		// A file that grows without end must not keep us reading. Its stamp will give it away.
+		// A file that grows without end must not keep us reading. Its stamp will show that it changed.
 		if _, err = io.CopyBuffer(h, io.LimitReader(f, size+int64(len(buf))), buf[:]); err == nil {
 			digest = h.Sum128().Bytes()
 			break
@@ -254,4 +254,30 @@ func (f *firstError) set(err error) {
 func pathExists(abs string) bool {
 	st, err := stamp.Of(abs)
 	return err == nil && st.Kind != stamp.Absent
+}
+
+// Exists reports whether a path leads to a file or a folder.
+func (v *View) Exists(rel string) (bool, error) {
+	e, err := v.file(rel)
+	if err != nil || e.kind != stamp.Link {
+		return !e.digest.Absent(), err
+	}
+	kind, err := v.followedKind(rel)
+	return kind != stamp.Absent, err
+}
+
+// followedKind returns the kind of what a path leads to, through all links.
+func (v *View) followedKind(rel string) (stamp.Kind, error) {
+	if v.commit != nil {
+		d, err := v.commit.follow(rel)
+		return d.kind, err
+	}
+	v.markUnwatched()
+	st, err := stamp.Behind(v.Absolute(rel))
+	return st.Kind, err
+}
+
+func (v *View) leadsToFolder(rel string) bool {
+	kind, _ := v.followedKind(rel) // the error comes again when it is read
+	return kind == stamp.Folder
 }

@@ -41,10 +41,10 @@ func (f *filter) excludes(dir, name string) bool {
 		return false
 	}
 	rel := Join(dir, name)
-	return f.paths[rel] || f.globs.reach(rel, true)
+	return f.paths[rel] || f.globs.match(rel, true)
 }
 
-// countsIgnored reports whether a file of this name counts although it is ignored.
-func (f *filter) countsIgnored(name string) bool {
+// includesIgnored reports whether a file of this name counts although it is ignored.
+func (f *filter) includesIgnored(name string) bool {
 	return f.dotEnv && strings.HasPrefix(name, ".env") || slices.Contains(f.extensions, path.Ext(name))
 }

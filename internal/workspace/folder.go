@@ -20,10 +20,10 @@ type entry struct {
 	changed stamp.Time
 	epoch   uint32 // when sum was last confirmed on disk; 0 for never
 	kind    stamp.Kind
-	// settled says that any later edit must alter sum, so sum can vouch for digest.
+	// settled says that any later edit must alter sum, so an equal sum proves an equal digest.
 	settled bool
-	// aliased says that its content can change under another name: it is a link, or has hard links.
-	aliased bool
+	// linked says that its content can change under another name: it is a symbolic link, or has hard links.
+	linked bool
 }
 
 func (e entry) reading(in depgraph.Input) Reading {
@@ -68,7 +68,7 @@ func (v *View) list(dir string) (listing, error) {
 	if f.epoch < v.since && v.watch != nil {
 		f.watched = v.watch(dir) // before the listing, so that no change falls between the two
 	}
-	if v.outdated(f.epoch, f.watched) {
+	if v.needsCheck(f.epoch, f.watched) {
 		epoch := v.epoch.Load()
 		if err := v.relist(f); err != nil {
 			return listing{}, err
@@ -78,8 +78,8 @@ func (v *View) list(dir string) (listing, error) {
 	return listing{f, f.entries, f.exists, f.watched}, nil
 }
 
-// outdated reports whether something that was confirmed in an epoch has to be looked at again.
-func (v *View) outdated(epoch uint32, watched bool) bool {
+// needsCheck reports whether something that was confirmed in an epoch has to be checked on disk again.
+func (v *View) needsCheck(epoch uint32, watched bool) bool {
 	if v.unwatched != nil && !watched {
 		v.unwatched.Store(true)
 		return true
@@ -87,7 +87,9 @@ func (v *View) outdated(epoch uint32, watched bool) bool {
 	return epoch < v.since
 }
 
-func (v *View) stale(l listing, e *entry) bool { return v.outdated(e.epoch, l.watched && !e.aliased) }
+func (v *View) needsStat(l listing, e *entry) bool {
+	return v.needsCheck(e.epoch, l.watched && !e.linked)
+}
 
 func (v *View) relist(f *folder) error {
 	abs := v.Absolute(f.path)
@@ -108,22 +110,23 @@ func (v *View) relist(f *folder) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	entries, gone := make([]entry, len(names)), len(f.entries)
+	entries, removed := make([]entry, len(names)), len(f.entries)
 	for i, n := range names {
 		entries[i] = entry{name: n.Name(), kind: stamp.KindOf(n.Type())}
 		if old, found := search(f.entries, n.Name()); found && f.entries[old].kind == entries[i].kind {
-			entries[i], gone = f.entries[old], gone-1
+			entries[i], removed = f.entries[old], removed-1
 		}
 	}
 	f.entries, f.sum = entries, 0
 	if trusted {
 		f.sum, f.dirty = st.Sum, true
 		v.relisted.Add(1)
-		v.learned.Add(int64(gone))
+		v.unsaved.Add(int64(removed))
 	}
 	return nil
 }
 
+// search finds a name in sorted entries. Unlike slices.BinarySearchFunc it reads only the names, so it needs no lock.
 func search(entries []entry, name string) (int, bool) {
 	lo, hi := 0, len(entries)
 	for lo < hi {
@@ -136,22 +139,22 @@ func search(entries []entry, name string) (int, bool) {
 	return lo, lo < len(entries) && entries[lo].name == name
 }
 
-// keep writes back an entry that was confirmed on disk. The caller holds l.mu.
-func (v *View) keep(l listing, i int, e entry) {
+// put writes back an entry that was confirmed on disk. The caller holds l.mu.
+func (v *View) put(l listing, i int, e entry) {
 	old := &l.entries[i]
 	if e.epoch < old.epoch {
 		return
 	}
 	if e.settled && (!old.settled || old.sum != e.sum) {
 		l.dirty = true
-		v.learned.Add(1)
+		v.unsaved.Add(1)
 	}
 	old.digest, old.sum, old.changed, old.epoch = e.digest, e.sum, e.changed, e.epoch
-	old.settled, old.aliased = e.settled, e.aliased
+	old.settled, old.linked = e.settled, e.linked
 }
 
-// forget makes every view look at rel again, and reports whether this one had looked there.
-func (v *View) forget(rel string) bool {
+// invalidate makes every view check rel on disk again, and reports whether this one had listed its folder.
+func (v *View) invalidate(rel string) bool {
 	dir, name := Split(rel)
 	looked := false
 	for _, path := range []string{dir, rel} {

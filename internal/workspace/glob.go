@@ -22,9 +22,9 @@ type match struct {
 	entries []entry
 }
 
-// walk is one pattern on its way through the tree.
+// walk is the search for one pattern in the tree.
 type walk struct {
-	*View
+	view    *View
 	pattern pattern
 	filter  *filter
 	all     bool // ignore rules do not apply
@@ -65,7 +65,7 @@ func (v *View) search(in depgraph.Input, folders bool) ([]match, error) {
 			continue
 		}
 		base, rest := p.base()
-		w := &walk{View: v, pattern: rest, filter: &f, folders: folders}
+		w := &walk{view: v, pattern: rest, filter: &f, folders: folders}
 		w.all = in.Kind == depgraph.Output || rest[0].name != "" || v.allIgnored(base)
 		w.visit(branch{base, rest.enter(0)})
 		w.followLinks()
@@ -87,30 +87,30 @@ func (v *View) search(in depgraph.Input, folders bool) ([]match, error) {
 }
 
 func (w *walk) visit(b branch) {
-	l, err := w.list(b.dir)
+	l, err := w.view.list(b.dir)
 	if err != nil {
 		w.failure.set(err)
 		return
 	}
 	var s scope
 	if !w.all {
-		s = w.scope(b.dir)
+		s = w.view.scope(b.dir)
 	}
-	asWritten, done := w.asWritten(l, b.at), w.pattern.done()
+	literal, done := w.literal(l, b.at), w.pattern.done()
 	places := make([]int, 0, min(len(l.entries), 128))
 	var below, links []branch
 	for i := range l.entries {
 		name, kind := l.entries[i].name, l.entries[i].kind
-		next := w.pattern.step(b.at, asWritten, name)
+		next := w.pattern.step(b.at, literal, name)
 		if next == 0 || kind == stamp.Special || kind == stamp.File && (next&done == 0 || w.folders) {
 			continue
 		}
 		isFolder := kind == stamp.Folder
-		if w.hidden(b.dir, name) || w.filter.excludes(b.dir, name) ||
-			s.rules.Ignores(b.dir, name, isFolder) && (isFolder || !w.filter.countsIgnored(name)) {
+		if w.view.hidden(b.dir, name) || w.filter.excludes(b.dir, name) ||
+			s.rules.Ignores(b.dir, name, isFolder) && (isFolder || !w.filter.includesIgnored(name)) {
 			continue
 		}
-		linked := kind == stamp.Link && w.leadsToFolder(Join(b.dir, name))
+		linked := kind == stamp.Link && w.view.leadsToFolder(Join(b.dir, name))
 		if next&done != 0 && (w.folders && (isFolder || linked) || !w.folders && !isFolder) {
 			places = append(places, i)
 		}
@@ -123,7 +123,7 @@ func (w *walk) visit(b branch) {
 	}
 	var entries []entry
 	if len(places) > 0 {
-		entries, err = w.files(l, places)
+		entries, err = w.view.files(l, places)
 		w.failure.set(err)
 		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.digest.Absent() })
 	}
@@ -136,10 +136,10 @@ func (w *walk) visit(b branch) {
 	parallel.Each(len(below), 1, func(i int) { w.visit(below[i]) })
 }
 
-// asWritten returns the states whose segment, such as "[id]", is the name of an
-// entry here and so no pattern. One with a wildcard stays a pattern, or else a
+// literal returns the states whose segment, such as "[id]", is the exact name of an entry
+// here, and so is not treated as a pattern. One with a wildcard stays a pattern, or else a
 // file named "*.txt" would hide all the others.
-func (w *walk) asWritten(l listing, at states) states {
+func (w *walk) literal(l listing, at states) states {
 	var found states
 	for ; at != 0; at &= at - 1 {
 		i := bits.TrailingZeros64(uint64(at))
@@ -152,20 +152,9 @@ func (w *walk) asWritten(l listing, at states) states {
 	return found
 }
 
-func (v *View) leadsToFolder(rel string) bool {
-	if v.commit != nil {
-		return v.commit.leadsToFolder(rel)
-	}
-	if v.unwatched != nil {
-		v.unwatched.Store(true)
-	}
-	st, err := stamp.Behind(v.Absolute(rel))
-	return err == nil && st.Kind == stamp.Folder
-}
-
 // followLinks walks the folders that links lead to within the workspace. A link
-// back to a folder above it is a loop. Behind the first link, each folder is
-// entered once, which bounds a web of links.
+// back to a folder above it is a loop. Past the first link on a path, each folder is
+// entered only once, which bounds the work when folders link to each other.
 func (w *walk) followLinks() {
 	entered := map[branch]bool{}
 	for depth := 0; len(w.links) > 0; depth++ {
@@ -174,8 +163,8 @@ func (w *walk) followLinks() {
 		slices.SortFunc(links, func(a, b branch) int { return cmp.Compare(a.dir, b.dir) })
 		for _, link := range links {
 			parent, _ := Split(link.dir)
-			target, inside := w.Physical(link.dir)
-			from, _ := w.Physical(parent)
+			target, inside := w.view.Physical(link.dir)
+			from, _ := w.view.Physical(parent)
 			if arrival := (branch{target, link.at}); inside && !Within(from, target) && (depth == 0 || !entered[arrival]) {
 				entered[arrival] = true
 				w.visit(link)
@@ -239,4 +228,31 @@ func countMatches(found []match) int {
 		count += len(m.entries)
 	}
 	return count
+}
+
+// Matches returns the files or regions that an input names and that exist. Links to folders are not among them.
+func (v *View) Matches(in depgraph.Input) ([]depgraph.Input, error) {
+	if matches, ok := v.queryMatches(in); ok {
+		return matches, nil
+	}
+	if in.Kind != depgraph.Glob || in.Selector != "" {
+		s, err := v.Survey(in)
+		matches := make([]depgraph.Input, 0, len(s.Readings))
+		for _, r := range s.Readings {
+			if !r.Digest.Absent() {
+				matches = append(matches, r.Input)
+			}
+		}
+		return matches, err
+	}
+	found, err := v.glob(in)
+	matches := make([]depgraph.Input, 0, countMatches(found))
+	for _, m := range found {
+		for _, e := range m.entries {
+			if rel := Join(m.dir, e.name); e.kind != stamp.Link || !v.leadsToFolder(rel) {
+				matches = append(matches, depgraph.Input{Kind: depgraph.File, Name: rel})
+			}
+		}
+	}
+	return matches, err
 }

@@ -123,7 +123,7 @@ func TestGlobsFollowLinksInsideTheWorkspace(t *testing.T) {
 	}
 }
 
-func TestWebOfLinksEnds(t *testing.T) {
+func TestWalkOfInterlinkedFoldersEnds(t *testing.T) {
 	const folders = 9
 	f := newFixture(t)
 	for i := range folders {

@@ -14,8 +14,8 @@ import (
 // indexFormat is the version of the encoding below. An index of another version is started afresh.
 const indexFormat = 1
 
-// index is what earlier runs learned about the files. It only saves reads:
-// each record is used only under the stamp or digest that it was made for.
+// index is the cache of listings, digests and derived values that is saved between runs. It only
+// avoids reads: each record is used only under the stamp or digest that it was made for.
 type index struct {
 	folders map[string]string // by relative path; decoded when first needed
 
@@ -31,8 +31,8 @@ type derivation struct {
 	value string
 }
 
-// builder identifies this binary. Another one may parse differently, so derived values do not carry over.
-var builder = sync.OnceValue(func() uint64 {
+// binaryID identifies this binary. Another one may parse differently, so derived values do not carry over.
+var binaryID = sync.OnceValue(func() uint64 {
 	exe, _ := os.Executable()
 	st, _ := stamp.Behind(exe)
 	return st.Sum ^ uint64(st.Changed)
@@ -49,10 +49,10 @@ func decodeIndex(data string) *index {
 		dir := r.String()
 		x.folders[dir] = r.String()
 	}
-	sameBuilder := r.Fixed() == builder()
+	sameBinary := r.Fixed() == binaryID()
 	for r.More() {
 		key, d := topicPath{r.String(), r.String()}, derivation{r.Digest(), r.String()}
-		if sameBuilder || key.topic == programTopic {
+		if sameBinary || key.topic == programTopic {
 			x.derived[key] = d
 		}
 	}
@@ -89,7 +89,7 @@ func (f *folder) encode() string {
 	return string(w)
 }
 
-func (x *index) recall(topic, path string, from depgraph.Digest) (string, bool) {
+func (x *index) lookup(topic, path string, from depgraph.Digest) (string, bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if d, ok := x.derived[topicPath{topic, path}]; ok && d.from == from {
@@ -98,52 +98,50 @@ func (x *index) recall(topic, path string, from depgraph.Digest) (string, bool) 
 	return "", false
 }
 
-func (w *Workspace) remember(topic, path string, from depgraph.Digest, value string) {
+func (w *Workspace) save(topic, path string, from depgraph.Digest, value string) {
 	x := w.index()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.derived[topicPath{topic, path}] = derivation{from, value}
-	w.learned.Add(much) // parsing costs far more than hashing
+	w.unsaved.Add(worthSaving) // parsing costs far more than hashing
 }
 
-// much is about as many files as can be hashed in the time that saving a large index takes.
-const much = 256
+// worthSaving is about as many files as can be hashed in the time that saving a large index takes.
+const worthSaving = 256
 
-// LearnedMuch reports whether saving the index would spare the next run more than it costs.
-func (w *Workspace) LearnedMuch() bool { return w.learned.Load() >= much }
+// LearnedMuch reports whether saving the index would save the next run more time than it costs.
+func (w *Workspace) LearnedMuch() bool { return w.unsaved.Load() >= worthSaving }
 
-// Index returns the index to keep for the next run, or nil if it has learned nothing since the last call.
+// Index returns the index to keep for the next run, or nil if too little has changed since the last call.
 func (w *Workspace) Index() []byte {
-	if w.learned.Load() == 0 && w.relisted.Load() < much/8 {
+	if w.unsaved.Load() == 0 && w.relisted.Load() < worthSaving/8 {
 		return nil
 	}
-	w.parsed.Range(func(rel, known any) bool {
+	for rel, known := range w.parsed.Range {
 		p := known.(*parsedFile)
 		p.mu.Lock()
-		defer p.mu.Unlock()
 		if p.dirty {
-			w.remember(regionTopic, rel.(string), p.digest, p.encode())
+			w.save(regionTopic, rel.(string), p.digest, p.encode())
 			p.dirty = false
 		}
-		return true
-	})
-	w.learned.Store(0)
+		p.mu.Unlock()
+	}
+	w.unsaved.Store(0)
 	w.relisted.Store(0)
 
 	x := w.index()
 	records, size := make(map[string]string, len(x.folders)), 0
 	maps.Copy(records, x.folders)
-	w.folders.Range(func(dir, known any) bool {
+	for dir, known := range w.folders.Range {
 		f := known.(*folder)
 		f.mu.Lock()
-		defer f.mu.Unlock()
 		if f.dirty {
 			records[dir.(string)] = f.encode()
 		}
-		return true
-	})
+		f.mu.Unlock()
+	}
 	for dir, record := range records {
-		if size += len(dir) + len(record) + 8; w.gone(dir) {
+		if size += len(dir) + len(record) + 8; w.deleted(dir) {
 			delete(records, dir)
 		}
 	}
@@ -155,11 +153,11 @@ func (w *Workspace) Index() []byte {
 		out.String(dir)
 		out.String(record)
 	}
-	out.Fixed(builder())
+	out.Fixed(binaryID())
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for key, d := range x.derived {
-		if strings.HasPrefix(key.topic, outsidePrefix) || !w.gone(key.path) {
+		if strings.HasPrefix(key.topic, outsidePrefix) || !w.deleted(key.path) {
 			out.String(key.topic)
 			out.String(key.path)
 			out.Digest(d.from)
@@ -169,8 +167,8 @@ func (w *Workspace) Index() []byte {
 	return out
 }
 
-// gone reports whether a listing that was confirmed on disk shows that rel no longer exists.
-func (w *Workspace) gone(rel string) bool {
+// deleted reports whether a listing that was confirmed on disk shows that rel no longer exists.
+func (w *Workspace) deleted(rel string) bool {
 	for rel != "" {
 		dir, name := Split(rel)
 		if known, ok := w.folders.Load(dir); ok {
@@ -194,7 +192,7 @@ func (v *View) Derive(rel, topic string, compute func(data []byte) string) (stri
 	if err != nil {
 		return "", err
 	}
-	if value, ok := v.index().recall(topic, rel, e.digest); ok {
+	if value, ok := v.index().lookup(topic, rel, e.digest); ok {
 		return value, nil
 	}
 	data, err := v.content(rel, e)
@@ -202,6 +200,6 @@ func (v *View) Derive(rel, topic string, compute func(data []byte) string) (stri
 		return "", err
 	}
 	value := compute(data)
-	v.remember(topic, rel, e.digest, value)
+	v.save(topic, rel, e.digest, value)
 	return value, nil
 }

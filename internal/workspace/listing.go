@@ -34,7 +34,7 @@ func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
 	for _, n := range names {
 		isFolder := n.Kind == stamp.Folder
 		if v.hidden(in.Name, n.Name) || f.excludes(in.Name, n.Name) ||
-			!all && s.rules.Ignores(in.Name, n.Name, isFolder) && (isFolder || !f.countsIgnored(n.Name)) {
+			!all && s.rules.Ignores(in.Name, n.Name, isFolder) && (isFolder || !f.includesIgnored(n.Name)) {
 			continue
 		}
 		readings = append(readings, member(Join(in.Name, n.Name), n.Kind))
@@ -45,5 +45,5 @@ func (v *View) SurveyNames(in depgraph.Input, names []Name) Survey {
 // Lists reports whether an entry of this name would show in a listing.
 func (v *View) Lists(in depgraph.Input, name string, isFolder bool) bool {
 	f := filterOf(in)
-	return v.allIgnored(in.Name) || !v.Ignored(Join(in.Name, name), isFolder) || !isFolder && f.countsIgnored(name)
+	return v.allIgnored(in.Name) || !v.Ignored(Join(in.Name, name), isFolder) || !isFolder && f.includesIgnored(name)
 }

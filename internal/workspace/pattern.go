@@ -107,8 +107,8 @@ func (p pattern) enter(i int) states {
 	return s
 }
 
-// step returns the states after name. In those of asWritten, a segment matches only its own text.
-func (p pattern) step(from, asWritten states, name string) states {
+// step returns the states after name. In the states of literal, a segment matches only its own text.
+func (p pattern) step(from, literal states, name string) states {
 	var to states
 	for from &^= p.done(); from != 0; from &= from - 1 {
 		switch i := bits.TrailingZeros64(uint64(from)); {
@@ -116,7 +116,7 @@ func (p pattern) step(from, asWritten states, name string) states {
 			to |= p.enter(i) | p.done()
 		case p[i].text == "**":
 			to |= p.enter(i)
-		case asWritten&(1<<i) != 0 && name != p[i].text:
+		case literal&(1<<i) != 0 && name != p[i].text:
 		case p[i].matches(name):
 			to |= p.enter(i + 1)
 		}
@@ -126,8 +126,8 @@ func (p pattern) step(from, asWritten states, name string) states {
 
 func (p pattern) done() states { return 1 << len(p) }
 
-// reaches reports whether the pattern matches rel or, if orAbove is set, a folder above it.
-func (p pattern) reaches(rel string, orAbove bool) bool {
+// match reports whether the pattern matches rel or, if orAbove is set, a folder above it.
+func (p pattern) match(rel string, orAbove bool) bool {
 	at := p.enter(0)
 	for name := range strings.SplitSeq(rel, "/") {
 		if at = p.step(at, 0, name); at == 0 || orAbove && at&p.done() != 0 {
@@ -189,14 +189,14 @@ func expandBraces(glob string) []string {
 	return []string{glob}
 }
 
-func (all patterns) reach(rel string, orAbove bool) bool {
-	return slices.ContainsFunc(all, func(p pattern) bool { return p.reaches(rel, orAbove) })
+func (all patterns) match(rel string, orAbove bool) bool {
+	return slices.ContainsFunc(all, func(p pattern) bool { return p.match(rel, orAbove) })
 }
 
 // Covers returns a test of whether glob matches a path or a folder above it.
 func Covers(glob string) func(rel string) bool {
 	all := compileAll(glob)
-	return func(rel string) bool { return all.reach(rel, true) }
+	return func(rel string) bool { return all.match(rel, true) }
 }
 
 // CoversOutputs returns a test of whether a path is one of the outputs or lies in one.
@@ -216,7 +216,7 @@ func CoversOutputs(outputs []depgraph.Input) func(rel string) bool {
 				return true
 			}
 		}
-		return globs.reach(rel, false)
+		return globs.match(rel, false)
 	}
 }
 
@@ -240,9 +240,9 @@ func overlap(p, q pattern) bool {
 	for ; len(p) > 0 && len(q) > 0; p, q = p[1:], q[1:] {
 		if p[0].text == "**" || q[0].text == "**" {
 			last, other := p[len(p)-1], q[len(q)-1]
-			return last.meets(other) || last.likeFolder() || other.likeFolder()
+			return last.overlaps(other) || last.looksLikeFolder() || other.looksLikeFolder()
 		}
-		if !p[0].meets(q[0]) {
+		if !p[0].overlaps(q[0]) {
 			return false
 		}
 		if len(p) == 1 && len(q) > 1 {
@@ -255,11 +255,11 @@ func overlap(p, q pattern) bool {
 	return true
 }
 
-// likeFolder reports whether a segment is a literal name without an extension.
-func (s segment) likeFolder() bool { return s.name != "" && !strings.Contains(s.name, ".") }
+// looksLikeFolder reports whether a segment is a literal name without an extension.
+func (s segment) looksLikeFolder() bool { return s.name != "" && !strings.Contains(s.name, ".") }
 
-// meets reports whether one name could match both segments. In doubt, it could.
-func (s segment) meets(t segment) bool {
+// overlaps reports whether one name could match both segments. If that cannot be decided, it returns true.
+func (s segment) overlaps(t segment) bool {
 	switch {
 	case s.text == "**" || t.text == "**":
 		return true

@@ -68,7 +68,7 @@ func (v *View) program(name string) (entry, error) {
 	if abs == "" {
 		return entry{}, nil
 	}
-	return v.derivedOutside(programTopic, abs, func(e *entry, st stamp.Stamp) error {
+	return v.cachedByStamp(programTopic, abs, func(e *entry, st stamp.Stamp) error {
 		if st.Kind != stamp.Folder {
 			return read(e, abs, st)
 		}
@@ -99,8 +99,8 @@ func linkOutside(abs string) (entry, error) {
 	return entry{digest: linkDigest(target, kindDigest(st.Kind)), sum: st.Sum, changed: st.Changed}, err
 }
 
-// derivedOutside returns a digest that compute makes from the path abs, and keeps it under that path's stamp.
-func (v *View) derivedOutside(topic, abs string, compute func(*entry, stamp.Stamp) error) (entry, error) {
+// cachedByStamp returns a digest that compute makes from the path abs, and keeps it under that path's stamp.
+func (v *View) cachedByStamp(topic, abs string, compute func(*entry, stamp.Stamp) error) (entry, error) {
 	st, err := stamp.Behind(abs)
 	if err != nil || st.Kind == stamp.Absent {
 		return entry{}, err
@@ -108,7 +108,7 @@ func (v *View) derivedOutside(topic, abs string, compute func(*entry, stamp.Stam
 	e := entry{sum: st.Sum, changed: st.Changed}
 	var key depgraph.Digest
 	binary.LittleEndian.PutUint64(key[:], st.Sum)
-	if value, ok := v.index().recall(topic, abs, key); ok {
+	if value, ok := v.index().lookup(topic, abs, key); ok {
 		copy(e.digest[:], value)
 		return e, nil
 	}
@@ -118,7 +118,7 @@ func (v *View) derivedOutside(topic, abs string, compute func(*entry, stamp.Stam
 	}
 	after, err := stamp.Behind(abs)
 	if e.sum, e.changed = after.Sum, after.Changed; err == nil && trusted && after.Sum == st.Sum {
-		v.remember(topic, abs, key, string(e.digest[:]))
+		v.save(topic, abs, key, string(e.digest[:]))
 	}
 	return e, err
 }

@@ -11,7 +11,7 @@ import (
 	"revalidate/internal/wire"
 )
 
-// Place is what is remembered of a region, so that an unchanged file is not parsed again.
+// Place is what the index keeps of a region, so that an unchanged file is not parsed again.
 // Its digest is absent if the file has no such region.
 type Place struct {
 	Selector  string
@@ -29,10 +29,10 @@ type parsedFile struct {
 	places  []Place
 	byName  map[string]int
 	// pieces indexes places. It and filler are known only if tiled is set.
-	pieces []int
-	filler []depgraph.Span
-	tiled  bool
-	dirty  bool
+	pieces    []int
+	filler    []depgraph.Span
+	hasPieces bool
+	dirty     bool
 }
 
 const regionTopic = "regions"
@@ -44,7 +44,7 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 		return e, err
 	}
 	if v.unwatched != nil && region.Costly(rel) {
-		return e, errLeftToClient
+		return e, errNeedsDecoder
 	}
 	known, ok := v.parsed.Load(rel)
 	if !ok {
@@ -54,18 +54,18 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.digest != e.digest {
-		record, _ := v.index().recall(regionTopic, rel, e.digest)
+		record, _ := v.index().lookup(regionTopic, rel, e.digest)
 		p.decode(e.digest, record)
 	}
 	// An edit to a source must show in the stamp of a region, even if it was undone.
-	changed, same := v.stillAre(p.sources)
+	changed, same := v.sourcesUnchanged(p.sources)
 	if !same {
 		p.decode(e.digest, "")
 	}
 	err = fn(p, e)
 	if p.dirty {
-		v.learned.Add(1)
-		if changed, same = v.stillAre(p.sources); !same && err == nil {
+		v.unsaved.Add(1)
+		if changed, same = v.sourcesUnchanged(p.sources); !same && err == nil {
 			err = fmt.Errorf("%s %w", rel, ErrMoving)
 		}
 	}
@@ -73,13 +73,13 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 	return e, err
 }
 
-// errLeftToClient keeps the daemon from decoding media, which takes long, and may need a program on the client's PATH.
-var errLeftToClient = errors.New("the daemon runs no decoder")
+// errNeedsDecoder keeps the daemon from decoding media, which takes long, and may need a program on the client's PATH.
+var errNeedsDecoder = errors.New("the daemon runs no decoder")
 
-// drawOn notes what a document was made from. Parsing costs far more than hashing, so that is worth saving.
-func (v *View) drawOn(p *parsedFile, r *resolver) {
+// recordSources records the files and programs that a document used. Decoding a binary format is slow enough to make the index worth saving.
+func (v *View) recordSources(p *parsedFile, r *openDocument) {
 	if p.dirty = true; len(p.places) == 0 && region.IsBinary(r.rel) {
-		v.learned.Add(much)
+		v.unsaved.Add(worthSaving)
 	}
 	p.sources = slices.Concat(p.sources, slices.DeleteFunc(r.sources(), func(o depgraph.Observation) bool { return slices.Contains(p.sources, o) }))
 }
@@ -122,7 +122,7 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 		if why := doc.Widened(selector); why != "" {
 			v.widened.Store(rel, why)
 		}
-		v.drawOn(p, opened)
+		v.recordSources(p, opened)
 		place = placeOf(selector, r)
 		p.add(place)
 		return nil
@@ -130,10 +130,10 @@ func (v *View) place(rel, selector string) (Place, entry, error) {
 	return place, e, err
 }
 
-// tile calls fn once the pieces of a file are known.
-func (v *View) tile(rel string, fn func(*parsedFile)) (entry, error) {
+// withPieces calls fn once the pieces of a file are known.
+func (v *View) withPieces(rel string, fn func(*parsedFile)) (entry, error) {
 	return v.withParsed(rel, func(p *parsedFile, e entry) error {
-		if !p.tiled {
+		if !p.hasPieces {
 			opened, err := v.document(rel, e)
 			if err != nil {
 				return err
@@ -142,11 +142,11 @@ func (v *View) tile(rel string, fn func(*parsedFile)) (entry, error) {
 			if err != nil {
 				return InFile(rel, err)
 			}
-			v.drawOn(p, opened)
+			v.recordSources(p, opened)
 			for _, r := range pieces {
 				p.pieces = append(p.pieces, p.add(placeOf(r.Selector, r)))
 			}
-			p.filler, p.tiled = opened.doc.Filler(), true
+			p.filler, p.hasPieces = opened.doc.Filler(), true
 		}
 		fn(p)
 		return nil
@@ -163,7 +163,7 @@ func (v *View) regionsOf(rel, selector string) ([]Reading, error) {
 		return []Reading{r}, nil
 	}
 	var readings []Reading
-	e, err := v.tile(rel, func(p *parsedFile) {
+	e, err := v.withPieces(rel, func(p *parsedFile) {
 		for _, i := range p.pieces {
 			readings = append(readings, entry{digest: p.places[i].Digest}.reading(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
 		}
@@ -181,7 +181,7 @@ func (v *View) Spans(in depgraph.Input) ([]depgraph.Span, error) {
 		return p.Spans, err
 	}
 	var spans []depgraph.Span
-	_, err := v.tile(in.Name, func(p *parsedFile) {
+	_, err := v.withPieces(in.Name, func(p *parsedFile) {
 		for _, i := range p.pieces {
 			spans = append(spans, p.places[i].Spans...)
 		}
@@ -192,7 +192,7 @@ func (v *View) Spans(in depgraph.Input) ([]depgraph.Span, error) {
 // Filler returns the stretches of a file that lie in no piece.
 func (v *View) Filler(rel string) []depgraph.Span {
 	var filler []depgraph.Span
-	_, _ = v.tile(rel, func(p *parsedFile) { filler = p.filler }) // a file that does not parse has none
+	_, _ = v.withPieces(rel, func(p *parsedFile) { filler = p.filler }) // a file that does not parse has none
 	return filler
 }
 
@@ -212,7 +212,7 @@ func (p *parsedFile) encode() string {
 		w.Int(place.StartLine)
 		spans(place.Spans)
 	}
-	w.Bool(p.tiled)
+	w.Bool(p.hasPieces)
 	w.Int(len(p.pieces))
 	for _, i := range p.pieces {
 		w.Int(i)
@@ -226,7 +226,7 @@ func (p *parsedFile) encode() string {
 	return string(w)
 }
 
-// decode starts over with a version of the file. An empty record says that nothing is known of it.
+// decode resets p to a version of the file and its record in the index. An empty record means that nothing is known of it.
 func (p *parsedFile) decode(digest depgraph.Digest, record string) {
 	r := wire.NewReader(record)
 	spans := func() []depgraph.Span {
@@ -241,7 +241,7 @@ func (p *parsedFile) decode(digest depgraph.Digest, record string) {
 	for range count {
 		p.add(Place{r.String(), r.Digest(), r.Int(), spans()})
 	}
-	p.tiled = r.Bool()
+	p.hasPieces = r.Bool()
 	for range r.Count() {
 		p.pieces = append(p.pieces, r.Int())
 	}

@@ -18,27 +18,26 @@ type View struct {
 	git     sync.Map // folder to repository
 	onPath  sync.Map // name to path
 	digests sync.Map // depgraph.Input to func() (depgraph.Digest, error)
-	// told holds the daemon's answers.
-	told answers
-	// unwatched is set in a view that relies on events. It records that the view
-	// looked at something for which there are none, and so went to the disk.
+	// fromDaemon holds the digests that the daemon returned.
+	fromDaemon daemonDigests
+	// unwatched is non-nil only in the daemon's views, which rely on file system events. It becomes
+	// true when the view uses something that raises no events, and so has to be checked on disk.
 	unwatched *atomic.Bool
 }
 
 // View returns a view that sees every change made before the call.
 func (w *Workspace) View() *View { return &View{Workspace: w, since: w.epoch.Add(1)} }
 
-// After returns a view that stats again only the given paths, and has all that
-// was learned since v was made. It reports whether anything had looked where they lie.
+// After returns a view that stats only the given paths again, and keeps everything else that was read
+// since v was made. It reports whether any of the paths lies in a folder that had been listed.
 func (v *View) After(changed []string) (next *View, looked bool) {
 	for _, rel := range changed {
-		looked = v.forget(rel) || looked
+		looked = v.invalidate(rel) || looked
 	}
-	return &View{Workspace: v.Workspace, since: v.since}, looked || v.daemonLooked(changed)
+	return &View{Workspace: v.Workspace, since: v.since}, looked || v.daemonListed(changed)
 }
 
-// Reading is an observation with the stamp of the file behind it, by which an
-// edit shows even if it was undone.
+// Reading is an observation with the stamp of its file. The stamp reveals an edit even if that was undone.
 type Reading struct {
 	depgraph.Observation
 	Sum     uint64
@@ -64,7 +63,7 @@ func (s Survey) Members() []depgraph.Observation {
 // Digest returns the digest of an input that lies on disk or in the environment.
 func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
 	if v.HasDaemon() {
-		if d, ok := v.told.get(in); ok {
+		if d, ok := v.fromDaemon.get(in); ok {
 			return d, nil
 		}
 	}
@@ -87,7 +86,7 @@ func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
 	return once.(func() (depgraph.Digest, error))()
 }
 
-// Survey returns an input's digest and what it was made from, both from one look.
+// Survey returns an input's digest and what it was made from, both from one pass over the files.
 func (v *View) Survey(in depgraph.Input) (Survey, error) {
 	switch in.Kind {
 	case depgraph.Glob, depgraph.Output:
@@ -146,4 +145,11 @@ func surveyOf(readings []Reading) Survey {
 		s.Digest = depgraph.NewManifest(s.Members()).Digest
 	}
 	return s
+}
+
+// markUnwatched records, in a view of the daemon's, that it used something that raises no events.
+func (v *View) markUnwatched() {
+	if v.unwatched != nil {
+		v.unwatched.Store(true)
+	}
 }

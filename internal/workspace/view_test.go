@@ -117,7 +117,7 @@ func TestCopyHasTheSameDigests(t *testing.T) {
 	}
 }
 
-func TestViewKeepsItsAnswerUntilTold(t *testing.T) {
+func TestViewKeepsItsDigestsUntilInvalidated(t *testing.T) {
 	f := newFixture(t, "d/a=1")
 	v := f.View()
 	before, err := v.Digest(fileInput("d/a"))
@@ -146,7 +146,7 @@ func TestUndoneEditShowsInTheReading(t *testing.T) {
 	}
 }
 
-func TestIndexSparesReads(t *testing.T) {
+func TestIndexAvoidsReads(t *testing.T) {
 	f := newFixture(t, viewEntries...)
 	f.settle()
 	want, index := f.digests(), string(f.Index())

@@ -1,9 +1,12 @@
-// Package workspace answers "what is this input's digest?" for the files of
-// one folder and for the few things outside it that checks depend on.
+// Package workspace gives the digest of an input: of the files in one folder, on disk or at
+// a commit, and of the few things outside it that checks depend on.
 //
-// A [Workspace] remembers listings and digests with the stamps that they were
-// read under. A [View] takes none of them on trust: it stats each path again
-// the first time that it needs it, and reads only what has a new stamp.
+// A [Workspace] caches listings and digests with the stamps that they were read
+// under. A [View] checks that cache against the disk: it stats each path again the
+// first time that it needs it, and reads only what has a new stamp.
+//
+// The package reads files and the clock, runs git and ffmpeg, and queries the daemon over its socket.
+// It never changes the workspace: it writes only copies of it and ffmpeg's temporary files.
 package workspace
 
 import (
@@ -26,21 +29,21 @@ type Workspace struct {
 	store string // relative path of the store if it lies inside, else empty
 	env   environ.Env
 
-	// epoch counts views. What was confirmed on disk in a view's epoch or later is current for it.
+	// epoch counts the views made. What was confirmed on disk in the epoch of a view, or later, is current for that view.
 	epoch   atomic.Uint32
 	folders sync.Map // relative path to *folder
 	parsed  sync.Map // relative path to *parsedFile
-	recent  recentDocuments
+	recent  documentCache
 	index   func() *index
-	// learned counts the files that were read, or found gone, since the index was last taken.
-	learned atomic.Int64
-	// relisted counts the folders that were listed anew, each far cheaper than saving the index.
+	// unsaved counts the files that were read, or found deleted, since the last call of Index.
+	unsaved atomic.Int64
+	// relisted counts the folders that were listed again since then. Listing one is far cheaper than saving the index.
 	relisted atomic.Int64
-	fresh    sync.Map // files that were too new to index, to when they will not be
-	widened  sync.Map // source files that have no tree, to why not
+	tooNew   sync.Map // relative path of a file too new to index, to the time from which it can be
+	widened  sync.Map // relative path of a source file whose regions stand for the whole file, to the reason
 
 	watch  func(dir string) bool
-	daemon *daemon
+	daemon *daemonClient
 	// commit, if set, takes the place of the disk.
 	commit *Commit
 }

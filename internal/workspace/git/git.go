@@ -1,4 +1,5 @@
-// Package git reads a repository through the git command. It changes nothing there.
+// Package git reads a repository by running the git command. It changes nothing there,
+// and writes only the clones that it is asked for.
 package git
 
 import (
@@ -25,8 +26,8 @@ type Repository struct {
 	// Top is the absolute path of the work tree, and Prefix the way from there to the folder that was opened.
 	Top, Prefix string
 
-	objects, attributes server
-	endings             func() endings
+	objects, attributes batchProcess
+	lineEndings         func() lineEndings
 }
 
 // Open returns the repository whose work tree holds dir. The caller must Close it.
@@ -52,7 +53,7 @@ func Open(dir string) (*Repository, error) {
 	}
 	r.objects.cmd = r.command("cat-file", "--batch")
 	r.attributes.cmd = r.command(append([]string{"check-attr", "--stdin", "-z"}, attributeNames...)...)
-	r.endings = sync.OnceValue(r.readEndings)
+	r.lineEndings = sync.OnceValue(r.readLineEndings)
 	return r, nil
 }
 

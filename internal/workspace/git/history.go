@@ -58,8 +58,8 @@ func (r *Repository) DefaultBranch() string {
 	return "HEAD"
 }
 
-// Borrow makes at dir a repository with the same commits and index, and no files. It shares the objects.
-func (r *Repository) Borrow(dir string) error {
+// CloneShared makes at dir a repository with the same commits and index, and no files. It shares this repository's objects.
+func (r *Repository) CloneShared(dir string) error {
 	if _, err := r.Output("clone", "--quiet", "--shared", "--no-checkout", "--", ".", dir); err != nil {
 		return err
 	}

@@ -30,8 +30,8 @@ func (id ID) BlobHash(size int64) hash.Hash {
 	return h
 }
 
-// Names reports whether id is that of a blob with this content.
-func (id ID) Names(data []byte) bool {
+// IsBlobOf reports whether id is that of a blob with this content.
+func (id ID) IsBlobOf(data []byte) bool {
 	h := id.BlobHash(int64(len(data)))
 	h.Write(data)
 	return string(h.Sum(nil)) == string(id)
@@ -59,7 +59,7 @@ type Entry struct {
 // Read hands the content of an object to use, which need not read all of it and must not call the repository.
 func (r *Repository) Read(id ID, use func(size int64, content io.Reader) error) error {
 	var failure error
-	err := r.objects.ask(id.String()+"\n", func(out *bufio.Reader) error {
+	err := r.objects.request(id.String()+"\n", func(out *bufio.Reader) error {
 		header, err := out.ReadString('\n')
 		if err != nil {
 			return err
@@ -98,7 +98,7 @@ func (r *Repository) Text(id ID, limit int64) (string, error) {
 // maxListing bounds a tree or a commit. It leaves room for millions of entries.
 const maxListing = 1 << 28
 
-// Header is what a commit says of its place in history, whether or not the clone has its parents.
+// Header is the tree and the parents that a commit names, whether or not the clone has those parents.
 type Header struct {
 	Tree    ID
 	Parents []ID
@@ -172,20 +172,12 @@ func parseTree(data string, idSize int) ([]Entry, bool) {
 	return distinct, len(distinct) == len(entries)
 }
 
+// modeOf returns 0 for a mode that git does not write.
 func modeOf(octal string) Mode {
-	bits, err := strconv.ParseUint(octal, 8, 16)
-	switch kind := bits >> 12; {
-	case err != nil:
-	case kind == 0o10 && bits&0o100 != 0:
+	bits, _ := strconv.ParseUint(octal, 8, 16) // on an error, these name no kind
+	mode := [16]Mode{0o10: File, 0o12: Link, 0o04: Folder, 0o16: Submodule}[bits>>12]
+	if mode == File && bits&0o100 != 0 {
 		return Executable
-	case kind == 0o10:
-		return File
-	case kind == 0o12:
-		return Link
-	case kind == 0o04:
-		return Folder
-	case kind == 0o16:
-		return Submodule
 	}
-	return 0
+	return mode
 }

@@ -56,9 +56,9 @@ func (v *View) repository(rel string) repository {
 // GitPresence names the input for whether there is a repository, be it a work tree's file or a folder.
 const GitPresence = ".git"
 
-// GitInput reports whether abs lies in git's own state and, if a look at it
-// means anything, returns the input that stands for that.
-func (v *View) GitInput(abs string, listed bool) (in depgraph.Input, means, inGit bool) {
+// GitInput reports whether abs lies in git's own state. If reading it can affect
+// a check, matters is set and in is the input that stands for it.
+func (v *View) GitInput(abs string, listed bool) (in depgraph.Input, matters, inGit bool) {
 	owner := ""
 	if rel, ok := v.Relative(abs); ok {
 		if i := strings.Index("/"+rel+"/", "/.git/"); i >= 0 {
@@ -121,7 +121,7 @@ func (v *View) gitState(in depgraph.Input) (entry, error) {
 	if in.Name != "index" {
 		return v.program(abs)
 	}
-	return v.derivedOutside(outsidePrefix+"index", abs, func(e *entry, _ stamp.Stamp) error {
+	return v.cachedByStamp(outsidePrefix+"index", abs, func(e *entry, _ stamp.Stamp) error {
 		cmd := exec.Command("git", "--git-dir", r.dir, "-c", "core.fsmonitor=", "ls-files", "--stage", "-v", "-z")
 		cmd.Dir, cmd.Env = r.top, append(os.Environ(), "GIT_INDEX_FILE="+abs)
 		out, err := cmd.Output()

@@ -17,16 +17,16 @@ import (
 // will be noticed from then on. Call it before making a view.
 func (w *Workspace) Watch(watch func(dir string) bool) { w.watch, w.daemon = watch, nil }
 
-// Hot is the daemon's side: it answers from memory, and goes to the disk only
-// for what it is told has changed and for what is not watched. It is not safe for concurrent use.
-type Hot struct {
+// LiveIndex answers queries in the daemon. It answers from memory, and goes to the disk only for
+// paths that it is told have changed and for those that are not watched. It is not safe for concurrent use.
+type LiveIndex struct {
 	view *View
-	// answers are digests of composite inputs, and under each folder are those that a change there voids.
-	answers map[depgraph.Input]depgraph.Digest
-	under   map[string][]depgraph.Input
+	// digestCache holds the digests of composite inputs. under lists, for each folder, those that a change there invalidates.
+	digestCache map[depgraph.Input]depgraph.Digest
+	under       map[string][]depgraph.Input
 	// recent are the files that changed last, oldest first.
-	recent []recentFile
-	life   uint64
+	recent   []recentFile
+	instance uint64
 }
 
 // recentFile has the sum of a file's stamp when it was last looked at, or 0 if that had not settled.
@@ -38,33 +38,33 @@ type recentFile struct {
 // maxRecent bounds the stat calls that every request pays for.
 const maxRecent = 64
 
-// Hot returns the daemon's side of a workspace that is being watched.
-func (w *Workspace) Hot() *Hot {
-	h := &Hot{view: w.View(), life: rand.Uint64()}
-	h.dropAnswers()
+// LiveIndex returns the index with which a daemon answers for a workspace that is being watched.
+func (w *Workspace) LiveIndex() *LiveIndex {
+	h := &LiveIndex{view: w.View(), instance: rand.Uint64()}
+	h.clearCache()
 	return h
 }
 
 // Rescan has every folder watched and every file stated again when it is next asked about.
-func (h *Hot) Rescan() {
+func (h *LiveIndex) Rescan() {
 	h.view = h.view.View()
-	h.dropAnswers()
+	h.clearCache()
 }
 
-func (h *Hot) dropAnswers() {
-	h.answers, h.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
+func (h *LiveIndex) clearCache() {
+	h.digestCache, h.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
 }
 
-// Changed takes in that something happened to the entry at rel.
-func (h *Hot) Changed(rel string) {
+// Changed records that the entry at rel has changed.
+func (h *LiveIndex) Changed(rel string) {
 	h.recent = slices.DeleteFunc(h.recent, func(f recentFile) bool { return f.rel == rel })
 	h.recent = append(h.recent[max(0, len(h.recent)+1-maxRecent):], recentFile{rel: rel})
-	h.forget(rel)
+	h.invalidate(rel)
 }
 
-// restatRecent finds writes through a memory map, which raise no event. A program that
-// writes so has nearly always just made the file or set its size, and that raises one.
-func (h *Hot) restatRecent() {
+// restatRecent finds writes through a memory map, which raise no event. A program that writes
+// this way has nearly always just created the file or set its size, which does raise one.
+func (h *LiveIndex) restatRecent() {
 	files := h.recent[:0]
 	for _, f := range h.recent {
 		st, _ := stamp.Of(h.view.Absolute(f.rel)) // what cannot be stated cannot be mapped
@@ -72,7 +72,7 @@ func (h *Hot) restatRecent() {
 			continue
 		}
 		if st.Sum != f.sum {
-			h.forget(f.rel)
+			h.invalidate(f.rel)
 		}
 		if f.sum = 0; settled(st) {
 			f.sum = st.Sum
@@ -82,14 +82,14 @@ func (h *Hot) restatRecent() {
 	h.recent = files
 }
 
-func (h *Hot) forget(rel string) {
-	h.view.forget(rel)
+func (h *LiveIndex) invalidate(rel string) {
+	h.view.invalidate(rel)
 	if _, name := Split(rel); name == ".gitignore" {
-		h.dropAnswers()
+		h.clearCache()
 	}
 	for dir := rel; ; dir, _ = Split(dir) {
 		for _, in := range h.under[dir] {
-			delete(h.answers, in)
+			delete(h.digestCache, in)
 		}
 		if delete(h.under, dir); dir == "" {
 			return
@@ -98,14 +98,14 @@ func (h *Hot) forget(rel string) {
 }
 
 // Accepts reports whether a request comes from a view of this workspace in a program of the same [Build].
-func (h *Hot) Accepts(request string) bool {
+func (h *LiveIndex) Accepts(request string) bool {
 	r := wire.NewReader(request)
 	_ = r.String()
 	return r.Fixed() == Build() && r.String() == h.view.root
 }
 
 // Answer returns the reply to a request that h accepts. The caller has passed on every change made before it arrived.
-func (h *Hot) Answer(request string, notices func() []string) []byte {
+func (h *LiveIndex) Answer(request string, notices func() []string) []byte {
 	h.restatRecent()
 	r := wire.NewReader(request)
 	var body, reply wire.Writer
@@ -114,68 +114,69 @@ func (h *Hot) Answer(request string, notices func() []string) []byte {
 		h.digests(&r, &body)
 	case opMatches:
 		h.matches(r.Input(), &body)
-	case opLooked:
-		body.Bool(slices.ContainsFunc(r.Strings(), h.everLooked))
+	case opListed:
+		body.Bool(slices.ContainsFunc(r.Strings(), h.everListed))
 	default:
-		return Refusal()
+		return RefusalReply()
 	}
 	reply.Bool(true)
-	reply.Fixed(h.life)
+	reply.Fixed(h.instance)
 	reply.Strings(notices())
 	return append(reply, body...)
 }
 
-// everLooked reports whether rel is, or lies in, a folder that was ever listed.
-func (h *Hot) everLooked(rel string) bool {
+// everListed reports whether rel is, or lies in, a folder that was ever listed.
+func (h *LiveIndex) everListed(rel string) bool {
 	dir, _ := Split(rel)
 	_, inListed := h.view.folders.Load(dir)
 	_, listed := h.view.folders.Load(rel)
 	return inListed || listed
 }
 
-// Refusal is the reply that tells a view to look for itself.
-func Refusal() []byte { return []byte{0} }
+// RefusalReply returns the reply that tells a client to read the disk itself.
+func RefusalReply() []byte { return []byte{0} }
 
-func (h *Hot) look() *View {
+// newQueryView returns a view that shares the index's cache, and records whether it used anything that is not watched.
+func (h *LiveIndex) newQueryView() *View {
 	return &View{Workspace: h.view.Workspace, since: h.view.since, unwatched: new(atomic.Bool)}
 }
 
-func (h *Hot) digests(r *wire.Reader, reply *wire.Writer) {
+func (h *LiveIndex) digests(r *wire.Reader, reply *wire.Writer) {
 	type question struct {
 		depgraph.Observation
-		known, lasting bool
+		known, cacheable bool
 	}
 	var questions []question
 	for r.More() {
 		questions = append(questions, question{Observation: depgraph.Observation{Input: r.Input()}})
 	}
-	shared := h.look()
+	shared := h.newQueryView()
 	parallel.Each(len(questions), 16, func(i int) {
 		q, v := &questions[i], shared
 		if q.Input.Kind == depgraph.Program && !filepath.IsAbs(q.Input.Name) {
 			return
 		}
 		composite := q.Input.Kind.Composite()
-		if q.Digest, q.known = h.answers[q.Input]; q.known {
+		if q.Digest, q.known = h.digestCache[q.Input]; q.known {
 			return
 		}
 		if composite {
-			v = h.look() // its own, to learn whether this input is watched in full
+			v = h.newQueryView() // its own, to learn whether this input is watched in full
 		}
 		var err error
 		q.Digest, err = v.Digest(q.Input)
-		q.known, q.lasting = err == nil, composite && err == nil && !v.unwatched.Load()
+		q.known, q.cacheable = err == nil, composite && err == nil && !v.unwatched.Load()
 	})
 	for _, q := range questions {
 		reply.Bool(q.known)
-		if reply.Digest(q.Digest); q.lasting {
-			h.keep(q.Observation)
+		if reply.Digest(q.Digest); q.cacheable {
+			h.put(q.Observation)
 		}
 	}
 }
 
-func (h *Hot) keep(o depgraph.Observation) {
-	h.answers[o.Input] = o.Digest
+func (h *LiveIndex) put(o depgraph.Observation) {
+	h.digestCache[o.Input] = o.Digest
 	if o.Input.Kind == depgraph.Listing {
 		h.under[o.Input.Name] = append(h.under[o.Input.Name], o.Input)
 		return
@@ -186,8 +187,8 @@ func (h *Hot) keep(o depgraph.Observation) {
 	}
 }
 
-func (h *Hot) matches(in depgraph.Input, reply *wire.Writer) {
-	v := h.look()
+func (h *LiveIndex) matches(in depgraph.Input, reply *wire.Writer) {
+	v := h.newQueryView()
 	matches, err := v.Matches(in)
 	var found wire.Writer
 	for i := 0; err == nil && i < len(matches); i++ {

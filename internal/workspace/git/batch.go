@@ -11,8 +11,8 @@ import (
 	"sync"
 )
 
-// server is a run of git that answers one request after another. It starts with the first.
-type server struct {
+// batchProcess is a git process that answers one request after another. It is started by the first request.
+type batchProcess struct {
 	cmd *exec.Cmd
 
 	mu     sync.Mutex
@@ -20,12 +20,12 @@ type server struct {
 	out    *bufio.Reader
 	pipe   io.Closer
 	stderr bytes.Buffer
-	// err is why it answers no more. After a reply that was not read in full, the next could be taken for another's.
+	// err is why it answers no more requests. After a reply that was not read in full, the rest could be mistaken for the next reply.
 	err error
 }
 
-// ask sends a request, and has read take in the whole reply.
-func (s *server) ask(request string, read func(*bufio.Reader) error) error {
+// request sends a request, and calls read, which must consume the whole reply.
+func (s *batchProcess) request(request string, read func(*bufio.Reader) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil && s.in == nil {
@@ -48,7 +48,7 @@ func (s *server) ask(request string, read func(*bufio.Reader) error) error {
 	return s.err
 }
 
-func (s *server) start() error {
+func (s *batchProcess) start() error {
 	s.cmd.Stderr = &s.stderr
 	in, err := s.cmd.StdinPipe()
 	if err != nil {
@@ -64,7 +64,7 @@ func (s *server) start() error {
 	return err
 }
 
-func (s *server) stop() {
+func (s *batchProcess) stop() {
 	if s.in != nil {
 		_, _ = s.in.Close(), s.pipe.Close()
 		_ = s.cmd.Wait() // it may have been cut off in mid-reply
@@ -72,7 +72,7 @@ func (s *server) stop() {
 	}
 }
 
-func (s *server) close() {
+func (s *batchProcess) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stop()

@@ -18,7 +18,7 @@ import (
 
 // A connection to the daemon carries one request and its reply, each a frame:
 // four bytes of length, then a record. Until the reply is ready the daemon sends
-// empty frames, by which a busy one can be told from one that is stopped.
+// empty frames, so that a client can tell a busy daemon from a suspended one.
 //
 // A request begins with one of these words. The first two and their replies
 // stay as they are, so that any version can find and stop any other.
@@ -27,14 +27,14 @@ const (
 	OpStop    = "stop"
 	opDigests = "digests"
 	opMatches = "matches"
-	opLooked  = "looked"
+	opListed  = "looked"
 )
 
 const (
 	// Heartbeat is the time between two empty frames.
 	Heartbeat = 40 * time.Millisecond
-	// shortSilence is how long a view waits for a frame before it does without the daemon.
-	shortSilence = 6 * Heartbeat
+	// queryTimeout is how long a view waits for a frame before it does without the daemon.
+	queryTimeout = 6 * Heartbeat
 	// SocketName is the daemon's socket in its folder.
 	SocketName = "socket"
 
@@ -80,37 +80,33 @@ func AtSocket(folder string, use func(address string) error) error {
 // Dial connects to the daemon in folder. That succeeds with one that is suspended, too.
 func Dial(folder string) (conn net.Conn, err error) {
 	err = AtSocket(folder, func(address string) (err error) {
-		conn, err = net.DialTimeout("unix", address, shortSilence)
+		conn, err = net.DialTimeout("unix", address, queryTimeout)
 		return err
 	})
 	return conn, err
 }
 
-// Call sends a request to the daemon in folder and returns its reply. It gives up after silence without a frame.
-func Call(folder string, request []byte, silence time.Duration) (string, error) {
+// Call sends a request to the daemon in folder and returns its reply. It gives up if no frame arrives within timeout.
+func Call(folder string, request []byte, timeout time.Duration) (reply string, err error) {
 	conn, err := Dial(folder)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = conn.Close() }()
-	err = errors.Join(conn.SetDeadline(time.Now().Add(silence)), WriteFrame(conn, request))
-	// Heartbeats from a daemon that is stuck must not keep us for ever.
-	for giveUp := time.Now().Add(time.Minute); err == nil && time.Now().Before(giveUp); {
-		var reply string
-		if err = conn.SetDeadline(time.Now().Add(silence)); err == nil {
+	err = errors.Join(conn.SetDeadline(time.Now().Add(timeout)), WriteFrame(conn, request))
+	// The overall limit is for a daemon that is stuck but still sends heartbeats.
+	for giveUp := time.Now().Add(time.Minute); err == nil && reply == ""; {
+		if err = conn.SetDeadline(time.Now().Add(min(timeout, time.Until(giveUp)))); err == nil {
 			reply, err = ReadFrame(conn)
 		}
-		if err == nil && reply != "" {
-			return reply, nil
-		}
 	}
-	if err == nil {
-		err = os.ErrDeadlineExceeded
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	return reply, nil
 }
 
-// DaemonStatus is what a daemon says of itself.
+// DaemonStatus is what a daemon reports about itself.
 type DaemonStatus struct {
 	Running bool      `json:"running"`
 	PID     int       `json:"pid,omitempty"`
@@ -123,15 +119,15 @@ type DaemonStatus struct {
 	Queries int `json:"queries"`
 }
 
-// Usable reports whether this program would ask that daemon.
+// Usable reports whether this program would query that daemon.
 func (s DaemonStatus) Usable() bool { return s.Running && s.Build == Build() }
 
-// Build identifies this program, its user and its mounts. Only a daemon with the same is asked:
+// Build identifies this program, its user and its mounts. Only a daemon with the same build is queried:
 // another program may digest differently, and in a container the same paths name other files.
 func Build() uint64 { return build() }
 
 var build = sync.OnceValue(func() uint64 {
 	mounts, _ := os.Readlink("/proc/self/ns/mnt") // a system without namespaces has one set of mounts
 	sum := depgraph.SumFields(mounts, strconv.Itoa(os.Geteuid()))
-	return builder() ^ binary.LittleEndian.Uint64(sum[:])
+	return binaryID() ^ binary.LittleEndian.Uint64(sum[:])
 })

@@ -14,7 +14,7 @@ type scope struct {
 	ignored bool // the folder itself is
 }
 
-// cachedRules spares parsing a .gitignore again for each view.
+// cachedRules avoids parsing a .gitignore again for each view.
 type cachedRules struct {
 	parent, rules *ignore.Rules
 	digest        depgraph.Digest
@@ -75,8 +75,8 @@ func (v *View) Ignored(rel string, isFolder bool) bool {
 	return rel != "" && (s.ignored || s.rules.Ignores(dir, name, isFolder))
 }
 
-// allIgnored reports whether dir is ignored, or everything in it as by "dir/*".
-// Whoever names such a folder, or lists it, means the ignored entries.
+// allIgnored reports whether dir is ignored, or everything in it as by "dir/*", by trying a name that no rule would list.
+// A glob or listing that names such a folder includes the ignored entries.
 func (v *View) allIgnored(dir string) bool {
 	return dir != "" && v.Ignored(dir+"/q7anyname", false)
 }
