@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,8 +43,6 @@ func newBench(o options) (b *bench, err error) {
 	return b, nil
 }
 
-func (b *bench) close() { _ = os.RemoveAll(b.scratch) }
-
 // newSide copies the project. An empty cache means the user's build cache.
 func (b *bench) newSide(name, cache string) (side, error) {
 	s := side{filepath.Join(b.scratch, name), append(b.language.environment(cache), "REVALIDATE_CACHE=")}
@@ -61,21 +60,29 @@ func (b *bench) begin(ctx context.Context, plainCache, ourCache string) (err err
 	if b.ours, err = b.newSide("ours", ourCache); err != nil {
 		return err
 	}
-	plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: true})
+	r := record{Step: stepFirst}
+	plain, ours, err := b.runBoth(ctx, &r, true)
 	if err != nil {
 		return err
 	}
 	if b.tests = withVerdict(plain.tests, passed); !plain.ok || len(b.tests) == 0 {
 		return fmt.Errorf("before any edit, the tests must pass within -timeout, but %d pass and these fail: %q", len(b.tests), withVerdict(plain.tests, failed))
 	}
-	ours, err := b.revalidate(ctx)
-	if err != nil {
-		return err
-	}
 	if differing := ours.notPassing(b.tests); !ours.OK || len(differing) > 0 {
 		return fmt.Errorf("%w: before any edit, revalidate has ok=%v and does not pass %q", errWrongVerdict, ours.OK, differing)
 	}
-	return b.save(record{Step: stepFirst, Plain: plain.cost, Ours: ours.cost, Ran: ours.ran(b.tests)})
+	r.Ran = ours.ran(b.tests)
+	return b.save(r)
+}
+
+// runBoth runs the plain runner and then, unless the project is broken, revalidate. It puts their costs in r.
+func (b *bench) runBoth(ctx context.Context, r *record, cached bool, flags ...string) (plain plainRun, ours ourRun, err error) {
+	plain, err = b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: cached})
+	if err == nil && !plain.broken {
+		ours, err = b.revalidate(ctx, flags...)
+	}
+	r.Plain, r.Ours, r.Ran = plain.cost, ours.cost, ours.ran(b.tests)
+	return plain, ours, err
 }
 
 func withVerdict(tests map[string]verdict, want verdict) (names []string) {
@@ -98,12 +105,9 @@ func (b *bench) eachEdit(ctx context.Context, edits []edit, try func(record) (co
 		if i%b.shards != b.shard-1 || b.only > 0 && i+1 != b.only {
 			continue
 		}
-		undoPlain, err := e.apply(b.plain.dir)
-		if err != nil {
-			return err
-		}
-		undoOurs, err := e.apply(b.ours.dir)
-		if err != nil {
+		undoPlain, plainErr := e.apply(b.plain.dir)
+		undoOurs, ourErr := e.apply(b.ours.dir)
+		if err := cmp.Or(plainErr, ourErr); err != nil {
 			return err
 		}
 		counts, err := try(record{Step: stepEdit, Number: i + 1, Edit: &e})

@@ -101,22 +101,22 @@ func order(edits []edit, mix []share, seed uint64) []edit {
 			pools[pool] = append(pools[pool], groups[group])
 		}
 	}
-	var lots []string
+	var weighted []string
 	for _, s := range mix {
 		if s.class == classBody && known {
-			lots = append(lots, slices.Repeat([]string{s.class}, 9*s.weight)...)
-			lots = append(lots, slices.Repeat([]string{s.class + uncovered}, s.weight)...)
+			weighted = append(weighted, slices.Repeat([]string{s.class}, 9*s.weight)...)
+			weighted = append(weighted, slices.Repeat([]string{s.class + uncovered}, s.weight)...)
 		} else {
-			lots = append(lots, slices.Repeat([]string{s.class}, 10*s.weight)...)
+			weighted = append(weighted, slices.Repeat([]string{s.class}, 10*s.weight)...)
 		}
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	var ordered []edit
-	for len(lots) > 0 {
-		pool := lots[random.IntN(len(lots))]
+	for len(weighted) > 0 {
+		pool := weighted[random.IntN(len(weighted))]
 		groups := pools[pool]
 		if len(groups) == 0 {
-			lots = slices.DeleteFunc(lots, func(lot string) bool { return lot == pool })
+			weighted = slices.DeleteFunc(weighted, func(entry string) bool { return entry == pool })
 			continue
 		}
 		g := random.IntN(len(groups))

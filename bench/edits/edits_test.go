@@ -5,6 +5,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -82,7 +84,7 @@ func TestEditsParseDifferAndUndo(t *testing.T) {
 }
 
 // The real go test is the oracle here, and revalidate's part is played by reports that are wrong on purpose.
-func TestWrongVerdictsAreCaught(t *testing.T) {
+func TestWrongVerdictsAreDetected(t *testing.T) {
 	s := side{dir: t.TempDir()}
 	must(t, os.WriteFile(filepath.Join(s.dir, "go.mod"), []byte("module p\n"), 0o666))
 	must(t, os.WriteFile(filepath.Join(s.dir, "p_test.go"), []byte(`package p
@@ -102,7 +104,7 @@ func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 		{"TestGood", "failed", true}, {"TestFlaky", "passed", false}, {"TestBad", "passed", false}, {"TestPanic", "failed", true},
 		{"TestHidden", "passed", true}, {"TestFine", "passed", false}, {"TestHang", "stale", false},
 	}}
-	j := judge{
+	j := comparer{
 		plain: func(tests ...string) (plainRun, error) {
 			return g.test(t.Context(), s, request{timeout: 2 * time.Second, tests: tests})
 		},
@@ -148,5 +150,21 @@ func TestPytestVerdicts(t *testing.T) {
 	want := map[string]verdict{"a.py::test_x[1 2]": passed, "a.py::test_y": failed, "golden.txt::": failed}
 	if got := pytestVerdicts(output); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestCopyProject(t *testing.T) {
+	from, to := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+	must(t, os.CopyFS(from, fstest.MapFS{"a/file": {}, "a/.git": {}, ".revalidate/db": {}, configName: {}}))
+	must(t, os.Symlink("a/file", filepath.Join(from, "link")))
+	must(t, copyProject(to, from))
+	names, err := fs.Glob(os.DirFS(to), "*")
+	must(t, err)
+	target, err := os.Readlink(filepath.Join(to, "link"))
+	must(t, err)
+	info, err := os.Stat(filepath.Join(to, "a/file"))
+	must(t, err)
+	if !slices.Equal(names, []string{"a", "link"}) || exists(to, "a/.git") || target != "a/file" || time.Since(info.ModTime()) < time.Hour {
+		t.Errorf("the copy has %q, a link to %s, and a file of %v", names, target, info.ModTime())
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// goFile collects the edits to one file. It goes by syntax alone; the compiler weeds out the rest.
+// goFile collects the edits to one file. It goes by syntax alone; an edit that does not compile is skipped when it is tried.
 type goFile struct {
 	name, text string
 	positions  *token.File

@@ -34,10 +34,10 @@ func detect(checkout string) (language, error) {
 	return nil, fmt.Errorf("%s has no go.mod, package.json, pyproject.toml or setup.py; give the top folder of a project", checkout)
 }
 
-// A rival is a language whose runner has its own way to pick the tests for an edit.
-type rival interface {
-	// pick runs those tests. It is first called with no edit, to learn about the project.
-	pick(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error)
+// A peerRunner is a language whose test runner has its own way to select the tests for an edit.
+type peerRunner interface {
+	// runAffected runs those tests. It is first called with no edit, to learn about the project.
+	runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error)
 }
 
 // A request is for one run of the plain test runner.

@@ -14,6 +14,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -82,7 +83,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer b.close()
+	defer func() { _ = os.RemoveAll(b.scratch) }()
 	if o.mode == "speed" {
 		err = b.speed(ctx)
 	} else {
@@ -102,10 +103,7 @@ func (o *options) complete(mix, shard string) (err error) {
 	if !known {
 		return fmt.Errorf("-mode is %q, not safety or speed", o.mode)
 	}
-	if mix == "" {
-		mix = defaultMix
-	}
-	if o.mix, err = parseMix(mix); err != nil {
+	if o.mix, err = parseMix(cmp.Or(mix, defaultMix)); err != nil {
 		return err
 	}
 	if _, err := fmt.Sscanf(shard, "%d/%d", &o.shard, &o.shards); err != nil || o.shard < 1 || o.shard > o.shards {

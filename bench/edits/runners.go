@@ -13,7 +13,7 @@ import (
 )
 
 // pytest is a project that the python3 on PATH can test where it lies.
-type pytest struct{ scripted }
+type pytest struct{ interpreted }
 
 func (pytest) config(timeout time.Duration) string {
 	return fmt.Sprintf("[checks.tests]\nuse = \"pytest\"\ntimeout = \"%s\"\n", 3*timeout)
@@ -25,7 +25,7 @@ func (p pytest) test(ctx context.Context, s side, r request) (plainRun, error) {
 
 func (pytest) run(ctx context.Context, s side, timeout time.Duration, args ...string) (plainRun, error) {
 	command := []string{"python3", "-m", "pytest", "--verbosity=1", "--tb=no", "-rN", "--continue-on-collection-errors"}
-	run, out, err := within(ctx, s, timeout, slices.Concat(command, args)...)
+	run, out, err := runLimited(ctx, s, timeout, slices.Concat(command, args)...)
 	run.tests = pytestVerdicts(string(out))
 	return run, err
 }
@@ -44,12 +44,12 @@ func pytestVerdicts(output string) map[string]verdict {
 	return tests
 }
 
-// pick runs pytest-testmon, each time on what it learned from the unedited project.
-func (p pytest) pick(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
-	learned, working := s.dir+"-testmon", s.dir+"-testmon-edit"
+// runAffected runs pytest-testmon, each time from the data that it recorded for the unedited project.
+func (p pytest) runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
+	baseline, working := s.dir+"-testmon", s.dir+"-testmon-edit"
 	if e == nil {
-		s.env = append(slices.Clip(s.env), "TESTMON_DATAFILE="+filepath.Join(learned, "data"))
-		if err := os.Mkdir(learned, 0o777); err != nil {
+		s.env = append(slices.Clip(s.env), "TESTMON_DATAFILE="+filepath.Join(baseline, "data"))
+		if err := os.Mkdir(baseline, 0o777); err != nil {
 			return plainRun{}, err
 		}
 		run, err := p.run(ctx, s, 20*timeout, "--testmon")
@@ -58,7 +58,7 @@ func (p pytest) pick(ctx context.Context, s side, e *edit, timeout time.Duration
 		}
 		return run, err
 	}
-	if err := errors.Join(os.RemoveAll(working), os.CopyFS(working, os.DirFS(learned))); err != nil {
+	if err := errors.Join(os.RemoveAll(working), os.CopyFS(working, os.DirFS(baseline))); err != nil {
 		return plainRun{}, err
 	}
 	s.env = append(slices.Clip(s.env), "TESTMON_DATAFILE="+filepath.Join(working, "data"))
@@ -66,7 +66,7 @@ func (p pytest) pick(ctx context.Context, s side, e *edit, timeout time.Duration
 }
 
 // vitest is a project with vitest in its node_modules. Its tests are whole files.
-type vitest struct{ scripted }
+type vitest struct{ interpreted }
 
 func (vitest) config(timeout time.Duration) string {
 	return fmt.Sprintf("[checks.tests]\nuse = \"vitest\"\ntimeout = \"%s\"\n", 3*timeout)
@@ -76,7 +76,7 @@ func (v vitest) test(ctx context.Context, s side, r request) (plainRun, error) {
 	return v.run(ctx, s, r.timeout, append([]string{"run"}, r.tests...)...)
 }
 
-func (v vitest) pick(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
+func (v vitest) runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
 	if e == nil {
 		return plainRun{}, nil
 	}
@@ -86,7 +86,7 @@ func (v vitest) pick(ctx context.Context, s side, e *edit, timeout time.Duration
 func (vitest) run(ctx context.Context, s side, timeout time.Duration, args ...string) (plainRun, error) {
 	file := s.dir + "-report.json"
 	defer func() { _ = os.Remove(file) }()
-	run, _, err := within(ctx, s, timeout, slices.Concat([]string{filepath.Join(s.dir, "node_modules/.bin/vitest")}, args, []string{"--reporter=json", "--outputFile=" + file})...)
+	run, _, err := runLimited(ctx, s, timeout, slices.Concat([]string{filepath.Join(s.dir, "node_modules/.bin/vitest")}, args, []string{"--reporter=json", "--outputFile=" + file})...)
 	var report struct {
 		TestResults []struct {
 			Name, Status     string

@@ -16,19 +16,14 @@ func (b *bench) safety(ctx context.Context) error {
 		return err
 	}
 	return b.eachEdit(ctx, edits, func(r record) (bool, error) {
-		plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout})
-		if err != nil || plain.broken {
-			return false, err
-		}
 		// An edit that hangs every test would cost a timeout for each. The budget leaves such tests
 		// stale, and does not touch what matters here: the passes that are reused.
 		budget := "--budget=" + (3 * b.timeout).String()
-		ours, err := b.revalidate(ctx, budget)
-		if err != nil {
+		plain, ours, err := b.runBoth(ctx, &r, false, budget)
+		if err != nil || plain.broken {
 			return false, err
 		}
-		r.Plain, r.Ours, r.Ran = plain.cost, ours.cost, ours.ran(b.tests)
-		j := judge{
+		j := comparer{
 			tests: b.tests,
 			plain: func(tests ...string) (plainRun, error) {
 				return b.language.test(ctx, b.plain, request{timeout: b.timeout, tests: tests})
@@ -66,8 +61,8 @@ type miss struct {
 	Alone bool `json:"alone"`
 }
 
-// judge settles differences by running either side again.
-type judge struct {
+// comparer decides whether a difference between the sides is real or flaky, by running either side again.
+type comparer struct {
 	tests []string
 	plain func(tests ...string) (plainRun, error)
 	retry func() (ourRun, error)
@@ -76,7 +71,7 @@ type judge struct {
 // confirmations is how many more times a test must fail to be a miss and not flaky.
 const confirmations = 3
 
-func (j judge) compare(plain plainRun, ours ourRun) (c comparison, err error) {
+func (j comparer) compare(plain plainRun, ours ourRun) (c comparison, err error) {
 	var hidden []string
 	for _, test := range j.tests {
 		if ours.unit(test).State == "stale" {
@@ -92,17 +87,17 @@ func (j judge) compare(plain plainRun, ours ourRun) (c comparison, err error) {
 	suspects := slices.DeleteFunc(slices.Clone(failing), func(test string) bool {
 		return !ours.passes(test) && ours.unit(test).State != ""
 	})
-	revealed, err := j.reveal(hidden)
+	hiddenFailures, err := j.runHidden(hidden)
 	if err != nil {
 		return c, err
 	}
-	c.Failed = len(failing) + len(revealed)
-	suspects = append(suspects, revealed...)
+	c.Failed = len(failing) + len(hiddenFailures)
+	suspects = append(suspects, hiddenFailures...)
 	for i := 0; i < confirmations && len(suspects) > 0; i++ {
 		again, err := j.plain()
-		if err == nil && len(revealed) > 0 {
+		if err == nil && len(hiddenFailures) > 0 {
 			var still []string
-			still, err = j.reveal(hidden)
+			still, err = j.runHidden(hidden)
 			for _, test := range still {
 				again.tests[test] = failed
 			}
@@ -129,8 +124,8 @@ func (j judge) compare(plain plainRun, ours ourRun) (c comparison, err error) {
 	return c, j.alarms(&c, plain, ours)
 }
 
-// reveal returns which of the hidden tests fail, by running them until each has had its turn.
-func (j judge) reveal(hidden []string) (failing []string, err error) {
+// runHidden returns which of the tests that a crash hid fail. It reruns them until each has a verdict.
+func (j comparer) runHidden(hidden []string) (failing []string, err error) {
 	for len(hidden) > 0 {
 		run, err := j.plain(hidden...)
 		if err != nil {
@@ -153,11 +148,11 @@ func (j judge) reveal(hidden []string) (failing []string, err error) {
 	return failing, nil
 }
 
-func (j judge) alarms(c *comparison, plain plainRun, ours ourRun) error {
-	doubted := slices.DeleteFunc(ours.notPassing(withVerdict(plain.tests, passed)), func(test string) bool {
+func (j comparer) alarms(c *comparison, plain plainRun, ours ourRun) error {
+	notPassed := slices.DeleteFunc(ours.notPassing(withVerdict(plain.tests, passed)), func(test string) bool {
 		return ours.unit(test).State == "stale"
 	})
-	if len(doubted) == 0 {
+	if len(notPassed) == 0 {
 		return nil
 	}
 	retried, err := j.retry()
@@ -165,7 +160,7 @@ func (j judge) alarms(c *comparison, plain plainRun, ours ourRun) error {
 		return err
 	}
 	again, err := j.plain()
-	for _, test := range doubted {
+	for _, test := range notPassed {
 		if retried.passes(test) || again.tests[test] == failed {
 			c.Flaky = append(c.Flaky, test)
 		} else {

@@ -16,15 +16,15 @@ import (
 	"revalidate/internal/region/syntax"
 )
 
-// scripted is what Python and TypeScript have in common: no build, and edits that are found with tree-sitter.
-type scripted struct{}
+// interpreted is what Python and TypeScript have in common: no build, and edits that are found with tree-sitter.
+type interpreted struct{}
 
-func (scripted) environment(string) []string { return []string{"NO_COLOR=1"} }
+func (interpreted) environment(string) []string { return []string{"NO_COLOR=1"} }
 
-func (scripted) prime(context.Context, side) error { return nil }
+func (interpreted) prime(context.Context, side) error { return nil }
 
-// within runs a runner that may hang. It then returns a run that is broken.
-func within(ctx context.Context, s side, timeout time.Duration, argv ...string) (plainRun, []byte, error) {
+// runLimited runs a test runner that may hang. After the timeout, the run counts as broken.
+func runLimited(ctx context.Context, s side, timeout time.Duration, argv ...string) (plainRun, []byte, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var stdout bytes.Buffer
@@ -37,11 +37,11 @@ func within(ctx context.Context, s side, timeout time.Duration, argv ...string) 
 }
 
 // edits leaves out what no test is about: examples, documentation, benchmarks and the files at the top.
-func (scripted) edits(_ context.Context, s side, _ bool) (edits []edit, err error) {
+func (interpreted) edits(_ context.Context, s side, _ bool) (edits []edit, err error) {
 	files := os.DirFS(s.dir)
 	err = fs.WalkDir(files, ".", func(file string, e fs.DirEntry, err error) error {
-		aside := []string{"node_modules", "doc", "docs", "examples", "bench", "benchmark", "benchmarks", "scripts", "tools"}
-		if err == nil && e.IsDir() && file != "." && (e.Name()[0] == '.' || slices.Contains(aside, e.Name())) {
+		skippedFolders := []string{"node_modules", "doc", "docs", "examples", "bench", "benchmark", "benchmarks", "scripts", "tools"}
+		if err == nil && e.IsDir() && file != "." && (e.Name()[0] == '.' || slices.Contains(skippedFolders, e.Name())) {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.Contains(file, "/") || !slices.Contains([]string{".py", ".ts", ".tsx", ".js"}, path.Ext(file)) || !e.Type().IsRegular() {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -72,39 +73,24 @@ func exists(dir, name string) bool {
 // copyProject copies all but git's and revalidate's files. The copies are dated an hour back, because
 // go test does not cache a result that rests on a file which is only seconds old.
 func copyProject(to, from string) error {
-	from, err := filepath.EvalSymlinks(from)
-	if err != nil {
+	if err := os.CopyFS(to, projectFiles{os.DirFS(from).(fs.ReadLinkFS)}); err != nil {
 		return err
 	}
 	past := time.Now().Add(-time.Hour)
-	return filepath.WalkDir(from, func(file string, e fs.DirEntry, err error) error {
-		if err != nil {
+	return filepath.WalkDir(to, func(file string, e fs.DirEntry, err error) error {
+		if err != nil || !e.Type().IsRegular() {
 			return err
 		}
-		target := filepath.Join(to, strings.TrimPrefix(file, from))
-		info, err := e.Info()
-		switch ours := e.Name() == ".git" || e.Name() == ".revalidate" || e.Name() == configName; {
-		case err != nil:
-			return err
-		case ours && e.IsDir():
-			return fs.SkipDir
-		case ours:
-			return nil
-		case e.IsDir():
-			return os.MkdirAll(target, 0o777)
-		case e.Type() == fs.ModeSymlink:
-			link, err := os.Readlink(file)
-			if err != nil {
-				return err
-			}
-			return os.Symlink(link, target)
-		case !e.Type().IsRegular():
-			return nil
-		}
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		return errors.Join(os.WriteFile(target, data, info.Mode().Perm()|0o200), os.Chtimes(target, past, past))
+		return os.Chtimes(file, past, past)
 	})
+}
+
+// projectFiles hides git's and revalidate's files, and pipes, sockets and devices.
+type projectFiles struct{ fs.ReadLinkFS }
+
+func (p projectFiles) ReadDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(p.ReadLinkFS, dir)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return slices.Contains([]string{".git", ".revalidate", configName}, e.Name()) || e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	}), err
 }

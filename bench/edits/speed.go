@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,13 +30,8 @@ func (b *bench) speed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(primed, 0o777); err != nil {
+	if err := errors.Join(os.MkdirAll(primed, 0o777), os.CopyFS(cache("plain"), os.DirFS(primed)), os.CopyFS(cache("ours"), os.DirFS(primed))); err != nil {
 		return err
-	}
-	for _, name := range []string{"plain", "ours"} {
-		if err := os.CopyFS(cache(name), os.DirFS(primed)); err != nil {
-			return err
-		}
 	}
 	if err := b.begin(ctx, cache("plain"), cache("ours")); err != nil {
 		return err
@@ -43,25 +39,20 @@ func (b *bench) speed(ctx context.Context) error {
 	if err := b.noOp(ctx); err != nil {
 		return err
 	}
-	peer, hasPeer := b.language.(rival)
+	peer, hasPeer := b.language.(peerRunner)
 	if hasPeer = hasPeer && b.peer; hasPeer {
-		if _, err := peer.pick(ctx, b.plain, nil, b.timeout); err != nil {
+		if _, err := peer.runAffected(ctx, b.plain, nil, b.timeout); err != nil {
 			return err
 		}
 	}
 	return b.eachEdit(ctx, edits, func(r record) (bool, error) {
-		plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: true})
+		plain, ours, err := b.runBoth(ctx, &r, true)
 		if err != nil || plain.broken {
 			return false, err
 		}
-		ours, err := b.revalidate(ctx)
-		if err != nil {
-			return false, err
-		}
-		r.Plain, r.Ours, r.Ran, r.Failed = plain.cost, ours.cost, ours.ran(b.tests), len(withVerdict(plain.tests, failed))
-		r.Disagree = plain.ok != ours.OK
+		r.Failed, r.Disagree = len(withVerdict(plain.tests, failed)), plain.ok != ours.OK
 		if hasPeer {
-			picked, err := peer.pick(ctx, b.plain, r.Edit, b.timeout)
+			picked, err := peer.runAffected(ctx, b.plain, r.Edit, b.timeout)
 			if err != nil {
 				return false, err
 			}
@@ -87,15 +78,9 @@ func (b *bench) noOp(ctx context.Context) error {
 			return fmt.Errorf("strace did not even see %s start", b.binary)
 		}
 	}
-	plain, err := b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: true})
-	if err != nil {
+	if _, _, err := b.runBoth(ctx, &r, true); err != nil {
 		return err
 	}
-	ours, err := b.revalidate(ctx)
-	if err != nil {
-		return err
-	}
-	r.Plain, r.Ours, r.Ran = plain.cost, ours.cost, ours.ran(b.tests)
 	return b.save(r)
 }
 

@@ -20,11 +20,11 @@ var (
 // slowRuns is how often a case that takes seconds is timed.
 const slowRuns = 3
 
-// warm brings the tools up to date, and runs them once more so that they have nothing left to note.
+// warm brings the tools up to date, and runs them once more so that they have nothing left to save.
 func (t *tree) warm(tools ...tool) {
-	t.settle()
+	t.flush()
 	t.medians(t, 2, func() { time.Sleep(100 * time.Millisecond) }, tools...)
-	t.settle()
+	t.flush()
 }
 
 func (b *bench) small() {
@@ -40,8 +40,8 @@ func (b *bench) large() {
 	t, ours := b.newTree(1000, *peers), b.revalidate()
 	defer t.remove()
 	t.commit()
-	b.compare("100,000 files, first run, traced", t, slowRuns, t.packages, t.forget, ours, ninja)
-	b.compareMemory("100,000 files, first run, memory", t, t.forget, ninja)
+	b.compare("100,000 files, first run, traced", t, slowRuns, t.packages, t.clearStores, ours, ninja)
+	b.compareMemory("100,000 files, first run, memory", t, t.clearStores, ninja)
 	t.warm(ours, ninja)
 	b.compare("100,000 files, no-op", t, *runs, 0, nil, ours, ninja)
 	b.compare("100,000 files, one edit", t, *runs, 1, t.edit, ours, ninja)

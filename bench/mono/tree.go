@@ -76,8 +76,8 @@ func (t *tree) commit() {
 	}
 }
 
-// settle lets the disk catch up, so that writing the tree is not part of any figure.
-func (t *tree) settle() { t.exec(t.root, "sync", "-f", ".") }
+// flush writes the tree to the disk, so that doing so later is not part of any figure.
+func (t *tree) flush() { t.exec(t.root, "sync", "-f", ".") }
 
 // edit gives another file new content each time.
 func (t *tree) edit() {
@@ -93,15 +93,15 @@ func (t *tree) touchAll() {
 			t.check(os.Chtimes(filepath.Join(t.root, source(p, i)), now, now))
 		}
 	}
-	t.settle()
+	t.flush()
 }
 
-// forget removes what revalidate and Ninja have stored.
-func (t *tree) forget() {
+// clearStores removes what revalidate and Ninja have stored.
+func (t *tree) clearStores() {
 	for _, name := range []string{".revalidate", ".ninja", ".ninja_log"} {
 		t.check(os.RemoveAll(filepath.Join(t.root, name)))
 	}
-	t.settle()
+	t.flush()
 }
 
 func (t *tree) remove() { t.check(os.RemoveAll(t.root)) }

@@ -1,4 +1,4 @@
-// Package relay stands between a client and a server on loopback, to add latency or to cut them off.
+// Package relay forwards TCP connections from a loopback port to a server, to add latency or to cut the connection.
 package relay
 
 import (

@@ -47,7 +47,7 @@ func (a *daemonDigests) add(in depgraph.Input, d depgraph.Digest, expected int) 
 	}
 }
 
-// UseDaemon has views ask the daemon in folder, if there is one. Call it before making a view.
+// UseDaemon makes views query the daemon in folder, if there is one. Call it before making a view.
 func (w *Workspace) UseDaemon(folder string) { w.daemon = &daemonClient{folder: folder} }
 
 // HasDaemon reports whether a daemon has answered.

@@ -12,8 +12,8 @@ import (
 	"revalidate/internal/wire"
 )
 
-// Watch has the workspace call watch with each folder before it lists it, and
-// stop asking a daemon. watch reports whether changes to the folder's entries
+// Watch makes the workspace call watch with each folder before it lists it, and
+// stop querying a daemon. watch reports whether changes to the folder's entries
 // will be noticed from then on. Call it before making a view.
 func (w *Workspace) Watch(watch func(dir string) bool) { w.watch, w.daemon = watch, nil }
 
@@ -40,96 +40,96 @@ const maxRecent = 64
 
 // LiveIndex returns the index with which a daemon answers for a workspace that is being watched.
 func (w *Workspace) LiveIndex() *LiveIndex {
-	h := &LiveIndex{view: w.View(), instance: rand.Uint64()}
-	h.clearCache()
-	return h
+	x := &LiveIndex{view: w.View(), instance: rand.Uint64()}
+	x.clearCache()
+	return x
 }
 
-// Rescan has every folder watched and every file stated again when it is next asked about.
-func (h *LiveIndex) Rescan() {
-	h.view = h.view.View()
-	h.clearCache()
+// Rescan makes the next query that needs a folder watch it and stat its files again.
+func (x *LiveIndex) Rescan() {
+	x.view = x.view.View()
+	x.clearCache()
 }
 
-func (h *LiveIndex) clearCache() {
-	h.digestCache, h.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
+func (x *LiveIndex) clearCache() {
+	x.digestCache, x.under = map[depgraph.Input]depgraph.Digest{}, map[string][]depgraph.Input{}
 }
 
 // Changed records that the entry at rel has changed.
-func (h *LiveIndex) Changed(rel string) {
-	h.recent = slices.DeleteFunc(h.recent, func(f recentFile) bool { return f.rel == rel })
-	h.recent = append(h.recent[max(0, len(h.recent)+1-maxRecent):], recentFile{rel: rel})
-	h.invalidate(rel)
+func (x *LiveIndex) Changed(rel string) {
+	x.recent = slices.DeleteFunc(x.recent, func(f recentFile) bool { return f.rel == rel })
+	x.recent = append(x.recent[max(0, len(x.recent)+1-maxRecent):], recentFile{rel: rel})
+	x.invalidate(rel)
 }
 
 // restatRecent finds writes through a memory map, which raise no event. A program that writes
 // this way has nearly always just created the file or set its size, which does raise one.
-func (h *LiveIndex) restatRecent() {
-	files := h.recent[:0]
-	for _, f := range h.recent {
-		st, _ := stamp.Of(h.view.Absolute(f.rel)) // what cannot be stated cannot be mapped
+func (x *LiveIndex) restatRecent() {
+	files := x.recent[:0]
+	for _, f := range x.recent {
+		st, _ := stamp.Of(x.view.Absolute(f.rel)) // what cannot be stated cannot be mapped
 		if st.Kind != stamp.File {
 			continue
 		}
 		if st.Sum != f.sum {
-			h.invalidate(f.rel)
+			x.invalidate(f.rel)
 		}
 		if f.sum = 0; settled(st) {
 			f.sum = st.Sum
 		}
 		files = append(files, f)
 	}
-	h.recent = files
+	x.recent = files
 }
 
-func (h *LiveIndex) invalidate(rel string) {
-	h.view.invalidate(rel)
+func (x *LiveIndex) invalidate(rel string) {
+	x.view.invalidate(rel)
 	if _, name := Split(rel); name == ".gitignore" {
-		h.clearCache()
+		x.clearCache()
 	}
 	for dir := rel; ; dir, _ = Split(dir) {
-		for _, in := range h.under[dir] {
-			delete(h.digestCache, in)
+		for _, in := range x.under[dir] {
+			delete(x.digestCache, in)
 		}
-		if delete(h.under, dir); dir == "" {
+		if delete(x.under, dir); dir == "" {
 			return
 		}
 	}
 }
 
 // Accepts reports whether a request comes from a view of this workspace in a program of the same [Build].
-func (h *LiveIndex) Accepts(request string) bool {
+func (x *LiveIndex) Accepts(request string) bool {
 	r := wire.NewReader(request)
 	_ = r.String()
-	return r.Fixed() == Build() && r.String() == h.view.root
+	return r.Fixed() == Build() && r.String() == x.view.root
 }
 
-// Answer returns the reply to a request that h accepts. The caller has passed on every change made before it arrived.
-func (h *LiveIndex) Answer(request string, notices func() []string) []byte {
-	h.restatRecent()
+// Answer returns the reply to a request that x accepts. The caller has passed on every change made before it arrived.
+func (x *LiveIndex) Answer(request string, notices func() []string) []byte {
+	x.restatRecent()
 	r := wire.NewReader(request)
 	var body, reply wire.Writer
 	switch op, _, _ := r.String(), r.Fixed(), r.String(); op {
 	case opDigests:
-		h.digests(&r, &body)
+		x.digests(&r, &body)
 	case opMatches:
-		h.matches(r.Input(), &body)
+		x.matches(r.Input(), &body)
 	case opListed:
-		body.Bool(slices.ContainsFunc(r.Strings(), h.everListed))
+		body.Bool(slices.ContainsFunc(r.Strings(), x.everListed))
 	default:
 		return RefusalReply()
 	}
 	reply.Bool(true)
-	reply.Fixed(h.instance)
+	reply.Fixed(x.instance)
 	reply.Strings(notices())
 	return append(reply, body...)
 }
 
 // everListed reports whether rel is, or lies in, a folder that was ever listed.
-func (h *LiveIndex) everListed(rel string) bool {
+func (x *LiveIndex) everListed(rel string) bool {
 	dir, _ := Split(rel)
-	_, inListed := h.view.folders.Load(dir)
-	_, listed := h.view.folders.Load(rel)
+	_, inListed := x.view.folders.Load(dir)
+	_, listed := x.view.folders.Load(rel)
 	return inListed || listed
 }
 
@@ -137,11 +137,11 @@ func (h *LiveIndex) everListed(rel string) bool {
 func RefusalReply() []byte { return []byte{0} }
 
 // newQueryView returns a view that shares the index's cache, and records whether it used anything that is not watched.
-func (h *LiveIndex) newQueryView() *View {
-	return &View{Workspace: h.view.Workspace, since: h.view.since, unwatched: new(atomic.Bool)}
+func (x *LiveIndex) newQueryView() *View {
+	return &View{Workspace: x.view.Workspace, since: x.view.since, unwatched: new(atomic.Bool)}
 }
 
-func (h *LiveIndex) digests(r *wire.Reader, reply *wire.Writer) {
+func (x *LiveIndex) digests(r *wire.Reader, reply *wire.Writer) {
 	type question struct {
 		depgraph.Observation
 		known, cacheable bool
@@ -150,18 +150,18 @@ func (h *LiveIndex) digests(r *wire.Reader, reply *wire.Writer) {
 	for r.More() {
 		questions = append(questions, question{Observation: depgraph.Observation{Input: r.Input()}})
 	}
-	shared := h.newQueryView()
+	shared := x.newQueryView()
 	parallel.Each(len(questions), 16, func(i int) {
 		q, v := &questions[i], shared
 		if q.Input.Kind == depgraph.Program && !filepath.IsAbs(q.Input.Name) {
 			return
 		}
 		composite := q.Input.Kind.Composite()
-		if q.Digest, q.known = h.digestCache[q.Input]; q.known {
+		if q.Digest, q.known = x.digestCache[q.Input]; q.known {
 			return
 		}
 		if composite {
-			v = h.newQueryView() // its own, to learn whether this input is watched in full
+			v = x.newQueryView() // a view of its own shows whether all of this input is watched
 		}
 		var err error
 		q.Digest, err = v.Digest(q.Input)
@@ -170,25 +170,25 @@ func (h *LiveIndex) digests(r *wire.Reader, reply *wire.Writer) {
 	for _, q := range questions {
 		reply.Bool(q.known)
 		if reply.Digest(q.Digest); q.cacheable {
-			h.put(q.Observation)
+			x.put(q.Observation)
 		}
 	}
 }
 
-func (h *LiveIndex) put(o depgraph.Observation) {
-	h.digestCache[o.Input] = o.Digest
+func (x *LiveIndex) put(o depgraph.Observation) {
+	x.digestCache[o.Input] = o.Digest
 	if o.Input.Kind == depgraph.Listing {
-		h.under[o.Input.Name] = append(h.under[o.Input.Name], o.Input)
+		x.under[o.Input.Name] = append(x.under[o.Input.Name], o.Input)
 		return
 	}
 	for _, p := range compileAll(o.Input.Name) {
 		base, _ := p.base()
-		h.under[base] = append(h.under[base], o.Input)
+		x.under[base] = append(x.under[base], o.Input)
 	}
 }
 
-func (h *LiveIndex) matches(in depgraph.Input, reply *wire.Writer) {
-	v := h.newQueryView()
+func (x *LiveIndex) matches(in depgraph.Input, reply *wire.Writer) {
+	v := x.newQueryView()
 	matches, err := v.Matches(in)
 	var found wire.Writer
 	for i := 0; err == nil && i < len(matches); i++ {

@@ -22,7 +22,7 @@ type repository struct {
 	common string // the state that all its work trees share
 }
 
-// repository returns that of a relative folder, looking upwards as git does.
+// repository returns the repository of a relative folder, looking upwards as git does.
 func (v *View) repository(rel string) repository {
 	if known, ok := v.git.Load(rel); ok {
 		return known.(repository)

@@ -28,7 +28,7 @@ type parsedFile struct {
 	sources []depgraph.Observation
 	places  []Place
 	byName  map[string]int
-	// pieces indexes places. It and filler are known only if tiled is set.
+	// pieces indexes places. It and filler are known only if hasPieces is set.
 	pieces    []int
 	filler    []depgraph.Span
 	hasPieces bool
