@@ -62,7 +62,7 @@ func (c *Client) upload(ctx context.Context, blobs []blob) error {
 			size += missing[n].digest.GetSizeBytes() + perBlob
 		}
 		if n == 0 {
-			n, err = 1, c.call(ctx, func(ctx context.Context, alive func()) error { return c.stream(ctx, missing[0], alive) })
+			n, err = 1, c.call(ctx, func(ctx context.Context, progress func()) error { return c.stream(ctx, missing[0], progress) })
 		} else {
 			err = c.uploadBatch(ctx, missing[:n])
 		}
@@ -127,7 +127,7 @@ func (c *Client) uploadBatch(ctx context.Context, blobs []blob) error {
 // ErrMoved says that an input changed while it was being sent.
 var ErrMoved = errors.New("an input changed while it was being sent")
 
-func (c *Client) stream(ctx context.Context, b blob, alive func()) error {
+func (c *Client) stream(ctx context.Context, b blob, progress func()) error {
 	r, err := b.open()
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func (c *Client) stream(ctx context.Context, b blob, alive func()) error {
 		if w.Send(&bytestream.WriteRequest{ResourceName: name, WriteOffset: offset, Data: chunk, FinishWrite: last}) != nil {
 			break
 		}
-		alive()
+		progress()
 	}
 	reply, err := w.CloseAndRecv()
 	if err == nil && reply.GetCommittedSize() != size {
@@ -156,10 +156,10 @@ func (c *Client) stream(ctx context.Context, b blob, alive func()) error {
 	return err
 }
 
-// download writes a blob to w, and fails at the end if that was not the blob.
+// download writes a blob to w, and fails at the end if the bytes do not match the digest.
 func (c *Client) download(ctx context.Context, d *re.Digest, w io.Writer) error {
 	h, got := sha256.New(), int64(0)
-	err := c.call(ctx, func(ctx context.Context, alive func()) error {
+	err := c.call(ctx, func(ctx context.Context, progress func()) error {
 		if d.GetSizeBytes() == 0 {
 			return nil
 		}
@@ -172,9 +172,9 @@ func (c *Client) download(ctx context.Context, d *re.Digest, w io.Writer) error 
 			if got += int64(len(part.GetData())); got > d.GetSizeBytes() {
 				return errDamaged
 			}
-			// A server that keeps a stream alive with crumbs gets no more time for that.
+			// Only each 64 KiB counts as progress, so that a server cannot stall by sending a byte at a time.
 			if _, err = io.MultiWriter(w, h).Write(part.GetData()); got>>16 != (got-int64(len(part.GetData())))>>16 {
-				alive()
+				progress()
 			}
 		}
 		if errors.Is(err, io.EOF) {
@@ -182,7 +182,7 @@ func (c *Client) download(ctx context.Context, d *re.Digest, w io.Writer) error 
 		}
 		return err
 	})
-	if err == nil && d.GetHash() != "" && hex.EncodeToString(h.Sum(nil)) != d.GetHash() || err == nil && d.GetHash() == "" && got > 0 {
+	if err == nil && (d.GetHash() != "" || got > 0) && hex.EncodeToString(h.Sum(nil)) != d.GetHash() {
 		return errDamaged
 	}
 	return err

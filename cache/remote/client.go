@@ -1,5 +1,8 @@
 // Package remote is a client of the Remote Execution API, version 2: it keeps
 // blobs under keys in a server's cache, and runs commands on its cluster.
+//
+// It connects to the one server that it is given, reads certificate files and the
+// input files of a job, and uses the clock for timeouts. It writes no file.
 package remote
 
 import (
@@ -30,14 +33,14 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// patience is how long a server may take over a call that moves little data, or between two parts of one that moves much.
-const patience = 4 * time.Second
+// callTimeout is how long a server may take over a call that moves little data, or between two parts of one that moves much.
+const callTimeout = 4 * time.Second
 
 // Server says where a server is and how to speak to it.
 type Server struct {
 	// URL begins with grpc:// or grpcs://.
 	URL, Instance string
-	// Headers has names and values by turns.
+	// Headers has a name, its value, the next name, and so on.
 	Headers []string
 	// CA, Certificate and Key are files in PEM. Without a CA, the system's are trusted.
 	CA, Certificate, Key string
@@ -52,13 +55,13 @@ type Client struct {
 	blobs   re.ContentAddressableStorageClient
 	streams bytestream.ByteStreamClient
 	headers metadata.MD
-	// up ends, with the cause, when the server is given up on.
-	up     context.Context
-	giveUp context.CancelCauseFunc
-	// capabilities is asked once, and only by those who write.
+	// up is cancelled, by fail, once the server is taken to be unusable.
+	up   context.Context
+	fail context.CancelCauseFunc
+	// capabilities asks the server once, and is called only to write or to execute.
 	capabilities func() (*re.ServerCapabilities, error)
-	watching     sync.Once
-	running      atomic.Int64
+	startPinging sync.Once
+	running      atomic.Int64 // how many jobs are being executed
 }
 
 // Dial returns a client. It fails only for a fault in the settings. The caller must Close it.
@@ -84,7 +87,7 @@ func Dial(s Server) (*Client, error) {
 	c := &Client{server: s, conn: conn, cache: re.NewActionCacheClient(conn), blobs: re.NewContentAddressableStorageClient(conn), streams: bytestream.NewByteStreamClient(conn)}
 	about := encode(&re.RequestMetadata{ToolDetails: &re.ToolDetails{ToolName: "revalidate"}, ToolInvocationId: newUUID()})
 	c.headers = metadata.Pairs(append(slices.Clip(s.Headers), "build.bazel.remote.execution.v2.requestmetadata-bin", string(about))...)
-	c.up, c.giveUp = context.WithCancelCause(context.Background())
+	c.up, c.fail = context.WithCancelCause(context.Background())
 	c.capabilities = sync.OnceValues(c.askCapabilities)
 	return c, nil
 }
@@ -109,14 +112,14 @@ func (s Server) tls() (*tls.Config, error) {
 
 // Close ends the connection.
 func (c *Client) Close() {
-	c.giveUp(errors.New("the connection is closed"))
+	c.fail(errors.New("the connection is closed"))
 	_ = c.conn.Close() // there is nothing left to lose
 }
 
-var errSilent = fmt.Errorf("it did not answer within %s", patience)
+var errNoAnswer = fmt.Errorf("it did not answer within %s", callTimeout)
 
-// bound returns a context with the headers that also ends with the server.
-func (c *Client) bound(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+// withHeaders returns a context with the headers that is also cancelled when the server fails.
+func (c *Client) withHeaders(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(metadata.NewOutgoingContext(ctx, c.headers))
 	stop := context.AfterFunc(c.up, func() { cancel(context.Cause(c.up)) })
 	return ctx, func(cause error) {
@@ -125,36 +128,37 @@ func (c *Client) bound(ctx context.Context) (context.Context, context.CancelCaus
 	}
 }
 
-// call makes a call, and again after a passing fault. do calls alive whenever it has made progress.
-func (c *Client) call(ctx context.Context, do func(ctx context.Context, alive func()) error) error {
+// call runs do, and again after a fault that may not last. do calls progress to restart the timeout.
+func (c *Client) call(ctx context.Context, do func(ctx context.Context, progress func()) error) error {
 	for try := 0; ; try++ {
 		if c.up.Err() != nil {
 			return context.Cause(c.up)
 		}
-		callCtx, cancel := c.bound(ctx)
-		timer := time.AfterFunc(patience, func() { cancel(errSilent) })
-		err := do(callCtx, func() { timer.Reset(patience) })
+		callCtx, cancel := c.withHeaders(ctx)
+		timer := time.AfterFunc(callTimeout, func() { cancel(errNoAnswer) })
+		err := do(callCtx, func() { timer.Reset(callTimeout) })
 		if timer.Stop(); err != nil && callCtx.Err() != nil {
 			err = context.Cause(callCtx)
 		}
 		cancel(nil)
-		if passing(err) && try < 2 && c.pause(ctx, try) {
+		if retryable(err) && try < 2 && c.backOff(ctx, try) {
 			continue
 		}
-		if errors.Is(err, errSilent) || status.Code(err) == codes.Unavailable || status.Code(err) == codes.Unauthenticated {
-			c.giveUp(c.describe(err))
+		if errors.Is(err, errNoAnswer) || status.Code(err) == codes.Unavailable || status.Code(err) == codes.Unauthenticated {
+			c.fail(c.describe(err))
 			return context.Cause(c.up)
 		}
 		return err
 	}
 }
 
-func passing(err error) bool {
+func retryable(err error) bool {
 	code := status.Code(err)
 	return code == codes.Unavailable || code == codes.Aborted || code == codes.ResourceExhausted || code == codes.Internal
 }
 
-func (c *Client) pause(ctx context.Context, try int) bool {
+// backOff waits before another try, longer for each. It reports false if ctx ended first.
+func (c *Client) backOff(ctx context.Context, try int) bool {
 	select {
 	case <-time.After(50 * time.Millisecond << (2 * try)):
 		c.conn.ResetConnectBackoff()
@@ -164,7 +168,7 @@ func (c *Client) pause(ctx context.Context, try int) bool {
 	}
 }
 
-// describe words an error for people. A server may repeat a header in its message, so their values are taken out.
+// describe turns a gRPC error into a message for people. A server may repeat a header in its message, so their values are taken out.
 func (c *Client) describe(err error) error {
 	s, ok := status.FromError(err)
 	if err == nil || !ok {

@@ -39,12 +39,12 @@ type Outcome struct {
 	ExitCode int
 	// TimedOut says that the cluster ended it at the job's timeout.
 	TimedOut bool
-	// Log is its output, or the two ends of that.
+	// Log is its output, cut to its beginning and its end if it is long.
 	Log     []byte
 	Outputs []Output
 }
 
-// Output is a file that came back. Its path is the server's word, and may be anything.
+// Output is a file that came back. Its path comes from the server unchecked.
 type Output struct {
 	Path       string
 	Executable bool
@@ -53,8 +53,8 @@ type Output struct {
 	Fetch func(context.Context, io.Writer) error
 }
 
-// queueing is how long a job may wait for a worker.
-const queueing = 15 * time.Minute
+// queueTimeout is how long a job may wait for a worker.
+const queueTimeout = 15 * time.Minute
 
 // Execute runs a job. An error is a fault of the cluster or of sending, and says nothing of the command.
 func (c *Client) Execute(ctx context.Context, j Job) (*Outcome, error) {
@@ -71,8 +71,8 @@ func (c *Client) Execute(ctx context.Context, j Job) (*Outcome, error) {
 	}
 	c.running.Add(1)
 	defer c.running.Add(-1)
-	c.watching.Do(func() { go c.watch() })
-	ctx, cancel := context.WithTimeoutCause(ctx, j.Timeout+queueing, errors.New("no worker took the job in time"))
+	c.startPinging.Do(func() { go c.ping() })
+	ctx, cancel := context.WithTimeoutCause(ctx, j.Timeout+queueTimeout, errors.New("no worker took the job in time"))
 	defer cancel()
 	for try := 0; ; try++ {
 		if err := c.upload(ctx, blobs); err != nil {
@@ -90,19 +90,19 @@ func (c *Client) Execute(ctx context.Context, j Job) (*Outcome, error) {
 			outcome, err = c.outcome(ctx, reply.GetResult(), timedOut)
 		}
 		// The last two mean that the server has lost blobs, or the operation.
-		if code := status.Code(err); try == 2 || !passing(err) && code != codes.FailedPrecondition && code != codes.NotFound || !c.pause(ctx, try) {
+		if code := status.Code(err); try == 2 || !retryable(err) && code != codes.FailedPrecondition && code != codes.NotFound || !c.backOff(ctx, try) {
 			return outcome, c.describe(err)
 		}
 	}
 }
 
-// watch gives up on a server that stops answering while jobs run, since their own streams may rightly be silent for hours.
-func (c *Client) watch() {
+// ping detects a server that stops answering while jobs run, since their own streams may rightly be silent for hours.
+func (c *Client) ping() {
 	for {
 		select {
 		case <-c.up.Done():
 			return
-		case <-time.After(patience):
+		case <-time.After(callTimeout):
 			if c.running.Load() > 0 {
 				_, _ = c.askCapabilities() // call acts on a fault
 			}
@@ -112,20 +112,20 @@ func (c *Client) watch() {
 
 // await starts an action and follows it to its end, picking the stream up again if it breaks.
 func (c *Client) await(ctx context.Context, action *re.Digest) (*re.ExecuteResponse, error) {
-	bound, cancel := c.bound(ctx)
+	streamCtx, cancel := c.withHeaders(ctx)
 	defer cancel(nil)
 	executor, name := re.NewExecutionClient(c.conn), ""
 	for breaks := 0; ; breaks++ {
 		var stream grpc.ServerStreamingClient[longrunningpb.Operation]
 		var err error
 		if name == "" {
-			stream, err = executor.Execute(bound, &re.ExecuteRequest{InstanceName: c.server.Instance, ActionDigest: action, SkipCacheLookup: true})
+			stream, err = executor.Execute(streamCtx, &re.ExecuteRequest{InstanceName: c.server.Instance, ActionDigest: action, SkipCacheLookup: true})
 		} else {
-			stream, err = executor.WaitExecution(bound, &re.WaitExecutionRequest{Name: name})
+			stream, err = executor.WaitExecution(streamCtx, &re.WaitExecutionRequest{Name: name})
 		}
 		for began := time.Now(); err == nil; {
 			var op *longrunningpb.Operation
-			if op, err = stream.Recv(); time.Since(began) > patience {
+			if op, err = stream.Recv(); time.Since(began) > callTimeout {
 				breaks = 0 // proxies end long streams
 			}
 			if name = cmp.Or(op.GetName(), name); op.GetDone() && op.GetError() != nil {
@@ -138,21 +138,21 @@ func (c *Client) await(ctx context.Context, action *re.Digest) (*re.ExecuteRespo
 		if errors.Is(err, io.EOF) {
 			err = status.Error(codes.Unavailable, "the stream ended before the job")
 		}
-		if bound.Err() != nil {
-			c.abandon(name)
-			return nil, context.Cause(bound)
+		if streamCtx.Err() != nil {
+			c.cancelOperation(name)
+			return nil, context.Cause(streamCtx)
 		}
-		if name == "" || !passing(err) || breaks == 2 || !c.pause(ctx, breaks) {
+		if name == "" || !retryable(err) || breaks == 2 || !c.backOff(ctx, breaks) {
 			return nil, err
 		}
 	}
 }
 
-// abandon asks for an operation to be ended. Some servers do that anyway when its stream ends, and some never.
-func (c *Client) abandon(name string) {
-	ctx, cancel := c.bound(context.Background())
+// cancelOperation asks for an operation to be ended. Some servers do that anyway when its stream ends, and some never.
+func (c *Client) cancelOperation(name string) {
+	ctx, cancel := c.withHeaders(context.Background())
 	defer cancel(nil)
-	defer time.AfterFunc(time.Second/2, func() { cancel(errSilent) }).Stop()
+	defer time.AfterFunc(time.Second/2, func() { cancel(errNoAnswer) }).Stop()
 	if name != "" {
 		_, _ = longrunningpb.NewOperationsClient(c.conn).CancelOperation(ctx, &longrunningpb.CancelOperationRequest{Name: name})
 	}

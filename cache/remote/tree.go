@@ -21,7 +21,7 @@ import (
 
 var errNotUTF8 = errors.New("the protocol cannot carry a name that is not UTF-8")
 
-// folder is a node of an input tree in the making.
+// folder is a node of an input tree that is being built.
 type folder struct {
 	files   []*re.FileNode
 	folders map[string]*folder

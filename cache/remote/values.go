@@ -31,7 +31,7 @@ func (c *Client) action(key string, number int) []blob {
 	return []blob{blobOf(encode(&re.Action{CommandDigest: command.digest, InputRootDigest: root.digest})), command, root}
 }
 
-func (c *Client) look(ctx context.Context, key string, number int) (slot, error) {
+func (c *Client) readSlot(ctx context.Context, key string, number int) (slot, error) {
 	s := slot{number: number}
 	err := c.call(ctx, func(ctx context.Context, _ func()) error {
 		result, err := c.cache.GetActionResult(ctx, &re.GetActionResultRequest{InstanceName: c.server.Instance, ActionDigest: c.action(key, number)[0].digest})
@@ -47,15 +47,15 @@ func (c *Client) look(ctx context.Context, key string, number int) (slot, error)
 	return s, err
 }
 
-// last finds the last slot that is filled, looking at several in each round trip.
-func (c *Client) last(ctx context.Context, key string) (slot, error) {
+// lastSlot finds the last slot that is filled, looking at several in each round trip.
+func (c *Client) lastSlot(ctx context.Context, key string) (slot, error) {
 	const width, mostSlots = 8, 1 << 24
 	filled, empty := slot{number: -1}, mostSlots
 	for numbers := []int{0, 1}; len(numbers) > 0; {
 		slots, errs := make([]slot, len(numbers)), make([]error, len(numbers))
 		var wg sync.WaitGroup
 		for i, n := range numbers {
-			wg.Go(func() { slots[i], errs[i] = c.look(ctx, key, n) })
+			wg.Go(func() { slots[i], errs[i] = c.readSlot(ctx, key, n) })
 		}
 		if wg.Wait(); cmp.Or(errs...) != nil {
 			return filled, cmp.Or(errs...)
@@ -84,7 +84,7 @@ func (c *Client) last(ctx context.Context, key string) (slot, error) {
 
 // Get returns the value under a key, or nil if there is none or it is damaged. If it is the same as known, it is not fetched.
 func (c *Client) Get(ctx context.Context, key string, known []byte) ([]byte, error) {
-	s, err := c.last(ctx, key)
+	s, err := c.lastSlot(ctx, key)
 	if err != nil {
 		return nil, c.describe(err)
 	}
@@ -106,7 +106,7 @@ func (c *Client) value(ctx context.Context, s slot, known []byte) ([]byte, error
 // Update replaces the value under a key by what change makes of it, unless that is nil.
 // If another writer comes between, change is called again with that one's value.
 func (c *Client) Update(ctx context.Context, key string, known []byte, change func(old []byte) []byte) error {
-	before, err := c.last(ctx, key)
+	before, err := c.lastSlot(ctx, key)
 	number := max(0, before.number)
 	if number > 0 { // so this server keeps the first result
 		number++
@@ -123,7 +123,7 @@ func (c *Client) Update(ctx context.Context, key string, known []byte, change fu
 			return nil
 		}
 		var after slot
-		if after, err = c.put(ctx, key, number, blobOf(value)); after.digest.GetHash() == blobOf(value).digest.GetHash() {
+		if after, err = c.writeSlot(ctx, key, number, blobOf(value)); after.digest.GetHash() == blobOf(value).digest.GetHash() {
 			return nil
 		}
 		if number > 0 || after.digest != nil && after.digest.GetHash() == before.digest.GetHash() {
@@ -136,8 +136,8 @@ func (c *Client) Update(ctx context.Context, key string, known []byte, change fu
 	return c.describe(err)
 }
 
-// put writes a slot, and returns what is in it afterwards.
-func (c *Client) put(ctx context.Context, key string, number int, value blob) (slot, error) {
+// writeSlot writes a slot, and returns what is in it afterwards.
+func (c *Client) writeSlot(ctx context.Context, key string, number int, value blob) (slot, error) {
 	action := c.action(key, number)
 	if err := c.upload(ctx, append(action, value)); err != nil {
 		return slot{}, err
@@ -152,5 +152,5 @@ func (c *Client) put(ctx context.Context, key string, number int, value blob) (s
 	if err != nil && status.Code(err) != codes.AlreadyExists {
 		return slot{}, err
 	}
-	return c.look(ctx, key, number)
+	return c.readSlot(ctx, key, number)
 }
