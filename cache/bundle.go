@@ -35,7 +35,7 @@ func Pack(entries []Sealed) []byte {
 		for _, m := range e.Receipt.Shared {
 			if !packed[m.Digest] {
 				packed[m.Digest] = true
-				encodeObservations(&manifests, m.Observations)
+				manifests = appendObservations(manifests, m.Observations)
 			}
 		}
 		receipts.Strings([]string{e.Receipt.Check, e.Receipt.Unit, encodeReceipt(e.Receipt), string(e.Seal[:]), string(e.Log)})

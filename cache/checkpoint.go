@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"io"
 	"os"
 
 	"github.com/zeebo/xxh3"
@@ -9,77 +10,72 @@ import (
 	"revalidate/internal/wire"
 )
 
-// head is what the last writer left in the lock file.
-type head struct {
-	// transaction is the number of the last one. When its newest root page is damaged, the
-	// library falls back to the one before without a word, and only this shows the loss.
+// checkpoint describes the database as it was when last known to be intact. The lock file holds it.
+type checkpoint struct {
+	// transaction is the number of the last one. If the record of that transaction is
+	// damaged, bbolt silently falls back to the one before, and only this shows the loss.
 	transaction uint64
-	// mark is that of the database when it was last known to be sound.
-	mark uint64
+	fingerprint uint64
 }
 
-// readHead returns the zero head if there is no intact one. A loss then merely goes unannounced.
-func (s *Store) readHead() head {
-	data, _ := readRegular(s.path(headFile))
-	payload, _ := unseal(nil, data)
-	in := wire.NewReader(string(payload))
-	return head{in.Fixed(), in.Fixed()}
+// readCheckpoint returns the zero checkpoint if there is no intact one.
+func (s *Store) readCheckpoint() checkpoint {
+	payload, _ := readFile(s.path(lockFile), nil)
+	in := wire.NewReader(payload)
+	return checkpoint{in.Fixed(), in.Fixed()}
 }
 
-func (s *Store) writeHead(h head) {
-	f, err := os.OpenFile(s.path(headFile), os.O_WRONLY, 0)
-	if err != nil {
-		return
-	}
-	defer func() { _ = f.Close() }()
+// writeCheckpoint writes in place, since others hold or await a lock on the file. A failure only costs a scan.
+func (s *Store) writeCheckpoint(c checkpoint) {
 	var w wire.Writer
-	w.Fixed(h.transaction)
-	w.Fixed(h.mark)
-	if n, err := f.Write(seal(nil, w)); err == nil {
-		if info, err := f.Stat(); err == nil && info.Size() > int64(n) {
-			_ = f.Truncate(int64(n))
-		}
+	w.Fixed(c.transaction)
+	w.Fixed(c.fingerprint)
+	if f, err := os.OpenFile(s.path(lockFile), os.O_WRONLY, 0); err == nil {
+		n, _ := f.Write(withChecksum(nil, w))
+		_ = f.Truncate(int64(n))
+		_ = f.Close()
 	}
 }
 
-// vouch notes that the database, as it now is, is sound and ends with this transaction.
-func (s *Store) vouch(transaction uint64) {
-	s.sound, _ = s.mark()
-	s.writeHead(head{transaction, s.sound})
+// markIntact notes that the database, as it is, has no damage and ends with this transaction.
+func (s *Store) markIntact(transaction uint64) {
+	s.intact, _ = stamp.Of(s.path(databaseFile))
+	if !s.isFallback {
+		s.writeCheckpoint(checkpoint{transaction, s.fingerprint(s.intact)})
+	}
 }
 
-// largeDatabase is the size above which reading all of the database would slow every command.
-const largeDatabase = 4 << 20
+// largeDatabase is the size above which hashing the database would slow every command.
+const largeDatabase = 1 << 20
 
-// mark returns a number that changes when the database is written to. For a large
-// one it also changes when the machine restarts, which may have torn its last writes.
-func (s *Store) mark() (mark uint64, large bool) {
-	st, _ := stamp.Of(s.path(databaseFile))
-	mark, large = st.Sum^uint64(st.Changed)^uint64(st.Size), st.Size > largeDatabase
-	if large {
+// fingerprint hashes a small database. For a large one it takes the file's stamp and
+// the machine's boot id, since a restart may have lost some of the last writes.
+func (s *Store) fingerprint(st stamp.Stamp) uint64 {
+	if st.Size > largeDatabase {
 		boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // only Linux has one
-		mark ^= xxh3.Hash(boot)
+		return st.Sum ^ uint64(st.Changed) ^ uint64(st.Size) ^ xxh3.Hash(boot)
 	}
-	return mark, large
+	h := xxh3.New()
+	if f, err := os.Open(s.path(databaseFile)); err == nil {
+		_, _ = io.CopyN(h, f, st.Size) // a failure gives another hash, which costs a scan
+		_ = f.Close()
+	}
+	return h.Sum64()
 }
 
-// examine returns errDamaged unless the database is sound, or was never made. It
-// reads all of it if something other than a finished transaction has changed
-// it, and a small one also on first use. The caller holds the lock.
-func (s *Store) examine() error {
-	mark, large := s.mark()
-	if mark != 0 && (mark == s.sound || (large || s.sound != 0) && mark == s.readHead().mark) {
-		s.sound = mark
+// verify returns errDamaged unless the database is intact, or was never made. It scans
+// one that anything but a finished transaction has changed. The caller holds the lock.
+func (s *Store) verify() error {
+	st, _ := stamp.Of(s.path(databaseFile))
+	if st.Kind == stamp.File && (st == s.intact || s.fingerprint(st) == s.readCheckpoint().fingerprint) {
+		s.intact = st
 		return nil
 	}
-	return s.scan(func(string, []byte, []byte) {}, func(found Summary, transaction uint64) error {
-		if !found.Intact() {
+	return s.scan(func(v *inventory) error {
+		if !v.Intact() {
 			return errDamaged
 		}
-		// Readers may do this side by side, since they all write the same.
-		if s.sound = mark; large && !s.lent {
-			s.vouch(transaction)
-		}
+		s.markIntact(v.transaction) // readers may do this side by side, since they all write the same
 		return nil
 	})
 }

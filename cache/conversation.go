@@ -3,10 +3,8 @@ package cache
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +30,7 @@ func (s *Store) Conversation(name string) Conversation {
 }
 
 // LockName returns the name under which [Store.Lock] orders the hooks of the conversation.
-// There are only so many, since a lock's file can never be removed safely.
+// Conversations share a bounded set of names, since a lock's file can never be removed safely.
 func (c Conversation) LockName() string { return "conversation\x00" + c.key[:3] }
 
 func (c Conversation) path(record string) string {
@@ -41,11 +39,11 @@ func (c Conversation) path(record string) string {
 
 // Load returns a record, or nil if it is missing or damaged.
 func (c Conversation) Load(record string) []byte {
-	data, _ := readRegular(c.path(record))
-	if payload, ok := unseal([]byte(record), data); ok {
-		return payload
+	payload, err := readFile(c.path(record), []byte(record))
+	if err != nil {
+		return nil
 	}
-	return nil
+	return []byte(payload)
 }
 
 // Save replaces a record. The caller holds the conversation's lock.
@@ -55,31 +53,16 @@ func (c Conversation) Save(record string, payload []byte) error {
 		if err := errors.Join(c.store.prepare(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 			return err
 		}
-		defer c.forgetOthers()
+		defer c.removeOld()
 	}
-	_ = os.RemoveAll(path + newSuffix)
-	if err := os.WriteFile(path+newSuffix, seal([]byte(record), payload), 0o600); err != nil {
-		_ = os.Remove(path + newSuffix)
-		return err
-	}
-	// Renaming over a file makes ext4 flush the new one to disk first.
-	_ = os.RemoveAll(path)
-	return os.Rename(path+newSuffix, path)
+	return replaceFile(path, []byte(record), payload)
 }
 
-// forgetOthers removes the conversations that are too old, or too many.
-func (c Conversation) forgetOthers() {
+// removeOld removes the other conversations that are too old, or too many. What cannot be removed is tried again next time.
+func (c Conversation) removeOld() {
 	folder := c.store.path(conversationsFolder)
-	entries, _ := os.ReadDir(folder) // what cannot be removed now is tried again
-	var files []fs.FileInfo
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	kept := map[string]bool{c.key: true}
-	for _, info := range files {
+	for _, info := range filesNewestFirst(folder) {
 		key, _, _ := strings.Cut(info.Name(), ".")
 		if kept[key] || len(kept) < keptConversations && time.Since(info.ModTime()) < conversationLife {
 			kept[key] = true

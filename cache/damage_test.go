@@ -2,6 +2,8 @@ package cache
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -20,17 +22,27 @@ var (
 	corruptionSeed = flag.Uint64("corruptions.seed", 1, "seed of the first corruption")
 )
 
-// specimen is a store with several levels of pages, free pages and long records.
-type specimen struct {
-	dir            string
-	database, head []byte
+// The layout of bbolt's pages, as far as these tests damage it.
+const (
+	pageHeaderSize = 16 // id (8 bytes), type (2), count of elements (2), count of further pages (4)
+	branchPage     = 0x01
+	leafPage       = 0x02
+	freelistPage   = 0x10
+)
+
+var native = binary.NativeEndian
+
+// sampleStore is a store with several levels of pages, free pages and long records.
+type sampleStore struct {
+	dir                  string
+	database, checkpoint []byte
 	// histories are by unit, newest first.
 	histories map[string][]*depgraph.Receipt
 }
 
-func newSpecimen(t *testing.T) *specimen {
+func newSampleStore(t *testing.T) *sampleStore {
 	s := newStore(t)
-	sp := &specimen{dir: s.Dir(), histories: map[string][]*depgraph.Receipt{}}
+	sample := &sampleStore{dir: s.Dir(), histories: map[string][]*depgraph.Receipt{}}
 	for version := range 4 {
 		var b Batch
 		for i := version; i < 40; i += 1 + version {
@@ -39,31 +51,31 @@ func newSpecimen(t *testing.T) *specimen {
 		b.Attempts = []Attempt{{Check: "d", Unit: fmt.Sprint(version), Message: "timed out"}}
 		s.Save(b)
 		for _, r := range b.Receipts {
-			sp.histories[r.Unit] = slices.Insert(sp.histories[r.Unit], 0, r)
+			sample.histories[r.Unit] = slices.Insert(sample.histories[r.Unit], 0, r)
 		}
 	}
 	s.Close()
 	var err error
-	sp.database, err = os.ReadFile(s.path(databaseFile))
+	sample.database, err = os.ReadFile(s.path(databaseFile))
 	ok(t, err)
-	sp.head, err = os.ReadFile(s.path(headFile))
+	sample.checkpoint, err = os.ReadFile(s.path(lockFile))
 	ok(t, err)
-	return sp
+	return sample
 }
 
 // survives puts a damaged database in the store. It must then yield only receipts that
 // were saved, announce any loss once, and work again. It returns how many were lost.
-func (sp *specimen) survives(t *testing.T, what string, damaged []byte, writeFirst bool) (lost int) {
+func (sample *sampleStore) survives(t *testing.T, what string, damaged []byte, writeFirst bool) (lost int) {
 	t.Helper()
-	s := Open(sp.dir)
+	s := Open(sample.dir)
 	ok(t, os.WriteFile(s.path(databaseFile), damaged, 0o600))
-	ok(t, os.WriteFile(s.path(headFile), sp.head, 0o600))
+	ok(t, os.WriteFile(s.path(lockFile), sample.checkpoint, 0o600))
 	if writeFirst {
 		save(s, "new", "", 1, 0)
 	}
 	shelf, left := s.Load("c"), map[string][]*depgraph.Receipt{}
 	for _, unit := range shelf.Units() {
-		got, all := slices.Collect(shelf.History(unit)), sp.histories[unit]
+		got, all := slices.Collect(shelf.History(unit)), sample.histories[unit]
 		// The newest may be gone only with the whole of the last transaction, as if it had been killed.
 		if len(all) > 0 && all[0].Time.Unix() == 1003 && len(got) > 0 && got[0].ID != all[0].ID {
 			all = all[1:]
@@ -78,7 +90,7 @@ func (sp *specimen) survives(t *testing.T, what string, damaged []byte, writeFir
 		}
 		left[unit] = got
 	}
-	for unit, all := range sp.histories {
+	for unit, all := range sample.histories {
 		lost += len(all) - len(left[unit])
 	}
 	fresh := result("new", "", 2, 0)
@@ -88,7 +100,7 @@ func (sp *specimen) survives(t *testing.T, what string, damaged []byte, writeFir
 		t.Fatalf("%s: lost %d receipts, with notices %q", what, lost, notices)
 	}
 
-	s = Open(sp.dir)
+	s = Open(sample.dir)
 	defer s.Close()
 	summary, err := s.Inspect()
 	if got := history(s, "new", ""); err != nil || !summary.Intact() || len(got) == 0 || got[0].ID != fresh.Receipts[0].ID ||
@@ -99,10 +111,10 @@ func (sp *specimen) survives(t *testing.T, what string, damaged []byte, writeFir
 }
 
 func TestRandomCorruption(t *testing.T) {
-	sp, size := newSpecimen(t), os.Getpagesize()
+	sample, size := newSampleStore(t), os.Getpagesize()
 	losses := 0
 	for seed := *corruptionSeed; seed < *corruptionSeed+uint64(*corruptions); seed++ {
-		random, data := rand.New(rand.NewPCG(seed, 0)), slices.Clone(sp.database)
+		random, data := rand.New(rand.NewPCG(seed, 0)), slices.Clone(sample.database)
 		page := func() []byte { return data[random.IntN(len(data)/size)*size:][:size] }
 		switch random.IntN(8) {
 		case 0:
@@ -125,7 +137,7 @@ func TestRandomCorruption(t *testing.T) {
 		default: // headers and the first elements, where one bit does most harm
 			page()[random.IntN(64)] ^= 1 << random.IntN(8)
 		}
-		if sp.survives(t, fmt.Sprint("-corruptions.seed=", seed), data, random.IntN(2) == 0) > 0 {
+		if sample.survives(t, fmt.Sprint("-corruptions.seed=", seed), data, random.IntN(2) == 0) > 0 {
 			losses++
 		}
 	}
@@ -134,7 +146,7 @@ func TestRandomCorruption(t *testing.T) {
 
 // TestDamagedPageStructure has the damage that would crash the library, exhaust memory or go unseen.
 func TestDamagedPageStructure(t *testing.T) {
-	sp, size := newSpecimen(t), os.Getpagesize()
+	sample, size := newSampleStore(t), os.Getpagesize()
 	for what, c := range map[string]struct {
 		kind   uint16
 		damage func(page []byte)
@@ -148,17 +160,17 @@ func TestDamagedPageStructure(t *testing.T) {
 		"the free pages never end":  {freelistPage, func(page []byte) { copy(page[10:], "\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x10") }},
 		"the free pages are a leaf": {freelistPage, func(page []byte) { native.PutUint16(page[8:], leafPage) }},
 	} {
-		data := slices.Clone(sp.database)
+		data := slices.Clone(sample.database)
 		for page := range slices.Chunk(data[2*size:], size) {
 			if native.Uint16(page[8:]) == c.kind {
 				c.damage(page)
 			}
 		}
-		if bytes.Equal(data, sp.database) {
-			t.Fatalf("%s: the specimen has no such page", what)
+		if bytes.Equal(data, sample.database) {
+			t.Fatalf("%s: the sample has no such page", what)
 		}
-		sp.survives(t, what, data, false)
-		sp.survives(t, what, data, true)
+		sample.survives(t, what, data, false)
+		sample.survives(t, what, data, true)
 	}
 }
 
@@ -201,7 +213,7 @@ func TestDamageBehindAnUnchangedStamp(t *testing.T) {
 			s := newStore(t)
 			r := save(s, "c", "", 1, largeDatabase)
 			rewrite(t, s.path(databaseFile), damage)
-			s.vouch(s.readHead().transaction)
+			s.markIntact(s.readCheckpoint().transaction)
 			s = reopen(t, s)
 			if got := history(s, "c", ""); len(got) > 0 && !reflect.DeepEqual(got[0], r) {
 				t.Fatalf("got %+v", got[0])
@@ -216,7 +228,7 @@ func TestMissingRecordIsAMissAndANotice(t *testing.T) {
 	s := newStore(t)
 	r := save(s, "c", "", 1, 0)
 	ok(t, s.update(func(tx *bolt.Tx) error {
-		return remove(tx.Bucket(blobsBucket), blobKey(manifestBlob, r.Shared[0].Digest))
+		return remove(tx.Bucket([]byte(blobsBucket)), blobKey(manifestBlob, r.Shared[0].Digest))
 	}))
 	s = reopen(t, s)
 	wantHistory(t, s, "c", "")
@@ -224,11 +236,11 @@ func TestMissingRecordIsAMissAndANotice(t *testing.T) {
 	wantNotices(t, s, "discarded 1 record")
 }
 
-func TestLossIsNoticedAfterARebuildOrADamagedHead(t *testing.T) {
+func TestLossIsNoticedAfterARebuildOrADamagedCheckpoint(t *testing.T) {
 	for name, before := range map[string]func(*Store){
 		"rebuild": func(s *Store) { ok(t, s.Shrink(1<<30, nil)) },
-		"head": func(s *Store) {
-			ok(t, os.WriteFile(s.path(headFile), bytes.Repeat([]byte("garbage"), 100), 0o600))
+		"checkpoint": func(s *Store) {
+			ok(t, os.WriteFile(s.path(lockFile), bytes.Repeat([]byte("garbage"), 100), 0o600))
 			save(s, "c", "", 2, 0)
 		},
 	} {
@@ -244,8 +256,8 @@ func TestLossIsNoticedAfterARebuildOrADamagedHead(t *testing.T) {
 	}
 }
 
-// TestSoundDatabaseIsNeverTakenForDamaged holds the walk to all that the library does with pages.
-func TestSoundDatabaseIsNeverTakenForDamaged(t *testing.T) {
+// TestIntactDatabaseIsNeverTakenForDamaged has bbolt split, merge, free and reuse pages.
+func TestIntactDatabaseIsNeverTakenForDamaged(t *testing.T) {
 	s, random := newStore(t), rand.New(rand.NewPCG(1, 0))
 	for step := range 60 {
 		var b Batch
@@ -261,5 +273,66 @@ func TestSoundDatabaseIsNeverTakenForDamaged(t *testing.T) {
 		if summary, err := s.Inspect(); err != nil || !summary.Intact() {
 			t.Fatalf("step %d: %+v, %v", step, summary, err)
 		}
+	}
+}
+
+func TestIntactDatabaseOpensWholeAfterACopy(t *testing.T) {
+	for name, ballast := range map[string]int{"small": 0, "large": largeDatabase} {
+		for _, withCheckpoint := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, withCheckpoint), func(t *testing.T) {
+				s, copied := newStore(t), newStore(t)
+				r := save(s, "c", "", 1, ballast)
+				ok(t, os.CopyFS(copied.Dir(), os.DirFS(s.Dir())))
+				if !withCheckpoint {
+					ok(t, os.Remove(copied.path(lockFile)))
+				}
+				wantHistory(t, copied, "c", "", r)
+				wantHistory(t, copied, "c", "", save(copied, "c", "", 2, 0), r)
+				copied.Close()
+				wantNotices(t, copied)
+			})
+		}
+	}
+}
+
+// TestDamageByAnOldPage puts back one page at a time as it was several transactions ago, which a power cut can do.
+func TestDamageByAnOldPage(t *testing.T) {
+	s, size := newStore(t), os.Getpagesize()
+	var old, current []byte
+	for version := range 5 {
+		s.Save(joined(result("c", "a", version, 0), result("c", "b", version, 0), result("c", "c", version, 0)))
+		data, err := os.ReadFile(s.path(databaseFile))
+		ok(t, err)
+		if current = data; version == 2 {
+			old = data
+		}
+	}
+	checkpoint, err := os.ReadFile(s.path(lockFile))
+	ok(t, err)
+	newest, losses := result("c", "a", 4, 0).Receipts[0], 0
+	for at := 2 * size; at < len(current); at += size {
+		for page := range slices.Chunk(old[2*size:], size) {
+			if !bytes.Contains(page, unitKey("c", "a")) || !bytes.Contains(current[at:at+size], unitKey("c", "a")) {
+				continue
+			}
+			s = reopen(t, s)
+			ok(t, os.WriteFile(s.path(databaseFile), slices.Concat(current[:at+8], page[8:], current[at+size:]), 0o600))
+			ok(t, os.WriteFile(s.path(lockFile), checkpoint, 0o600))
+			if got := history(s, "c", "a"); len(got) == 0 {
+				losses++
+				wantNotices(t, s, "discarded")
+			} else if got[0].ID != newest.ID {
+				t.Fatalf("the receipt of %v took the place of the newest", got[0].Time)
+			}
+		}
+	}
+	if losses == 0 {
+		t.Error("no page that is in use was replaced")
+	}
+}
+
+func TestProbeThatCannotOpenTheFileGivesNoVerdict(t *testing.T) {
+	if stage, err := probe(t.TempDir()); err == nil || errors.Is(err, errDamaged) {
+		t.Errorf("probe = %d, %v", stage, err)
 	}
 }

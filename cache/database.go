@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"runtime/debug"
 	"syscall"
@@ -13,56 +14,35 @@ import (
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-
-	"revalidate/depgraph"
-)
-
-// Format is the version of the stored records, with the hash behind their digests.
-const Format = "1 " + depgraph.Algorithm
-
-// The buckets of the database.
-var (
-	metaBucket     = []byte("meta")     // "format" to Format
-	receiptsBucket = []byte("receipts") // check, NUL, unit to its receipts, newest first
-	blobsBucket    = []byte("blobs")    // a kind and a digest to a manifest or a log
-	attemptsBucket = []byte("attempts") // check, NUL, unit to its last run that gave no verdict
-	formatKey      = []byte("format")
-	allBuckets     = [][]byte{attemptsBucket, blobsBucket, metaBucket, receiptsBucket} // sorted
 )
 
 var (
 	errDamaged = errors.New("the store is damaged")
-	errFormat  = errors.New("use the revalidate that wrote it, or run `revalidate cache clear`")
+	errPanic   = fmt.Errorf("%w", errDamaged) // damage that made bbolt panic
 	errBusy    = errors.New("another revalidate has held it for too long; is one stopped?")
 )
 
 const (
-	// patience bounds the wait for the database, which others hold for milliseconds unless they are stopped.
-	patience = 20 * time.Second
-	// linger keeps the database open for the reads that follow one, without holding up writers.
-	linger = 5 * time.Millisecond
+	// lockTimeout bounds the wait for the database, which others hold for milliseconds unless they are stopped.
+	lockTimeout = 20 * time.Second
+	// keepOpen is how long the database stays open for the reads that follow one. Writers wait meanwhile.
+	keepOpen = 5 * time.Millisecond
 )
 
-// guard turns what the database library does on meeting damage, a panic or a memory fault, into an error.
-func guard(fn func() error) (err error) {
+// catchPanic turns what bbolt does on meeting damage, a panic or a memory fault, into errPanic.
+func catchPanic(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("%w: %v", errDamaged, r)
+			err = fmt.Errorf("%w: %v", errPanic, r)
 		}
 	}()
 	return fn()
 }
 
-// database is an open database with its file.
-type database struct {
-	*bolt.DB
-	file *os.File
-}
-
 // openDatabase opens the file at path. Writes are not synced: they survive a
-// killed process, and what a power cut tears fails its checksum.
-func openDatabase(path string, readOnly bool) (*database, error) {
+// killed process, and what a power cut leaves half written fails its checksum.
+func openDatabase(path string, readOnly bool) (db *bolt.DB, err error) {
 	info, err := os.Lstat(path)
 	switch {
 	case err == nil && (!info.Mode().IsRegular() || info.Size() == 0):
@@ -70,58 +50,33 @@ func openDatabase(path string, readOnly bool) (*database, error) {
 	case err != nil && readOnly:
 		return nil, err
 	}
-	db := &database{}
-	err = guard(func() (err error) {
-		db.DB, err = bolt.Open(path, 0o600, &bolt.Options{
-			ReadOnly: readOnly, NoSync: true, NoGrowSync: true, NoStatistics: true, Timeout: patience,
-			OpenFile: func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
-				db.file, err = os.OpenFile(name, flag, mode)
-				return db.file, err
-			},
-		})
+	err = catchPanic(func() (err error) {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{ReadOnly: readOnly, NoSync: true, NoGrowSync: true, NoStatistics: true, Timeout: lockTimeout})
 		return err
 	})
-	switch _, system := errors.AsType[syscall.Errno](err); {
-	case err == nil:
-		return db, nil
-	case errors.Is(err, errDamaged):
-		abandon(db.file)
-	case errors.Is(err, bolterrors.ErrTimeout):
-		err = errBusy
-	case !system:
-		err = fmt.Errorf("%w: %w", errDamaged, err)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, errBusy
+	} else if _, system := errors.AsType[syscall.Errno](err); err != nil && !system {
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
 	}
-	return nil, err
+	return db, err
 }
 
-// close gives up if a panic inside a transaction has left db locked, as Close would then hang.
-func (db *database) close() {
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		_ = guard(db.Close)
-	}()
-	select {
-	case <-closed:
-	case <-time.After(time.Second):
-		abandon(db.file)
-	}
-}
-
-// acquire takes the lock that guards the database. The library has its own,
+// lockDatabase takes the lock that guards the database. bbolt has its own,
 // but polls it slowly, and it does not survive replacing the file.
-func (s *Store) acquire(shared bool) (release func(), err error) {
-	flags := os.O_CREATE | os.O_RDONLY
-	if info, err := os.Lstat(s.path(headFile)); s.lent && (err != nil || !info.Mode().IsRegular()) {
-		return nil, fs.ErrNotExist
-	} else if s.lent {
+func (s *Store) lockDatabase(shared bool) (unlock func(), err error) {
+	path, flags := s.path(lockFile), os.O_CREATE|os.O_RDONLY
+	if s.isFallback {
+		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+			return nil, fs.ErrNotExist
+		}
 		flags = os.O_RDONLY
-	} else if err := clearWay(s.path(headFile)); err != nil {
+	} else if err := removeIrregular(path); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	lock := flock.New(s.path(headFile), flock.SetFlag(flags))
+	lock := flock.New(path, flock.SetFlag(flags))
 	try := lock.TryLockContext
 	if shared {
 		try = lock.TryRLockContext
@@ -134,86 +89,72 @@ func (s *Store) acquire(shared bool) (release func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// view runs fn in a read transaction. It does nothing if nothing was ever saved.
-// After meeting damage it repairs the database, and runs fn again on what is left.
+// withRepair runs try. If that meets damage, it repairs the database and runs try again. The caller holds s.mu.
+func (s *Store) withRepair(try func() error) error {
+	err := try()
+	if errors.Is(err, errDamaged) && !s.isFallback {
+		s.damaged.Store(true)
+		if s.repair(); !s.unusable {
+			return try()
+		}
+	}
+	return err
+}
+
+// view runs fn in a read transaction, perhaps twice. It does nothing if nothing was ever saved.
 func (s *Store) view(fn func(*bolt.Tx) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.beyondRepair {
+	if s.unusable {
 		return
 	}
-	err := s.read(fn)
-	if s.lent {
-		s.beyondRepair = err != nil
-		return
-	}
-	if errors.Is(err, errDamaged) {
-		s.damaged.Store(true)
-		if s.repair(); !s.beyondRepair {
-			err = s.read(fn)
-		}
-	}
-	if err != nil && !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	if err := s.withRepair(func() error { return s.read(fn) }); s.isFallback {
+		s.unusable = err != nil
+	} else if err != nil && !errors.Is(err, errDamaged) && !isMissing(err) {
 		s.notice("cannot read the store in %s: %v", s.dir, err)
 	}
 }
 
+// read runs fn in a read transaction, and leaves the database open for a moment. The caller holds s.mu.
 func (s *Store) read(fn func(*bolt.Tx) error) error {
 	if s.reading == nil {
-		if _, err := os.Lstat(s.path(databaseFile)); err != nil && s.readHead().transaction == 0 {
-			return err
-		}
-		release, err := s.acquire(true)
-		if err != nil {
-			return err
-		}
-		if err = s.examine(); err == nil {
-			s.reading, err = openDatabase(s.path(databaseFile), true)
-		}
-		if err != nil {
-			release()
-			return err
-		}
-		s.release = release
-		if err := guard(func() error { return s.reading.View(checkVersion) }); err != nil {
+		if err := s.startReading(); err != nil {
 			s.stopReading()
 			return err
 		}
-		time.AfterFunc(linger, func() {
+		time.AfterFunc(keepOpen, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.stopReading()
 		})
 	}
-	return guard(func() error { return s.reading.View(fn) })
+	return catchPanic(func() error { return s.reading.View(fn) })
+}
+
+func (s *Store) startReading() (err error) {
+	if _, err := os.Lstat(s.path(databaseFile)); err != nil && s.readCheckpoint().transaction == 0 {
+		return err
+	}
+	if s.unlock, err = s.lockDatabase(true); err != nil {
+		return err
+	}
+	if err := s.verify(); err != nil {
+		return err
+	}
+	if s.reading, err = openDatabase(s.path(databaseFile), true); err != nil {
+		return err
+	}
+	return catchPanic(func() error { return s.reading.View(checkFormat) })
 }
 
 func (s *Store) stopReading() {
 	if s.reading != nil {
-		s.reading.close()
-		s.release()
-		s.reading = nil
+		_ = s.reading.Close()
 	}
-}
-
-// checkVersion fails for a database of another format.
-func checkVersion(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
-		return errDamaged
+	if s.unlock != nil {
+		s.unlock()
 	}
-	format, ok := unseal(formatKey, meta.Get(formatKey))
-	if !ok {
-		return errDamaged
-	}
-	return checkFormat(string(format))
-}
-
-func checkFormat(format string) error {
-	if format != Format {
-		return fmt.Errorf("it has format %q, and this version knows %q; %w", format, Format, errFormat)
-	}
-	return nil
+	s.reading, s.unlock = nil, nil
 }
 
 // exclusively runs fn while no other process uses the database. The caller holds s.mu.
@@ -222,66 +163,60 @@ func (s *Store) exclusively(fn func() error) error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	release, err := s.acquire(false)
+	unlock, err := s.lockDatabase(false)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer unlock()
 	return fn()
 }
 
-// update runs fn in a write transaction, repairing the database first if need be.
+// update runs fn in a write transaction, perhaps twice. It makes or repairs the database first if need be.
 func (s *Store) update(fn func(*bolt.Tx) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var err error
-	for range 2 {
-		s.repair()
-		err = s.exclusively(func() error { return s.commit(fn) })
-		if !errors.Is(err, errDamaged) {
-			break
-		}
-		s.damaged.Store(true)
-	}
-	return err
+	s.repair()
+	return s.withRepair(func() error { return s.exclusively(func() error { return s.commit(fn) }) })
 }
 
 func (s *Store) commit(fn func(*bolt.Tx) error) error {
-	if err := s.examine(); err != nil {
-		return err
+	_, err := os.Lstat(s.path(databaseFile))
+	if isMissing(err) {
+		err = s.rebuild(math.MaxInt64, nil)
+	} else {
+		err = s.verify()
 	}
-	// Made aside and renamed, so that neither a full disk nor a kill leaves half a database.
-	if _, err := os.Lstat(s.path(databaseFile)); errors.Is(err, fs.ErrNotExist) {
-		if err := s.replace(func(next string) (uint64, error) { return writeDatabase(next, nil) }); err != nil {
-			return err
-		}
-	}
-	db, err := openDatabase(s.path(databaseFile), false)
 	if err != nil {
 		return err
 	}
-	defer db.close()
-	var id int
-	err = guard(func() error {
-		return db.Update(func(tx *bolt.Tx) error {
-			if err := checkVersion(tx); err != nil {
-				return err
-			}
-			id = tx.ID()
-			return fn(tx)
-		})
+	transaction, err := transact(s.path(databaseFile), func(tx *bolt.Tx) error {
+		if err := checkFormat(tx); err != nil {
+			return err
+		}
+		return fn(tx)
 	})
 	if err == nil {
-		s.vouch(uint64(id))
+		s.markIntact(transaction)
 	}
 	return err
 }
 
-func initialize(tx *bolt.Tx) error {
-	for _, name := range allBuckets {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
-		}
+// transact opens the database at path for one write transaction, and returns the number of that.
+func transact(path string, fn func(*bolt.Tx) error) (transaction uint64, err error) {
+	db, err := openDatabase(path, false)
+	if err == nil {
+		err = catchPanic(func() error {
+			return db.Update(func(tx *bolt.Tx) error {
+				transaction = uint64(tx.ID())
+				return fn(tx)
+			})
+		})
 	}
-	return put(tx.Bucket(metaBucket), formatKey, []byte(Format))
+	// A panic may leave bbolt holding its locks for good. Close would then hang, and nobody could read the file.
+	if errors.Is(err, errPanic) {
+		_ = os.Remove(path)
+	} else if db != nil {
+		_ = db.Close()
+	}
+	return transaction, err
 }

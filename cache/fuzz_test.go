@@ -27,13 +27,13 @@ func FuzzReceipt(f *testing.F) {
 	})
 }
 
-func FuzzSeal(f *testing.F) {
+func FuzzChecksum(f *testing.F) {
 	f.Add([]byte("key"), []byte("payload"), uint(3), byte(1))
 	f.Fuzz(func(t *testing.T, key, payload []byte, at uint, flip byte) {
-		record := append(append([]byte{}, key...), seal(key, payload)...)
+		record := append(append([]byte{}, key...), withChecksum(key, payload)...)
 		record[at%uint(len(record))] ^= flip
-		if got, ok := unseal(record[:len(key)], record[len(key):]); ok != (flip == 0) || ok && string(got) != string(payload) {
-			t.Fatalf("unseal = %q, %v", got, ok)
+		if got, ok := checked(record[:len(key)], record[len(key):]); ok != (flip == 0) || ok && string(got) != string(payload) {
+			t.Fatalf("checked = %q, %v", got, ok)
 		}
 	})
 }

@@ -1,15 +1,11 @@
 package cache
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/zeebo/xxh3"
 )
@@ -31,51 +27,27 @@ func isIndex(name string) bool {
 
 // LoadIndex returns the file index that was saved for the workspace at root, or "".
 func (s *Store) LoadIndex(root string) string {
-	data, err := readRegular(s.indexPath(root))
-	if err != nil && !errors.Is(err, errDamaged) {
-		return ""
-	}
-	index, ok := unseal(nil, data)
-	if !ok {
+	index, err := readFile(s.indexPath(root), nil)
+	if errors.Is(err, errDamaged) {
 		s.notice("the file index was damaged: discarded it, and read the files again")
 		_ = os.RemoveAll(s.indexPath(root))
 	}
-	return unsafe.String(unsafe.SliceData(index), len(index)) // nothing else refers to data
+	return index
 }
 
 // SaveIndex keeps a file index. An index only saves time, so a failure goes unreported.
 func (s *Store) SaveIndex(root string, index []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	path := s.indexPath(root)
-	_ = s.exclusively(func() error {
-		_ = os.RemoveAll(path + newSuffix)
-		f, err := os.OpenFile(path+newSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, headErr := f.Write(binary.LittleEndian.AppendUint64(nil, checksum(nil, index)))
-		_, err = f.Write(index)
-		if err = errors.Join(headErr, err, f.Close()); err == nil {
-			// Renaming over a file makes ext4 flush the new one to disk first.
-			_ = os.RemoveAll(path)
-			return os.Rename(path+newSuffix, path)
-		}
-		return os.Remove(path + newSuffix)
-	})
+	_ = s.exclusively(func() error { return replaceFile(s.indexPath(root), nil, index) })
 }
 
 // removeIndexes keeps the newest indexes that together fit in room.
-func (s *Store) removeIndexes(room int64) error {
-	entries, err := os.ReadDir(s.dir)
-	var indexes []fs.FileInfo
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && isIndex(e.Name()) {
-			indexes = append(indexes, info)
+func (s *Store) removeIndexes(room int64) (err error) {
+	for _, info := range filesNewestFirst(s.dir) {
+		if !isIndex(info.Name()) {
+			continue
 		}
-	}
-	slices.SortFunc(indexes, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range indexes {
 		if room -= info.Size() + 1; room < 0 {
 			err = errors.Join(err, os.RemoveAll(s.path(info.Name())))
 		}

@@ -1,20 +1,14 @@
 package cache
 
 import (
-	"bytes"
-	"errors"
-	"io/fs"
-	"strings"
-	"syscall"
+	"slices"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 
 	"revalidate/depgraph"
 	"revalidate/internal/wire"
 )
 
-// Summary counts what a store holds.
+// Summary counts what a store holds. Memos are not counted.
 type Summary struct {
 	Units, Receipts, Logs int
 	// Damaged counts the records that failed their checksum and the receipts that relied on one.
@@ -26,149 +20,108 @@ type Summary struct {
 // Intact reports whether no damage was found.
 func (s Summary) Intact() bool { return s.Damaged == 0 && !s.Torn }
 
-// inventory is all that can still be read from a database.
+// inventory is what a scan found in a database.
 type inventory struct {
 	Summary
-	blobs    map[string][]byte // valid while the transaction is open
-	receipts []*held           // by unit, newest first
-	attempts []pair
-	members  map[depgraph.Digest]*depgraph.Manifest
+	transaction uint64
+	records     map[string][]record // the intact ones, by bucket and in key order
+
+	// decode fills in the rest, and the counts of the Summary.
+	blobs     map[string][]byte
+	entries   []*entry                               // the memos, and then the receipts by unit, newest first
+	manifests map[depgraph.Digest]*depgraph.Manifest // with only their composite inputs
 }
 
-// held is a stored receipt.
-type held struct {
-	key, record string
-	id          depgraph.ReceiptID
-	time        time.Time
-	manifests   []*depgraph.Manifest // its shared ones
-	composites  []depgraph.Digest    // of its own inputs
-	log         depgraph.Digest
+type record struct{ key, payload []byte }
+
+// entry is a receipt or a memo.
+type entry struct {
+	time time.Time
+	// blob is the key of the receipt's log or of the memo. A receipt without output has none.
+	blob string
+
+	// The rest is set only for a receipt.
+	key, encoded string
+	id           depgraph.ReceiptID
+	manifests    []*depgraph.Manifest // its shared ones, and one without a digest for its own inputs
 }
 
-// scan calls visit for each intact record, and then done while their bytes are still
-// valid. A database that is missing or unusable has none. The caller holds the lock.
-func (s *Store) scan(visit func(bucket string, key, payload []byte), done func(found Summary, transaction uint64) error) error {
-	last := s.readHead().transaction
-	db, err := openDatabase(s.path(databaseFile), true)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return done(Summary{Torn: last > 0}, 0)
-	case errors.Is(err, errDamaged):
-		return done(Summary{Torn: true}, 0)
-	case err != nil:
-		return err
+func (v *inventory) add(bucket string, key, value []byte) {
+	if payload, ok := checked(key, value); ok {
+		v.records[bucket] = append(v.records[bucket], record{key, payload})
+	} else {
+		v.Damaged++
 	}
-	defer db.close()
-	info, err := db.file.Stat()
-	if err != nil {
-		return err
-	}
-	return guard(func() error {
-		return db.View(func(tx *bolt.Tx) error {
-			var found Summary
-			var format, bucketBefore string
-			var keyBefore []byte
-			sound := walkPages(tx, info.Size(), func(bucket string, key, value []byte) {
-				payload, ok := unseal(key, value)
-				switch {
-				// A key out of order comes from a page that no longer belongs here.
-				case !ok || bucket == bucketBefore && bytes.Compare(key, keyBefore) <= 0:
-					found.Damaged++
-					return
-				case bucket == string(metaBucket) && bytes.Equal(key, formatKey):
-					format = string(payload)
-				case format != "" || bucket != string(receiptsBucket): // receipts of an unknown format mean nothing
-					visit(bucket, key, payload)
-				}
-				bucketBefore, keyBefore = bucket, key
-			})
-			if err := checkFormat(format); err != nil && format != "" {
-				return err
-			}
-			found.Torn = !sound || format == "" || uint64(tx.ID()) < last
-			return done(found, uint64(tx.ID()))
-		})
-	})
 }
 
-// takeInventory calls fn with what the database holds. The caller holds the lock.
-func (s *Store) takeInventory(fn func(*inventory) error) error {
-	v := &inventory{blobs: map[string][]byte{}, members: map[depgraph.Digest]*depgraph.Manifest{}}
-	// Buckets come in the order of their names, so a receipt's blobs are known by its turn.
-	return s.scan(func(bucket string, key, payload []byte) {
-		switch bucket {
-		case string(attemptsBucket):
-			v.attempts = append(v.attempts, pair{key, payload})
-		case string(blobsBucket):
-			if v.blobs[string(key)] = payload; key[0] == logBlob && len(payload) > 0 {
-				v.Logs++
-			}
-		case string(receiptsBucket):
-			v.addUnit(key, payload)
+// decode reads the records far enough to count them and to choose among them.
+func (v *inventory) decode() {
+	v.blobs, v.manifests = map[string][]byte{}, map[depgraph.Digest]*depgraph.Manifest{}
+	for _, r := range v.records[blobsBucket] {
+		if v.blobs[string(r.key)] = r.payload; r.key[0] == memoBlob {
+			v.entries = append(v.entries, &entry{time: decodeMemo(string(r.payload)).Time, blob: string(r.key)})
 		}
-	}, func(found Summary, _ uint64) error {
-		v.Damaged, v.Torn = v.Damaged+found.Damaged, found.Torn
-		return fn(v)
-	})
+	}
+	units, logs := map[string]bool{}, map[string]bool{}
+	for _, stored := range slices.DeleteFunc(v.records[receiptsBucket], func(r record) bool { return isOldMemo(r.key) }) {
+		key, lost := string(stored.key), false
+		for in := wire.NewReader(string(stored.payload)); in.More(); {
+			// The older receipts go with a lost one, or their verdicts would take its place.
+			e := v.receipt(key, in.String())
+			if lost = lost || e == nil; lost {
+				v.Damaged++
+				continue
+			}
+			v.entries = append(v.entries, e)
+			v.Receipts++
+			if units[key] = true; len(v.blobs[e.blob]) > 0 {
+				logs[e.blob] = true
+			}
+		}
+	}
+	v.Units, v.Logs = len(units), len(logs)
+}
+
+// receipt returns nil for a receipt that is malformed, or whose log or shared manifest is lost.
+func (v *inventory) receipt(key, encoded string) *entry {
+	r := decodeReceipt("", "", encoded, v.manifest)
+	if r == nil {
+		return nil
+	}
+	e := &entry{time: r.Time, key: key, encoded: encoded, id: r.ID, manifests: append(r.Shared, &depgraph.Manifest{Observations: composites(r.Inputs)})}
+	if !r.Log.Absent() {
+		if e.blob = string(blobKey(logBlob, r.Log)); v.blobs[e.blob] == nil {
+			return nil
+		}
+	}
+	return e
 }
 
 func (v *inventory) manifest(d depgraph.Digest) *depgraph.Manifest {
-	if payload, ok := v.blobs[string(blobKey(manifestBlob, d))]; ok && v.members[d] == nil {
+	if payload, ok := v.blobs[string(blobKey(manifestBlob, d))]; ok && v.manifests[d] == nil {
 		in := wire.NewReader(string(payload))
-		v.members[d] = &depgraph.Manifest{Digest: d, Observations: composites(decodeObservations(&in))}
+		v.manifests[d] = &depgraph.Manifest{Digest: d, Observations: composites(decodeObservations(&in))}
 	}
-	return v.members[d]
+	return v.manifests[d]
 }
 
+// composites returns the observations whose members are stored as manifests. It copies them, so that the others can be freed.
 func composites(observations []depgraph.Observation) []depgraph.Observation {
-	var found []depgraph.Observation
-	for _, o := range observations {
-		if o.Input.Kind.Composite() {
-			found = append(found, o)
-		}
-	}
-	return found
-}
-
-func (v *inventory) addUnit(key, payload []byte) {
-	name, lost := string(key), false
-	check, unit, _ := strings.Cut(name, "\x00")
-	before := v.Receipts
-	for in := wire.NewReader(string(payload)); in.More(); {
-		record := in.String()
-		r := decodeReceipt(check, unit, record, v.manifest)
-		if r != nil && !r.Log.Absent() && v.blobs[string(blobKey(logBlob, r.Log))] == nil {
-			r = nil
-		}
-		// The older ones go with a lost receipt, or their verdicts would take its place.
-		if lost = lost || r == nil; lost {
-			v.Damaged++
-			continue
-		}
-		h := &held{key: name, record: record, id: r.ID, time: r.Time, manifests: r.Shared, log: r.Log}
-		for _, o := range composites(r.Inputs) {
-			h.composites = append(h.composites, o.Digest)
-		}
-		v.receipts = append(v.receipts, h)
-		v.Receipts++
-	}
-	if v.Receipts > before {
-		v.Units++
-	}
+	return append([]depgraph.Observation(nil), slices.DeleteFunc(observations, func(o depgraph.Observation) bool { return !o.Input.Kind.Composite() })...)
 }
 
 // Inspect reads every record. If any is damaged, Close repairs the store.
-func (s *Store) Inspect() (Summary, error) {
+func (s *Store) Inspect() (summary Summary, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopReading()
-	release, err := s.acquire(true)
+	unlock, err := s.lockDatabase(true)
 	if err != nil {
 		return Summary{}, err
 	}
-	defer release()
-	var summary Summary
-	err = s.takeInventory(func(v *inventory) error {
+	defer unlock()
+	err = s.scan(func(v *inventory) error {
+		v.decode()
 		summary = v.Summary
 		return nil
 	})

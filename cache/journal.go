@@ -20,7 +20,6 @@ type Journal struct {
 
 	mu      sync.Mutex
 	pending Batch
-	timer   *time.Timer
 }
 
 // NewJournal returns a journal that saves to store.
@@ -32,11 +31,11 @@ func (j *Journal) Add(b Batch) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	p := &j.pending
+	if p.empty() {
+		time.AfterFunc(flushDelay, j.Flush)
+	}
 	p.Receipts, p.Members, p.Logs = append(p.Receipts, b.Receipts...), append(p.Members, b.Members...), append(p.Logs, b.Logs...)
 	p.Attempts, p.Memos = append(p.Attempts, b.Attempts...), append(p.Memos, b.Memos...)
-	if j.timer == nil {
-		j.timer = time.AfterFunc(flushDelay, j.Flush)
-	}
 }
 
 // AddMembers queues what a composite input stood for when it had this digest. It calls members only for a new digest.
@@ -56,10 +55,6 @@ func (j *Journal) Flush() {
 	j.mu.Lock()
 	batch := j.pending
 	j.pending = Batch{}
-	if j.timer != nil {
-		j.timer.Stop()
-		j.timer = nil
-	}
 	j.mu.Unlock()
 	j.store.Save(batch)
 }

@@ -2,7 +2,9 @@ package cache
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -20,98 +22,89 @@ import (
 type Shelf struct {
 	store *Store
 	check string
-	units map[string]string
+	units map[string]string // a unit's name to its encoded receipts
 	// whole is the newest receipt of a check without units, which a run asks for several times.
 	whole atomic.Pointer[depgraph.Receipt]
-	// lent loads the lender's shelf, if there is a lender.
-	lent func() *Shelf
+	// fallback loads the check's receipts from the fallback store, if there is one.
+	fallback func() *Shelf
 }
 
 // Load returns the receipts of a check: of the given units, or if none is given, of all.
 func (s *Store) Load(check string, units ...string) *Shelf {
-	shelf := &Shelf{store: s, check: check}
-	if s.lender != nil {
-		shelf.lent = sync.OnceValue(func() *Shelf { return s.lender.Load(check, units...) })
+	loaded := &Shelf{store: s, check: check}
+	if s.fallback != nil {
+		loaded.fallback = sync.OnceValue(func() *Shelf { return s.fallback.Load(check, units...) })
 	}
 	prefix := unitKey(check, "")
-	var arena strings.Builder // one allocation for many small records
-	var ends []int
+	var buffer strings.Builder // one allocation for many small records
 	add := func(key, value []byte) error {
-		payload, ok := unseal(key, value)
+		payload, ok := checked(key, value)
 		if !ok {
 			return errDamaged
 		}
-		arena.Write(key[len(prefix):])
-		name := arena.Len()
-		arena.Write(payload)
-		ends = append(ends, name, arena.Len())
+		start := buffer.Len()
+		buffer.Write(key)
+		buffer.Write(payload)
+		both := buffer.String()[start:]
+		loaded.units[both[len(prefix):len(key)]] = both[len(key):]
 		return nil
 	}
-	s.view(func(tx *bolt.Tx) error {
-		arena.Reset()
-		ends = nil
-		b := tx.Bucket(receiptsBucket)
-		for _, unit := range units {
-			key := unitKey(check, unit)
-			if value := b.Get(key); value != nil && add(key, value) != nil {
-				return errDamaged
-			}
-		}
+	s.view(func(tx *bolt.Tx) (err error) {
+		b := tx.Bucket([]byte(receiptsBucket))
+		c, count, size := b.Cursor(), 0, 0
 		if len(units) > 0 {
-			return nil
-		}
-		c, size := b.Cursor(), 0
-		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
-			size += len(key) + len(value)
-		}
-		arena.Grow(min(size, int(tx.Size())))
-		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
-			if err := add(key, value); err != nil {
-				return err
+			loaded.units = make(map[string]string, len(units))
+			for _, unit := range units {
+				key := unitKey(check, unit)
+				if value := b.Get(key); value != nil {
+					err = cmp.Or(err, add(key, value))
+				}
 			}
+			return err
 		}
-		return nil
+		for key, value := c.Seek(prefix); bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			count, size = count+1, size+len(key)+len(value)
+		}
+		buffer.Grow(min(size, int(tx.Size())))
+		loaded.units = make(map[string]string, count)
+		for key, value := c.Seek(prefix); err == nil && bytes.HasPrefix(key, prefix); key, value = c.Next() {
+			err = add(key, value)
+		}
+		return err
 	})
-	shelf.units = make(map[string]string, len(ends)/2)
-	for all, start := arena.String(), 0; len(ends) > 0; start, ends = ends[1], ends[2:] {
-		shelf.units[all[start:ends[0]]] = all[ends[0]:ends[1]]
-	}
-	return shelf
+	return loaded
 }
 
 // History returns the receipts of a unit. It ends at one that is damaged, so
 // that an older verdict cannot take the place of a newer one.
-func (sh *Shelf) History(unit string) depgraph.History {
+func (c *Shelf) History(unit string) depgraph.History {
 	return func(yield func(*depgraph.Receipt) bool) {
-		for in, first := wire.NewReader(sh.units[unit]), unit == ""; in.More(); first = false {
-			record, r := in.String(), sh.whole.Load()
+		for in, first := wire.NewReader(c.units[unit]), unit == ""; in.More(); first = false {
+			record, r := in.String(), c.whole.Load()
 			if !first || r == nil {
-				r = sh.store.decode(sh.check, unit, record)
+				r = c.store.decode(c.check, unit, record)
 			}
 			if first {
-				sh.whole.Store(r)
+				c.whole.Store(r)
 			}
 			if r == nil {
-				sh.store.damaged.Store(true)
+				c.store.damaged.Store(true)
 			}
 			if r == nil || !yield(r) {
 				return
 			}
 		}
-		if sh.lent != nil {
-			sh.lent().History(unit)(yield)
+		if c.fallback != nil {
+			c.fallback().History(unit)(yield)
 		}
 	}
 }
 
 // Units returns the names of the units that have receipts, in no order.
-func (sh *Shelf) Units() []string {
-	names := make([]string, 0, len(sh.units))
-	for name := range sh.units {
-		names = append(names, name)
-	}
-	if sh.lent != nil {
-		names = append(names, slices.DeleteFunc(sh.lent().Units(), func(name string) bool { return sh.units[name] != "" })...)
+func (c *Shelf) Units() []string {
+	names := slices.AppendSeq(make([]string, 0, len(c.units)), maps.Keys(c.units))
+	if c.fallback != nil {
+		names = append(names, slices.DeleteFunc(c.fallback().Units(), func(name string) bool { return c.units[name] != "" })...)
 	}
 	return names
 }
@@ -120,8 +113,8 @@ func (sh *Shelf) Units() []string {
 func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 	var name, found string
 	s.view(func(tx *bolt.Tx) error {
-		return tx.Bucket(receiptsBucket).ForEach(func(key, value []byte) error {
-			payload, ok := unseal(key, value)
+		return tx.Bucket([]byte(receiptsBucket)).ForEach(func(key, value []byte) error {
+			payload, ok := checked(key, value)
 			if !ok {
 				return errDamaged
 			} else if isOldMemo(key) {
@@ -135,8 +128,8 @@ func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 			return nil
 		})
 	})
-	if found == "" && s.lender != nil {
-		return s.lender.Find(id)
+	if found == "" && s.fallback != nil {
+		return s.fallback.Find(id)
 	} else if found == "" {
 		return nil
 	}
@@ -146,16 +139,17 @@ func (s *Store) Find(id depgraph.ReceiptID) *depgraph.Receipt {
 
 func (s *Store) decode(check, unit, record string) *depgraph.Receipt {
 	r := decodeReceipt(check, unit, record, s.sharedManifest)
-	if r != nil && s.lent && r.Origin == "" {
+	if r != nil && s.isFallback && r.Origin == "" {
 		r.Origin = "the store in " + s.dir
 	}
 	return r
 }
 
-func (s *Store) get(bucket, key []byte) (payload string, found bool) {
+// get returns the payload of a record. A blob that is missing or was removed is looked for in the fallback store.
+func (s *Store) get(bucket string, key []byte) (payload string, found bool) {
 	s.view(func(tx *bolt.Tx) error {
-		if value := tx.Bucket(bucket).Get(key); value != nil {
-			data, ok := unseal(key, value)
+		if value := tx.Bucket([]byte(bucket)).Get(key); value != nil {
+			data, ok := checked(key, value)
 			if !ok {
 				return errDamaged
 			}
@@ -163,9 +157,9 @@ func (s *Store) get(bucket, key []byte) (payload string, found bool) {
 		}
 		return nil
 	})
-	if payload == "" && s.lender != nil && bytes.Equal(bucket, blobsBucket) {
-		if lent, has := s.lender.get(bucket, key); has {
-			return lent, true
+	if payload == "" && s.fallback != nil && bucket == blobsBucket {
+		if other, has := s.fallback.get(bucket, key); has {
+			return other, true
 		}
 	}
 	return payload, found
@@ -198,7 +192,7 @@ func (s *Store) Log(r *depgraph.Receipt) ([]byte, error) {
 	if r.Log.Absent() {
 		return nil, nil
 	}
-	// One that is missing is no sign of damage: its receipt may be unsaved, or collected since.
+	// One that is missing is no sign of damage: its receipt may be unsaved, or dropped by Shrink since.
 	log, _ := s.get(blobsBucket, blobKey(logBlob, r.Log))
 	if log == "" {
 		return nil, ErrNoLog

@@ -11,19 +11,19 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Lock waits until no other holder of name is left among those who share the
-// store, and calls waiting first if there is one. The system frees the lock
+// Lock takes the lock of this name, which all users of the store share. If it has
+// to wait, it calls waiting first. The system frees the lock
 // of a process that dies. In a store that cannot be written, it orders only
 // the holders in this process. The only error is that ctx ended.
 func (s *Store) Lock(ctx context.Context, name string, waiting func()) (unlock func(), err error) {
-	known, _ := s.turns.LoadOrStore(name, make(chan struct{}, 1))
-	turn := known.(chan struct{})
+	known, _ := s.locks.LoadOrStore(name, make(chan struct{}, 1))
+	local := known.(chan struct{})
 	select {
-	case turn <- struct{}{}:
+	case local <- struct{}{}:
 	default:
 		waiting()
 		select {
-		case turn <- struct{}{}:
+		case local <- struct{}{}:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
@@ -31,7 +31,7 @@ func (s *Store) Lock(ctx context.Context, name string, waiting func()) (unlock f
 	lock := flock.New(s.lockPath(name))
 	unlock = func() {
 		_ = lock.Close()
-		<-turn
+		<-local
 	}
 	if got, err := lock.TryLock(); got || err != nil {
 		return unlock, nil
@@ -44,7 +44,7 @@ func (s *Store) Lock(ctx context.Context, name string, waiting func()) (unlock f
 	return unlock, nil
 }
 
-// lockPath prepares the way for a lock file. If that fails, so does locking it.
+// lockPath returns the path of a lock's file, and makes its folder. If that fails, so does locking it.
 func (s *Store) lockPath(name string) string {
 	folder := s.path(locksFolder)
 	path := filepath.Join(folder, fmt.Sprintf("%016x", xxh3.HashString(name)))
@@ -54,7 +54,7 @@ func (s *Store) lockPath(name string) string {
 		}
 		_ = os.Mkdir(folder, 0o700)
 	}
-	_ = clearWay(path)
+	_ = removeIrregular(path)
 	return path
 }
 

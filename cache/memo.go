@@ -23,10 +23,14 @@ func encodeMemo(m Memo) []byte {
 	return append(w, m.Value...)
 }
 
-// Memo returns the value that was saved under a key.
+// decodeMemo leaves out the key, which is in the record's.
+func decodeMemo(payload string) Memo {
+	in := wire.NewReader(payload)
+	return Memo{Time: time.Unix(0, int64(in.Fixed())), Value: []byte(in.Rest())}
+}
+
+// Memo returns the value that was saved under a key, here or in the fallback store.
 func (s *Store) Memo(key depgraph.Digest) ([]byte, bool) {
 	payload, found := s.get(blobsBucket, blobKey(memoBlob, key))
-	in := wire.NewReader(payload)
-	in.Fixed()
-	return []byte(in.Rest()), found
+	return decodeMemo(payload).Value, found
 }

@@ -1,80 +1,19 @@
 package cache
 
 import (
-	"encoding/binary"
 	"time"
-
-	"github.com/zeebo/xxh3"
-	bolt "go.etcd.io/bbolt"
 
 	"revalidate/depgraph"
 	"revalidate/internal/wire"
 )
 
-const checksumSize = 8
-
-func checksum(key, payload []byte) uint64 { return xxh3.Hash(key)*31 + xxh3.Hash(payload) }
-
-// seal puts a checksum of key and payload before the payload.
-func seal(key, payload []byte) []byte {
-	value := make([]byte, checksumSize, checksumSize+len(payload))
-	binary.LittleEndian.PutUint64(value, checksum(key, payload))
-	return append(value, payload...)
-}
-
-func unseal(key, value []byte) ([]byte, bool) {
-	if len(value) < checksumSize || binary.LittleEndian.Uint64(value) != checksum(key, value[checksumSize:]) {
-		return nil, false
-	}
-	return value[checksumSize:], true
-}
-
-// A bucket's sequence number holds the sum of its records' checksums. That shows
-// a page which is intact, but older than it should be, as a power cut can leave.
-
-func storedChecksum(value []byte) uint64 {
-	if len(value) < checksumSize {
-		return 0
-	}
-	return binary.LittleEndian.Uint64(value)
-}
-
-func put(b *bolt.Bucket, key, payload []byte) error {
-	value := seal(key, payload)
-	if err := b.SetSequence(b.Sequence() - storedChecksum(b.Get(key)) + storedChecksum(value)); err != nil {
-		return err
-	}
-	return b.Put(key, value)
-}
-
-func remove(b *bolt.Bucket, key []byte) error {
-	value := b.Get(key)
-	if value == nil {
-		return nil
-	}
-	if err := b.SetSequence(b.Sequence() - storedChecksum(value)); err != nil {
-		return err
-	}
-	return b.Delete(key)
-}
-
-func unitKey(check, unit string) []byte { return []byte(check + "\x00" + unit) }
-
-// The kinds of blob.
-const (
-	manifestBlob = 'm'
-	memoBlob     = 'v'
-	logBlob      = 'l' // empty once it has been removed to save space
-)
-
-func blobKey(kind byte, d depgraph.Digest) []byte { return append([]byte{kind}, d[:]...) }
-
-func encodeObservations(w *wire.Writer, observations []depgraph.Observation) {
+func appendObservations(w wire.Writer, observations []depgraph.Observation) wire.Writer {
 	w.Int(len(observations))
 	for _, o := range observations {
 		w.Input(o.Input)
 		w.Digest(o.Digest)
 	}
+	return w
 }
 
 func decodeObservations(r *wire.Reader) []depgraph.Observation {
@@ -101,7 +40,7 @@ func encodeReceipt(r *depgraph.Receipt) string {
 		isolation |= 1
 	}
 	w.Byte(isolation)
-	encodeObservations(&w, r.Inputs)
+	w = appendObservations(w, r.Inputs)
 	w.Digest(r.Log)
 	w.Fixed(uint64(r.Time.UnixNano()))
 	w.Uint(uint64(r.Duration))

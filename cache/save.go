@@ -1,7 +1,7 @@
 package cache
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -10,7 +10,7 @@ import (
 	"revalidate/internal/wire"
 )
 
-// receiptsPerUnit is how many edits back an undo, or a switch of branch, still finds its receipt.
+// receiptsPerUnit is how many receipts a unit keeps, so that an undo or a switch of branch finds an earlier one.
 const receiptsPerUnit = 32
 
 // Batch is what one transaction saves.
@@ -25,110 +25,88 @@ type Batch struct {
 	Memos    []Memo
 }
 
+func (b *Batch) empty() bool {
+	return len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts)+len(b.Memos) == 0
+}
+
 // Save writes all of b or nothing. The cause of a failure becomes a notice.
 func (s *Store) Save(b Batch) {
-	if len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts)+len(b.Memos) == 0 {
+	if b.empty() {
 		return
 	}
 	err := s.update(func(tx *bolt.Tx) error {
-		if err := saveBlobs(tx.Bucket(blobsBucket), b); err != nil {
-			return err
+		blobs, receipts, attempts := tx.Bucket([]byte(blobsBucket)), tx.Bucket([]byte(receiptsBucket)), tx.Bucket([]byte(attemptsBucket))
+		err := cmp.Or(putAll(blobs, b.blobs(blobs)), putAll(receipts, b.histories(receipts)), putAll(attempts, b.attempts()))
+		for _, r := range b.Receipts {
+			err = cmp.Or(err, remove(attempts, unitKey(r.Check, r.Unit)))
 		}
-		attempts := tx.Bucket(attemptsBucket)
-		for _, a := range b.Attempts {
-			var w wire.Writer
-			w.Fixed(uint64(a.Time.UnixNano()))
-			w.Uint(uint64(a.Stopped))
-			w.String(a.Message)
-			if err := put(attempts, unitKey(a.Check, a.Unit), append(w, a.Log...)); err != nil {
-				return err
-			}
-		}
-		return saveReceipts(tx.Bucket(receiptsBucket), attempts, b.Receipts)
+		return err
 	})
 	if err != nil {
 		s.notice("results were not saved, so these checks will run again: %v", err)
 	}
 }
 
-// pair is a record on its way into a bucket.
-type pair struct{ key, payload []byte }
-
-// sortPairs puts records in key order. The library splits pages only on commit,
-// so many insertions in any other order take quadratic time.
-func sortPairs(pairs []pair) []pair {
-	slices.SortStableFunc(pairs, func(a, b pair) int { return bytes.Compare(a.key, b.key) })
-	return pairs
-}
-
-func saveBlobs(bucket *bolt.Bucket, b Batch) error {
-	var blobs []pair
-	seen := map[string]bool{}
+// blobs returns the memos of the batch, and those of its logs and manifests that are not stored yet.
+func (b *Batch) blobs(stored *bolt.Bucket) map[string][]byte {
+	payloads, seen := map[string][]byte{}, map[string]bool{}
 	add := func(key []byte, payload func() []byte) {
-		if seen[string(key)] {
-			return
+		if !seen[string(key)] {
+			seen[string(key)] = true
+			if old, _ := checked(key, stored.Get(key)); len(old) == 0 {
+				payloads[string(key)] = payload()
+			}
 		}
-		seen[string(key)] = true
-		if stored, _ := unseal(key, bucket.Get(key)); len(stored) == 0 {
-			blobs = append(blobs, pair{key, payload()})
-		}
-	}
-	addManifests := func(manifests []*depgraph.Manifest) {
-		for _, m := range manifests {
-			add(blobKey(manifestBlob, m.Digest), func() []byte {
-				var w wire.Writer
-				encodeObservations(&w, m.Observations)
-				return w
-			})
-		}
-	}
-	addManifests(b.Members)
-	for _, r := range b.Receipts {
-		addManifests(r.Shared)
 	}
 	for _, log := range b.Logs {
 		add(blobKey(logBlob, depgraph.Sum(log)), func() []byte { return log })
 	}
-	// A log that came in an earlier batch may have been collected since, when nothing referred to it yet.
+	manifests := slices.Clone(b.Members)
 	for _, r := range b.Receipts {
-		if !r.Log.Absent() {
+		// Shrink may have dropped a log that came in an earlier batch, since nothing referred to it yet.
+		if manifests = append(manifests, r.Shared...); !r.Log.Absent() {
 			add(blobKey(logBlob, r.Log), func() []byte { return nil })
 		}
 	}
+	for _, m := range manifests {
+		add(blobKey(manifestBlob, m.Digest), func() []byte { return appendObservations(nil, m.Observations) })
+	}
 	for _, m := range b.Memos {
-		blobs = append(blobs, pair{blobKey(memoBlob, m.Key), encodeMemo(m)})
+		payloads[string(blobKey(memoBlob, m.Key))] = encodeMemo(m)
 	}
-	for _, p := range sortPairs(blobs) {
-		if err := put(bucket, p.key, p.payload); err != nil {
-			return err
-		}
-	}
-	return nil
+	return payloads
 }
 
-func saveReceipts(bucket, attempts *bolt.Bucket, receipts []*depgraph.Receipt) error {
-	records := make([]pair, len(receipts))
-	for i, r := range receipts {
-		records[i] = pair{unitKey(r.Check, r.Unit), []byte(encodeReceipt(r))}
-	}
-	for _, p := range sortPairs(records) {
+// histories returns, for each unit in the batch, its new receipts followed by the stored ones that are kept.
+func (b *Batch) histories(stored *bolt.Bucket) map[string][]byte {
+	payloads := map[string][]byte{}
+	for _, r := range b.Receipts {
+		key := unitKey(r.Check, r.Unit)
+		earlier, ok := payloads[string(key)]
+		if !ok {
+			earlier, _ = checked(key, stored.Get(key))
+		}
 		var w wire.Writer
-		record := string(p.payload)
-		w.String(record)
-		earlier, _ := unseal(p.key, bucket.Get(p.key))
-		in := wire.NewReader(string(earlier))
-		for kept := 1; in.More() && kept < receiptsPerUnit; {
-			if old := in.String(); recordID(old) != recordID(record) {
+		w.String(encodeReceipt(r))
+		for in, kept := wire.NewReader(string(earlier)), 1; in.More() && kept < receiptsPerUnit; {
+			if old := in.String(); recordID(old) != r.ID {
 				w.String(old)
 				kept++
 			}
 		}
-		if err := put(bucket, p.key, w); err != nil {
-			return err
-		}
-		if err := remove(attempts, p.key); err != nil {
-			return err
-		}
+		payloads[string(key)] = w
 	}
-	return nil
+	return payloads
+}
+
+func (b *Batch) attempts() map[string][]byte {
+	payloads := map[string][]byte{}
+	for _, a := range b.Attempts {
+		var w wire.Writer
+		w.Fixed(uint64(a.Time.UnixNano()))
+		w.Uint(uint64(a.Stopped))
+		w.String(a.Message)
+		payloads[string(unitKey(a.Check, a.Unit))] = append(w, a.Log...)
+	}
+	return payloads
 }

@@ -1,4 +1,8 @@
-// Package cache keeps receipts, their logs and the file index in a folder.
+// Package cache keeps receipts, their logs, memos and the file index in a folder, called the store.
+//
+// It touches the files in that folder, reads those of a fallback store, and uses the clock
+// for timeouts and to expire conversations. To check a database that may be damaged, it
+// starts this program as a child process. It reads no variable and uses no network.
 //
 // Several processes may use one store at once. Whatever goes wrong with it
 // costs a rerun and never yields a receipt that was not written: every record
@@ -15,12 +19,16 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	bolt "go.etcd.io/bbolt"
+
+	"revalidate/internal/stamp"
 )
 
 // The files of a store.
 const (
 	databaseFile = "receipts.db"
-	headFile     = "receipts.lock"
+	lockFile     = "receipts.lock"
 	indexPrefix  = "index"
 	locksFolder  = "locks"
 	daemonFolder = "daemon"
@@ -32,20 +40,19 @@ const (
 // Store is a folder of receipts. It is safe for concurrent use.
 type Store struct {
 	dir     string
-	prepare func() error
-	// lender, if set, is the store that has what this one lacks, and lent says that this is one.
-	lender    *Store
-	lent      bool
-	damaged   atomic.Bool
-	manifests sync.Map // depgraph.Digest to *depgraph.Manifest
-	turns     sync.Map // lock name to chan struct{}
+	prepare func() error // makes the folder, once
+	// fallback, if set, is read for what this store lacks. A store that isFallback is never changed.
+	fallback   *Store
+	isFallback bool
+	damaged    atomic.Bool // set when damage was met, until it is repaired
+	manifests  sync.Map    // depgraph.Digest to *depgraph.Manifest
+	locks      sync.Map    // a lock's name to a chan struct{}, which is full while this process holds it
 
-	mu      sync.Mutex // held while the database is in use
-	reading *database  // kept open for a moment after a read
-	release func()
-	sound   uint64 // the mark of the database when it was last found so
-	// beyondRepair says that the database is damaged and could not be rewritten.
-	beyondRepair bool
+	mu       sync.Mutex  // held while the database is in use
+	reading  *bolt.DB    // kept open for a moment after a read
+	unlock   func()      // releases the lock that goes with reading
+	intact   stamp.Stamp // of the database when it was last known to have no damage
+	unusable bool        // the database is damaged and could not be rewritten
 
 	noticeMu sync.Mutex
 	notices  []string
@@ -58,9 +65,10 @@ func Open(dir string) *Store {
 	return s
 }
 
-// Borrow has the store fall back on the receipts of the one in dir, which it never changes. Call it before all else.
+// Borrow makes the store in dir this one's fallback: it is read for the receipts
+// and memos that this one lacks, and never changed. Call it before any other method.
 func (s *Store) Borrow(dir string) {
-	s.lender = &Store{dir: dir, lent: true, prepare: func() error { return fs.ErrPermission }}
+	s.fallback = &Store{dir: dir, isFallback: true}
 }
 
 // Dir returns the store's folder.
@@ -78,16 +86,15 @@ func (s *Store) NotesDir(create bool) (dir string, err error) {
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-// Close repairs any damage that was met, and lets go of the database.
+// Close repairs any damage that was met, and closes the database.
 func (s *Store) Close() {
-	if s.lender != nil {
-		s.lender.Close()
+	if s.fallback != nil {
+		s.fallback.Close()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopReading(); !s.lent {
-		s.repair()
-	}
+	s.stopReading()
+	s.repair()
 }
 
 // Notices returns what the store could not read or save, each said once.
@@ -109,7 +116,7 @@ func (s *Store) notice(format string, args ...any) {
 func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
 
 // create makes the folder, private and ignored by git. A folder that holds
-// other things is somebody's own, so its mode and ignore rules are left alone.
+// other things belongs to the user, so its mode and ignore rules are left alone.
 func (s *Store) create() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
@@ -123,43 +130,20 @@ func (s *Store) create() error {
 	}
 	const ignoreAll = "*\n"
 	ignore := s.path(".gitignore")
-	if data, _ := readRegular(ignore); string(data) == ignoreAll {
-		return nil
-	}
-	if err := clearWay(ignore); err != nil {
+	if err := removeIrregular(ignore); err != nil {
 		return err
+	}
+	if data, _ := os.ReadFile(ignore); string(data) == ignoreAll {
+		return nil
 	}
 	return os.WriteFile(ignore, []byte(ignoreAll), 0o600)
 }
 
 func ownFile(name string) bool {
-	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, headFile, locksFolder, daemonFolder, notesFolder, conversationsFolder}, name)
+	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, lockFile, locksFolder, daemonFolder, notesFolder, conversationsFolder}, name)
 }
 
-// newSuffix marks a file that is being written, to be renamed into place.
-const newSuffix = ".new"
-
-// readRegular is os.ReadFile, but refuses a pipe instead of waiting on it.
-func readRegular(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, errDamaged
-	}
-	return os.ReadFile(path)
-}
-
-// clearWay removes whatever stands where a regular file of the store belongs.
-func clearWay(path string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.RemoveAll(path)
-	}
-	return nil
-}
-
-// Clear removes every receipt, log and index.
+// Clear removes every receipt, log, memo and index.
 func (s *Store) Clear() error {
 	if _, err := os.Stat(s.dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -168,19 +152,17 @@ func (s *Store) Clear() error {
 	defer s.mu.Unlock()
 	return s.exclusively(func() error {
 		s.damaged.Store(false)
-		s.beyondRepair = false
+		s.unusable = false
 		s.manifests.Clear()
-		s.writeHead(head{})
+		s.writeCheckpoint(checkpoint{})
 		return errors.Join(os.RemoveAll(s.path(databaseFile)), os.RemoveAll(s.path(databaseFile+newSuffix)), s.removeIndexes(0))
 	})
 }
 
 // Size returns the bytes that the store takes on disk.
-func (s *Store) Size() int64 {
-	var size int64
-	entries, _ := os.ReadDir(s.dir)
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil && ownFile(e.Name()) && info.Mode().IsRegular() {
+func (s *Store) Size() (size int64) {
+	for _, info := range filesNewestFirst(s.dir) {
+		if ownFile(info.Name()) && info.Mode().IsRegular() {
 			size += info.Size()
 		}
 	}

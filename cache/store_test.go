@@ -125,7 +125,7 @@ func TestClearSparesOtherFiles(t *testing.T) {
 	s = reopen(t, s)
 	wantHistory(t, s, "c", "")
 	wantNotices(t, s)
-	if left, _ := fs.Glob(os.DirFS(dir), "*"); !slices.Equal(left, []string{"index.html", headFile}) {
+	if left, _ := fs.Glob(os.DirFS(dir), "*"); !slices.Equal(left, []string{"index.html", lockFile}) {
 		t.Errorf("left %q", left)
 	}
 }
@@ -133,7 +133,9 @@ func TestClearSparesOtherFiles(t *testing.T) {
 func TestAnotherFormatIsLeftAlone(t *testing.T) {
 	s := newStore(t)
 	save(s, "c", "", 1, 0)
-	ok(t, s.update(func(tx *bolt.Tx) error { return put(tx.Bucket(metaBucket), formatKey, []byte("2 other")) }))
+	ok(t, s.update(func(tx *bolt.Tx) error {
+		return put(tx.Bucket([]byte(metaBucket)), []byte(formatKey), []byte("2 other"))
+	}))
 	before, err := os.ReadFile(s.path(databaseFile))
 	ok(t, err)
 	s = reopen(t, s)
