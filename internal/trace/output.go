@@ -70,9 +70,24 @@ func newCapture() (*capture, error) {
 	c := &capture{sink: sink, source: source, done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		_, _ = io.Copy(&c.clip, source) // an error ends the output
+		c.copyFrom(source)
 	}()
 	return c, nil
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// copyFrom reads r to its end. io.Copy would allocate a buffer on each call, twice for every command.
+func (c *capture) copyFrom(r io.Reader) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	for {
+		n, err := r.Read(buffer[:])
+		_, _ = c.clip.Write(buffer[:n])
+		if err != nil {
+			return
+		}
+	}
 }
 
 // finish returns all that has been written so far. It does not wait for the

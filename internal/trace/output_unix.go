@@ -15,7 +15,7 @@ func (c *capture) drain() {
 	<-c.done
 	_ = c.source.SetReadDeadline(time.Time{})
 	if conn, err := c.source.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _, _ = io.Copy(&c.clip, io.LimitReader(nonBlockingPipe(fd), clipSize)) })
+		_ = conn.Control(func(fd uintptr) { c.copyFrom(io.LimitReader(nonBlockingPipe(fd), clipSize)) })
 	}
 }
 
