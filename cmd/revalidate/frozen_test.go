@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,48 +31,67 @@ func contains(now, was any) bool {
 	return now == was
 }
 
-// Receipts name the system that they were made on, so these hold only on that one.
-func TestWhatReleasesStoredStillReadsTheSame(t *testing.T) {
-	samples, _ := filepath.Glob("../../testdata/frozen/*/output")
-	if len(samples) == 0 {
-		t.Fatal("no samples")
+// newFrozenSandbox returns a copy of a sample's workspace, after asserting that commands print what they printed for it.
+// Receipts name the system that they were made on, so they hold only on that one.
+func newFrozenSandbox(t *testing.T, sample string) *sandbox {
+	s, output := newSandbox(t, ""), filepath.Join(sample, "output")
+	s.must(os.Remove(filepath.Join(s.root, "revalidate.toml")))
+	s.must(os.CopyFS(s.root, os.DirFS(sample)))
+	s.shell("mv store .revalidate; rm -rf output bundle receipts.txt")
+	commands, err := os.ReadDir(output)
+	s.must(err)
+	for _, command := range commands {
+		text, err := os.ReadFile(filepath.Join(output, command.Name()))
+		s.must(err)
+		printed, _ := s.command(binary, strings.Split(strings.TrimSuffix(command.Name(), ".json")+"+--json", "+")...).Output() // ok says what the exit code does
+		var now, was any
+		s.must(errors.Join(json.Unmarshal(printed, &now), json.Unmarshal(text, &was), fitsOutputSchema(string(text))))
+		if !contains(now, was) || strings.Contains(string(printed), `"notices"`) {
+			t.Errorf("%s gives\n%s\nand gave\n%s", command.Name(), printed, text)
+		}
 	}
-	for _, output := range samples {
-		sample := filepath.Dir(output)
-		s := newSandbox(t, "")
-		s.must(os.Remove(filepath.Join(s.root, "revalidate.toml")))
-		s.must(os.CopyFS(s.root, os.DirFS(sample)))
-		s.shell("mv store .revalidate; rm -r output bundle")
-		commands, err := os.ReadDir(output)
-		s.must(err)
-		for _, command := range commands {
-			text, err := os.ReadFile(filepath.Join(output, command.Name()))
-			s.must(err)
-			printed, _ := s.command(binary, strings.Split(strings.TrimSuffix(command.Name(), ".json")+"+--json", "+")...).Output() // ok says what the exit code does
-			var now, was any
-			s.must(errors.Join(json.Unmarshal(printed, &now), json.Unmarshal(text, &was), fitsOutputSchema(string(text))))
-			if !contains(now, was) || strings.Contains(string(printed), `"notices"`) {
-				t.Errorf("%s gives\n%s\nand gave\n%s", command.Name(), printed, text)
-			}
-		}
-		s.ran()
+	s.ran()
+	return s
+}
 
-		// Writing a decision keeps all the others.
-		before, err := os.ReadFile(filepath.Join(sample, "revalidate.approvals"))
-		s.must(err)
-		s.exits(0, "approve", "prose")
-		after, err := os.ReadFile(filepath.Join(s.root, "revalidate.approvals"))
-		s.must(err)
-		s.says(string(after), strings.Split(string(before), "\n")...)
+func (s *sandbox) approvalsText() string {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(s.root, "revalidate.approvals"))
+	s.must(err)
+	return string(text)
+}
 
-		packed, err := os.ReadFile(filepath.Join(sample, "bundle"))
-		s.must(err)
-		entries, err := cache.Unpack(packed)
-		if err != nil || len(entries) == 0 {
-			t.Fatalf("the bundle has %d receipts: %v", len(entries), err)
-		}
-		for _, e := range entries {
-			s.exits(0, "receipt", e.Receipt.ID.String())
-		}
+func TestWhatReleasesStoredStillReadsTheSame(t *testing.T) {
+	const sample = "../../testdata/frozen/1"
+	s := newFrozenSandbox(t, sample)
+
+	// Writing a decision keeps all the others.
+	before := s.approvalsText()
+	s.exits(0, "approve", "prose")
+	s.says(s.approvalsText(), strings.Split(before, "\n")...)
+
+	packed, err := os.ReadFile(filepath.Join(sample, "bundle"))
+	s.must(err)
+	entries, err := cache.Unpack(packed)
+	if err != nil || len(entries) == 0 {
+		t.Fatalf("the bundle has %d receipts: %v", len(entries), err)
+	}
+	for _, e := range entries {
+		s.exits(0, "receipt", e.Receipt.ID.String())
+	}
+}
+
+func TestFirstReleaseApprovalsOfRegionsStayValid(t *testing.T) {
+	s := newFrozenSandbox(t, "../../testdata/frozen/1-full")
+	reviews := []string{"go", "markdown", "json", "python", "typescript"}
+	s.exits(0, append([]string{"status"}, reviews...)...)
+
+	// Approving everything afresh gives the same digests, also for the protected regions, which only the gate reads.
+	times, before := regexp.MustCompile(` at=\S+`), s.approvalsText()
+	s.must(os.Remove(filepath.Join(s.root, "revalidate.approvals")))
+	protected := []string{"conf.json#/port", "docs/spec.md#rounding", "py/tax.py#rate", "round/round.go#Round", "web/price.ts#format"}
+	s.exits(0, slices.Concat([]string{"approve", "--by", "maintainer"}, reviews, protected)...)
+	if after := s.approvalsText(); times.ReplaceAllString(after, "") != times.ReplaceAllString(before, "") {
+		t.Errorf("the approvals are\n%s\nand were\n%s", after, before)
 	}
 }
