@@ -13,7 +13,7 @@ import (
 	"revalidate/internal/wire"
 )
 
-// bundleVersion is that of the form in which receipts leave the machine.
+// bundleVersion is the version of a bundle, the form in which receipts go to a shared cache.
 const bundleVersion = 1
 
 // maxBundle bounds a bundle before compression.
@@ -22,7 +22,7 @@ const maxBundle = 256 << 20
 // Sealed is a passing receipt as machines share it.
 type Sealed struct {
 	Receipt *depgraph.Receipt
-	// Seal is a SHA-256 over the content of all that the receipt rests on.
+	// Seal is a SHA-256 over the content of all the inputs of the receipt.
 	Seal [sha256.Size]byte
 	Log  []byte
 }
@@ -50,7 +50,7 @@ func Pack(entries []Sealed) []byte {
 	return out.Bytes()
 }
 
-// Unpack undoes Pack. It takes nothing on trust but the verdicts: ids and digests are worked out anew.
+// Unpack undoes Pack. It computes the ids of receipts and the digests of logs and manifests again, and does not trust those in data.
 func Unpack(data []byte) ([]Sealed, error) {
 	damaged := errors.New("it is damaged, or of another version")
 	z, err := gzip.NewReader(bytes.NewReader(data))

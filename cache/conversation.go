@@ -18,7 +18,7 @@ const (
 )
 
 // Conversation is the records that hooks keep of one conversation with an agent.
-// Clearing the store leaves them, or that would be a way to end a turn unchecked.
+// Clearing the store leaves them, since an agent could otherwise clear it to end a turn unchecked.
 type Conversation struct {
 	store *Store
 	key   string

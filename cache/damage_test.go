@@ -73,9 +73,9 @@ func (sample *sampleStore) survives(t *testing.T, what string, damaged []byte, w
 	if writeFirst {
 		save(s, "new", "", 1, 0)
 	}
-	shelf, left := s.Load("c"), map[string][]*depgraph.Receipt{}
-	for _, unit := range shelf.Units() {
-		got, all := slices.Collect(shelf.History(unit)), sample.histories[unit]
+	loaded, left := s.Load("c"), map[string][]*depgraph.Receipt{}
+	for _, unit := range loaded.Units() {
+		got, all := slices.Collect(loaded.History(unit)), sample.histories[unit]
 		// The newest may be gone only with the whole of the last transaction, as if it had been killed.
 		if len(all) > 0 && all[0].Time.Unix() == 1003 && len(got) > 0 && got[0].ID != all[0].ID {
 			all = all[1:]
@@ -158,6 +158,8 @@ func TestDamagedPageStructure(t *testing.T) {
 		"a value never ends":        {leafPage, func(page []byte) { native.PutUint32(page[pageHeaderSize+12:], 1<<30) }},
 		"a free page is far out":    {freelistPage, func(page []byte) { native.PutUint64(page[pageHeaderSize:], 1<<30) }},
 		"the free pages never end":  {freelistPage, func(page []byte) { copy(page[10:], "\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00\x10") }},
+		"the free list is too long": {freelistPage, func(page []byte) { native.PutUint32(page[12:], 1<<18) }},
+		"a free page is added":      {freelistPage, func(page []byte) { native.PutUint16(page[10:], native.Uint16(page[10:])+1) }},
 		"the free pages are a leaf": {freelistPage, func(page []byte) { native.PutUint16(page[8:], leafPage) }},
 	} {
 		data := slices.Clone(sample.database)

@@ -10,9 +10,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// An index is one flat file for each workspace, replaced whole. Loading it is
-// on the path of every run, and a read with one checksum is the quickest there is.
-
+// indexPath returns where a workspace's file index is kept. Every run loads all of
+// it, so it is one file with one checksum, which is quicker to read than the database.
 func (s *Store) indexPath(root string) string {
 	if filepath.Dir(s.dir) == root {
 		return s.path(indexPrefix)

@@ -38,7 +38,7 @@ func (j *Journal) Add(b Batch) {
 	p.Attempts, p.Memos = append(p.Attempts, b.Attempts...), append(p.Memos, b.Memos...)
 }
 
-// AddMembers queues what a composite input stood for when it had this digest. It calls members only for a new digest.
+// AddMembers queues the members that a composite input had with this digest. It calls members only for a new digest.
 func (j *Journal) AddMembers(d depgraph.Digest, members func() []depgraph.Observation) {
 	if _, added := j.members.LoadOrStore(d, true); !added && !d.Absent() {
 		j.Add(Batch{Members: []*depgraph.Manifest{{Digest: d, Observations: members()}}})

@@ -88,6 +88,7 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 	return r
 }
 
+// recordID returns the id of an encoded receipt.
 func recordID(record string) depgraph.ReceiptID {
 	in := wire.NewReader(record)
 	return depgraph.ReceiptID(in.Fixed())

@@ -17,7 +17,7 @@ const receiptsPerUnit = 32
 type Batch struct {
 	// Receipts are in the order in which they were made. Their shared manifests are saved with them.
 	Receipts []*depgraph.Receipt
-	// Members hold what the receipts' composite inputs stood for.
+	// Members list the members of the receipts' composite inputs, such as the files that a glob matched.
 	Members []*depgraph.Manifest
 	// Logs are saved under their depgraph.Sum, which receipts refer to.
 	Logs     [][]byte

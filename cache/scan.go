@@ -12,10 +12,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// bbolt trusts its pages. A wrong link can send a cursor round a loop until memory or
-// the stack runs out, and Tx.Check faults in a goroutine of its own. No process survives
-// either, so a child process reads a doubtful file first. See TestDamagedPageStructure.
-
 // scan calls use with the intact records of the database, whose bytes are valid until use returns. The caller holds the lock.
 func (s *Store) scan(use func(*inventory) error) error {
 	last, unreadable := s.readCheckpoint().transaction, &inventory{Summary: Summary{Torn: true}}
@@ -75,7 +71,12 @@ func readRecords(tx *bolt.Tx, visit func(bucket string, key, value []byte)) erro
 	return nil
 }
 
-// probeArgument, followed by a path, makes any program that imports this package be that child.
+// bbolt trusts its pages. A wrong link can send a cursor round a loop until memory or
+// the stack runs out, and Tx.Check faults in a goroutine of its own. No process survives
+// either, so scan has a child process read the file first. That is called a probe.
+// See TestDamagedPageStructure.
+
+// probeArgument, followed by a path, makes any program that imports this package run as that child.
 const probeArgument = "--probe-receipts-db"
 
 // The stages of a probe. The child prints one byte on reaching each.
@@ -118,7 +119,7 @@ func runProbe(path string) {
 		go exitAbove(64<<20 + uint64(tx.Size())/4)
 		err := readRecords(tx, func(string, []byte, []byte) {})
 		_, _ = os.Stdout.Write([]byte{probeReadable})
-		if err == nil && <-tx.Check() == nil && freePages(tx) == db.Stats().FreePageN {
+		if err == nil && <-tx.Check() == nil && pagesAddUp(tx) {
 			_, _ = os.Stdout.Write([]byte{probeWellFormed})
 		}
 		os.Exit(0) // after its first error, Check still uses the transaction
@@ -126,23 +127,25 @@ func runProbe(path string) {
 	})
 }
 
-// exitAbove ends the process once it has taken limit bytes of memory. Every loop through bbolt's pages takes more and more.
+// exitAbove ends the process once it has taken limit more bytes of memory. bbolt keeps allocating in any loop of pages.
 func exitAbove(limit uint64) {
 	var memory runtime.MemStats
-	for ; memory.Sys < limit; runtime.ReadMemStats(&memory) {
+	runtime.ReadMemStats(&memory)
+	for limit += memory.Sys; memory.Sys < limit; runtime.ReadMemStats(&memory) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	os.Exit(0)
 }
 
-// freePages counts the free pages that lie within the file and outside any long record. Tx.Check accepts others too.
-func freePages(tx *bolt.Tx) (count int) {
-	for id := 2; ; id++ {
+// pagesAddUp reports what Tx.Check does not: that no page reaches past the end
+// of the file, and that every free page lies inside it and outside any long record.
+func pagesAddUp(tx *bolt.Tx) bool {
+	for id, free := 2, tx.DB().Stats().FreePageN; ; id++ {
 		switch page, _ := tx.Page(id); {
 		case page == nil:
-			return count
+			return free == 0 && int64(id)*int64(tx.DB().Info().PageSize) == tx.Size()
 		case page.Type == "free":
-			count++
+			free--
 		default:
 			id += page.OverflowCount
 		}

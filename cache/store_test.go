@@ -150,7 +150,7 @@ func TestAnotherFormatIsLeftAlone(t *testing.T) {
 	wantHistory(t, s, "c", "", save(s, "c", "", 2, 0))
 }
 
-func TestWritersAndCollectorsLoseNothing(t *testing.T) {
+func TestWritingWhileShrinkingLosesNothing(t *testing.T) {
 	const writers, versions = 6, 10
 	dir := newStore(t).Dir()
 	var wg sync.WaitGroup
@@ -245,7 +245,7 @@ func TestShrinkKeepsAStandingVerdictWithoutItsLog(t *testing.T) {
 	wantNotices(t, s)
 }
 
-func TestCollectingBetweenALogAndItsReceiptIsNoDamage(t *testing.T) {
+func TestShrinkingBetweenALogAndItsReceiptIsNoDamage(t *testing.T) {
 	s, b := newStore(t), result("c", "", 1, 10)
 	s.Save(Batch{Logs: b.Logs})
 	ok(t, s.Shrink(1<<30, nil))

@@ -61,8 +61,8 @@ func (s *sandbox) judged(text string) []string {
 	return r.Notices
 }
 
-// settled asserts that the store holds all the verdicts and is sound.
-func (s *sandbox) settled() {
+// holdsAllVerdicts asserts that the store holds all the verdicts and is intact.
+func (s *sandbox) holdsAllVerdicts() {
 	s.Helper()
 	s.lines("ran")
 	if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
@@ -199,7 +199,7 @@ func TestDamageToAnyFileOfTheStore(t *testing.T) {
 				case len(notices) == 1:
 					s.says(notices[0], "discarded")
 				}
-				s.settled()
+				s.holdsAllVerdicts()
 				if ignore, err := os.ReadFile(s.inStore(".gitignore")); string(ignore) != "*\n" {
 					t.Errorf("the store does not ignore itself: %q, %v", ignore, err)
 				}
@@ -223,7 +223,7 @@ func TestDamagedRecordIsAMissAndANotice(t *testing.T) {
 					t.Errorf("said again: %q", notices)
 				}
 				s.ran("a.txt")
-				s.settled()
+				s.holdsAllVerdicts()
 			})
 		}
 	}
@@ -240,7 +240,7 @@ func (s *sandbox) runUnder(script string) []string {
 	return s.judged(string(out))
 }
 
-func (s *sandbox) blames(notices []string, cause string) {
+func (s *sandbox) saysNotSaved(notices []string, cause string) {
 	s.Helper()
 	if len(notices) != 1 {
 		s.Fatalf("notices: %q", notices)
@@ -258,7 +258,7 @@ func TestStoreThatCannotGrow(t *testing.T) {
 					s.write("b.txt", "good\nand edited\n")
 				}
 				for range 2 {
-					s.blames(s.runUnder(fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks)), "file too large")
+					s.saysNotSaved(s.runUnder(fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks)), "file too large")
 				}
 				s.lines("ran")
 				if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
@@ -267,7 +267,7 @@ func TestStoreThatCannotGrow(t *testing.T) {
 				if warm {
 					s.ran("b.txt")
 				}
-				s.settled()
+				s.holdsAllVerdicts()
 			})
 		}
 	}
@@ -281,7 +281,7 @@ func TestFullDisk(t *testing.T) {
 		s := newJudged(t)
 		s.must(os.Mkdir(s.inStore(""), 0o700))
 		script := `mount -t tmpfs -o size=` + size + ` none .revalidate; "$@" >/dev/null; exec "$@"`
-		s.blames(s.runUnder(`exec unshare -rm sh -c '`+script+`' sh "$@"`), "no space left")
+		s.saysNotSaved(s.runUnder(`exec unshare -rm sh -c '`+script+`' sh "$@"`), "no space left")
 	}
 }
 
@@ -302,7 +302,7 @@ func TestReadOnlyStore(t *testing.T) {
 	s.ran()
 
 	s.write("b.txt", "good\nand edited\n")
-	s.blames(s.runUnder(script), "permission denied")
+	s.saysNotSaved(s.runUnder(script), "permission denied")
 	s.ran("b.txt")
 
 	s.shell("chmod u+w .revalidate/receipts.db; echo garbage > .revalidate/receipts.db; chmod a-w .revalidate/receipts.db")
@@ -313,7 +313,7 @@ func TestReadOnlyStore(t *testing.T) {
 func TestFileInPlaceOfTheStore(t *testing.T) {
 	s := newJudged(t)
 	s.write(".revalidate", "mine")
-	s.blames(s.judged(s.exits(1, "run", "--json")), "not a directory")
+	s.saysNotSaved(s.judged(s.exits(1, "run", "--json")), "not a directory")
 	s.shell("grep -qx mine .revalidate")
 }
 

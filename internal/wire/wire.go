@@ -1,5 +1,6 @@
 // Package wire is the compact encoding of the stored records. Decoded strings
 // share the memory of their record, which is what keeps loading cheap.
+// It touches no file, clock, variable, process or network.
 package wire
 
 import (
@@ -23,7 +24,7 @@ func (w *Writer) Fixed(v uint64) { *w = binary.LittleEndian.AppendUint64(*w, v) 
 // Byte appends one byte.
 func (w *Writer) Byte(v byte) { *w = append(*w, v) }
 
-// Bool appends a truth value.
+// Bool appends one byte, 1 or 0.
 func (w *Writer) Bool(v bool) {
 	if v {
 		w.Byte(1)
@@ -57,7 +58,7 @@ func (w *Writer) Input(in depgraph.Input) {
 	w.String(depgraph.EncodeQualifier(in.Qualifier))
 }
 
-// Reader takes a record apart. Past the end it returns zeros and is no longer OK.
+// Reader decodes a record. Past the end it returns zeros and is no longer OK.
 type Reader struct {
 	rest   string
 	broken bool
@@ -93,7 +94,7 @@ func (r *Reader) Byte() byte {
 	return 0
 }
 
-// Bool reads a truth value.
+// Bool reads what Writer.Bool wrote.
 func (r *Reader) Bool() bool { return r.Byte() != 0 }
 
 // Uint reads what Writer.Uint wrote.
