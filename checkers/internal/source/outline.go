@@ -158,6 +158,7 @@ func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
 			in = nil
 		}
 	}
+	n = d.canonical(n)
 	out.String(n.Type)
 	if len(n.Children) == 0 || strings.Contains(n.Type, "string") || strings.HasPrefix(n.Type, "jsx_") || n.Type == "template_literal_type" {
 		// A line break can end a statement of JavaScript, and the grammar does not know every case.
@@ -178,6 +179,30 @@ func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
 	}
 	d.between(out, end, n.End)
 	out.Byte(0)
+}
+
+// canonical returns a node of JavaScript in the shape that the digests in stored receipts are made from,
+// where the grammar gives it another.
+func (d *divider) canonical(n *syntax.Node) *syntax.Node {
+	join := func(nodeType string, children ...*syntax.Node) *syntax.Node {
+		return &syntax.Node{Type: nodeType, Start: children[0].Start, End: children[len(children)-1].End, Children: children}
+	}
+	switch c := n.Children; {
+	case n.Type == "meta_property" && c[0].Type == "import":
+		last := len(c) - 1
+		name := &syntax.Node{Type: "property_identifier", Start: c[last].Start, End: c[last].End}
+		return join("member_expression", slices.Concat([]*syntax.Node{join("import", c[0])}, c[1:last], []*syntax.Node{name})...)
+	case n.Type == "for_statement" && !d.python:
+		var children []*syntax.Node
+		for _, child := range c {
+			if last := len(children) - 1; child.Type == ";" {
+				child, children = join("expression_statement", children[last], child), children[:last]
+			}
+			children = append(children, child)
+		}
+		return join(n.Type, children...)
+	}
+	return n
 }
 
 // between adds what lies between two nodes, since grammars hide some tokens.
@@ -220,6 +245,7 @@ func (d *divider) deferred(head *wire.Writer, body *syntax.Node) bool {
 	}
 	waits, yields := true, false
 	body.Walk(func(n *syntax.Node) bool {
+		waits = waits && n.Type != syntax.Unparsed // It may hold any of what follows.
 		if d.python {
 			// Calling a generator enters none of it. Whether a function is one shows in its own statements.
 			yields = yields || n.Type == "yield"

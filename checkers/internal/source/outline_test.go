@@ -58,6 +58,23 @@ func TestWhatAnEditChanges(t *testing.T) {
 	}
 }
 
+func TestEditsToSyntaxThatTheGrammarDoesNotKnow(t *testing.T) {
+	const text = "export type * from './a'\nfunction f() { return sql<{ a: 1 }>`b` }\nfunction g() { let c: ['d'?]; return 1 }\nfunction h() { return 2 }\n"
+	before := Parse("a.ts", []byte(text))
+	for _, e := range []struct{ old, replacement, want string }{
+		{"return 2", "return 3", "h"},
+		{"type *", "     *", "top"},
+		{"a: 1", "a: 2", "f"},
+		// What could not be parsed may hold an import, so its function counts as part of the top level.
+		{"'d'", "'e'", "top"},
+		{"return 1", "return 3", "top"},
+	} {
+		if got := changed(before, Parse("a.ts", []byte(strings.Replace(text, e.old, e.replacement, 1)))); got != e.want {
+			t.Errorf("%q for %q changes %q, want %q", e.replacement, e.old, got, e.want)
+		}
+	}
+}
+
 func FuzzOutline(f *testing.F) {
 	f.Add(python, true)
 	f.Add(typescript, false)

@@ -5,24 +5,32 @@ import (
 	"strings"
 )
 
-// Language says where a grammar has its symbols. Its lists are of node types, with spaces between.
+// Language says how to parse a language, and which nodes of its trees declare symbols.
+// Each list is a string of node types, separated by spaces.
 type Language struct {
+	// Name is part of the digest of every region, so it must not change.
 	Name string
-	// grammars are tried in turn.
+	// grammars are tried in order, until one reads the file.
 	grammars []string
-	// The first four declare a name. A class has members, which are symbols too.
+	// These nodes declare a name. The members of a class are symbols too.
 	functions, classes, types, variables string
-	// wrappers go with the declaration inside them, as "export" does.
+	// wrappers belong to the declaration inside them, as "export" does.
 	wrappers string
 	// groups hold declarations without adding to their names, as "#ifdef" does.
 	groups string
-	// attributes stand before a declaration, and belong to it.
+	// attributes belong to the declaration that follows them.
 	attributes string
-	imports    string
-	// True, False and Null are as the language spells them, and Not is a format that negates a condition.
+	// imports are the statements that bring names into a file.
+	imports string
+	// skippable nodes begin and end with a bracket, and declare no symbol. A syntax error inside one is tolerated.
+	skippable string
+	// masks cover the valid syntax that the grammar does not know and that skipping cannot contain.
+	masks []mask
+	// True, False and Null are as the language spells them, and Not is a format string that negates a condition.
 	True, False, Null, Not string
 }
 
+// among reports whether a list that is separated by spaces has a word.
 func among(list, word string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == word {
@@ -32,13 +40,13 @@ func among(list, word string) bool {
 	return false
 }
 
-// Of returns the language of a file, or nil.
+// Of returns the language of a file by its extension, or nil if it is none of these.
 func Of(name string) *Language {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".py", ".pyi", ".pyw":
 		return pythonTable()
 	case ".js", ".jsx", ".mjs", ".cjs":
-		return scriptTable("JavaScript", "javascript")
+		return scriptTable("JavaScript", "javascript", "tsx") // The TSX grammar knows "using", "accessor" and most of Flow's types.
 	case ".ts", ".mts", ".cts":
 		return scriptTable("TypeScript", "typescript")
 	case ".tsx":
@@ -66,12 +74,16 @@ func pythonTable() *Language {
 		Name: "Python", grammars: []string{"python"},
 		functions: "function_definition",
 		classes:   "class_definition",
-		types:     "type_alias_statement",
 		variables: "assignment",
 		wrappers:  "decorated_definition expression_statement",
 		groups:    "block if_statement elif_clause else_clause try_statement except_clause finally_clause with_statement",
 		imports:   "import_statement import_from_statement",
-		True:      "True", False: "False", Null: "None", Not: "(not (%s))",
+		skippable: "type_parameter",
+		masks: []mask{
+			{`(lazy import) `, "import", "import_statement"},
+			{`(lazy from) `, "from", "import_from_statement"},
+		},
+		True: "True", False: "False", Null: "None", Not: "(not (%s))",
 	}
 }
 
@@ -85,7 +97,26 @@ func scriptTable(name string, grammars ...string) *Language {
 		wrappers:   "export_statement ambient_declaration lexical_declaration variable_declaration expression_statement",
 		attributes: "decorator",
 		imports:    "import_statement",
-		True:       "true", False: "false", Null: "undefined", Not: "(!(%s))",
+		skippable:  "statement_block interface_body object_type tuple_type type_parameters formal_parameters arguments object array parenthesized_expression",
+		masks: []mask{
+			// export type * from "m", and import defer * as m from "m"
+			{`(?:export|import) (type|defer) \*`, "", "export_statement import_statement"},
+			// A generic call signature after a member that has no semicolon, perhaps with comments between
+			{`(?:[\w)\]}"']|[^=]>)(?:\s|//.*|/\*(?:[^*]|\*+[^*/])*\*+/)*\n[ \t]*([ \t])<`, ";", "interface_body object_type"},
+			// import("m").T<U>, and f<typeof import("m")>()
+			{`(import\(["'][^"'\n]*["']\))`, "_", "nested_type_identifier nested_identifier type_arguments"},
+			// abstract override x, and static accessor x
+			{`(?:abstract|static) (override|accessor) `, "", "public_field_definition"},
+			// A variable or a property that is called "using"
+			{`\b(u)sing ?[^\w\s]`, "_", "identifier property_identifier shorthand_property_identifier shorthand_property_identifier_pattern"},
+			// A property that is called "in", after a member that has no semicolon
+			{`\n\s+(i)n(?:[\d_]\w*)?\??:`, "_", "property_identifier"},
+			// tag<T>`text`, with type arguments up to three deep
+			{`\w(<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)\x60`, "", "call_expression"},
+			// An escape in a template literal type
+			{`(\\[\\\x60])`, "", "template_literal_type string_fragment"},
+		},
+		True: "true", False: "false", Null: "undefined", Not: "(!(%s))",
 	}
 }
 
@@ -99,7 +130,14 @@ func rustTable() *Language {
 		groups:     "foreign_mod_item declaration_list",
 		attributes: "attribute_item",
 		imports:    "use_declaration",
-		True:       "true", False: "false", Not: "!(%s)",
+		skippable: "block token_tree token_tree_pattern arguments parameters type_arguments type_parameters array_expression tuple_expression " +
+			"field_declaration_list ordered_field_declaration_list field_initializer_list enum_variant_list",
+		masks: []mask{
+			// Safe items and public types in an extern block
+			{`\b((?:pub\S* )?safe) (?:fn|static) `, "pub", "function_signature_item static_item"},
+			{`pub\S* (type) \w+;`, "mod", "mod_item"},
+		},
+		True: "true", False: "false", Not: "!(%s)",
 	}
 }
 
@@ -148,7 +186,7 @@ func rubyTable() *Language {
 		functions: "method singleton_method",
 		classes:   "class module",
 		variables: "assignment",
-		wrappers:  "call argument_list", // private def name
+		wrappers:  "call argument_list", // as in "private def name"
 		groups:    "singleton_class body_statement",
 		True:      "true", False: "false", Null: "nil", Not: "(!(%s))",
 	}

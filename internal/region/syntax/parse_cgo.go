@@ -2,93 +2,92 @@
 
 package syntax
 
-import (
-	"context"
-	"fmt"
-	"time"
+// void ts_set_allocator(void *, void *, void *, void *);
+import "C"
 
-	sitter "github.com/smacker/go-tree-sitter"
-	"github.com/smacker/go-tree-sitter/c"
-	"github.com/smacker/go-tree-sitter/cpp"
-	"github.com/smacker/go-tree-sitter/csharp"
-	"github.com/smacker/go-tree-sitter/java"
-	"github.com/smacker/go-tree-sitter/javascript"
-	"github.com/smacker/go-tree-sitter/python"
-	"github.com/smacker/go-tree-sitter/ruby"
-	"github.com/smacker/go-tree-sitter/rust"
-	"github.com/smacker/go-tree-sitter/typescript/tsx"
-	"github.com/smacker/go-tree-sitter/typescript/typescript"
+import (
+	"fmt"
+	"sync"
+	"time"
+	"unsafe"
+
+	sitter "github.com/tree-sitter/go-tree-sitter"
+	csharp "github.com/tree-sitter/tree-sitter-c-sharp/bindings/go"
+	c "github.com/tree-sitter/tree-sitter-c/bindings/go"
+	cpp "github.com/tree-sitter/tree-sitter-cpp/bindings/go"
+	java "github.com/tree-sitter/tree-sitter-java/bindings/go"
+	javascript "github.com/tree-sitter/tree-sitter-javascript/bindings/go"
+	python "github.com/tree-sitter/tree-sitter-python/bindings/go"
+	ruby "github.com/tree-sitter/tree-sitter-ruby/bindings/go"
+	rust "github.com/tree-sitter/tree-sitter-rust/bindings/go"
+	typescript "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
 )
 
-// patience bounds a parse, since recovering from errors can take quadratic time.
-const patience = 20 * time.Second
+const (
+	// timeout bounds a parse, since recovering from errors can take quadratic time.
+	timeout = 20 * time.Second
+	// chunkSize is how much text the parser is given at a time. The binding keeps a copy of each chunk that it reads.
+	chunkSize = 1024
+)
+
+// resetAllocator undoes the binding's set-up, which sends each of the parser's calls to malloc through Go.
+var resetAllocator sync.Once
 
 func grammarNamed(name string) *sitter.Language {
-	return map[string]func() *sitter.Language{
-		"c": c.GetLanguage, "cpp": cpp.GetLanguage, "csharp": csharp.GetLanguage, "java": java.GetLanguage,
-		"javascript": javascript.GetLanguage, "python": python.GetLanguage, "ruby": ruby.GetLanguage,
-		"rust": rust.GetLanguage, "tsx": tsx.GetLanguage, "typescript": typescript.GetLanguage,
-	}[name]()
+	return sitter.NewLanguage(map[string]func() unsafe.Pointer{
+		"c": c.Language, "cpp": cpp.Language, "csharp": csharp.Language, "java": java.Language,
+		"javascript": javascript.Language, "python": python.Language, "ruby": ruby.Language,
+		"rust": rust.Language, "tsx": typescript.LanguageTSX, "typescript": typescript.LanguageTypescript,
+	}[name]())
 }
 
-func parse(grammar, language string, source []byte) (*Node, error) {
+// parse returns tree-sitter's tree of a text, with any syntax errors in it.
+func parse(grammar string, text []byte) (*Node, error) {
+	resetAllocator.Do(func() { C.ts_set_allocator(nil, nil, nil, nil) })
 	parser := sitter.NewParser()
 	defer parser.Close()
-	parser.SetLanguage(grammarNamed(grammar))
-	parser.SetOperationLimit(int(patience.Microseconds()))
-	tree, err := parser.ParseCtx(context.Background(), nil, source)
-	if err != nil {
+	if err := parser.SetLanguage(grammarNamed(grammar)); err != nil {
+		return nil, &Error{-1, err.Error()}
+	}
+	parser.SetTimeoutMicros(uint64(timeout.Microseconds())) //nolint:staticcheck // the binding never frees the options that replace this
+	read := func(at int, _ sitter.Point) []byte { return text[min(at, len(text)):min(at+chunkSize, len(text))] }
+	tree := parser.ParseWithOptions(read, nil, nil)
+	if tree == nil {
 		return nil, &Error{-1, "it takes too long to parse"}
 	}
 	defer tree.Close()
-	if root := tree.RootNode(); root.HasError() {
-		return nil, &Error{firstError(root), "the " + language + " grammar does not know this syntax"}
-	}
-	c := copier{sitter.NewTreeCursor(tree.RootNode()), map[sitter.Symbol]string{}}
+	c := copier{tree.Walk(), map[uint16]string{}}
 	defer c.Close()
-	return c.copy(0)
-}
-
-func firstError(n *sitter.Node) int {
-	cursor := sitter.NewTreeCursor(n)
-	defer cursor.Close()
-	for more := true; more && !n.IsError(); {
-		for more = cursor.GoToFirstChild(); more && !cursor.CurrentNode().HasError(); {
-			more = cursor.GoToNextSibling()
-		}
-		if more {
-			n = cursor.CurrentNode()
-		}
-	}
-	return int(n.StartByte())
+	return c.copy(0, true)
 }
 
 // copier takes a tree out of C's memory, so that it is safe for concurrent use and needs no closing.
 type copier struct {
 	*sitter.TreeCursor
-	types map[sitter.Symbol]string
+	types map[uint16]string
 }
 
-func (c copier) copy(depth int) (*Node, error) {
-	from := c.CurrentNode()
-	symbol := from.Symbol()
-	if c.types[symbol] == "" {
-		c.types[symbol] = from.Type()
+func (c copier) copy(depth int, mayHaveError bool) (*Node, error) {
+	from := c.Node()
+	kind := from.KindId()
+	if c.types[kind] == "" {
+		c.types[kind] = from.Kind()
 	}
-	n := &Node{Type: c.types[symbol], Field: c.CurrentFieldName(), Start: int(from.StartByte()), End: int(from.EndByte())}
+	n := &Node{Type: c.types[kind], Field: c.FieldName(), Start: int(from.StartByte()), End: int(from.EndByte())}
+	n.hasError = mayHaveError && from.HasError()
 	if depth > maxDepth {
 		return nil, &Error{n.Start, fmt.Sprintf("it is nested more than %d levels deep", maxDepth)}
 	}
-	if !c.GoToFirstChild() {
+	if !c.GotoFirstChild() {
 		return n, nil
 	}
-	for more := true; more; more = c.GoToNextSibling() {
-		child, err := c.copy(depth + 1)
+	for more := true; more; more = c.GotoNextSibling() {
+		child, err := c.copy(depth+1, n.hasError)
 		if err != nil {
 			return nil, err
 		}
 		n.Children = append(n.Children, child)
 	}
-	c.GoToParent()
+	c.GotoParent()
 	return n, nil
 }

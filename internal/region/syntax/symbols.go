@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -19,9 +20,9 @@ const (
 type Symbol struct {
 	// Name includes those of the classes around it, with dots between.
 	Name, Kind string
-	// Start and End take in its decorators, attributes and doc comment, and a comment that ends its last line.
+	// Start and End include its decorators, attributes and doc comment, and a comment that ends its last line.
 	Start, End int
-	// Node is the declaration without those.
+	// Node is the declaration alone.
 	Node *Node
 }
 
@@ -37,20 +38,22 @@ func (t *Tree) Symbols() []Symbol {
 		}
 		return !n.IsComment()
 	})
-	f.within(t.Root, "", false)
+	f.addChildren(t.Root, "", false)
 	return f.found
 }
 
+// finder collects the symbols of a tree.
 type finder struct {
 	*Tree
-	// comments are kept apart, since grammars attach them to whichever node is open.
+	// comments are all those of the file, in order. Their place in the tree does not tell what they describe.
 	comments []*Node
 	found    []Symbol
-	// taken is the offset before which nothing is left for the next symbol.
-	taken int
+	// floor is the lowest offset at which the next symbol may start, so that neighbours never overlap.
+	floor int
 }
 
-func (f *finder) within(parent *Node, prefix string, inClass bool) {
+// addChildren adds the symbols that the children of a node declare. The prefix goes before their names.
+func (f *finder) addChildren(parent *Node, prefix string, inClass bool) {
 	attributes := -1
 	for i, n := range parent.Children {
 		switch {
@@ -62,7 +65,7 @@ func (f *finder) within(parent *Node, prefix string, inClass bool) {
 			}
 			continue
 		case among(f.Language.groups, n.Type):
-			f.within(n, prefix, inClass)
+			f.addChildren(n, prefix, inClass)
 		default:
 			start, end := n.Start, n.End
 			if attributes >= 0 {
@@ -71,13 +74,13 @@ func (f *finder) within(parent *Node, prefix string, inClass bool) {
 			if i+1 < len(parent.Children) && parent.Children[i+1].Type == ";" {
 				end = parent.Children[i+1].End
 			}
-			f.statement(n, start, end, prefix, inClass)
+			f.addStatement(n, start, end, prefix, inClass)
 		}
 		attributes = -1
 	}
 }
 
-// declarations returns those of a statement that have a name.
+// declarations returns the named declarations in a statement.
 func (f *finder) declarations(n *Node) (found []*Node) {
 	switch {
 	case among(f.Language.wrappers, n.Type):
@@ -86,17 +89,17 @@ func (f *finder) declarations(n *Node) (found []*Node) {
 		}
 	case f.kindOf(n) != "" && f.nameOf(n) != "":
 		found = []*Node{n}
-	case n.Type == "field_declaration" && n.Child("type") != nil: // a nested class of C++
+	case n.Type == "field_declaration" && n.Child("type") != nil: // This is a nested class in C++.
 		found = f.declarations(n.Child("type"))
 	}
 	return found
 }
 
-// statement adds the symbols of a statement. If it has several, they divide it among them.
-func (f *finder) statement(n *Node, start, end int, prefix string, inClass bool) {
+// addStatement adds the symbols of a statement. The first also gets the text before it, and the last the text after it.
+func (f *finder) addStatement(n *Node, start, end int, prefix string, inClass bool) {
 	declared := f.declarations(n)
 	for i, d := range declared {
-		s := Symbol{Name: prefix + f.nameOf(d), Kind: f.kindOf(d), Start: max(d.Start, f.taken), End: d.End, Node: d}
+		s := Symbol{Name: prefix + f.nameOf(d), Kind: f.kindOf(d), Start: max(d.Start, f.floor), End: d.End, Node: d}
 		if i == 0 {
 			s.Start = f.startOf(start)
 		}
@@ -109,21 +112,22 @@ func (f *finder) statement(n *Node, start, end int, prefix string, inClass bool)
 		f.found = append(f.found, s)
 		if body := d.Child("body"); s.Kind == Class && body != nil {
 			at := len(f.found) - 1
-			f.taken = d.Start
-			f.within(body, s.Name+".", !among("mod_item internal_module", d.Type))
-			s.End = max(s.End, f.taken)
+			f.floor = d.Start
+			f.addChildren(body, s.Name+".", !among("mod_item internal_module", d.Type))
+			s.End = max(s.End, f.floor)
 			f.found[at] = s
 		}
-		f.taken = s.End
+		f.floor = s.End
 	}
 }
 
+// kindOf returns the kind of symbol that a node declares, or "" if it is no declaration.
 func (f *finder) kindOf(n *Node) string {
 	switch l := f.Language; {
-	case len(n.Children) == 0: // a keyword can have the type of a declaration
+	case len(n.Children) == 0: // A keyword such as "class" can have the same type as a declaration.
 	case among(l.functions, n.Type), isDefaultExport(n):
 		return Function
-	case strings.HasSuffix(n.Type, "_specifier") && n.Child("body") == nil: // it only names the type
+	case strings.HasSuffix(n.Type, "_specifier") && n.Child("body") == nil: // "struct s" without a body only refers to the type.
 	case among(l.classes, n.Type):
 		return Class
 	case among(l.types, n.Type):
@@ -137,7 +141,7 @@ func (f *finder) kindOf(n *Node) string {
 	return ""
 }
 
-// IsFunction reports whether a node is a function of Python or JavaScript, with or without a name. A lambda is not.
+// IsFunction reports whether a node is a function of Python or JavaScript, with or without a name. Python's lambda is not.
 func (n *Node) IsFunction() bool {
 	return len(n.Children) > 0 && among("function_definition function_declaration generator_function_declaration method_definition "+
 		"arrow_function function_expression function generator_function", n.Type)
@@ -147,12 +151,20 @@ func isDefaultExport(n *Node) bool { return n.Field == "value" && n.IsFunction()
 
 // declaresFunction reports whether a declaration of C is a prototype.
 func declaresFunction(n *Node) bool {
-	for ; n != nil; n = n.Child("declarator") {
+	for n = n.Child("declarator"); n != nil; n = innerDeclarator(n) {
 		if n.Type == "function_declarator" {
 			return n.Child("declarator").Type != "parenthesized_declarator"
 		}
 	}
 	return false
+}
+
+// innerDeclarator returns what a declarator of C wraps, as "*p" wraps "p". It returns nil for any other node.
+func innerDeclarator(n *Node) *Node {
+	if n == nil || !strings.HasSuffix(n.Type, "_declarator") || len(n.Children) == 0 {
+		return nil
+	}
+	return cmp.Or(n.Child("declarator"), n.Children[min(1, len(n.Children)-1)]) // Without a field, it follows "&" or "(".
 }
 
 // nameOf returns the name that a node declares, or "" if it has none that could be addressed.
@@ -176,12 +188,8 @@ func (f *finder) nameOf(n *Node) string {
 	case name != nil && among("attribute subscript call element_reference", name.Type):
 		return ""
 	}
-	for name != nil && strings.HasSuffix(name.Type, "_declarator") && len(name.Children) > 0 {
-		if inner := name.Child("declarator"); inner != nil {
-			name = inner
-		} else {
-			name = name.Children[min(1, len(name.Children)-1)] // after "&" or "("
-		}
+	for innerDeclarator(name) != nil {
+		name = innerDeclarator(name)
 	}
 	return plainName(f.Text(name))
 }
@@ -204,18 +212,18 @@ func plainName(written string) string {
 			name.WriteRune(r)
 		}
 	}
-	// A pattern or a computed key is no name. Ruby's "[]" is.
+	// A destructuring pattern or a computed key is not a name, but Ruby's "[]" is.
 	if text := name.String(); strings.ContainsAny(strings.Replace(text, "[]", "", 1), " \t\n,:@{([\"'`") {
 		return ""
 	}
 	return name.String() + operator
 }
 
-// startOf moves back over the comments that stand on the lines just above, and to the start of the line.
+// startOf moves a symbol's start back over the comments on the lines just above it, and to the start of the line.
 func (f *finder) startOf(start int) int {
-	start = max(start, f.taken)
+	start = max(start, f.floor)
 	i, _ := slices.BinarySearchFunc(f.comments, start, func(c *Node, at int) int { return c.Start - at })
-	for ; i > 0 && f.comments[i-1].Start >= f.taken && f.comments[i-1].End <= start; i-- {
+	for ; i > 0 && f.comments[i-1].Start >= f.floor && f.comments[i-1].End <= start; i-- {
 		c := f.comments[i-1]
 		between := f.Source[c.Start+len(bytes.TrimRight(f.Source[c.Start:c.End], "\r\n")) : start]
 		_, alone := f.lineStart(c.Start)
@@ -225,18 +233,18 @@ func (f *finder) startOf(start int) int {
 		start = c.Start
 	}
 	if at, first := f.lineStart(start); first {
-		return max(at, f.taken)
+		return max(at, f.floor)
 	}
 	return start
 }
 
-// lineStart returns the start of an offset's line, if only blanks lie between.
+// lineStart skips back over spaces and tabs, and reports whether that reaches the start of the line.
 func (f *finder) lineStart(offset int) (int, bool) {
 	at := len(bytes.TrimRight(f.Source[:offset], " \t"))
 	return at, at == 0 || f.Source[at-1] == '\n'
 }
 
-// endOf moves on over a comment on the same line, and the line's end.
+// endOf moves a symbol's end over a comment on the same line, and over the line break.
 func (f *finder) endOf(end int) int {
 	next := func() int { return len(f.Source) - len(bytes.TrimLeft(f.Source[end:], " \t")) }
 	if end > 0 && f.Source[end-1] == '\n' {

@@ -1,20 +1,25 @@
 // Package syntax parses source code with tree-sitter, and finds the symbols that it declares.
+// It touches no file, variable or process, and reads the clock only to limit the time of a parse.
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 )
 
-// Node is a part of a syntax tree. One without children is a token.
+// Node is a part of a syntax tree. A node without children is a token.
 type Node struct {
-	// Type is the grammar's name for it, and Field its role in its parent, if it has one.
+	// Type is the grammar's name for the node, and Field is its role in its parent, if it has one.
 	Type, Field string
-	Start, End  int
-	Children    []*Node
+	// Start and End are offsets in bytes.
+	Start, End int
+	Children   []*Node
+	// hasError is set if the node is or holds a syntax error.
+	hasError bool
 }
 
-// Child returns the first child that has one of these roles, or nil. So does a nil node.
+// Child returns the child for the first of these fields that the node has. It returns nil if there is none, or if n is nil.
 func (n *Node) Child(fields ...string) *Node {
 	if n == nil {
 		return nil
@@ -29,7 +34,7 @@ func (n *Node) Child(fields ...string) *Node {
 	return nil
 }
 
-// Walk calls visit for the node and all below it, except below those for which it returns false.
+// Walk calls visit for the node and then for its descendants. It skips the children of a node for which visit returns false.
 func (n *Node) Walk(visit func(*Node) bool) {
 	if visit(n) {
 		for _, child := range n.Children {
@@ -38,7 +43,7 @@ func (n *Node) Walk(visit func(*Node) bool) {
 	}
 }
 
-// Tree is a file that its grammar knows all of.
+// Tree is a parsed file. It has no syntax error outside its [Unparsed] tokens.
 type Tree struct {
 	Language *Language
 	Source   []byte
@@ -64,9 +69,9 @@ func (t *Tree) Imports() iter.Seq[*Node] {
 	}
 }
 
-// Error says why a file has no tree. The file may be correct all the same.
+// Error says why a file has no tree. The file may still be valid, since a grammar can lag behind its language.
 type Error struct {
-	// Offset is where the trouble begins, or -1 if it lies with the file as a whole.
+	// Offset is where the error begins, or -1 if it concerns the whole file.
 	Offset int
 	Reason string
 }
@@ -75,7 +80,8 @@ func (e *Error) Error() string { return e.Reason }
 
 const (
 	// maxSize keeps out bundles and generated tables, whose trees would take gigabytes.
-	maxSize  = 4 << 20
+	maxSize = 4 << 20
+	// maxDepth bounds the recursion of everything that walks a tree.
 	maxDepth = 2000
 )
 
@@ -86,13 +92,24 @@ func (l *Language) Parse(source []byte) (*Tree, error) {
 	}
 	var first error
 	for _, grammar := range l.grammars {
-		root, err := parse(grammar, l.Name, source)
+		root, err := l.parseWith(grammar, source)
 		if err == nil {
 			return &Tree{l, source, root}, nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	return nil, first
+}
+
+// parseWith parses the source with one grammar. Masks and skipping apply only if that finds an error.
+func (l *Language) parseWith(grammar string, source []byte) (*Node, error) {
+	root, err := parse(grammar, source)
+	if err != nil || !root.hasError {
+		return root, err
+	}
+	root = cmp.Or(l.parseMasked(grammar, source), root)
+	if n := l.confineErrors(root, nil); n != nil {
+		return nil, &Error{n.Start, "the " + l.Name + " grammar does not know this syntax"}
+	}
+	return root, nil
 }
