@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"revalidate/depgraph"
 )
 
 const (
@@ -59,18 +61,37 @@ func TestWhatAnEditChanges(t *testing.T) {
 }
 
 func TestEditsToSyntaxThatTheGrammarDoesNotKnow(t *testing.T) {
-	const text = "export type * from './a'\nfunction f() { return sql<{ a: 1 }>`b` }\nfunction g() { let c: ['d'?]; return 1 }\nfunction h() { return 2 }\n"
+	const text = "export type * from './a'\nfunction f() { return sql<{ a: 1 }>`b` }\nfunction g() { type C<out D> = D; return 1 }\nfunction h() { return 2 }\n"
 	before := Parse("a.ts", []byte(text))
 	for _, e := range []struct{ old, replacement, want string }{
 		{"return 2", "return 3", "h"},
 		{"type *", "     *", "top"},
 		{"a: 1", "a: 2", "f"},
 		// What could not be parsed may hold an import, so its function counts as part of the top level.
-		{"'d'", "'e'", "top"},
+		{"out D", "in D", "top"},
 		{"return 1", "return 3", "top"},
 	} {
 		if got := changed(before, Parse("a.ts", []byte(strings.Replace(text, e.old, e.replacement, 1)))); got != e.want {
 			t.Errorf("%q for %q changes %q, want %q", e.replacement, e.old, got, e.want)
+		}
+	}
+}
+
+// Receipts store these digests, so a change to one makes every test that loads such a module run again.
+func TestDigestsAreThoseOfTheFirstRelease(t *testing.T) {
+	const loops = "const url = import.meta.url\nfunction f() { for (i = 0; i < 2; i++) {} for (let j;;) {} }\n"
+	for _, c := range []struct{ path, text, want string }{
+		{"a.py", python, "xxh3-128:d4bbe6f3f18f2e93ff2d1c53e19abe8e"},
+		{"a.ts", typescript + loops, "xxh3-128:cf4f95c934b4fbce95d93d2a2628513a"},
+		{"a.js", loops, "xxh3-128:f4f9d0b4504691ddffd18f8080a962c3"},
+	} {
+		o := Parse(c.path, []byte(c.text))
+		fields := []string{o.rest.String()}
+		for _, s := range o.Symbols {
+			fields = append(fields, s.Name, s.head.String(), s.body.String())
+		}
+		if got := depgraph.SumFields(fields...).String(); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.path, got, c.want)
 		}
 	}
 }

@@ -19,7 +19,7 @@ var newSyntax = map[string][]string{
 		"interface x {\n  name: string\n  in: string\n}",
 		"type x = import('m').T<1>[]",
 		"type x = `a\\`${T}\\\\`",
-		"type x = ['a'?]",
+		"function x() { f<['a'?]>(b) }",
 		"const x = load<typeof import('m')>()",
 		"const x = sql<{ a: Set<1> }>`select`",
 		"function x(using: 1) { if (using) return { using } }",
