@@ -27,6 +27,7 @@ func TestFirstDamage(t *testing.T) {
 		{"a.yaml", "/b/p", "a: &d {p: 80, q: 1}\nb:\n  <<: *d\n", "a: &d {p: 81, q: 1}\nb:\n  <<: *d\n"},
 		{"a.yaml", "/a", "a: |\n  two\n  lines\nz: 1\n", "a: \"damaged\"\nz: 1\n"},
 		{"a.yaml", "/a", "a:\nz: 1\n", "a: damaged\nz: 1\n"},
+		{"a.yaml", "", "# c\n--- !t x # d\n", "# c\n--- !t \"damaged\" # d\n"},
 		{"a.yaml", "L2", "a: 1\nb: 1\n", "a: 1\nb: 2\n"},
 		{"a.toml", "/s", "z = 1\n[s]\n\"a=b\".c = 1_000\nd = {e = 'x'}\n", "z = 1\n[s]\n\"a=b\".c = 1001\nd = {e = \"damaged\"}\n"},
 		{"a.md", "one", "# One\nPort 89.\n\nSub\n---\nab\n# Two\nab\n", "# One\nCbeg 90.\n\nSub\n---\nno\n# Two\nab\n"},

@@ -32,10 +32,9 @@ func (d *Document) decode() (*outline.Source, error) {
 
 const byteOrderMark = "\ufeff"
 
-// Decode returns text as UTF-8 with \n line endings. It strips a byte order
-// mark, decodes UTF-16 and UTF-32, and turns CRLF into LF. Nothing else is
-// folded together: bytes that are not valid UTF-8 are kept, and malformed UTF-16
-// or UTF-32 is a [*SyntaxError]. The result may share memory with data.
+// Decode returns text as UTF-8 with \n line endings. It strips a byte order mark, decodes UTF-16 and UTF-32, and turns
+// CRLF into LF. It changes nothing else: bytes that are not valid UTF-8 are kept, and malformed UTF-16 or UTF-32 is a
+// [*SyntaxError]. The result may share memory with data.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := toUTF8(data)
 	if text = bytes.TrimPrefix(text, []byte(byteOrderMark)); bytes.Contains(text, []byte("\r\n")) {
@@ -61,12 +60,14 @@ func toUTF8(data []byte) (text []byte, from encoding.Encoding, err error) {
 	}
 	// These decoders never fail. They replace malformed input, which therefore does not encode back to itself.
 	text, _ = from.NewDecoder().Bytes(data)
-	rest, intact := data, true
+	rest := data
 	for i, line := range bytes.SplitAfter(text, []byte("\n")) {
-		encoded, _ := from.NewEncoder().Bytes(line)
-		if rest, intact = bytes.CutPrefix(rest, encoded); !intact && bytes.HasPrefix(text, []byte(byteOrderMark)) {
+		switch encoded, _ := from.NewEncoder().Bytes(line); {
+		case bytes.HasPrefix(rest, encoded):
+			rest = rest[len(encoded):]
+		case bytes.HasPrefix(text, []byte(byteOrderMark)):
 			return nil, from, outline.Errorf(i+1, "the file begins as %s but is cut short or damaged here; save it again as UTF-8", name)
-		} else if !intact {
+		default:
 			return data, encoding.Nop, nil
 		}
 	}
@@ -106,8 +107,7 @@ func looksLikeUTF16(data []byte, order binary.ByteOrder) bool {
 	return units >= 2 && 2*ascii > units
 }
 
-// fromCodePage converts text that is not UTF-8 from the single-byte encoding that it declares as XML or HTML, or else
-// from Windows-1252.
+// fromCodePage converts text that is not UTF-8 from the encoding that its XML or HTML declares, or Windows-1252.
 func fromCodePage(text []byte) ([]byte, error) {
 	if utf8.Valid(text) {
 		return text, nil

@@ -12,8 +12,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// shadowedOwnSuffix replaces ":own" beside a key that is itself called "NAME:own". No JSON Pointer holds "~:", so it
-// is never a key.
+// shadowedOwnSuffix replaces ":own" beside a key that is itself called "NAME:own". No JSON Pointer holds "~:".
 const shadowedOwnSuffix = "~:own"
 
 // Document is one version of one file. It parses what it needs when first asked, and is safe for concurrent use.
@@ -77,8 +76,7 @@ func (d *Document) parse() (outline.Outline, error) {
 	return d.markers()
 }
 
-// parseOnce remembers the result of parse. It turns a panic into an error, so that one odd file fails only the
-// checks that name a region in it.
+// parseOnce remembers the result of parse. A panic becomes an error, which fails only the checks on that file.
 func parseOnce(parse func() (outline.Outline, error)) func() (outline.Outline, error) {
 	return sync.OnceValues(func() (o outline.Outline, err error) {
 		defer func() {

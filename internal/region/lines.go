@@ -85,6 +85,7 @@ func (d *Document) findOwners() (tables [][]outline.Node) {
 	return tables
 }
 
+// lineTable has, by line number, the region that owns the line, and whether siblings share it.
 type lineTable struct {
 	src    *outline.Source
 	owners []outline.Node

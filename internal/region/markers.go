@@ -18,8 +18,7 @@ type marker struct {
 	line   depgraph.Span
 }
 
-// parseMarkers returns the outline of the marked regions. The lines that hold
-// the markers belong to whatever surrounds them.
+// parseMarkers returns the outline of the marked regions. The lines of the markers belong to the parent.
 func parseMarkers(src *outline.Source, nonComments func(*outline.Source) []depgraph.Span) (outline.Outline, error) {
 	type opened struct {
 		marker
@@ -84,8 +83,7 @@ func findMarkers(src *outline.Source, nonComments func(*outline.Source) []depgra
 	}
 }
 
-// readMarker accepts a line that holds a marker and nothing but the punctuation
-// of a comment. Sentences and string literals that mention one hold more.
+// readMarker accepts only a marker with the punctuation of a comment, so that sentences and strings may mention one.
 func readMarker(line string) (marker, bool) {
 	opener, rest, _ := strings.Cut(line, outline.MarkerWord)
 	opener, rest = strings.TrimSpace(opener), strings.TrimSpace(rest)

@@ -16,7 +16,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// These types are part of this API. They are declared and documented in package outline, because formats use them too.
+//nolint:revive // These types are declared and documented in package outline, because formats use them too.
 type (
 	SyntaxError = outline.SyntaxError
 	Resolver    = outline.Resolver
@@ -45,9 +45,8 @@ type Region struct {
 	// StartLine and EndLine count from 1 and are inclusive.
 	StartLine, EndLine int
 	Digest             depgraph.Digest
-	// Spans are sorted offsets in the decoded text, and there is always at least
-	// one. Content with no bytes of its own, such as the keys that a YAML alias
-	// brings in, is given offsets past the end of the text, so that observing
+	// Spans are sorted offsets in the decoded text, and there is always at least one. Content with no bytes of its
+	// own, such as the keys that a YAML alias brings in, is given offsets past the end of the text, so that observing
 	// one such key covers no other. Spans are for comparing, not for slicing.
 	Spans []depgraph.Span
 

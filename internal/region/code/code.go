@@ -24,8 +24,7 @@ var Go = outline.Format{
 	},
 }
 
-// Unparsed is source code in a language that has no parser here. Only its literals are damaged, since its compiler
-// would reject other damage.
+// Unparsed is source code that has no parser here. Only literals are damaged, so that it still compiles.
 var Unparsed = outline.Format{Damage: damageLiterals, Build: outline.Build{Signs: []string{
 	"SyntaxError", "yntax error", "ModuleNotFoundError", "Cannot find module", "error TS", "error[E", "error CS", ": error: ", "Compilation fail",
 }}}

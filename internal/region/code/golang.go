@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"revalidate/depgraph"
 	"revalidate/internal/region/outline"
@@ -24,7 +23,7 @@ func parseGo(src *outline.Source) (outline.Outline, error) {
 		// The offset, unlike the line, is not moved by //line comments.
 		return nil, outline.Errorf(src.Line(list[0].Pos.Offset), "invalid Go: %s", outline.Shorten(list[0].Msg))
 	} else if err != nil {
-		return nil, outline.Errorf(0, "invalid Go: %s", outline.Shorten(err.Error()))
+		return nil, err
 	}
 	r := &goReader{src: src, file: files.File(parsed.Package), comments: parsed.Comments, byName: map[string]*goRegion{}}
 	r.imports = findGoImports(r, parsed)
@@ -60,8 +59,7 @@ func (r *goReader) span(n ast.Node) depgraph.Span {
 	return outline.Span(r.offset(n.Pos()), r.offset(n.End()))
 }
 
-// declarationSpan returns the span of a declaration with its doc comment, the compiler
-// directives above that, and the comment that ends its last line.
+// declarationSpan returns the span of a declaration with its doc comment, compiler directives and trailing comment.
 func (r *goReader) declarationSpan(n ast.Node, doc *ast.CommentGroup) depgraph.Span {
 	at := r.span(n)
 	for ; len(r.comments) > 0 && r.comments[0].Pos() < n.End(); r.comments = r.comments[1:] {
@@ -82,15 +80,11 @@ func (r *goReader) declarationSpan(n ast.Node, doc *ast.CommentGroup) depgraph.S
 	return at
 }
 
-// hasDirective reports whether comments instruct the compiler about the next
-// declaration, which they do across blank lines too.
+// hasDirective reports whether comments hold a compiler directive, which applies even across blank lines.
 func hasDirective(group *ast.CommentGroup) bool {
-	for _, comment := range group.List {
-		if strings.HasPrefix(comment.Text, "//go:") && !strings.HasPrefix(comment.Text, "//go:generate") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(group.List, func(comment *ast.Comment) bool {
+		return strings.HasPrefix(comment.Text, "//go:") && !strings.HasPrefix(comment.Text, "//go:generate")
+	})
 }
 
 func (r *goReader) function(decl *ast.FuncDecl) {
@@ -99,17 +93,18 @@ func (r *goReader) function(decl *ast.FuncDecl) {
 		name, kind = receiverName(decl.Recv.List[0].Type)+"."+name, "method"
 	}
 	at := r.declarationSpan(decl, decl.Doc)
-	r.add(name, kind, at, at, &goDeclaration{text: r.src.Slice(at), imports: r.imports.usedBy(decl)})
+	d := &goDeclaration{text: r.src.Slice(at), imports: r.imports.usedBy(decl)}
+	d.sum = d.digest()
+	r.add(name, kind, at, at, d)
 }
 
-func receiverName(receiver ast.Expr) (name string) {
-	ast.Inspect(receiver, func(n ast.Node) bool {
-		if ident, ok := n.(*ast.Ident); ok && name == "" {
-			name = ident.Name
+func receiverName(receiver ast.Expr) string {
+	for n := range ast.Preorder(receiver) {
+		if ident, ok := n.(*ast.Ident); ok {
+			return ident.Name
 		}
-		return name == ""
-	})
-	return name
+	}
+	return ""
 }
 
 func (r *goReader) genDecl(decl *ast.GenDecl) {
@@ -143,8 +138,8 @@ func (r *goReader) genDecl(decl *ast.GenDecl) {
 			}
 			if len(spec.Values) > 0 {
 				expression = r.expression(spec, d.imports)
-			} else {
-				d.repeats = expression
+			} else if expression != nil {
+				d.repeats, d.imports = expression, append(d.imports, expression.imports...)
 			}
 			if expression != nil && expression.usesIota {
 				d.iota = i
@@ -189,6 +184,7 @@ func (r *goReader) expression(spec *ast.ValueSpec, imports []*outline.Excerpt) *
 // addSpec adds a region for each name of a spec. The regions have the same content, but siblings must not share spans,
 // so each name after the first has only the bytes of that name.
 func (r *goReader) addSpec(keyword token.Token, spec ast.Spec, at depgraph.Span, d *goDeclaration) {
+	d.sum = d.digest()
 	if spec, ok := spec.(*ast.TypeSpec); ok {
 		r.add(spec.Name.Name, "type", at, at, d)
 		return
@@ -254,9 +250,8 @@ type goDeclaration struct {
 	repeats *goExpression
 	// iota is the value of iota, for a constant that uses it.
 	iota int
-
-	once sync.Once
-	sum  depgraph.Digest
+	// sum is its digest, which all the names of a spec share.
+	sum depgraph.Digest
 }
 
 // goExpression is what follows the names in a spec of constants.
@@ -267,30 +262,20 @@ type goExpression struct {
 	imports  []*outline.Excerpt
 }
 
-func (d *goDeclaration) allImports() []*outline.Excerpt {
-	if d.repeats != nil {
-		return slices.Concat(d.imports, d.repeats.imports)
-	}
-	return d.imports
-}
-
 func (d *goDeclaration) digest() depgraph.Digest {
-	d.once.Do(func() {
-		var group, repeats depgraph.Digest
-		if d.group != nil {
-			group = d.group.Digest
-		}
-		if d.repeats != nil {
-			repeats = d.repeats.Digest
-		}
-		text := depgraph.Sum(bytes.TrimSuffix(d.text, []byte("\n")))
-		fields := []string{string(text[:]), string(group[:]), string(repeats[:]), strconv.Itoa(d.iota)}
-		for _, e := range d.allImports() {
-			fields = append(fields, string(e.Digest[:]))
-		}
-		d.sum = depgraph.SumFields(fields...)
-	})
-	return d.sum
+	var group, repeats depgraph.Digest
+	if d.group != nil {
+		group = d.group.Digest
+	}
+	if d.repeats != nil {
+		repeats = d.repeats.Digest
+	}
+	text := depgraph.Sum(bytes.TrimSuffix(d.text, []byte("\n")))
+	fields := []string{string(text[:]), string(group[:]), string(repeats[:]), strconv.Itoa(d.iota)}
+	for _, e := range d.imports {
+		fields = append(fields, string(e.Digest[:]))
+	}
+	return depgraph.SumFields(fields...)
 }
 
 // appendTo writes the declaration so that it means the same outside its file. In a group, blank constants before it
@@ -313,39 +298,30 @@ func (d *goDeclaration) appendTo(out []byte) []byte {
 func (g *goRegion) digest() depgraph.Digest {
 	fields := []string{"go"}
 	for _, d := range g.declarations {
-		sum := d.digest()
-		fields = append(fields, string(sum[:]))
+		fields = append(fields, string(d.sum[:]))
 	}
 	return depgraph.SumFields(fields...)
 }
 
 func (g *goRegion) text() []byte {
-	var text []byte
-	for i, d := range g.declarations {
-		if i > 0 {
-			text = append(text, '\n')
-		}
-		text = outline.EndLine(append(text, d.text...))
+	var texts [][]byte
+	for _, d := range g.declarations {
+		texts = append(texts, bytes.TrimSuffix(d.text, []byte("\n")))
 	}
-	return text
+	return bytes.Join(texts, []byte("\n\n"))
 }
 
 // part returns a Go file. Its package has a fixed name, since the real name is not in the digest.
 func (g *goRegion) part() ([]byte, error) {
-	part := []byte("package part\n")
+	var imports, declarations []byte
 	written := map[string]bool{}
 	for _, d := range g.declarations {
-		for _, e := range d.allImports() {
+		for _, e := range d.imports {
 			if !written[string(e.Text)] {
-				if len(written) == 0 {
-					part = append(part, '\n')
-				}
-				written[string(e.Text)], part = true, append(part, e.Text...)
+				written[string(e.Text)], imports = true, append(imports, e.Text...)
 			}
 		}
+		declarations = d.appendTo(append(declarations, '\n'))
 	}
-	for _, d := range g.declarations {
-		part = d.appendTo(append(part, '\n'))
-	}
-	return part, nil
+	return slices.Concat(outline.EndLine(bytes.TrimSpace(append([]byte("package part\n\n"), imports...))), declarations), nil
 }

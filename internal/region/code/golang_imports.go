@@ -18,7 +18,10 @@ import (
 type goImports map[string]*outline.Excerpt
 
 func findGoImports(r *goReader, file *ast.File) goImports {
-	qualifiers, others := goQualifiers(file), goUnqualified(file)
+	qualifiers, others := map[string]bool{}, map[string]bool{}
+	for _, decl := range file.Decls {
+		collectNames(decl, qualifiers, others)
+	}
 	lines := map[string][][]byte{}
 	for _, decl := range file.Decls {
 		decl, ok := decl.(*ast.GenDecl)
@@ -53,8 +56,7 @@ func findGoImports(r *goReader, file *ast.File) goImports {
 	return byName
 }
 
-// packageNames returns the names under which a file may be using an import. It includes the empty name if the package
-// could have any name.
+// packageNames returns the names under which a file may be using an import. The empty name means any name.
 func packageNames(path string, qualifiers, others map[string]bool) []string {
 	elements := strings.Split(path, "/")
 	last := elements[len(elements)-1]
@@ -82,46 +84,32 @@ func packageNames(path string, qualifiers, others map[string]bool) []string {
 	return names
 }
 
-// goUnqualified returns the identifiers that occur in the file outside any x.y. The name of a package never does.
-func goUnqualified(file *ast.File) map[string]bool {
-	names := map[string]bool{}
-	var visit func(n ast.Node) bool
-	visit = func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.Ident:
-			names[n.Name] = true
-		case *ast.SelectorExpr:
-			if _, isName := n.X.(*ast.Ident); !isName {
-				ast.Inspect(n.X, visit)
-			}
-			return false
+// collectNames adds to qualifiers every x for which n holds some x.y. If others is not nil, it adds to that the
+// identifiers that occur outside any x.y, as the name of a package never does.
+func collectNames(n ast.Node, qualifiers, others map[string]bool) {
+	ast.Inspect(n, func(n ast.Node) bool {
+		if ident, ok := n.(*ast.Ident); ok && others != nil {
+			others[ident.Name] = true
 		}
-		return true
-	}
-	for _, decl := range file.Decls {
-		ast.Inspect(decl, visit)
-	}
-	return names
-}
-
-// goQualifiers returns every x for which n holds some x.y.
-func goQualifiers(n ast.Node) map[string]bool {
-	qualifiers := map[string]bool{}
-	for n := range ast.Preorder(n) {
-		if selector, ok := n.(*ast.SelectorExpr); ok {
-			if x, ok := selector.X.(*ast.Ident); ok {
-				qualifiers[x.Name] = true
-			}
+		selector, ok := n.(*ast.SelectorExpr)
+		if !ok {
+			return true
 		}
-	}
-	return qualifiers
+		if x, ok := selector.X.(*ast.Ident); ok {
+			qualifiers[x.Name] = true
+		} else {
+			collectNames(selector.X, qualifiers, others)
+		}
+		return false
+	})
 }
 
 // usedBy returns the imports that n may use, in an order that depends on n alone.
 func (g goImports) usedBy(n ast.Node) []*outline.Excerpt {
 	var used []*outline.Excerpt
-	unmatched := false
-	for _, name := range slices.Sorted(maps.Keys(goQualifiers(n))) {
+	qualifiers, unmatched := map[string]bool{}, false
+	collectNames(n, qualifiers, nil)
+	for _, name := range slices.Sorted(maps.Keys(qualifiers)) {
 		if e := g[name]; e != nil {
 			used = append(used, e)
 		} else {

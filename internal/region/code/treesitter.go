@@ -34,10 +34,12 @@ func parseCode(l *syntax.Language, src *outline.Source) outline.Outline {
 	s.Uses = importsOf(tree)
 	root := s.Root()
 	symbols, byName := tree.Symbols(), map[string]*outline.TextNode{}
-	var names []string
+	var nodes []*outline.TextNode
 	for _, symbol := range symbols {
 		if byName[symbol.Name] == nil {
-			byName[symbol.Name], names = s.Node(symbol.Name, symbol.Kind), append(names, symbol.Name)
+			n := s.Node(symbol.Name, symbol.Kind)
+			n.Spans = nil // They are collected below.
+			byName[symbol.Name], nodes = n, append(nodes, n)
 		}
 	}
 	parentOf := func(name string) *outline.TextNode {
@@ -51,14 +53,14 @@ func parseCode(l *syntax.Language, src *outline.Source) outline.Outline {
 	// A member that is written outside its class, as in C++, still counts as part of the class.
 	for _, symbol := range symbols {
 		for p := byName[symbol.Name]; p != root; p = parentOf(p.Selector) {
-			if last := len(p.Body) - 1; last < 0 || p.Body[last].End <= symbol.Start {
-				p.Body = append(p.Body, outline.Span(symbol.Start, symbol.End))
+			if last := len(p.Spans) - 1; last < 0 || p.Spans[last].End <= symbol.Start {
+				p.Spans = append(p.Spans, outline.Span(symbol.Start, symbol.End))
 			}
 		}
 	}
-	for _, name := range names {
-		p, parent := byName[name], parentOf(name)
-		p.SetBody(p.Body...)
+	for _, p := range nodes {
+		parent := parentOf(p.Selector)
+		p.SetBody(p.Spans...)
 		parent.Subregions = append(parent.Subregions, p)
 	}
 	return &codeOutline{Named: symbolOutline(root, ".:"), tree: tree}
@@ -69,8 +71,7 @@ func words(text []byte) [][]byte {
 	return bytes.FieldsFunc(text, func(r rune) bool { return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-// importsOf returns a function that finds the imports used by some spans: those that name a word in them, and all that
-// have a wildcard.
+// importsOf returns a function that finds the imports that name a word in some spans, or have a wildcard.
 func importsOf(tree *syntax.Tree) func([]depgraph.Span) []*outline.Excerpt {
 	var all []*outline.Excerpt
 	byWord := map[string][]int{}

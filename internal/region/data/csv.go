@@ -164,8 +164,7 @@ func withoutEmptyEnd(fields []string) []string {
 	return fields
 }
 
-// each calls visit with the fields of some records, without empty fields at the end. They are valid only during the
-// call.
+// each calls visit with the fields of some records, without trailing empty ones. visit must not keep them.
 func (t *csvTable) each(top, bottom int, visit func(record int, fields []string)) {
 	if top >= bottom {
 		return
@@ -189,8 +188,7 @@ func (t *csvTable) findHeader() {
 	t.each(t.header, t.header+1, func(_ int, fields []string) { t.names = slices.Clone(fields) })
 }
 
-// offset numbers the cells column by column, starting past the end of the text, because a column is not one range of
-// bytes.
+// offset numbers the cells column by column past the end of the text, since a column is not one range of bytes.
 func (t *csvTable) offset(column, record int) int {
 	return t.src.PastEnd().End + column*max(len(t.records), 1) + record
 }

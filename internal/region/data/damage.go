@@ -1,20 +1,18 @@
 package data
 
 import (
-	"bytes"
 	"encoding/csv"
 	"slices"
 	"strconv"
 	"strings"
 
-	"revalidate/depgraph"
 	"revalidate/internal/region/markup"
 	"revalidate/internal/region/outline"
 )
 
 // damageNotebook changes the source and the printed text of cells.
 func damageNotebook(t outline.Target) []outline.Damage {
-	parsed, err := t.File.ParseText(parseJSON)
+	parsed, err := t.ParseText(parseJSON)
 	if err != nil {
 		return nil
 	}
@@ -22,9 +20,8 @@ func damageNotebook(t outline.Target) []outline.Damage {
 	for _, n := range outline.AppendDescendants(nil, parsed.Lookup("/cells")) {
 		steps, v := strings.Split(n.Where().Selector, "/"), n.(*valueNode).value
 		if v.kind == stringKind && t.Covers(n.Where().Spans[0]) && slices.ContainsFunc(steps, func(step string) bool { return outline.InList("source text text~1plain", step) }) {
-			at := v.textSpan(n.Where().Spans[0])
-			numbers.Replace(at, string(appendQuoted(nil, outline.ScrambleDigits(v.text))))
-			words.Replace(at, string(appendQuoted(nil, outline.Scramble(v.text))))
+			numbers.Replace(v.at, string(appendQuoted(nil, outline.ScrambleDigits(v.text))))
+			words.Replace(v.at, string(appendQuoted(nil, outline.Scramble(v.text))))
 		}
 	}
 	return []outline.Damage{numbers, words}
@@ -48,32 +45,20 @@ func damageValues(t outline.Target) []outline.Damage {
 		want(n.value)
 	}
 	damages := []outline.Damage{{What: "values changed"}, {What: "values emptied"}, {What: "values made extreme"}}
-	change := func(v *value, at depgraph.Span) {
-		if wanted[v] || t.Covers(at) {
-			for i, with := range otherValues(v, string(o.src.Slice(at)), o.format) {
-				damages[i].Replace(at, with)
-			}
-		}
-	}
 	var visit func(*value)
 	visit = func(v *value) {
 		for _, m := range v.members {
-			switch {
-			case len(m.spans) == 0 || m.aliased:
-			case len(m.value.members) > 0:
+			if len(m.spans) > 0 && !m.aliased {
 				visit(m.value)
-			default:
-				change(m.value, m.value.textSpan(m.spans[0]))
+			}
+		}
+		if len(v.members) == 0 && (wanted[v] || t.Covers(v.at)) {
+			for i, with := range otherValues(v, string(o.src.Slice(v.at)), o.format) {
+				damages[i].Replace(v.at, with)
 			}
 		}
 	}
-	if visit(o.top); len(o.top.members) == 0 {
-		at := outline.Span(o.src.Skip(0, outline.Whitespace), len(bytes.TrimRight(o.src.Text, outline.Whitespace)))
-		if at.Start = min(at.Start, at.End); o.src.ByteAt(at.Start) == '!' { // A YAML tag stays.
-			at = o.top.textSpan(at)
-		}
-		change(o.top, at)
-	}
+	visit(o.top)
 	return damages
 }
 

@@ -42,8 +42,7 @@ type Value struct {
 	JSON     []byte
 }
 
-// Values returns the value of a node, or one for each document if it is a YAML file that has several. For a node of
-// any other format it returns none.
+// Values returns the value of a node, one for each document if YAML has several, or none for another format.
 func Values(n outline.Node) (values []Value) {
 	top, ok := n.(*valueNode)
 	if !ok {

@@ -16,8 +16,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// valueText returns the same text for every way of writing a value: a scalar without quotes, and a container as
-// indented JSON with sorted keys.
+// valueText returns a scalar without quotes, or a container as indented JSON with sorted keys, however it was written.
 func valueText(v *value) []byte {
 	switch {
 	case v.kind == repeatedKind:
@@ -34,8 +33,7 @@ func valueText(v *value) []byte {
 	return outline.EndLine([]byte(v.text))
 }
 
-// jsonWriter writes canonical JSON. What JSON has no form for becomes a string,
-// and a tagged value becomes an object with the tag as its one key.
+// jsonWriter writes canonical JSON. What JSON cannot express becomes a string, and a tagged value {"TAG": value}.
 type jsonWriter struct {
 	// fromJSON is set if verbatim text is JSON already.
 	fromJSON bool
@@ -172,7 +170,7 @@ func jsonError(src *outline.Source, err error) error {
 }
 
 func jsonValue(parsed *hujson.Value) *value {
-	v := &value{length: parsed.EndOffset - parsed.StartOffset}
+	v := &value{at: outline.Span(parsed.StartOffset, parsed.EndOffset)}
 	switch parsed := parsed.Value.(type) {
 	case hujson.Literal:
 		v.kind, v.text = jsonScalar(parsed)
@@ -214,8 +212,7 @@ func jsonScalar(literal hujson.Literal) (valueKind, string) {
 	}
 	text := string(literal[1 : len(literal)-1])
 	if strings.Contains(text, `\`) {
-		// Unescaping would turn every lone half of a surrogate pair into the same character, so such a string stays
-		// verbatim.
+		// Unescaping would turn every lone surrogate into the same character, so such a string stays verbatim.
 		var unescaped string
 		if err := json.Unmarshal(literal, &unescaped); err != nil || strings.ContainsRune(unescaped, utf8.RuneError) {
 			return verbatimKind, string(literal)

@@ -59,8 +59,7 @@ func parseNotebook(f outline.File) (outline.Outline, error) {
 		r.Links = func() []outline.Link { return cellLinks(cell) }
 		cells = append(cells, r)
 	}
-	metadata := jsontree.Object{}
-	maps.Copy(metadata, jsontree.ObjectAt(book, "metadata"))
+	metadata := jsontree.ObjectAt(book, "metadata")
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return outline.InList("kernelspec language_info widgets vscode", key) })
 	var rest *outline.Computed
 	if len(metadata) > 0 {
@@ -71,8 +70,7 @@ func parseNotebook(f outline.File) (outline.Outline, error) {
 	return outline.NewNamed(root, "the notebook has no cells"), nil
 }
 
-// dropVolatile removes from a cell what running or viewing it changes, except for its outputs. It also joins text that
-// is stored as a list of lines.
+// dropVolatile removes what running or viewing a cell changes, except its outputs, and joins lists of lines.
 func dropVolatile(cell jsontree.Object) {
 	delete(cell, "id")
 	maps.DeleteFunc(jsontree.ObjectAt(cell, "metadata"), func(key string, _ any) bool {

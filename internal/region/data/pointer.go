@@ -70,15 +70,12 @@ func (n *valueNode) child(i int) *valueNode {
 	return c
 }
 
+// step returns the escaped step of a JSON Pointer that leads to a member.
 func (n *valueNode) step(i int) string {
 	if n.value.kind != objectKind {
 		return strconv.Itoa(i)
 	}
-	return escapeStep(n.value.members[i].key)
-}
-
-func escapeStep(key string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
+	return strings.ReplaceAll(strings.ReplaceAll(n.value.members[i].key, "~", "~0"), "/", "~1")
 }
 
 func unescapeStep(step string) string {
@@ -199,8 +196,7 @@ func (n *valueNode) whyNoMember() string {
 }
 
 // nearest suggests pointers that exist, given the rest of one whose first step does not exist below n.
-func (n *valueNode) nearest(rest string) []string {
-	var found []string
+func (n *valueNode) nearest(rest string) (found []string) {
 	if n.value.kind != objectKind {
 		for i := 0; n.value.kind != repeatedKind && i < len(n.value.members) && i < 100 && len(found) < outline.MaxSuggestions; i++ {
 			if inside, left := n.child(i).follow(rest); left == "" {

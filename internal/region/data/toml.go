@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -16,17 +17,13 @@ func readTOML(src *outline.Source) (*value, error) {
 	var parser unstable.Parser
 	parser.Reset(src.Text)
 	r := tomlReader{src: src}
-	root := newTOMLTable(nil, objectKind)
+	root := newTOMLTable(objectKind)
 	current := root
-	for parser.NextExpression() {
-		var err error
+	for r.err == nil && parser.NextExpression() {
 		if expression := parser.Expression(); expression.Kind == unstable.KeyValue {
-			err = r.keyValue(current, expression)
+			r.keyValue(current, expression)
 		} else {
-			current, err = r.header(root, expression)
-		}
-		if err != nil {
-			return nil, err
+			current = r.header(root, expression)
 		}
 	}
 	if err := parser.Error(); err != nil {
@@ -36,7 +33,7 @@ func readTOML(src *outline.Source) (*value, error) {
 		}
 		return nil, outline.Errorf(src.Line(offset), "invalid TOML: %s", outline.Shorten(err.Error()))
 	}
-	return root.finish(), nil
+	return root.finish(), r.err
 }
 
 // tomlTable is a table, or an array of tables, to which later lines may add.
@@ -52,12 +49,8 @@ type tomlTable struct {
 	defined, byHeader bool
 }
 
-func newTOMLTable(parent *tomlTable, kind valueKind) *tomlTable {
-	t := &tomlTable{value: &value{kind: kind}, parent: parent, indexes: map[string]int{}}
-	if parent != nil {
-		t.index, t.depth = len(parent.value.members), parent.depth+1
-	}
-	return t
+func newTOMLTable(kind valueKind) *tomlTable {
+	return &tomlTable{value: &value{kind: kind}, indexes: map[string]int{}}
 }
 
 func (t *tomlTable) add(m member) {
@@ -66,7 +59,8 @@ func (t *tomlTable) add(m member) {
 }
 
 func (t *tomlTable) addTable(key string, kind valueKind) *tomlTable {
-	child := newTOMLTable(t, kind)
+	child := newTOMLTable(kind)
+	child.parent, child.index, child.depth = t, len(t.value.members), t.depth+1
 	if t.open == nil {
 		t.open = map[int]*tomlTable{}
 	}
@@ -99,6 +93,8 @@ type tomlReader struct {
 	src *outline.Source
 	// end is where the last expression ended.
 	end int
+	// err is the first failure. After it, the tables are of no use.
+	err error
 }
 
 func tomlSpan(n *unstable.Node) depgraph.Span {
@@ -106,7 +102,7 @@ func tomlSpan(n *unstable.Node) depgraph.Span {
 }
 
 // descend follows a dotted key from t, and returns its last step and the table that it is a key of.
-func (r *tomlReader) descend(t *tomlTable, expression *unstable.Node) (*tomlTable, *unstable.Node, error) {
+func (r *tomlReader) descend(t *tomlTable, expression *unstable.Node) (*tomlTable, *unstable.Node) {
 	inHeader := expression.Kind != unstable.KeyValue
 	keys := expression.Key()
 	for keys.Next() && !keys.IsLast() {
@@ -115,31 +111,32 @@ func (r *tomlReader) descend(t *tomlTable, expression *unstable.Node) (*tomlTabl
 		next := t.open[i]
 		switch {
 		case t.depth > outline.MaxDepth:
-			return nil, nil, outline.TooDeep(r.src.Line(tomlSpan(key).Start))
+			r.err = cmp.Or(r.err, outline.TooDeep(r.src.Line(tomlSpan(key).Start)))
+			return t, key
 		case !exists:
 			next = t.addTable(string(key.Data), objectKind)
 		case next == nil || !inHeader && next.byHeader:
-			return nil, nil, r.redefined(t, key)
+			r.redefined(t, key)
+			return t, key
 		case next.value.kind == arrayKind:
 			next = next.open[len(next.value.members)-1]
 		}
 		next.defined = next.defined || !inHeader
 		t = next
 	}
-	return t, keys.Node(), nil
+	return t, keys.Node()
 }
 
-func (r *tomlReader) redefined(t *tomlTable, key *unstable.Node) error {
-	first := r.src.Line(t.value.members[t.indexes[string(key.Data)]].spans[0].Start)
-	return outline.Errorf(r.src.Line(tomlSpan(key).Start), "invalid TOML: %q is already defined on line %d; remove or rename one of them", outline.Shorten(string(key.Data)), first)
+func (r *tomlReader) redefined(t *tomlTable, key *unstable.Node) {
+	if r.err == nil {
+		first := r.src.Line(t.value.members[t.indexes[string(key.Data)]].spans[0].Start)
+		r.err = outline.Errorf(r.src.Line(tomlSpan(key).Start), "invalid TOML: %q is already defined on line %d; remove or rename one of them", outline.Shorten(string(key.Data)), first)
+	}
 }
 
 // header returns the table that a [table] or [[array]] line opens.
-func (r *tomlReader) header(root *tomlTable, expression *unstable.Node) (*tomlTable, error) {
-	parent, key, err := r.descend(root, expression)
-	if err != nil {
-		return nil, err
-	}
+func (r *tomlReader) header(root *tomlTable, expression *unstable.Node) *tomlTable {
+	parent, key := r.descend(root, expression)
 	kind := objectKind
 	if expression.Kind == unstable.ArrayTable {
 		kind = arrayKind
@@ -149,7 +146,8 @@ func (r *tomlReader) header(root *tomlTable, expression *unstable.Node) (*tomlTa
 	if !exists {
 		t = parent.addTable(string(key.Data), kind)
 	} else if t == nil || t.value.kind != kind || kind == objectKind && t.defined {
-		return nil, r.redefined(parent, key)
+		r.redefined(parent, key)
+		return root
 	}
 	if t.defined, t.byHeader = true, true; kind == arrayKind {
 		t = t.addTable("", objectKind)
@@ -157,31 +155,24 @@ func (r *tomlReader) header(root *tomlTable, expression *unstable.Node) (*tomlTa
 	at := tomlSpan(key)
 	at = outline.Span(r.src.Skip(r.src.LineStart(at.Start), " \t"), r.src.Skip(r.src.Skip(at.End, " \t"), "]"))
 	t.extendSpans(at, r.end)
-	r.end = at.End
-	return t, nil
+	r.end, t.value.at = at.End, outline.Span(at.End, at.End)
+	return t
 }
 
-func (r *tomlReader) keyValue(t *tomlTable, expression *unstable.Node) error {
-	t, key, err := r.descend(t, expression)
-	if err != nil {
-		return err
-	}
+func (r *tomlReader) keyValue(t *tomlTable, expression *unstable.Node) {
+	t, key := r.descend(t, expression)
 	if _, exists := t.indexes[string(key.Data)]; exists {
-		return r.redefined(t, key)
+		r.redefined(t, key)
 	}
 	previousEnd, at := r.end, tomlSpan(expression)
-	v, err := r.value(expression.Value(), r.src.Skip(tomlSpan(key).End, " \t="))
-	if err != nil {
-		return err
-	}
+	v := r.value(expression.Value(), r.src.Skip(tomlSpan(key).End, " \t="))
 	t.add(member{key: string(key.Data), value: v, spans: []depgraph.Span{at}})
 	t.extendSpans(at, previousEnd)
 	r.end = at.End
-	return nil
 }
 
 // value reads the value that begins at start.
-func (r *tomlReader) value(n *unstable.Node, start int) (*value, error) {
+func (r *tomlReader) value(n *unstable.Node, start int) *value {
 	next := func(offset int) int { return r.src.SkipComments(offset, outline.Whitespace+"\r,") }
 	var v *value
 	end := start + 1
@@ -189,31 +180,25 @@ func (r *tomlReader) value(n *unstable.Node, start int) (*value, error) {
 	case unstable.Array:
 		v = &value{kind: arrayKind}
 		for children.Next() {
-			itemStart := next(end)
-			item, err := r.value(children.Node(), itemStart)
-			if err != nil {
-				return nil, err
-			}
-			end = itemStart + item.length
-			v.members = append(v.members, member{value: item, spans: []depgraph.Span{outline.Span(itemStart, end)}})
+			item := r.value(children.Node(), next(end))
+			v.members, end = append(v.members, member{value: item, spans: []depgraph.Span{item.at}}), item.at.End
 		}
 		v.finish()
 	case unstable.InlineTable:
-		t := newTOMLTable(nil, objectKind)
+		t := newTOMLTable(objectKind)
 		for children.Next() {
-			if err := r.keyValue(t, children.Node()); err != nil {
-				return nil, err
-			}
+			r.keyValue(t, children.Node())
 			end = r.end
 		}
 		v = t.finish()
 	default:
 		v = tomlScalar(n.Kind, string(n.Data))
-		v.length = tomlSpan(n).End - start
-		return v, nil
+		v.at = outline.Span(start, tomlSpan(n).End)
+		return v
 	}
-	v.length = next(end) + 1 - start
-	return v, v.checkLimits(r.src, start)
+	v.at = outline.Span(start, next(end)+1)
+	r.err = cmp.Or(r.err, v.checkLimits(r.src, start))
+	return v
 }
 
 func tomlScalar(kind unstable.Kind, text string) *value {
@@ -232,20 +217,17 @@ func tomlScalar(kind unstable.Kind, text string) *value {
 	return scalar(verbatimKind, strings.Replace(strings.ToUpper(text), " ", "T", 1))
 }
 
-// writeTOML writes a table as a line for each key. TOML has no other kind of
-// document, so any other value is written under the key "value".
+// writeTOML writes a line for each key. A TOML file is always a table, so any other value gets the key "value".
 func writeTOML(v *value) []byte {
 	if v.kind != objectKind {
 		return appendTOML([]byte("value = "), v)
 	}
 	var out []byte
 	for _, m := range v.entries() {
-		out = append(appendTOMLEntry(out, m), '\n')
+		out = append(appendTOML(appendTOMLKey(out, m), m.value), '\n')
 	}
 	return out
 }
-
-func appendTOMLEntry(out []byte, m *member) []byte { return appendTOML(appendTOMLKey(out, m), m.value) }
 
 func appendTOMLKey(out []byte, m *member) []byte {
 	if m.key != "" && strings.Trim(m.key, asciiLetters+"0123456789_-") == "" {

@@ -11,8 +11,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// maxListing limits the bytes in all of a file's selectors and values together. Long keys and aliases can make that
-// far more than the size of the file.
+// maxListing limits the bytes of all selectors and values, which long keys and aliases can make far exceed the file.
 const maxListing = 1 << 30
 
 // valueKind is the type of a value, as far as JSON, YAML and TOML agree on it.
@@ -41,8 +40,8 @@ type value struct {
 	text string
 	// tag is a YAML tag that is written out.
 	tag string
-	// length is the size of the value in the file, without its key, anchor and tag. It is 0 for a table with a header.
-	length int
+	// at is where the value is written, without its key, anchor and tag. It is empty for a table with a header.
+	at depgraph.Span
 	// members are in file order.
 	members []member
 
@@ -51,8 +50,7 @@ type value struct {
 	byKey []int32
 	// height, count and listingSize measure the value with its aliases expanded.
 	height, count, listingSize int
-	// leaves counts the values in it that have no members, and indirectLeaves those of them that come from an alias or
-	// a merge.
+	// leaves counts the values in it that have no members, and indirectLeaves those from an alias or a merge.
 	leaves, indirectLeaves int
 }
 
@@ -68,11 +66,6 @@ type member struct {
 	aliased bool
 	// leavesBefore and indirectBefore are sums over the members before this one.
 	leavesBefore, indirectBefore int
-}
-
-// textSpan returns where the value is written, given the span of its member, with which it ends.
-func (v *value) textSpan(member depgraph.Span) depgraph.Span {
-	return outline.Span(member.End-v.length, member.End)
 }
 
 // indirectLeaves counts the leaves of the member that are written elsewhere.

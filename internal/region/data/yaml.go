@@ -2,10 +2,12 @@ package data
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -22,7 +24,7 @@ func readYAML(src *outline.Source) (*value, error) {
 	}
 	r := yamlReader{yamlCursor: newYAMLCursor(src), anchored: map[*yaml.Node]*value{}}
 	top := &value{kind: streamKind}
-	for {
+	for r.err == nil {
 		var document yaml.Node
 		if err := loader.Load(&document); errors.Is(err, io.EOF) {
 			break
@@ -36,20 +38,16 @@ func readYAML(src *outline.Source) (*value, error) {
 			} else {
 				start = r.locate(content)
 			}
-			m, err := r.member(start, content, 0)
-			if err != nil {
-				return nil, err
-			}
-			top.members = append(top.members, m)
+			top.members = append(top.members, r.member(start, content, 0))
 		}
 	}
 	switch len(top.members) {
 	case 0:
 		return scalar(nullKind, "null"), nil
 	case 1:
-		return top.members[0].value, nil
+		return top.members[0].value, r.err
 	}
-	return top.finish(), nil
+	return top.finish(), r.err
 }
 
 // downgradeVersion rewrites a leading "%YAML 1.2", which the parser refuses, as
@@ -98,57 +96,66 @@ type yamlReader struct {
 	anchored map[*yaml.Node]*value
 	// copied counts the members and key bytes that merges and aliased keys have copied.
 	copied int
+	// err is the first failure. After it, every node reads as null.
+	err error
+}
+
+// countCopies adds to copied, and reports whether that is still within the limit.
+func (r *yamlReader) countCopies(count, offset int) bool {
+	if r.copied += count; r.copied > outline.MaxValues {
+		r.err = cmp.Or(r.err, tooManyValues(r.src.Line(offset)))
+	}
+	return r.err == nil
 }
 
 // member reads the value of an entry or item that begins at start.
-func (r *yamlReader) member(start int, n *yaml.Node, depth int) (member, error) {
+func (r *yamlReader) member(start int, n *yaml.Node, depth int) member {
 	r.advanceTo(start)
-	v, err := r.value(n, depth)
-	m := member{value: v, aliased: n.Kind == yaml.AliasNode}
+	m := member{value: r.value(n, depth), aliased: n.Kind == yaml.AliasNode}
 	if start < r.end {
 		m.spans = []depgraph.Span{outline.Span(start, r.end)}
 	}
-	return m, err
+	return m
 }
 
-func (r *yamlReader) value(n *yaml.Node, depth int) (*value, error) {
+func (r *yamlReader) value(n *yaml.Node, depth int) *value {
 	start := r.locate(n)
-	if depth > outline.MaxDepth {
-		return nil, outline.TooDeep(r.src.Line(start))
-	}
-	if n.Kind == yaml.AliasNode {
+	switch isAlias := n.Kind == yaml.AliasNode; {
+	case r.err != nil:
+	case depth > outline.MaxDepth:
+		r.err = outline.TooDeep(r.src.Line(start))
+	case isAlias && r.anchored[n.Alias] == nil:
+		r.err = outline.LimitErrorf(r.src.Line(start), "alias *%s is inside the value that it stands for", outline.Shorten(n.Value))
+	case isAlias:
 		r.advanceTo(start + len("*") + len(n.Value))
-		if r.anchored[n.Alias] == nil {
-			return nil, outline.LimitErrorf(r.src.Line(start), "alias *%s is inside the value that it stands for", outline.Shorten(n.Value))
-		}
-		return r.anchored[n.Alias], nil
+		return r.anchored[n.Alias]
+	}
+	if r.err != nil {
+		return scalar(nullKind, "null")
 	}
 	v := &value{}
 	content, tagged := r.skipProperties(n, start)
 	if tagged {
 		v.tag = n.Tag
 	}
-	var err error
 	switch n.Kind {
 	case yaml.MappingNode:
-		err = r.mapping(v, n, content, depth)
+		r.mapping(v, n, content, depth)
 	case yaml.SequenceNode:
-		err = r.sequence(v, n, content, depth)
+		r.sequence(v, n, content, depth)
 	default:
 		r.skipScalar(n, content)
 		resolveScalar(v, n, tagged)
 	}
-	if err != nil {
-		return nil, err
-	}
-	v.length = max(0, r.end-content)
+	v.at = outline.Span(min(content, r.end), r.end)
 	if v.finish(); n.Anchor != "" {
 		r.anchored[n] = v
 	}
-	return v, v.checkLimits(r.src, start)
+	r.err = cmp.Or(r.err, v.checkLimits(r.src, start))
+	return v
 }
 
-func (r *yamlReader) sequence(v *value, n *yaml.Node, content, depth int) error {
+func (r *yamlReader) sequence(v *value, n *yaml.Node, content, depth int) {
 	if v.kind, v.members = arrayKind, make([]member, len(n.Content)); v.tag == "!!seq" {
 		v.tag = ""
 	}
@@ -161,18 +168,14 @@ func (r *yamlReader) sequence(v *value, n *yaml.Node, content, depth int) error 
 		if !flow {
 			start = r.skipDash(start)
 		}
-		var err error
-		if v.members[i], err = r.member(start, item, depth+1); err != nil {
-			return err
-		}
+		v.members[i] = r.member(start, item, depth+1)
 	}
 	if flow {
 		r.skipBracket(']')
 	}
-	return nil
 }
 
-func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) error {
+func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) {
 	if v.kind, v.members = objectKind, make([]member, 0, len(n.Content)/2); v.tag == "!!map" {
 		v.tag = ""
 	}
@@ -184,15 +187,9 @@ func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) error {
 	var merges [][]*value
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		start := r.locate(n.Content[i])
-		key, err := r.value(n.Content[i], depth+1)
-		if err != nil {
-			return err
-		}
+		key := r.value(n.Content[i], depth+1)
 		r.skipColon(n.Content[i+1])
-		m, err := r.member(start, n.Content[i+1], depth+1)
-		if err != nil {
-			return err
-		}
+		m := r.member(start, n.Content[i+1], depth+1)
 		if sources, ok := mergeSources(key, m.value); ok {
 			merges = append(merges, sources)
 			continue
@@ -200,10 +197,7 @@ func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) error {
 		if m.key = key.text; key.kind != stringKind || key.tag != "" {
 			m.typedKey = key
 		}
-		if key.kind >= objectKind {
-			if r.copied += key.count + key.listingSize; r.copied > outline.MaxValues {
-				return tooManyValues(r.src.Line(start))
-			}
+		if key.kind >= objectKind && r.countCopies(key.count+key.listingSize, start) {
 			m.key = string(appendYAMLFlow(nil, key))
 		}
 		v.members = append(v.members, m)
@@ -211,7 +205,7 @@ func (r *yamlReader) mapping(v *value, n *yaml.Node, content, depth int) error {
 	if braced {
 		r.skipBracket('}')
 	}
-	return r.merge(v, merges, content)
+	r.merge(v, merges, content)
 }
 
 // mergeSources returns the mappings that an entry merges in, if it is a merge.
@@ -226,39 +220,31 @@ func mergeSources(key, v *value) ([]*value, bool) {
 			sources = append(sources, m.value)
 		}
 	}
-	for _, source := range sources {
-		if source.kind != objectKind || source.tag != "" {
-			return nil, false
-		}
-	}
-	return sources, true
+	return sources, !slices.ContainsFunc(sources, func(source *value) bool { return source.kind != objectKind || source.tag != "" })
 }
 
-// merge adds the members that v does not have itself. Within one "<<" the first
-// mapping with a key wins. Parsers disagree about two "<<" with the same key, so the key is repeated.
-func (r *yamlReader) merge(v *value, merges [][]*value, offset int) error {
+// merge adds the members that v does not have itself. Within one "<<" the first mapping with a key wins. Parsers
+// disagree about two "<<" that have the same key, so that key counts as repeated.
+func (r *yamlReader) merge(v *value, merges [][]*value, offset int) {
 	if len(merges) == 0 {
-		return nil
+		return
 	}
-	type identity struct {
-		key  string
-		kind depgraph.Digest
-	}
-	identify := func(m *member) identity {
-		if m.typedKey == nil {
-			return identity{key: m.key}
+	// identify tells keys apart by their text and their type.
+	identify := func(m *member) (id [2]string) {
+		if id[0] = m.key; m.typedKey != nil {
+			id[1] = string(m.typedKey.digest[:])
 		}
-		return identity{m.key, m.typedKey.digest}
+		return id
 	}
 	const written = -1
-	givenBy := map[identity]int{}
+	givenBy := map[[2]string]int{}
 	for i := range v.members {
 		givenBy[identify(&v.members[i])] = written
 	}
 	for i, sources := range merges {
 		for _, source := range sources {
-			if r.copied += len(source.members); r.copied > outline.MaxValues {
-				return tooManyValues(r.src.Line(offset))
+			if !r.countCopies(len(source.members), offset) {
+				return
 			}
 			for _, m := range source.members {
 				if by, given := givenBy[identify(&m)]; !given || by != written && by != i {
@@ -268,7 +254,6 @@ func (r *yamlReader) merge(v *value, merges [][]*value, offset int) error {
 			}
 		}
 	}
-	return nil
 }
 
 // resolveScalar gives v the kind and text of a scalar node.

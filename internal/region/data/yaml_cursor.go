@@ -1,6 +1,7 @@
 package data
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -18,12 +19,9 @@ type yamlCursor struct {
 	line, column, offset int
 }
 
+// newYAMLCursor starts after any byte order mark, which the parser does not count.
 func newYAMLCursor(src *outline.Source) *yamlCursor {
-	c := &yamlCursor{src: src, line: 1, column: 1}
-	if r, size := utf8.DecodeRune(src.Text); r == '\ufeff' {
-		c.offset = size
-	}
-	return c
+	return &yamlCursor{src: src, line: 1, column: 1, offset: len(src.Text) - len(bytes.TrimPrefix(src.Text, []byte("\ufeff")))}
 }
 
 // isYAMLBreak includes the characters that YAML 1.1 ends a line with.

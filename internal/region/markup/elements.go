@@ -46,11 +46,14 @@ func idOf(e *xmltree.Element) string {
 }
 
 func newElementOutline(src *outline.Source, top *xmltree.Element, html bool) outline.Outline {
-	m := &elementTree{top: top, html: html, parent: map[*xmltree.Element]*xmltree.Element{}, byID: map[string][]*xmltree.Element{}, isRegion: map[*xmltree.Element]bool{}, sums: map[*xmltree.Element]depgraph.Digest{}}
+	m := &elementTree{
+		top: top, html: html, parent: map[*xmltree.Element]*xmltree.Element{}, byID: map[string][]*xmltree.Element{},
+		isRegion: map[*xmltree.Element]bool{}, sums: map[*xmltree.Element]depgraph.Digest{},
+	}
 	for e := range top.All() {
-		for _, kid := range e.Children {
-			if kid.IsTag() {
-				m.parent[kid] = e
+		for _, child := range e.Children {
+			if child.IsTag() {
+				m.parent[child] = e
 			}
 		}
 		if id := idOf(e); id != "" {
@@ -69,18 +72,17 @@ func newElementOutline(src *outline.Source, top *xmltree.Element, html bool) out
 	m.sharedSum = outline.SumDigests(strconv.FormatBool(html), sums...)
 
 	top.Span = src.Whole()
-	root := m.region(top, "")
+	root := m.region(top, "", false)
 	root.Spans = []depgraph.Span{outline.Span(0, src.PastEnd().End)} // The extra offset is for the elements that HTML implies.
 	m.addRegions(root, top)
 	o := outline.NewNamed(root, "no element has an id")
-	// An element that the parser moved elsewhere can be named, but is no piece of its own. Its span lies past the
-	// text.
+	// An element that the parser moved can be named, but is no piece of its own. Its span lies past the text.
 	o.Unlisted = func(id string) (outline.Node, string) {
 		if len(m.byID[id]) == 0 {
 			return nil, ""
 		}
 		e := m.byID[id][0]
-		moved, start := m.region(e, id), src.PastEnd().End+e.Span.Start
+		moved, start := m.region(e, id, false), src.PastEnd().End+e.Span.Start
 		moved.Spans = []depgraph.Span{outline.Span(start, start+1)}
 		return moved, ""
 	}
@@ -92,31 +94,24 @@ func (m *elementTree) prolog() []*xmltree.Element {
 	return slices.DeleteFunc(slices.Clone(m.top.Children), func(e *xmltree.Element) bool { return e.Name != xmltree.RawName || strings.HasPrefix(e.Text, "<!--") })
 }
 
-func (m *elementTree) region(e *xmltree.Element, id string) *outline.Computed {
-	r := m.content(e, false)
-	r.Place = outline.Place{Selector: id, Kind: e.LocalName(), Spans: []depgraph.Span{e.Span}, Extent: e.Span}
-	return r
-}
-
-// addRegions gives r, the region of an element, a child for each outermost element below it that has a usable id and
-// lies in order.
+// addRegions adds to r the outermost elements below its own that have a usable id and are in file order.
 func (m *elementTree) addRegions(r *outline.Computed, of *xmltree.Element) {
 	free := of.Span.Start
 	var visit func(e *xmltree.Element)
 	visit = func(e *xmltree.Element) {
-		for _, kid := range e.Children {
-			id := idOf(kid)
-			if kid.Span.End = min(kid.Span.End, of.Span.End); !outline.ValidName(id) || m.byID[id][0] != kid || kid.Span.Start < free || kid.Span.End <= kid.Span.Start {
-				visit(kid)
+		for _, child := range e.Children {
+			id := idOf(child)
+			if child.Span.End = min(child.Span.End, of.Span.End); !outline.ValidName(id) || m.byID[id][0] != child || child.Span.Start < free || child.Span.End <= child.Span.Start {
+				visit(child)
 				continue
 			}
-			child := m.region(kid, id)
-			m.isRegion[kid], free, r.Subregions = true, kid.Span.End, append(r.Subregions, child)
-			m.addRegions(child, kid)
+			inner := m.region(child, id, false)
+			m.isRegion[child], free, r.Subregions = true, child.Span.End, append(r.Subregions, inner)
+			m.addRegions(inner, child)
 		}
 	}
 	if visit(of); len(r.Subregions) > 0 {
-		r.SetRest(m.content(of, true))
+		r.SetRest(m.region(of, r.Selector, true))
 	}
 }
 
@@ -130,9 +125,9 @@ func (m *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
 	for _, a := range e.Attrs {
 		fields = outline.AppendField(outline.AppendField(append(fields, 1), a.Name), a.Value)
 	}
-	for _, kid := range e.Children {
-		if fields = append(fields, 0); !own || !m.isRegion[kid] {
-			sum := m.sum(kid, own)
+	for _, child := range e.Children {
+		if fields = append(fields, 0); !own || !m.isRegion[child] {
+			sum := m.sum(child, own)
 			fields = append(fields, sum[:]...)
 		}
 	}
@@ -146,9 +141,9 @@ func (m *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
 // withoutRegions returns a copy of an element without the regions in it.
 func (m *elementTree) withoutRegions(e *xmltree.Element) *xmltree.Element {
 	rest := e.WithoutChildren()
-	for _, kid := range e.Children {
-		if !m.isRegion[kid] {
-			rest.Append(m.withoutRegions(kid))
+	for _, child := range e.Children {
+		if !m.isRegion[child] {
+			rest.Append(m.withoutRegions(child))
 		}
 	}
 	return rest
@@ -200,9 +195,8 @@ func (m *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element 
 	return needed
 }
 
-// content returns the region for an element, or with own set for the element without the regions in it. The caller
-// sets its place.
-func (m *elementTree) content(e *xmltree.Element, own bool) *outline.Computed {
+// region returns the region for an element, or with own set for the element without the regions in it.
+func (m *elementTree) region(e *xmltree.Element, id string, own bool) *outline.Computed {
 	body := func() *xmltree.Element {
 		if own {
 			return m.withoutRegions(e)
@@ -220,6 +214,7 @@ func (m *elementTree) content(e *xmltree.Element, own bool) *outline.Computed {
 		return ancestors, slices.Concat(referenced, m.referencedBy(append([]*xmltree.Element{body()}, ancestors...)...))
 	}
 	return &outline.Computed{
+		Place: outline.Place{Selector: id, Kind: e.LocalName(), Spans: []depgraph.Span{e.Span}, Extent: e.Span},
 		Sum: func() depgraph.Digest {
 			ancestors, referenced := context()
 			sums := []depgraph.Digest{m.sharedSum, m.sum(e, own)}
@@ -240,8 +235,7 @@ func (m *elementTree) content(e *xmltree.Element, own bool) *outline.Computed {
 	}
 }
 
-// part writes an element inside its ancestors, with the shared and referenced elements in a container that is not
-// rendered.
+// part writes an element inside its ancestors, with the shared and referenced elements in a hidden container.
 func (m *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltree.Element) (out []byte) {
 	nodes := body.Children
 	if body.Name != m.top.Name || len(ancestors) > 0 {
@@ -298,22 +292,22 @@ func (m *elementTree) text(e *xmltree.Element) []byte {
 				space(' ')
 			}
 		}
-		mixed := !m.html && slices.ContainsFunc(e.Children, func(kid *xmltree.Element) bool {
-			return kid.Name == xmltree.TextName && strings.TrimSpace(kid.Text) != ""
+		mixed := !m.html && slices.ContainsFunc(e.Children, func(child *xmltree.Element) bool {
+			return child.Name == xmltree.TextName && strings.TrimSpace(child.Text) != ""
 		})
-		for _, kid := range e.Children {
-			if outline.InList("script style", kid.LocalName()) {
+		for _, child := range e.Children {
+			if outline.InList("script style", child.LocalName()) {
 				continue
 			}
 			separate := func() {
-				if outline.InList("td th", kid.Name) {
+				if outline.InList("td th", child.Name) {
 					space(' ')
-				} else if kid.IsTag() && !mixed && !outline.InList(inline, kid.LocalName()) {
+				} else if child.IsTag() && !mixed && !outline.InList(inline, child.LocalName()) {
 					space('\n')
 				}
 			}
 			separate()
-			visit(kid, verbatim || e.Name == "pre")
+			visit(child, verbatim || e.Name == "pre")
 			separate()
 		}
 	}

@@ -159,11 +159,11 @@ func fromHTML(n *html.Node, ends map[int]int, depth int) (*xmltree.Element, erro
 	}
 	e.SortAttrs()
 	for child := range n.ChildNodes() {
-		kid, err := fromHTML(child, ends, depth+1)
+		child, err := fromHTML(child, ends, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		e.Children = append(e.Children, kid)
+		e.Children = append(e.Children, child)
 	}
 	return e, nil
 }

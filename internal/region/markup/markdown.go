@@ -12,8 +12,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// parseMarkdown returns a section for each heading. A section runs up to the
-// next heading of its level or a higher one.
+// parseMarkdown returns a section for each heading, which runs up to the next heading of its level or higher.
 func parseMarkdown(src *outline.Source) (outline.Outline, error) {
 	// Renderers end a line at a lone carriage return and the parser does not, so it would miss every heading.
 	if text := bytes.TrimSpace(src.Text); bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') >= 0 {
@@ -66,9 +65,8 @@ func parseMarkdown(src *outline.Source) (outline.Outline, error) {
 	return o, nil
 }
 
-// nestedLevel is added to the level of a heading inside a quote or a list. Such
-// a heading must not end the section around it, whose text goes on after the
-// quote. Its own section ends with the quote.
+// nestedLevel is added to the level of a heading inside a quote or a list. Such a heading must not end the section
+// around it, whose text goes on after the quote. Its own section ends with the quote.
 const nestedLevel = 10
 
 // markdownNonComments returns everything but the places where Markdown can hold a
@@ -142,4 +140,152 @@ func MarkdownAnchors(src *outline.Source, o outline.Outline) (anchors []string, 
 	}
 	err = walkMarkdown(src, func(*blocks, int) {}, func(_ ast.Node, _ int, markup []byte) { anchors = append(anchors, HTMLAnchors(markup)...) })
 	return anchors, err
+}
+
+// CodeBlocks returns the content of the fenced blocks in some Markdown.
+func CodeBlocks(markdown []byte) (code []string) {
+	doc, err := parseBlocks(outline.NewSource(markdown))
+	if err != nil {
+		return nil
+	}
+	walkBlocks(doc.root, func(n ast.Node) {
+		if n.Kind() == ast.KindFencedCodeBlock {
+			code = append(code, string(doc.content(n)))
+		}
+	})
+	return code
+}
+
+// blocks is the block structure of a Markdown file. Sections need no inline markup, which is slow on odd input.
+type blocks struct {
+	src     *outline.Source
+	root    ast.Node
+	context parser.Context
+	// offset is where the Markdown begins, after any front matter.
+	offset int
+}
+
+// parseBlocks parses the blocks, and their inline markup only if parsers for it are given.
+func parseBlocks(src *outline.Source, inline ...util.PrioritizedValue) (*blocks, error) {
+	doc := &blocks{src: src, context: parser.NewContext(), offset: frontMatterEnd(src)}
+	tooDeepAt := -1
+	parsers := parser.DefaultBlockParsers()
+	for i, p := range parsers {
+		parsers[i].Value = boundedParser{p.Value.(parser.BlockParser), &tooDeepAt}
+	}
+	doc.root = parser.NewParser(
+		parser.WithBlockParsers(parsers...),
+		parser.WithInlineParsers(inline...),
+		parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
+	).Parse(text.NewReader(src.Text[doc.offset:]), parser.WithContext(doc.context))
+	if tooDeepAt >= 0 {
+		return nil, outline.TooDeep(src.Line(doc.offset + tooDeepAt))
+	}
+	return doc, nil
+}
+
+// boundedParser limits the nesting and paragraph lengths on which goldmark takes quadratic time.
+type boundedParser struct {
+	parser.BlockParser
+	tooDeepAt *int
+}
+
+func (p boundedParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	if len(pc.OpenedBlocks()) > outline.MaxDepth && *p.tooDeepAt < 0 {
+		_, position := reader.Position()
+		*p.tooDeepAt = position.Start
+	}
+	if *p.tooDeepAt >= 0 {
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
+}
+
+// Continue cuts a long run of link definitions into paragraphs, which means the same and takes linear time.
+func (p boundedParser) Continue(n ast.Node, reader text.Reader, pc parser.Context) parser.State {
+	const longRun = 64
+	if n.Kind() == ast.KindParagraph && n.Lines().Len() >= longRun {
+		first := n.Lines().At(0)
+		if line, _ := reader.PeekLine(); startsDefinition(line) && startsDefinition(first.Value(reader.Source())) {
+			return parser.Close
+		}
+	}
+	return p.BlockParser.Continue(n, reader, pc)
+}
+
+func startsDefinition(line []byte) bool {
+	const longestLabel = 1000
+	line = line[:min(len(line), longestLabel)]
+	return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("[")) && bytes.Contains(line, []byte("]:"))
+}
+
+// frontMatterEnd returns the offset past a leading block of YAML or TOML, or 0.
+func frontMatterEnd(src *outline.Source) int {
+	offset := src.LineEnd(0)
+	fence := string(bytes.TrimRight(src.Text[:offset], outline.Whitespace))
+	if fence != "---" && fence != "+++" {
+		return 0
+	}
+	// If a blank line follows and then something other than a key, the fence is a horizontal rule.
+	if first := src.Skip(offset, outline.Whitespace); first >= src.LineEnd(offset) {
+		if src.ByteAt(first) == '#' || !bytes.ContainsAny(src.Text[first:src.LineEnd(first)], ":=") {
+			return 0
+		}
+	}
+	for line := range bytes.Lines(src.Text[offset:]) {
+		offset += len(line)
+		if end := string(bytes.TrimRight(line, outline.Whitespace)); end == fence || end == "..." && fence == "---" {
+			return offset
+		}
+	}
+	return 0
+}
+
+// walkBlocks visits n and the blocks within it in file order.
+func walkBlocks(n ast.Node, visit func(ast.Node)) {
+	if n.Type() == ast.TypeInline {
+		return
+	}
+	visit(n)
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		walkBlocks(child, visit)
+	}
+}
+
+// start returns the start of a block's first line.
+func (b *blocks) start(n ast.Node) int {
+	offset := n.Pos()
+	if n.Kind() != ast.KindFencedCodeBlock && n.Lines().Len() > 0 {
+		offset = n.Lines().At(0).Start
+	}
+	return b.src.LineStart(min(b.offset+offset, len(b.src.Text)))
+}
+
+// lines returns the lines of a block, without the marks of the quotes and lists around it.
+func (b *blocks) lines(n ast.Node) []depgraph.Span {
+	lines := make([]depgraph.Span, n.Lines().Len())
+	for i := range lines {
+		line := n.Lines().At(i)
+		lines[i] = outline.Span(b.offset+line.Start, b.offset+line.Stop)
+	}
+	return lines
+}
+
+func (b *blocks) content(n ast.Node) []byte {
+	var content []byte
+	for _, line := range b.lines(n) {
+		content = outline.EndLine(append(content, b.src.Slice(line)...))
+	}
+	return content
+}
+
+// isTable reports whether an underlined heading of CommonMark is, on GitHub, a table above a horizontal rule.
+func (b *blocks) isTable(heading *ast.Heading) bool {
+	for i, line := range b.lines(heading) {
+		row := b.src.Slice(line)
+		if i > 0 && len(bytes.Trim(row, "|-: \t\n")) == 0 && bytes.ContainsRune(row, '|') && bytes.ContainsRune(row, '-') {
+			return true
+		}
+	}
+	return false
 }

@@ -3,7 +3,6 @@ package markup
 import (
 	"bytes"
 	"fmt"
-	"iter"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/util"
@@ -12,8 +11,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// definitions are the link reference definitions and footnotes of a Markdown file. A section depends on those that it
-// uses, wherever they are.
+// definitions are the link definitions and footnotes of a Markdown file. A section depends on those that it uses.
 type definitions struct {
 	src     *outline.Source
 	byLabel map[string]*definition
@@ -57,7 +55,7 @@ func findDefinitions(doc *blocks) *definitions {
 	d.all = outline.NewExcerpt(all)
 	for _, def := range d.byLabel {
 		seen := map[*definition]bool{def: true}
-		for used := range d.mentionedIn(def.Text) {
+		for _, used := range d.mentionedIn(def.Text) {
 			if !seen[used] {
 				seen[used], def.uses = true, append(def.uses, used)
 			}
@@ -108,8 +106,8 @@ func footnoteEnd(src *outline.Source, start int) int {
 	return end
 }
 
-// labelKey is equal for labels that CommonMark matches. It drops the marks of
-// a quote, which stand inside a label that is wrapped over two lines.
+// labelKey is equal for labels that CommonMark matches. It drops the ">" marks of a quote, which appear inside a label
+// that is wrapped over two lines.
 func labelKey(label []byte) string {
 	if bytes.ContainsRune(label, '\n') {
 		var joined []byte
@@ -121,31 +119,26 @@ func labelKey(label []byte) string {
 	return util.ToLinkReference(label)
 }
 
-// mentionedIn yields the definitions whose labels stand in brackets in text. It
-// takes brackets in code for links too, which at worst costs a rerun.
-func (d *definitions) mentionedIn(text []byte) iter.Seq[*definition] {
-	return func(yield func(*definition) bool) {
-		open := -1
-		for i := 0; i < len(text); i++ {
-			switch text[i] {
-			case '\\':
-				i++
-			case '[':
-				open = i
-			case ']':
-				if open >= 0 {
-					if def := d.byLabel[labelKey(text[open+1:i])]; def != nil && !yield(def) {
-						return
-					}
-				}
-				open = -1
+// mentionedIn returns the definitions whose labels are in brackets in text. It takes brackets in code for links too,
+// which at worst costs a rerun.
+func (d *definitions) mentionedIn(text []byte) (found []*definition) {
+	for i, open := 0, -1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '[':
+			open = i
+		case c == ']' && open >= 0:
+			if def := d.byLabel[labelKey(text[open+1:i])]; def != nil {
+				found = append(found, def)
 			}
+			open = -1
 		}
 	}
+	return found
 }
 
-// usedBy returns the definitions outside body that it uses, directly or
-// through footnotes.
+// usedBy returns the definitions outside body that it uses, directly or through footnotes.
 func (d *definitions) usedBy(body []depgraph.Span) []*outline.Excerpt {
 	if len(d.byLabel) == 0 {
 		return nil
@@ -161,7 +154,7 @@ func (d *definitions) usedBy(body []depgraph.Span) []*outline.Excerpt {
 	// depends on all of the file's definitions.
 	steps := 256
 	for _, s := range body {
-		for def := range d.mentionedIn(d.src.Slice(s)) {
+		for _, def := range d.mentionedIn(d.src.Slice(s)) {
 			use(def)
 			steps += 16
 		}

@@ -15,7 +15,7 @@ import (
 	"revalidate/internal/region/xmltree"
 )
 
-// maxInlineMarks bounds the marks in one paragraph, since parsing them can be quadratic.
+// maxInlineMarks limits the marks in one paragraph, since parsing them can be quadratic.
 const maxInlineMarks = 20_000
 
 // walkMarkdown parses inline markup too, and calls visit with each node, its offset and, if it is HTML, its source. It
@@ -40,7 +40,7 @@ func walkMarkdown(src *outline.Source, atBracket func(doc *blocks, offset int), 
 		return err
 	}
 	watcher := bracketWatcher(func(offset int) { atBracket(doc, doc.offset+offset) })
-	full, err := parseWithInline(src, append(parser.DefaultInlineParsers(), util.Prioritized(watcher, 0)))
+	full, err := parseBlocks(src, append(parser.DefaultInlineParsers(), util.Prioritized(watcher, 0))...)
 	if err != nil {
 		return err
 	}

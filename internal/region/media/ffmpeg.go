@@ -2,6 +2,7 @@ package media
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -15,12 +16,10 @@ import (
 // containerOf returns ffmpeg's name for the container of a file. If ffmpeg were left to detect it, a file could pass
 // for a playlist and make it open other files.
 func containerOf(extension string) string {
-	for container, extensions := range map[string]string{"mov": ".mp4 .m4a .m4v", "matroska": ".mkv .mka .webm", "ogg": ".oga .ogv .opus"} {
-		if outline.InList(extensions, extension) {
-			return container
-		}
-	}
-	return extension[1:]
+	return cmp.Or(map[string]string{
+		".mp4": "mov", ".m4a": "mov", ".m4v": "mov", ".mkv": "matroska", ".mka": "matroska", ".webm": "matroska",
+		".oga": "ogg", ".ogv": "ogg", ".opus": "ogg",
+	}[extension], extension[1:])
 }
 
 // maxTracks limits how often a file is decoded, which is once for each sound track.

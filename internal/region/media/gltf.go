@@ -2,6 +2,7 @@ package media
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -40,6 +41,8 @@ type scene struct {
 	whole depgraph.Digest
 	// blobs maps the key of each [blob] to a func() *blob that computes it once.
 	blobs sync.Map
+	// err is the first failure. Parsing follows every reference, so it is never set afterwards.
+	err error
 }
 
 // sceneItem is an entry of one of the lists of a glTF file.
@@ -50,8 +53,9 @@ type sceneItem struct {
 
 func (i sceneItem) String() string { return "/" + i.list + "/" + strconv.Itoa(i.index) }
 
-func brokenf(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", outline.ErrBroken, fmt.Sprintf(format, args...))
+// brokenf records a broken reference.
+func (s *scene) brokenf(format string, args ...any) {
+	s.err = cmp.Or(s.err, fmt.Errorf("%w: %s", outline.ErrBroken, fmt.Sprintf(format, args...)))
 }
 
 // integer returns a JSON value as an integer that is not negative, or else -1. A missing value is 0.
@@ -73,13 +77,14 @@ func (s *scene) list(name string) []any {
 	return jsontree.ListAt(s.json, name)
 }
 
-// item returns the entry of a list that a value indexes.
-func (s *scene) item(list string, index any) (jsontree.Object, int, error) {
+// item returns the entry of a list that a value indexes, with that index. For a broken reference it returns nil.
+func (s *scene) item(list string, index any) (jsontree.Object, int) {
 	i := integer(index)
 	if index == nil || i < 0 || i >= len(s.list(list)) || jsontree.ObjectAt(s.list(list)[i]) == nil {
-		return nil, 0, brokenf("/%s/%s is named, but the list has %d", list, outline.Shorten(fmt.Sprint(index)), len(s.list(list)))
+		s.brokenf("/%s/%s is named, but the list has %d", list, outline.Shorten(fmt.Sprint(index)), len(s.list(list)))
+		return nil, 0
 	}
-	return jsontree.ObjectAt(s.list(list)[i]), i, nil
+	return jsontree.ObjectAt(s.list(list)[i]), i
 }
 
 func parseScene(f outline.File) (outline.Outline, error) {
@@ -101,13 +106,11 @@ func parseScene(f outline.File) (outline.Outline, error) {
 		return nil, outline.Errorf(0, "the file is not glTF 2; export it again")
 	}
 	delete(jsontree.ObjectAt(s.json, "asset"), "generator")
-	if err := s.readFiles(f.Resolver); err != nil {
-		return nil, err
+	s.readFiles(f.Resolver)
+	if s.indexNodes(); s.err == nil {
+		s.buildOutline()
 	}
-	if err := s.indexNodes(); err != nil {
-		return nil, err
-	}
-	return s, s.buildOutline()
+	return s, s.err
 }
 
 // unpack returns the JSON text of the file, and stores the binary chunk of a GLB file.
@@ -142,10 +145,10 @@ func (s *scene) unpack(f outline.File) (*outline.Source, error) {
 	return outline.NewSource(text), nil
 }
 
-// maxSceneBytes bounds the files of a scene together.
+// maxSceneBytes limits the files of a scene together.
 const maxSceneBytes = 1 << 30
 
-func (s *scene) readFiles(resolver outline.Resolver) error {
+func (s *scene) readFiles(resolver outline.Resolver) {
 	sums, held := []depgraph.Digest{depgraph.Sum(jsontree.Encode(s.json))}, 0
 	for _, list := range []string{"buffers", "images"} {
 		for i, entry := range s.list(list) {
@@ -158,87 +161,76 @@ func (s *scene) readFiles(resolver outline.Resolver) error {
 			case strings.HasPrefix(uri, "data:"):
 				_, encoded, _ := strings.Cut(uri, ";base64,")
 				if data, err = base64.StdEncoding.DecodeString(encoded); err != nil {
-					return brokenf("the data of %s is not base64", at)
+					s.brokenf("the data of %s is not base64", at)
 				}
 			case uri == "" || list == "images" && address != nil && address.Host != "":
 				continue
 			case address != nil && address.Host != "":
-				return brokenf("%s is at %s, which is never fetched", at, outline.Shorten(uri))
+				s.brokenf("%s is at %s, which is never fetched", at, outline.Shorten(uri))
 			default:
 				if data, err = resolver.File(outline.UnescapeURL(uri)); err != nil {
-					return fmt.Errorf("%s: %w", at, err)
+					s.err = fmt.Errorf("%s: %w", at, err)
 				}
 			}
 			if want := integer(jsontree.ObjectAt(entry)["byteLength"]); len(data) < want {
-				return brokenf("%s is cut short: it has %d of its %d bytes", at, len(data), want)
+				s.brokenf("%s is cut short: it has %d of its %d bytes", at, len(data), want)
 			}
 			if held += len(data); held > maxSceneBytes {
-				return outline.LimitErrorf(0, "its buffers and pictures come to more than %d GiB", maxSceneBytes>>30)
+				s.err = cmp.Or(s.err, outline.LimitErrorf(0, "its buffers and pictures come to more than %d GiB", maxSceneBytes>>30))
+			}
+			if s.err != nil {
+				return
 			}
 			s.files[at], sums = data, append(sums, depgraph.Sum(data))
 		}
 	}
 	s.whole = outline.SumDigests("scene", sums...)
-	return nil
 }
 
 // indexNodes finds the parent, the scene and the animations of each node.
-func (s *scene) indexNodes() error {
+func (s *scene) indexNodes() {
 	s.parents = slices.Repeat([]int{-1}, len(s.list("nodes")))
 	for i, n := range s.list("nodes") {
 		for _, index := range jsontree.ListAt(n, "children") {
-			_, child, err := s.item("nodes", index)
-			if err != nil {
-				return err
-			} else if s.parents[child] >= 0 {
-				return brokenf("/nodes/%d has two parents", child)
+			if entry, child := s.item("nodes", index); entry != nil && s.parents[child] >= 0 {
+				s.brokenf("/nodes/%d has two parents", child)
+			} else if entry != nil {
+				s.parents[child] = i
 			}
-			s.parents[child] = i
 		}
 	}
 	for i := range s.parents {
-		for depth, up := 0, i; up >= 0; depth, up = depth+1, s.parents[up] {
+		for depth, up := 0, i; up >= 0 && s.err == nil; depth, up = depth+1, s.parents[up] {
 			if depth > outline.MaxDepth {
-				return brokenf("/nodes/%d is its own ancestor, or nested more than %d levels deep", i, outline.MaxDepth)
+				s.brokenf("/nodes/%d is its own ancestor, or nested more than %d levels deep", i, outline.MaxDepth)
 			}
 		}
 	}
 	if index := s.json["scene"]; index != nil {
-		if _, _, err := s.item("scenes", index); err != nil {
-			return err
-		}
+		s.item("scenes", index)
 	}
 	for _, entry := range s.list("scenes") {
 		for _, index := range jsontree.ListAt(entry, "nodes") {
-			_, i, err := s.item("nodes", index)
-			if s.inScene[i] = true; err != nil {
-				return err
-			}
+			_, i := s.item("nodes", index)
+			s.inScene[i] = true
 		}
 	}
 	for a, animation := range s.list("animations") {
 		for c, channel := range jsontree.ListAt(animation, "channels") {
 			if index := jsontree.ObjectAt(channel, "target")["node"]; index != nil {
-				_, i, err := s.item("nodes", index)
-				if s.channels[i] = append(s.channels[i], [2]int{a, c}); err != nil {
-					return err
-				}
+				_, i := s.item("nodes", index)
+				s.channels[i] = append(s.channels[i], [2]int{a, c})
 			}
 		}
 	}
-	return nil
 }
 
-func (s *scene) buildOutline() error {
+func (s *scene) buildOutline() {
 	// Each node is extracted once here, so that parsing reports every broken reference.
 	used := map[sceneItem]bool{}
 	names := make([]string, len(s.parents))
 	for i, n := range s.list("nodes") {
-		x := s.extract(i, false)
-		if x.err != nil {
-			return x.err
-		}
-		for item := range x.included {
+		for item := range s.extract(i, false).included {
 			used[item] = true
 		}
 		names[i] = jsontree.StringAt(n, "name")
@@ -263,13 +255,9 @@ func (s *scene) buildOutline() error {
 		}
 	}
 	rest := s.remainder(used, names)
-	if rest.err != nil {
-		return rest.err
-	}
 	root := outline.NewRoot(outline.Span(0, count), tops, s.region(func() *subscene { return rest }))
 	root.Measure = func() outline.Measures { return outline.Measures{} }
 	s.Named = outline.NewNamed(root, "the scene has no nodes")
-	return nil
 }
 
 // remainder returns what no node depends on: the list of scenes, the metadata of the file, and all unused entries.
@@ -319,9 +307,7 @@ func damageScene(t outline.Target) (damages []outline.Damage) {
 	s := t.Outline.(*scene)
 	for i, what := range []string{"moved and scaled", "meshes removed"} {
 		var damaged jsontree.Object
-		if jsontree.Decode(jsontree.Encode(s.json), &damaged) != nil {
-			return nil
-		}
+		_ = jsontree.Decode(jsontree.Encode(s.json), &damaged) // This is a deep copy, which cannot fail.
 		for selector, index := range s.nodes {
 			n, at := jsontree.ObjectAt(jsontree.ListAt(damaged, "nodes")[index]), s.Lookup(selector).Where().Spans[0].Start
 			if n == nil || !t.Covers(outline.Span(at, at+1)) {

@@ -1,7 +1,6 @@
 package media
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -28,7 +27,6 @@ type subscene struct {
 	extensions map[string]bool
 	// unknownExtension is set if it uses an extension that may refer to anything in the file.
 	unknownExtension bool
-	err              error
 }
 
 // blob is bytes that are digested once, however many nodes use them.
@@ -113,7 +111,7 @@ func (x *subscene) animate(index int, channel jsontree.Object, node int) {
 	}
 	samplers, i := jsontree.ListAt(original, "samplers"), integer(channel["sampler"])
 	if i < 0 || i >= len(samplers) {
-		x.err = cmp.Or(x.err, brokenf("a channel of %s has no sampler", key))
+		x.from.brokenf("a channel of %s has no sampler", key)
 		return
 	}
 	animation := jsontree.ObjectAt(jsontree.ListAt(x.out, "animations")[x.included[key]])
@@ -146,8 +144,7 @@ func isKnownExtension(extension string) bool {
 		outline.InList("KHR_texture_transform KHR_texture_basisu EXT_texture_webp EXT_texture_avif KHR_lights_punctual EXT_mesh_gpu_instancing KHR_draco_mesh_compression", extension)
 }
 
-// copy copies a value and includes all that it refers to. key is the value's key, and parent that of the object it is
-// in.
+// copy copies a value, found under key in an object under parent, and includes all that it refers to.
 func (x *subscene) copy(value any, parent, key string) any {
 	if key == "extras" || parent == "KHR_draco_mesh_compression" && key == "attributes" {
 		return value
@@ -184,9 +181,8 @@ func (x *subscene) copy(value any, parent, key string) any {
 
 // include copies an entry of a list, unless that has been done, and returns its new index.
 func (x *subscene) include(list string, index any) int {
-	original, i, err := x.from.item(list, index)
-	if err != nil {
-		x.err = cmp.Or(x.err, err)
+	original, i := x.from.item(list, index)
+	if original == nil {
 		return 0
 	}
 	key := sceneItem{list, i}
@@ -226,11 +222,11 @@ func (x *subscene) elements(key sceneItem, accessor jsontree.Object) int {
 	width := map[int]int{5120: 1, 5121: 1, 5122: 2, 5123: 2, 5125: 4, 5126: 4}[integer(accessor["componentType"])]
 	column := func(rows int) int { return (rows*width + 3) &^ 3 }
 	size := map[string]int{"SCALAR": width, "VEC2": 2 * width, "VEC3": 3 * width, "VEC4": 4 * width, "MAT2": 2 * column(2), "MAT3": 3 * column(3), "MAT4": 16 * width}[jsontree.StringAt(accessor, "type")]
-	view, i, err := x.from.item("bufferViews", accessor["bufferView"])
 	if size == 0 {
-		err = brokenf("%s is of no known type", key)
+		x.from.brokenf("%s is of no known type", key)
 	}
-	if x.err = cmp.Or(x.err, err); err != nil {
+	view, i := x.from.item("bufferViews", accessor["bufferView"])
+	if view == nil || size == 0 {
 		return 0
 	}
 	stride := 0
@@ -253,7 +249,7 @@ func (x *subscene) view(index, offset, size, count int) *blob {
 		stride, padded = integer(view["byteStride"]), (size+3)&^3
 	}
 	if min(start, length, offset) < 0 || start+length > len(buffer) || count > 0 && (stride < size || stride > 252 || offset+(count-1)*stride+size > length) {
-		x.err = cmp.Or(x.err, brokenf("/bufferViews/%d reaches past the end of its buffer, or an accessor past its own end", index))
+		x.from.brokenf("/bufferViews/%d reaches past the end of its buffer, or an accessor past its own end", index)
 		return x.from.blob(nil, func() []byte { return nil })
 	}
 	data := buffer[start : start+length]

@@ -20,7 +20,7 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// maxPixels bounds a picture, with all its frames.
+// maxPixels limits a picture, with all its frames.
 const maxPixels = 50_000_000
 
 // picture is a decoded image, after any rotation that its Exif data asks for.
@@ -76,9 +76,11 @@ func (p *picture) decode(data []byte) error {
 		err = p.decodeFrames(data)
 	} else if err == nil {
 		var m image.Image
-		if m, err = decode(bytes.NewReader(data)); err == nil {
-			p.frames = []image.Image{orient(m, orientationOf(data))}
+		m, err = decode(bytes.NewReader(data))
+		if orientation := orientationOf(data); orientation >= 2 && orientation <= 8 {
+			m = oriented{m, orientation}
 		}
+		p.frames = []image.Image{m}
 	}
 	if err != nil {
 		return outline.Errorf(0, "the picture is cut short or damaged (%v); export it again", err)
@@ -185,7 +187,7 @@ func (p *picture) region(selector, kind string, r image.Rectangle) *outline.Comp
 }
 
 // encode writes a rectangle in the picture's format, or for WebP as PNG, with each pixel passed through paint.
-func (p *picture) encode(r image.Rectangle, paint func(x, y int, c color.NRGBA64) color.NRGBA64) ([]byte, error) {
+func (p *picture) encode(r image.Rectangle, paint func(x, y int, c color.NRGBA64) color.NRGBA64) (_ []byte, err error) {
 	var out bytes.Buffer
 	animation := p.timing
 	for _, frame := range p.frames {
@@ -198,7 +200,6 @@ func (p *picture) encode(r image.Rectangle, paint func(x, y int, c color.NRGBA64
 				deep = deep || c.R%0x101|c.G%0x101|c.B%0x101|c.A%0x101 != 0
 			}
 		}
-		var err error
 		switch {
 		case p.kind == "GIF":
 			animation.Image, animation.Disposal = append(animation.Image, paletted(narrow)), append(animation.Disposal, gif.DisposalBackground)
@@ -209,16 +210,11 @@ func (p *picture) encode(r image.Rectangle, paint func(x, y int, c color.NRGBA64
 		default:
 			err = png.Encode(&out, narrow)
 		}
-		if err != nil {
-			return nil, err
-		}
 	}
-	if p.kind == "GIF" {
-		if err := gif.EncodeAll(&out, &animation); err != nil {
-			return nil, err
-		}
+	if p.kind == "GIF" { // The other formats have only one frame.
+		err = gif.EncodeAll(&out, &animation)
 	}
-	return out.Bytes(), nil
+	return out.Bytes(), err
 }
 
 // paletted keeps the first 256 colours of a frame, and takes the nearest of them for any others.
@@ -253,4 +249,93 @@ func damagePicture(t outline.Target) (damages []outline.Damage) {
 		}
 	}
 	return damages
+}
+
+// countFrames walks the blocks of a GIF, so that its size is known before it is decoded.
+func countFrames(data []byte) (frames int) {
+	at := func(i int) int {
+		if i < len(data) {
+			return int(data[i])
+		}
+		return 0
+	}
+	palette := func(flags int) int { return flags >> 7 * 3 << (flags&7 + 1) }
+	for i := 13 + palette(at(10)); ; i++ {
+		switch at(i) {
+		case ',':
+			frames, i = frames+1, i+11+palette(at(i+9))
+		case '!':
+			i += 2
+		default:
+			return frames
+		}
+		for at(i) != 0 {
+			i += 1 + at(i)
+		}
+	}
+}
+
+// isAnimated reports whether a PNG or WebP file has further frames, which their decoders would ignore.
+func isAnimated(kind string, data []byte) bool {
+	if kind == "WebP" {
+		return len(data) > 20 && data[15] == 'X' && data[20]&2 != 0
+	}
+	for i := 8; kind == "PNG" && i+8 <= len(data); i += 12 + int(binary.BigEndian.Uint32(data[i:])) {
+		if string(data[i+4:i+8]) == "acTL" {
+			return true
+		}
+	}
+	return false
+}
+
+// orientationOf returns the Exif orientation of a JPEG, from 1 to 8, or 0 if it has none.
+func orientationOf(data []byte) int {
+	const exifSegment, startOfScan, orientation, entrySize = 0xe1, 0xda, 0x112, 12
+	for i := 2; data[0] == 0xff && i+4 <= len(data) && data[i] == 0xff && data[i+1] != startOfScan; i += 2 + int(binary.BigEndian.Uint16(data[i+2:])) {
+		tiff, isExif := bytes.CutPrefix(data[i+4:], []byte("Exif\x00\x00"))
+		if !isExif || data[i+1] != exifSegment || len(tiff) < 8 {
+			continue
+		}
+		var order binary.ByteOrder = binary.BigEndian
+		if tiff[0] == 'I' {
+			order = binary.LittleEndian
+		}
+		list := int(order.Uint32(tiff[4:]))
+		for n := 0; list+2+(n+1)*entrySize <= len(tiff) && n < int(order.Uint16(tiff[list:])); n++ {
+			if entry := tiff[list+2+n*entrySize:]; order.Uint16(entry) == orientation {
+				return int(order.Uint16(entry[8:]))
+			}
+		}
+	}
+	return 0
+}
+
+// oriented is an image as it is shown in an Exif orientation.
+type oriented struct {
+	image.Image
+	orientation int
+}
+
+func (t oriented) Bounds() image.Rectangle {
+	size := t.Image.Bounds()
+	if t.orientation >= 5 {
+		return image.Rect(0, 0, size.Dy(), size.Dx())
+	}
+	return size
+}
+
+func (t oriented) At(x, y int) color.Color { return t.Image.At(t.source(x, y)) }
+
+// source returns where a pixel is stored.
+func (t oriented) source(x, y int) (int, int) {
+	if t.orientation >= 5 {
+		x, y = y, x
+	}
+	if t.orientation%4 >= 2 && t.orientation != 6 || t.orientation == 8 {
+		x = t.Image.Bounds().Dx() - 1 - x
+	}
+	if t.orientation == 3 || t.orientation == 4 || t.orientation == 6 || t.orientation == 7 {
+		y = t.Image.Bounds().Dy() - 1 - y
+	}
+	return x, y
 }

@@ -45,8 +45,7 @@ type frameTrack struct {
 	frames []frame
 }
 
-// sumSHA256 digests samples or frames with SHA-256, because [outline.Computed.Identify] writes these sums in place of
-// the data.
+// sumSHA256 digests samples or frames with a strong hash, because Identify writes these sums in place of them.
 func sumSHA256(data []byte) depgraph.Digest {
 	sum := sha256.Sum256(data)
 	return depgraph.Digest(sum[:len(depgraph.Digest{})])
@@ -124,7 +123,7 @@ func (t *timeline) region(selector string, from, to int) *outline.Computed {
 			}
 		}
 		for _, track := range t.frameTracks {
-			fmt.Fprintln(h, "reel", track.width, track.height, track.header)
+			fmt.Fprintln(h, "reel", track.width, track.height, track.header) // Stored digests depend on these words.
 			// Subtitles may overlap, so only pictures can be searched by their ends.
 			first := sort.Search(len(track.frames), func(i int) bool { return track.width == 0 || track.frames[i].end > start })
 			for _, f := range track.frames[first:] {

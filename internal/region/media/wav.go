@@ -3,6 +3,7 @@ package media
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
 	"math"
@@ -43,28 +44,23 @@ type wav struct {
 // readWAVHeader reads up to the samples. plain is false if they are in a format that needs ffmpeg.
 func readWAVHeader(r io.Reader) (w wav, plain bool, err error) {
 	const integers, floats, extensible, longestFormat = 1, 3, 0xfffe, 1 << 16
-	cutShort := outline.Errorf(0, "the sound is cut short before its samples; export it again")
-	var head [12]byte
-	if _, err := io.ReadFull(r, head[:]); err != nil {
-		return w, false, cutShort
+	// next reads a number of bytes, and returns as many of them as a format chunk can have.
+	next := func(size int) []byte {
+		kept := make([]byte, min(size, longestFormat))
+		_, short := io.ReadFull(r, kept)
+		_, skipped := io.CopyN(io.Discard, r, int64(size-len(kept)))
+		w.start, err = w.start+size, cmp.Or(err, short, skipped)
+		return kept
 	}
-	for w.start = len(head); ; {
-		if _, err := io.ReadFull(r, head[:8]); err != nil {
-			return w, false, cutShort
-		}
+	next(len("RIFF....WAVE"))
+	for head := next(8); err == nil; head = next(8) {
 		size := int(binary.LittleEndian.Uint32(head[4:]))
-		if w.start += 8; string(head[:4]) == "data" {
+		if string(head[:4]) == "data" {
 			w.end = w.start + size
 			return w, plain, nil
 		}
 		size += size & 1
-		chunk := make([]byte, min(size, longestFormat))
-		if _, err = io.ReadFull(r, chunk); err == nil {
-			_, err = io.CopyN(io.Discard, r, int64(size-len(chunk)))
-		}
-		if w.start += size; err != nil {
-			return w, false, cutShort
-		}
+		chunk := next(size)
 		if field := func(offset int) int { return int(binary.LittleEndian.Uint16(chunk[offset:])) }; string(head[:4]) == "fmt " && size >= 16 {
 			code := field(0)
 			if code == extensible && size >= 26 {
@@ -75,6 +71,7 @@ func readWAVHeader(r io.Reader) (w wav, plain bool, err error) {
 				w.rate >= ticksPerSecond && w.rate <= 1<<22 && w.channels >= 1 && w.channels <= 64 && field(12) == w.frameSize()
 		}
 	}
+	return w, false, outline.Errorf(0, "the sound is cut short before its samples; export it again")
 }
 
 func (s sampleFormat) sample(data []byte) float64 {

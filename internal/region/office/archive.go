@@ -3,6 +3,7 @@ package office
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,12 +33,10 @@ const (
 	xmlDeclaration    = `<?xml version="1.0" encoding="UTF-8" standalone="yes"?>` + "\n"
 )
 
-// archive is an Office file: a zip archive of parts that refer to each other. It is not changed once the file is
-// parsed.
+// archive is an Office file: a zip archive of parts that refer to each other. It does not change after parsing.
 type archive struct {
 	zip *zip.Reader
-	// entries and types are keyed by name in lower case. The content type for an extension is under that extension,
-	// with its dot.
+	// entries and types are keyed by [partName]. types also has the default for each extension, with its dot.
 	entries map[string]*zip.File
 	types   map[string]string
 	// main is the name of the main part, root its root element, and mainRelations its relations.
@@ -46,6 +45,12 @@ type archive struct {
 	mainRelations []relation
 	// parts holds the parts that [archive.load] has read, by name.
 	parts map[string]*officePart
+	// err is the first failure. After it, every part reads as empty, so callers need not check each read.
+	err error
+}
+
+func (a *archive) failf(format string, args ...any) {
+	a.err = cmp.Or(a.err, outline.Errorf(0, format, args...))
 }
 
 // relation is a relationship, which is a reference from one part to another or to something outside the file.
@@ -57,30 +62,25 @@ type relation struct {
 // is reports whether the last word of the relation's type is in a list.
 func (r relation) is(kinds string) bool { return outline.InList(kinds, path.Base(r.kind)) }
 
-// openArchive reads an Office file whose main part must have the given root element. want describes the type for
-// errors.
-func openArchive(data []byte, want, rootName string) (*archive, error) {
-	a, err := readArchive(data, want)
+// parseArchive opens an Office file whose main part must have the given root element, and calls divide with it.
+// want describes the type of file for errors. The result of divide is dropped if the archive has failed.
+func parseArchive(f outline.File, want, rootName string, divide func(*archive) outline.Outline) (outline.Outline, error) {
+	a, err := readArchive(f.Data, want)
 	if err != nil {
 		return nil, err
 	}
 	if a.entries["mimetype"] != nil {
-		return nil, outline.Errorf(0, "the file is not %s but an OpenDocument file; save it in the format of Office", want)
+		a.failf("the file is not %s but an OpenDocument file; save it in the format of Office", want)
 	}
-	top, err := a.relations("")
-	if err != nil {
-		return nil, err
+	if a.main = targetOf(a.relations(""), "officeDocument"); a.main == "" {
+		a.failf("the file is a zip archive but not %s; save it again", want)
 	}
-	if a.main = targetOf(top, "officeDocument"); a.main == "" {
-		return nil, outline.Errorf(0, "the file is a zip archive but not %s; save it again", want)
+	if a.root = a.tree(a.main, nil); a.root.LocalName() != rootName {
+		a.failf("the file is not %s but an Office %s; rename it", want, outline.Shorten(a.root.LocalName()))
 	}
-	if a.root, err = a.tree(a.main, nil); err != nil {
-		return nil, err
-	} else if a.root.LocalName() != rootName {
-		return nil, outline.Errorf(0, "the file is not %s but an Office %s; rename it", want, outline.Shorten(a.root.LocalName()))
-	}
-	a.mainRelations, err = a.relations(a.main)
-	return a, err
+	a.mainRelations = a.relations(a.main)
+	o := divide(a)
+	return o, a.err
 }
 
 func readArchive(data []byte, want string) (*archive, error) {
@@ -99,7 +99,7 @@ func readArchive(data []byte, want string) (*archive, error) {
 	a := &archive{zip: z, entries: map[string]*zip.File{}, types: map[string]string{}, parts: map[string]*officePart{}}
 	room := uint64(min(maxUnpacked, max(outline.MaxSize, maxRatio*len(data))))
 	for _, f := range z.File {
-		name := strings.ToLower(strings.ReplaceAll(f.Name, `\`, "/"))
+		name := partName(f.Name)
 		switch {
 		case f.Flags&1 != 0:
 			return nil, outline.Errorf(0, "the file is encrypted; save a copy without a password")
@@ -110,24 +110,21 @@ func readArchive(data []byte, want string) (*archive, error) {
 		}
 		a.entries[name], room = f, room-f.UncompressedSize64
 	}
-	if a.entries["[content_types].xml"] == nil {
-		return a, nil
-	}
-	types, err := a.tree("[content_types].xml", nil)
-	for e := range types.All() {
+	delete(a.entries, "") // The empty name means that there is no such part.
+	for e := range a.tree("[content_types].xml", nil).All() {
 		if name := e.Attr("PartName"); name != "" {
 			a.types[strings.ToLower(strings.TrimPrefix(name, "/"))] = e.Attr("ContentType")
 		} else if extension := e.Attr("Extension"); extension != "" {
 			a.types["."+strings.ToLower(extension)] = e.Attr("ContentType")
 		}
 	}
-	return a, err
+	return a, a.err
 }
 
-// read passes the content of an entry to use, and names the entry in any error.
-func (a *archive) read(name string, use func(io.Reader) error) error {
-	if a.entries[name] == nil {
-		return outline.Errorf(0, "the part %s is missing; save the file again", outline.Shorten(name))
+// read passes the content of an entry to use, unless it is missing or the archive has failed.
+func (a *archive) read(name string, use func(io.Reader) error) {
+	if a.entries[name] == nil || a.err != nil {
+		return
 	}
 	r, err := a.entries[name].Open()
 	if err == nil {
@@ -135,49 +132,46 @@ func (a *archive) read(name string, use func(io.Reader) error) error {
 		err = use(r)
 	}
 	if syntax, ok := errors.AsType[*outline.SyntaxError](err); ok {
-		return outline.Errorf(0, "in %s: %s", outline.Shorten(name), syntax.Message)
+		a.failf("in %s: %s", outline.Shorten(name), syntax.Message)
 	} else if err != nil {
-		return outline.Errorf(0, "the part %s is damaged (%v); save the file again", outline.Shorten(name), err)
+		a.failf("the part %s is damaged (%v); save the file again", outline.Shorten(name), err)
 	}
-	return nil
 }
 
-func (a *archive) bytes(name string) (data []byte, err error) {
-	err = a.read(name, func(r io.Reader) (err error) {
+func (a *archive) bytes(name string) (data []byte) {
+	a.read(name, func(r io.Reader) (err error) {
 		data, err = io.ReadAll(r)
 		return err
 	})
-	return data, err
+	return data
 }
 
-// tree returns the root element of a part. See [xmltree.Read] for consume.
-func (a *archive) tree(name string, consume func(*xmltree.Element) (bool, error)) (root *xmltree.Element, err error) {
-	err = a.read(name, func(r io.Reader) error {
+// tree returns the root element of a part, or an empty element if it cannot be read. See [xmltree.Read] for consume.
+func (a *archive) tree(name string, consume func(*xmltree.Element) (bool, error)) *xmltree.Element {
+	root := &xmltree.Element{}
+	a.read(name, func(r io.Reader) error {
 		document, err := xmltree.Read(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxUnpacked, consume)
 		if err == nil {
 			root = xmltree.Root(document)
 		}
 		return err
 	})
-	return root, err
+	return root
 }
+
+// partName returns the form in which names are compared.
+func partName(name string) string { return strings.ToLower(strings.ReplaceAll(name, `\`, "/")) }
 
 func relationsName(part string) string {
 	dir, name := path.Split(part)
 	return dir + "_rels/" + name + ".rels"
 }
 
-// relations returns the relations of a part, or for the empty name those of the file. A target that is missing counts
-// as external.
-func (a *archive) relations(part string) ([]relation, error) {
-	if a.entries[relationsName(part)] == nil {
-		return nil, nil
-	}
-	list, err := a.tree(relationsName(part), nil)
-	var relations []relation
-	for e := range list.Named("Relationship") {
+// relations returns the relations of a part, or for "" those of the file. A missing target counts as external.
+func (a *archive) relations(part string) (relations []relation) {
+	for e := range a.tree(relationsName(part), nil).Named("Relationship") {
 		r := relation{e.Attr("Id"), e.Attr("Type"), e.Attr("Target"), true}
-		name := strings.ToLower(strings.ReplaceAll(r.target, `\`, "/"))
+		name := partName(r.target)
 		if !path.IsAbs(name) {
 			name = path.Join("/", path.Dir(part), name)
 		}
@@ -189,7 +183,7 @@ func (a *archive) relations(part string) ([]relation, error) {
 		}
 		relations = append(relations, r)
 	}
-	return relations, err
+	return relations
 }
 
 // only returns the relations of some kinds, in a new slice.
@@ -219,12 +213,8 @@ func relatedBy(relations []relation, e *xmltree.Element) string {
 func (a *archive) rewritten(parts map[string]*xmltree.Element) []byte {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
-	changed := map[*zip.File]*xmltree.Element{}
-	for name, root := range parts {
-		changed[a.entries[name]] = root
-	}
 	for _, f := range a.zip.File {
-		if root := changed[f]; root != nil {
+		if root := parts[partName(f.Name)]; root != nil {
 			addEntry(w, f.Name, xmlFile(root))
 		} else if w.Copy(f) != nil {
 			return nil

@@ -34,21 +34,24 @@ type catalog struct {
 const catalogKinds = "styles numbering footnotes endnotes comments"
 
 func parseDocx(f outline.File) (outline.Outline, error) {
-	a, err := openArchive(f.Data, "a docx document", "document")
-	if err != nil {
-		return nil, err
-	}
+	return parseArchive(f, "a docx document", "document", divideDocx)
+}
+
+func divideDocx(a *archive) outline.Outline {
 	m := &wordDocument{archive: a, catalogs: map[string]*catalog{}, entries: map[[2]string]*xmltree.Element{}, bookmarks: map[string]bool{}}
-	if err := a.load(slices.DeleteFunc(slices.Clone(a.mainRelations), func(r relation) bool { return r.is("settings webSettings fontTable customXml glossaryDocument") })); err != nil {
-		return nil, err
+	a.load(slices.DeleteFunc(slices.Clone(a.mainRelations), func(r relation) bool { return r.is("settings webSettings fontTable customXml glossaryDocument") }))
+	for kind := range strings.FieldsSeq(catalogKinds) {
+		if name := targetOf(a.mainRelations, kind); name != "" {
+			m.catalogs[kind] = &catalog{name, normalized(a.tree(name, nil)), a.relations(name)}
+			for _, e := range m.catalogs[kind].root.Children {
+				m.entries[[2]string{e.LocalName(), e.Attr(idAttributeOf(e.LocalName()))}] = e
+			}
+		}
 	}
-	if err := m.readCatalogs(); err != nil {
-		return nil, err
+	if normalized(a.root).Child("body") == nil {
+		a.failf("the document has no body; save it again")
+		return nil
 	}
-	if a.root.Child("body") == nil {
-		return nil, outline.Errorf(0, "the document has no body; save it again")
-	}
-	normalize(a.root, map[string]string{})
 	m.findBookmarks()
 	m.addBlocks(a.root.Child("body"))
 
@@ -57,27 +60,7 @@ func parseDocx(f outline.File) (outline.Outline, error) {
 	m.addSections(whole, 0, len(m.blocks), outline.Anchors{})
 	m.Named = outline.NewNamed(whole, "the document has no paragraph in a heading style")
 	m.Normalize = outline.Slug
-	return m, nil
-}
-
-func (m *wordDocument) readCatalogs() (err error) {
-	for kind := range strings.FieldsSeq(catalogKinds) {
-		c := &catalog{name: targetOf(m.archive.mainRelations, kind)}
-		if c.name == "" {
-			continue
-		}
-		if c.root, err = m.archive.normalizedTree(c.name); err != nil {
-			return err
-		}
-		if c.relations, err = m.archive.relations(c.name); err != nil {
-			return err
-		}
-		m.catalogs[kind] = c
-		for _, e := range c.root.Children {
-			m.entries[[2]string{e.LocalName(), e.Attr(idAttributeOf(e.LocalName()))}] = e
-		}
-	}
-	return nil
+	return m
 }
 
 // findBookmarks records the bookmarks. It moves each one that lies between paragraphs into the paragraph that follows.
@@ -111,8 +94,7 @@ func (m *wordDocument) addBlocks(parent *xmltree.Element) {
 	}
 }
 
-// level returns the level of a heading, from 1, or 0 for any other block. It follows the styles that the paragraph
-// inherits from.
+// level returns the level of a heading, from 1, or 0 for any other block. It follows inherited styles.
 func (m *wordDocument) level(p *xmltree.Element) int {
 	const bodyText, longestChain = 9, 20
 	if p.LocalName() != "p" || outline.IsBlank(appendText(nil, p)) {
@@ -206,10 +188,7 @@ func bookmarkNamedBy(e *xmltree.Element) string {
 // damageDocx changes the text of a section. It leaves headings alone, since sections are found by them.
 func damageDocx(t outline.Target) []outline.Damage {
 	return t.Outline.(*wordDocument).archive.damages(func(change func(string) string) map[string]*xmltree.Element {
-		fresh, err := parseDocx(t.File)
-		if err != nil {
-			return nil
-		}
+		fresh, _ := parseDocx(t.File) // The file has been parsed, so this cannot fail.
 		m := fresh.(*wordDocument)
 		for i, block := range m.blocks {
 			if m.levels[i] == 0 && t.Covers(outline.Span(i, i+1)) {
@@ -222,8 +201,7 @@ func damageDocx(t outline.Target) []outline.Damage {
 
 // idAttributeOf returns the attribute that identifies an entry of a docx catalog.
 func idAttributeOf(entry string) string {
-	switch entry {
-	case "style", "num", "abstractNum", "numPicBullet":
+	if outline.InList("style num abstractNum numPicBullet", entry) {
 		return entry + "Id"
 	}
 	return "id"

@@ -217,3 +217,17 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		regiontest.CheckError(t, c[0], c[1], "", c[2])
 	}
 }
+
+// A part that cannot be read must fail the whole file, or else it would be digested as empty.
+func TestNoDamagedPartIsTakenForEmpty(t *testing.T) {
+	for extension, parts := range map[string]string{
+		".docx": "[Content_Types].xml _rels/.rels word/document.xml word/_rels/document.xml.rels word/styles.xml word/footnotes.xml word/theme/theme1.xml",
+		".pptx": "ppt/presentation.xml ppt/slides/slide2.xml ppt/slides/_rels/slide2.xml.rels ppt/slideMasters/slideMaster1.xml",
+		".xlsx": "xl/workbook.xml xl/sharedStrings.xml xl/styles.xml xl/worksheets/sheet2.xml",
+	} {
+		for part := range strings.FieldsSeq(parts) {
+			file := editedPart(t, regiontest.Sample(t, extension), part, "</", "</x")
+			regiontest.CheckError(t, "a"+extension, file, "", "in "+strings.ToLower(part)+": invalid XML")
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -19,8 +18,7 @@ import (
 	"revalidate/internal/region/xmltree"
 )
 
-// officePart is a part in a form that saving the file again does not change. Its relations are numbered in order of
-// use.
+// officePart is a part in a form that saving again does not change. Its relations are numbered in order of use.
 type officePart struct {
 	name, contentType string
 	relations         []relation
@@ -33,17 +31,13 @@ type officePart struct {
 }
 
 // load reads the parts that some relations lead to, directly or not. Worksheets are left to [workbook.readSheet].
-func (a *archive) load(relations []relation) error {
+func (a *archive) load(relations []relation) {
 	for queue := slices.Clone(relations); len(queue) > 0; queue = queue[1:] {
 		if r := queue[0]; !r.external && a.parts[r.target] == nil && !r.is("worksheet") {
-			p, err := a.readPart(r.target)
-			if err != nil {
-				return err
-			}
-			a.parts[r.target], queue = p, append(queue, p.relations...)
+			a.parts[r.target] = a.readPart(r.target)
+			queue = append(queue, a.parts[r.target].relations...)
 		}
 	}
-	return nil
 }
 
 func (a *archive) typeOf(name string) string {
@@ -51,17 +45,12 @@ func (a *archive) typeOf(name string) string {
 }
 
 // readPart digests a part. To save memory it keeps no content, which is unpacked again on demand.
-func (a *archive) readPart(name string) (*officePart, error) {
-	relations, err := a.relations(name)
-	if err != nil {
-		return nil, err
-	}
+func (a *archive) readPart(name string) *officePart {
+	relations := a.relations(name)
 	if path.Ext(name) != ".xml" {
-		p := &officePart{name: name, contentType: a.typeOf(name), relations: relations, data: func() []byte {
-			data, _ := a.bytes(name) // The first read succeeded, so this one does.
-			return repacked(name, data)
-		}}
-		return p, a.read(name, func(r io.Reader) error {
+		p := &officePart{name: name, contentType: a.typeOf(name), relations: relations}
+		p.data = func() []byte { return repacked(name, a.bytes(name)) }
+		a.read(name, func(r io.Reader) error {
 			h := xxh3.New()
 			_, err := io.Copy(h, r)
 			if p.sum = h.Sum128().Bytes(); err == nil && isEmbedded(name) && a.entries[name].UncompressedSize64 <= outline.MaxSize {
@@ -69,33 +58,25 @@ func (a *archive) readPart(name string) (*officePart, error) {
 			}
 			return err
 		})
+		return p
 	}
-	read := func() (*officePart, error) {
-		root, err := a.normalizedTree(name)
-		if err != nil {
-			return nil, err
-		}
+	read := func() *officePart {
+		root := normalized(a.tree(name, nil))
 		// A slide master lists all its layouts, but a slide depends only on the one that it uses.
-		if layouts := root.Child("sldLayoutIdLst"); layouts != nil {
+		layouts := root.Child("sldLayoutIdLst")
+		if layouts != nil {
 			layouts.Children = nil
-			return a.newPart(name, root, relations, func(r relation) bool { return !r.is("slideLayout") }), nil
 		}
-		return a.newPart(name, root, relations, func(relation) bool { return true }), nil
+		return a.newPart(name, root, relations, func(r relation) bool { return layouts == nil || !r.is("slideLayout") })
 	}
-	p, err := read()
-	if err == nil {
-		p.data = func() []byte {
-			again, _ := read() // The first read succeeded, so this one does.
-			return again.data()
-		}
-	}
-	return p, err
+	p := read()
+	p.data = func() []byte { return read().data() }
+	return p
 }
 
 func isEmbedded(name string) bool { return outline.InList(".xlsx .xlsm .docx .pptx", path.Ext(name)) }
 
-// repacked returns an embedded Office file, such as the data of a chart, with sorted entries and without dates or
-// properties.
+// repacked returns an embedded Office file, such as a chart's data, sorted and without dates or properties.
 func repacked(name string, data []byte) []byte {
 	if !isEmbedded(name) || len(data) > outline.MaxSize {
 		return data
@@ -110,14 +91,11 @@ func repacked(name string, data []byte) []byte {
 		if inner.entries[entry].UncompressedSize64 > outline.MaxSize {
 			return data
 		}
-		content, err := inner.bytes(entry)
+		content := inner.bytes(entry)
 		if strings.HasPrefix(entry, "docprops/") && path.Ext(entry) == ".xml" {
-			var root *xmltree.Element
-			if root, err = inner.tree(entry, nil); err == nil {
-				content = xmlFile(root.WithoutChildren())
-			}
+			content = xmlFile(inner.tree(entry, nil).WithoutChildren())
 		}
-		if err != nil {
+		if inner.err != nil {
 			return data
 		}
 		addEntry(w, inner.entries[entry].Name, content)
@@ -165,15 +143,13 @@ func (a *archive) newPart(name string, root *xmltree.Element, relations []relati
 	return p
 }
 
-// partSet is a part with all the parts that it depends on. names maps their names to new ones that do not reveal their
-// position in the original file.
+// partSet is a part with all that it depends on. names gives them new names that do not reveal their old position.
 type partSet struct {
 	parts []*officePart
 	names map[string]string
 }
 
-// reachable returns the parts that can be reached from the first given one. The other given parts replace those of the
-// archive that have the same names.
+// reachable returns the parts that the first given one leads to. Given parts replace those of the same name.
 func (a *archive) reachable(given ...*officePart) partSet {
 	s, counts := partSet{names: map[string]string{}}, map[string]int{}
 	add := func(p *officePart) {
@@ -244,10 +220,8 @@ func (s partSet) file() ([]byte, error) {
 			addEntry(w, relationsName(s.names[p.name]), xmlFile(s.relationsOf(p.relations)))
 		}
 	}
-	if err := w.Close(); err != nil {
-		return nil, fmt.Errorf("cannot pack the part: %w", err)
-	}
-	return out.Bytes(), nil
+	err := w.Close()
+	return out.Bytes(), err
 }
 
 // externalLinks returns the hyperlinks and linked pictures that lead out of the file.

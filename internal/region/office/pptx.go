@@ -21,39 +21,31 @@ type presentation struct {
 }
 
 func parsePptx(f outline.File) (outline.Outline, error) {
-	a, err := openArchive(f.Data, "a pptx deck", "presentation")
-	if err != nil {
-		return nil, err
-	}
-	d := &presentation{archive: a, slides: map[string]string{}}
-	normalize(a.root, map[string]string{})
-	byID := map[string]relation{}
-	for _, r := range a.mainRelations {
-		byID[r.id] = r
-	}
-	if err := a.load(only(a.mainRelations, "slide tableStyles")); err != nil {
-		return nil, err
-	}
+	return parseArchive(f, "a pptx deck", "presentation", func(a *archive) outline.Outline { return dividePptx(a, f.Data) })
+}
+
+func dividePptx(a *archive, file []byte) outline.Outline {
+	d, slideRelations := &presentation{archive: a, slides: map[string]string{}}, only(a.mainRelations, "slide")
+	a.load(only(a.mainRelations, "slide tableStyles"))
 	var slides []outline.Node
-	for e := range a.root.Child("sldIdLst").Named("sldId") {
+	for e := range normalized(a.root).Child("sldIdLst").Named("sldId") {
 		selector := "slide=" + strconv.Itoa(len(slides)+1)
-		i := slices.IndexFunc(e.Attrs, func(a xmltree.Attribute) bool { return strings.HasSuffix(a.Name, ":id") })
-		if i < 0 || !byID[e.Attrs[i].Value].is("slide") || byID[e.Attrs[i].Value].external {
-			return nil, outline.Errorf(0, "slide %d is missing from the archive; save the file again", len(slides)+1)
+		if d.slides[selector] = relatedBy(slideRelations, e); d.slides[selector] == "" {
+			a.failf("slide %d is missing from the archive; save the file again", len(slides)+1)
+			return nil
 		}
-		d.slides[selector] = byID[e.Attrs[i].Value].target
 		slides = append(slides, d.slide(outline.NewPlace(selector, "slide", outline.Span(len(slides), len(slides)+1)), d.slides[selector]))
 	}
 	var template *outline.Computed
 	if len(slides) == 0 { // Without slides, the file is one piece, so that any change to it shows.
-		template = outline.Fixed(depgraph.Sum(f.Data), nil, f.Data)
+		template = outline.Fixed(depgraph.Sum(file), nil, file)
 	}
 	root := outline.NewRoot(outline.Span(0, max(1, len(slides))), slides, template)
 	d.Named = outline.NewNamed(root, "the deck has no slides")
 	d.Unlisted = func(string) (outline.Node, string) {
 		return nil, fmt.Sprintf("slides are written as #slide=1, and the deck has %d", len(slides))
 	}
-	return d, nil
+	return d
 }
 
 func (d *presentation) slide(at outline.Place, name string) *outline.Computed {
@@ -127,7 +119,8 @@ func damagePptx(t outline.Target) []outline.Damage {
 				continue
 			}
 			for _, r := range append([]relation{{kind: "notesSlide", target: slide}}, d.archive.parts[slide].relations...) {
-				if root, err := d.archive.tree(r.target, nil); err == nil && r.is("notesSlide chart") {
+				trial := *d.archive // A failure must not spread to the archive, which is shared.
+				if root := trial.tree(r.target, nil); trial.err == nil && r.is("notesSlide chart") {
 					changeText(change, root)
 					changed[r.target] = root
 				}

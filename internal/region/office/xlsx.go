@@ -16,7 +16,7 @@ import (
 const (
 	// maxRows and maxColumns are the size of a sheet.
 	maxRows, maxColumns = 1 << 20, 1 << 14
-	// maxCellBytes bounds what is held of a workbook's cells and strings.
+	// maxCellBytes limits what is held of a workbook's cells and strings.
 	maxCellBytes = 512 << 20
 )
 
@@ -32,8 +32,7 @@ type workbook struct {
 	names map[string][]string
 	// from1904 is set if dates are counted from 1904.
 	from1904 bool
-	// uncomputed is set if the file asks for every formula to be recalculated, so that its stored results mean
-	// nothing.
+	// uncomputed is set if the file asks to be recalculated, so that its stored results mean nothing.
 	uncomputed bool
 	usedBytes  int
 	// wholeDigest digests all cells and names.
@@ -69,25 +68,23 @@ type cell struct {
 }
 
 func parseXlsx(f outline.File) (outline.Outline, error) {
-	a, err := openArchive(f.Data, "an xlsx workbook", "workbook")
-	if err != nil {
-		return nil, err
-	}
+	return parseArchive(f, "an xlsx workbook", "workbook", divideXlsx)
+}
+
+func divideXlsx(a *archive) outline.Outline {
 	root, relations := a.root, a.mainRelations
 	w := &workbook{archive: a, names: map[string][]string{}, from1904: isTrue(root.Child("workbookPr").Attr("date1904"))}
 	w.uncomputed = isTrue(root.Child("calcPr").Attr("fullCalcOnLoad")) || root.Child("calcPr").Attr("calcMode") == "manual"
-	if err := cmp.Or(w.readStrings(targetOf(relations, "sharedStrings")), w.readFormats(targetOf(relations, "styles"))); err != nil {
-		return nil, err
-	}
+	a.tree(targetOf(relations, "sharedStrings"), w.addString)
+	w.readFormats(a.tree(targetOf(relations, "styles"), nil))
 	read := map[string]bool{}
 	for e := range root.Child("sheets").Named("sheet") {
 		s := &sheet{name: e.Attr("name"), part: relatedBy(relations, e), index: len(w.sheets), shared: map[string]cell{}, layout: []byte(strings.TrimPrefix(e.Attr("state"), "visible"))}
 		if s.part == "" || s.name == "" || read[s.part] || w.sheet(s.name) != nil {
-			return nil, outline.Errorf(0, "the sheet %q is missing from the archive, or is there twice; save the file again", outline.Shorten(s.name))
+			a.failf("the sheet %q is missing from the archive, or is there twice; save the file again", outline.Shorten(s.name))
+			return nil
 		}
-		if err := w.readSheet(s); err != nil {
-			return nil, err
-		}
+		w.readSheet(s)
 		w.sheets, read[s.part] = append(w.sheets, s), true
 	}
 	var names []string
@@ -97,14 +94,12 @@ func parseXlsx(f outline.File) (outline.Outline, error) {
 	}
 	slices.Sort(names)
 	macros := slices.DeleteFunc(relations, func(r relation) bool { return !r.is("vbaProject") || r.external })
-	if err := a.load(macros); err != nil {
-		return nil, err
-	}
+	a.load(macros)
 	for _, r := range macros {
 		names = append(names, "macros\t"+a.parts[r.target].sum.String())
 	}
 	w.buildOutline(strings.Join(names, "\n"))
-	return w, nil
+	return w
 }
 
 func isTrue(value string) bool { return value == "1" || value == "true" }
@@ -117,28 +112,23 @@ func (w *workbook) reserve(size int) error {
 	return nil
 }
 
-func (w *workbook) readStrings(part string) error {
-	if part == "" {
-		return nil
+// addString consumes the entries of the table of shared strings.
+func (w *workbook) addString(e *xmltree.Element) (bool, error) {
+	if e.LocalName() != "si" {
+		return false, nil
 	}
-	_, err := w.archive.tree(part, func(e *xmltree.Element) (bool, error) {
-		if e.LocalName() != "si" {
-			return false, nil
-		}
-		w.strings = append(w.strings, richText(e))
-		return true, w.reserve(len(w.strings[len(w.strings)-1]))
-	})
-	return err
+	w.strings = append(w.strings, richText(e))
+	return true, w.reserve(len(w.strings[len(w.strings)-1]))
 }
 
 // richText returns a string without its formatting and phonetic guides.
 func richText(e *xmltree.Element) string {
 	var text strings.Builder
-	for _, kid := range e.Children {
-		if kid.LocalName() == "t" {
-			text.WriteString(kid.Content())
-		} else if kid.LocalName() == "r" {
-			text.WriteString(kid.Child("t").Content())
+	for _, child := range e.Children {
+		if child.LocalName() == "t" {
+			text.WriteString(child.Content())
+		} else if child.LocalName() == "r" {
+			text.WriteString(child.Child("t").Content())
 		}
 	}
 	return unescapeCell(text.String())
@@ -164,11 +154,7 @@ func unescapeCell(text string) string {
 	return out.String()
 }
 
-func (w *workbook) readFormats(part string) error {
-	if part == "" {
-		return nil
-	}
-	styles, err := w.archive.tree(part, nil)
+func (w *workbook) readFormats(styles *xmltree.Element) {
 	custom := map[string]string{}
 	for e := range styles.Child("numFmts").Named("numFmt") {
 		custom[e.Attr("numFmtId")] = e.Attr("formatCode")
@@ -180,11 +166,9 @@ func (w *workbook) readFormats(part string) error {
 		}
 		w.formats = append(w.formats, code)
 	}
-	return err
 }
 
-// sheet finds a sheet by name as a formula would: in any case, and with or without quotes. It returns nil if there is
-// none.
+// sheet returns the sheet that a name means in a formula, in any case and with or without quotes, or nil.
 func (w *workbook) sheet(name string) *sheet {
 	if len(name) > 2 && name[0] == '\'' && name[len(name)-1] == '\'' {
 		name = strings.ReplaceAll(name[1:len(name)-1], "''", "'")
@@ -195,21 +179,14 @@ func (w *workbook) sheet(name string) *sheet {
 	return nil
 }
 
-func (w *workbook) readSheet(s *sheet) error {
+func (w *workbook) readSheet(s *sheet) {
 	a := w.archive
-	root, err := a.tree(s.part, func(e *xmltree.Element) (bool, error) {
+	root := a.tree(s.part, func(e *xmltree.Element) (bool, error) {
 		if e.LocalName() != "row" || strings.HasPrefix(e.Name, "xdr:") {
 			return false, nil
 		}
 		return true, w.addRow(s, e)
 	})
-	if err != nil {
-		return err
-	}
-	relations, err := a.relations(s.part)
-	if err != nil {
-		return err
-	}
 	// The selection, the page setup and the widths of columns are not content. Hidden columns are.
 	root.Children = slices.DeleteFunc(root.Children, func(e *xmltree.Element) bool {
 		return outline.InList("sheetData sheetViews sheetPr sheetFormatPr dimension pageMargins pageSetup printOptions", e.LocalName())
@@ -217,9 +194,8 @@ func (w *workbook) readSheet(s *sheet) error {
 	for e := range root.Named("cols") {
 		e.Children = slices.DeleteFunc(e.Children, func(column *xmltree.Element) bool { return !isTrue(column.Attr("hidden")) })
 	}
-	normalize(root, map[string]string{})
-	s.rest = a.newPart(s.part, root, relations, func(r relation) bool { return !r.is("printerSettings") })
-	return a.load(s.rest.relations)
+	s.rest = a.newPart(s.part, normalized(root), a.relations(s.part), func(r relation) bool { return !r.is("printerSettings") })
+	a.load(s.rest.relations)
 }
 
 func (w *workbook) addRow(s *sheet, e *xmltree.Element) error {
@@ -231,25 +207,25 @@ func (w *workbook) addRow(s *sheet, e *xmltree.Element) error {
 		s.layout = fmt.Appendf(s.layout, " %d", number)
 	}
 	var packed wire.Writer
-	c := cell{row: number - 1, column: -1}
-	for _, kid := range e.Children {
-		if kid.LocalName() != "c" {
+	c := cell{column: -1}
+	for _, child := range e.Children {
+		if child.LocalName() != "c" {
 			continue
 		}
 		column := c.column + 1
-		if ref := kid.Attr("r"); ref != "" {
+		if ref := child.Attr("r"); ref != "" {
 			column = columnIndex(strings.TrimRight(ref, "0123456789"))
 		}
 		if column <= c.column || column >= maxColumns {
-			return outline.Errorf(0, "the cell %q in row %d is out of order; save the file again", outline.Shorten(kid.Attr("r")), number)
+			return outline.Errorf(0, "the cell %q in row %d is out of order; save the file again", outline.Shorten(child.Attr("r")), number)
 		}
 		c = cell{row: number - 1, column: column}
-		sharedString, err := w.readCell(s, &c, kid)
+		sharedString, err := w.readCell(s, &c, child)
 		if err != nil {
 			return err
 		}
 		if c.kind != 0 || c.formula != "" {
-			style, _ := strconv.Atoi(kid.Attr("s")) // A cell without a style has style 0.
+			style, _ := strconv.Atoi(child.Attr("s")) // A cell without a style has style 0.
 			packed.Int(column)
 			packed.Byte(c.kind)
 			packed.Int(max(style, 0))

@@ -101,8 +101,7 @@ func shiftFormula(formula string, rows, columns int) string {
 	return out.String() + formula[done:]
 }
 
-// readBy returns the areas that a formula on a sheet reads. known is false if its text does not show them all, as with
-// INDIRECT or a defined name.
+// readBy returns the areas that a formula on a sheet reads, unless its text does not show them, as with INDIRECT.
 func (w *workbook) readBy(on *sheet, formula string) (areas []area, known bool) {
 	for _, m := range formulaTokens().FindAllStringSubmatch(formula, -1) {
 		word, from := strings.ToUpper(m[2]), on

@@ -222,12 +222,12 @@ func (w *workbook) displayText(c cell) string {
 	case c.kind != 'n' || err != nil:
 		return c.value
 	}
-	const lastDay = 2_958_465 // 31 December 9999
+	const lastDay = 2_958_465 // This is 31 December 9999.
 	if hasDay, hasTime := dateFields(c.format); (hasDay || hasTime) && number >= 0 && number <= lastDay {
 		epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
 		if w.from1904 {
 			epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
-		} else if number < 60 { // Excel counts a 29 February 1900
+		} else if number < 60 { // Excel counts a 29 February 1900, which did not exist.
 			epoch = epoch.AddDate(0, 0, 1)
 		}
 		days, rest := math.Modf(number)
@@ -247,8 +247,7 @@ func (w *workbook) displayText(c cell) string {
 	return strconv.FormatFloat(number, 'f', -1, 64)
 }
 
-// dateFields reports whether a number format shows a date and a time, ignoring what is in quotes, escapes and
-// brackets.
+// dateFields reports whether a number format shows a date and a time, ignoring quotes, escapes and brackets.
 func dateFields(format string) (hasDay, hasTime bool) {
 	for i := 0; i < len(format) && format[i] != ';'; i++ {
 		switch format[i] {

@@ -57,7 +57,7 @@ func (w *workbook) file(areas []area, origin area) ([]byte, error) {
 		id := add("worksheet", fmt.Sprintf("xl/worksheets/sheet%d.xml", i), append(data, "</sheetData></worksheet>"...))
 		list.Append(xmltree.New("sheet", "name", name, "sheetId", strconv.Itoa(i+1), "r:id", id))
 	}
-	add("styles", "xl/styles.xml", xmlFile(styleSheet(main, formats)))
+	add("styles", "xl/styles.xml", styleSheet(main, formats))
 	root := xmltree.New("workbook", "xmlns", main, "xmlns:r", relationshipTypes).Append(xmltree.New("workbookPr", "date1904", strconv.FormatBool(w.from1904)), list)
 	book.data = func() []byte { return xmlFile(root) }
 	return w.archive.reachable(given...).file()
@@ -94,7 +94,7 @@ func (c cell) element(origin area, style int) *xmltree.Element {
 }
 
 // styleSheet returns a minimal style sheet with one style for each number format.
-func styleSheet(namespace string, formats []string) *xmltree.Element {
+func styleSheet(namespace string, formats []string) []byte {
 	const firstCustom = 163
 	codes, styles := xmltree.New("numFmts"), xmltree.New("cellXfs").Append(xmltree.New("xf", "numFmtId", "0"))
 	for i := 1; i < len(formats); i++ {
@@ -102,11 +102,10 @@ func styleSheet(namespace string, formats []string) *xmltree.Element {
 		codes.Append(xmltree.New("numFmt", "numFmtId", id, "formatCode", formats[i]))
 		styles.Append(xmltree.New("xf", "numFmtId", id, "applyNumberFormat", "1"))
 	}
-	fill := func(pattern string) *xmltree.Element {
-		return xmltree.New("fill").Append(xmltree.New("patternFill", "patternType", pattern))
-	}
-	return xmltree.New("styleSheet", "xmlns", namespace).Append(codes, xmltree.New("fonts").Append(xmltree.New("font")), xmltree.New("fills").Append(fill("none"), fill("gray125")), xmltree.New("borders").Append(xmltree.New("border")),
-		xmltree.New("cellStyleXfs").Append(xmltree.New("xf")), styles, xmltree.New("cellStyles").Append(xmltree.New("cellStyle", "name", "Normal", "xfId", "0", "builtinId", "0")))
+	return fmt.Appendf([]byte(xmlDeclaration), `<styleSheet xmlns="%s">%s<fonts><font/></fonts>`+
+		`<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>`+
+		`<borders><border/></borders><cellStyleXfs><xf/></cellStyleXfs>%s<cellStyles><cellStyle builtinId="0" name="Normal" xfId="0"/></cellStyles></styleSheet>`,
+		namespace, codes.AppendMarkup(nil, false), styles.AppendMarkup(nil, false))
 }
 
 // damageXlsx puts other values in the cells of the target, and removes their formulas.
@@ -115,11 +114,8 @@ func damageXlsx(t outline.Target) []outline.Damage {
 	return w.archive.damages(func(change func(string) string) map[string]*xmltree.Element {
 		changed := map[string]*xmltree.Element{}
 		for _, s := range w.sheets {
-			root, err := w.archive.tree(s.part, nil)
-			if err != nil {
-				continue
-			}
-			others := map[string]*xmltree.Element{}
+			trial := *w.archive // A sheet may be too large to read whole, and that failure must not spread.
+			root, others := trial.tree(s.part, nil), map[string]*xmltree.Element{}
 			w.cells(s.whole(), func(c cell) {
 				if outline.Contains(t.Node.Where().Spans, s.offset(c.column, c.row)) {
 					if c.value, c.formula = change(c.value), ""; c.kind != 'n' || c.value == "" {
@@ -131,9 +127,9 @@ func damageXlsx(t outline.Target) []outline.Damage {
 			for e := range root.Named("c") {
 				if other := others[e.Attr("r")]; other != nil {
 					e.Set("t", other.Attr("t"))
-					e.Children, changed[s.part] = other.Clone(func(kid *xmltree.Element) {
-						if kid.IsTag() {
-							kid.Name = e.Prefixed(kid.Name)
+					e.Children, changed[s.part] = other.Clone(func(child *xmltree.Element) {
+						if child.IsTag() {
+							child.Name = e.Prefixed(child.Name)
 						}
 					}).Children, root
 				}

@@ -11,13 +11,10 @@ import (
 	"revalidate/internal/region/xmltree"
 )
 
-// normalizedTree returns the XML of a part after [normalize].
-func (a *archive) normalizedTree(name string) (*xmltree.Element, error) {
-	root, err := a.tree(name, nil)
-	if err == nil {
-		normalize(root, map[string]string{})
-	}
-	return root, err
+// normalized applies [normalize] to the root element of a part, and returns it.
+func normalized(root *xmltree.Element) *xmltree.Element {
+	normalize(root, map[string]string{})
+	return root
 }
 
 // normalize removes what programs write differently at each save: editing history, proofing marks, random ids and the
@@ -27,10 +24,10 @@ func normalize(e *xmltree.Element, axes map[string]string) {
 		name := xmltree.LocalName(a.Name)
 		return strings.HasPrefix(name, "rsid") || outline.InList("paraId textId anchorId editId durableId uid dirty err smtClean", name) || a.Name == "xml:space"
 	})
-	e.Children = slices.DeleteFunc(e.Children, func(kid *xmltree.Element) bool {
-		return kid.Name == xmltree.TextName && len(e.Children) > 1 && strings.TrimSpace(kid.Text) == "" ||
-			outline.InList("proofErr lastRenderedPageBreak rsid rsids nsid tmpl latentStyles", kid.LocalName()) || kid.Attr("name") == "_GoBack" || kid.LocalName() == "bookmarkEnd" ||
-			kid.LocalName() == "ext" && (kid.Child("creationId") != nil || kid.Child("modId") != nil || kid.Child("uniqueId") != nil)
+	e.Children = slices.DeleteFunc(e.Children, func(child *xmltree.Element) bool {
+		return child.Name == xmltree.TextName && len(e.Children) > 1 && strings.TrimSpace(child.Text) == "" ||
+			outline.InList("proofErr lastRenderedPageBreak rsid rsids nsid tmpl latentStyles", child.LocalName()) || child.Attr("name") == "_GoBack" || child.LocalName() == "bookmarkEnd" ||
+			child.LocalName() == "ext" && (child.Child("creationId") != nil || child.Child("modId") != nil || child.Child("uniqueId") != nil)
 	})
 	switch e.LocalName() {
 	case "axId", "crossAx":
@@ -44,12 +41,12 @@ func normalize(e *xmltree.Element, axes map[string]string) {
 			t.Children = nil
 		}
 	}
-	kids := e.Children
-	e.Children = kids[:0]
-	for _, kid := range kids {
-		normalize(kid, axes)
-		if n := len(e.Children); (kid.LocalName() != "extLst" || len(kid.Children) > 0) && (n == 0 || !joinRuns(e.Children[n-1], kid)) {
-			e.Children = append(e.Children, kid)
+	children := e.Children
+	e.Children = children[:0]
+	for _, child := range children {
+		normalize(child, axes)
+		if n := len(e.Children); (child.LocalName() != "extLst" || len(child.Children) > 0) && (n == 0 || !joinRuns(e.Children[n-1], child)) {
+			e.Children = append(e.Children, child)
 		}
 	}
 	if outline.InList("w:t w:instrText w:delText", e.Name) {
@@ -57,8 +54,7 @@ func normalize(e *xmltree.Element, axes map[string]string) {
 	}
 }
 
-// joinRuns moves the text of a run into the run before it if both have the same formatting. Editors split runs
-// arbitrarily.
+// joinRuns moves the text of a run into the one before if their formatting is equal. Editors split runs anywhere.
 func joinRuns(first, second *xmltree.Element) bool {
 	properties := func(run *xmltree.Element) (string, bool) {
 		n := len(run.Children)
@@ -96,8 +92,8 @@ func appendText(out []byte, e *xmltree.Element) []byte {
 	case "noBreakHyphen":
 		return append(out, '-')
 	}
-	for _, kid := range e.Children {
-		out = appendText(out, kid)
+	for _, child := range e.Children {
+		out = appendText(out, child)
 	}
 	switch e.LocalName() {
 	case "tc", "pt":
@@ -110,8 +106,7 @@ func appendText(out []byte, e *xmltree.Element) []byte {
 	return out
 }
 
-// text returns the text of the charts and diagrams, and of the other parts whose content types end in one of the
-// kinds.
+// text returns the text of the charts and diagrams, and of the parts whose content types end in one of the kinds.
 func (s partSet) text(kinds string) (text []byte) {
 	for _, p := range s.parts {
 		if outline.InList(kinds+" chart diagramData", strings.TrimSuffix(strings.TrimPrefix(path.Ext(p.contentType), "."), "+xml")) {
@@ -134,8 +129,7 @@ func changeText(change func(string) string, roots ...*xmltree.Element) {
 	}
 }
 
-// damages returns a damaged file for each way of changing text. damage applies the change and returns the changed
-// parts.
+// damages returns a damaged file for each way of changing text. damage returns the parts that it changed.
 func (a *archive) damages(damage func(change func(string) string) map[string]*xmltree.Element) []outline.Damage {
 	return []outline.Damage{
 		{What: "words and numbers garbled", Data: a.rewritten(damage(outline.ScrambleCell))},

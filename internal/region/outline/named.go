@@ -81,8 +81,7 @@ func (o *Named) Suggest(selector string) (nearest []string, hint string) {
 	return suggest.Nearest(selector, Around(candidates, at), MaxSuggestions), ""
 }
 
-// Around returns the items near an index. Comparing a misspelling only with
-// those keeps a failed lookup cheap in a file with very many regions.
+// Around returns the items near an index. Suggesting only from those keeps a failed lookup cheap in a large file.
 func Around[T any](items []T, index int) []T {
 	const reach = 200
 	return items[max(0, index-reach):min(len(items), index+reach)]

@@ -26,8 +26,10 @@ const (
 const (
 	// OwnSuffix ends the selector of a region without its children.
 	OwnSuffix = ":own"
-	// MarkerPrefix starts the selector of a region that is marked by comments, and MarkerWord is in each such comment.
-	MarkerPrefix, MarkerWord = "@", "revalidate:"
+	// MarkerPrefix starts the selector of a region that is marked by comments.
+	MarkerPrefix = "@"
+	// MarkerWord is in each such comment.
+	MarkerWord = "revalidate:"
 )
 
 // Outline is a parsed file. It and its nodes must be safe for concurrent use.
@@ -45,8 +47,7 @@ type Node interface {
 	Where() *Place
 	// Children are in file order.
 	Children() []Node
-	// Own returns the node without its [DirectChildren], and whether that leaves nothing of meaning.
-	// It is called only on a node that has some.
+	// Own returns the node without its [DirectChildren], which must exist, and whether that leaves nothing of meaning.
 	Own() (rest Node, blank bool)
 	// Digest covers the content and all that it depends on elsewhere in the file, but not the position.
 	Digest() depgraph.Digest

@@ -121,11 +121,8 @@ func EndLine(text []byte) []byte {
 // Span returns the span from start up to end, which is exclusive.
 func Span(start, end int) depgraph.Span { return depgraph.Span{Start: start, End: end} }
 
-// Bounds returns the smallest span that holds all of the sorted spans.
+// Bounds returns the smallest span that holds all of the sorted spans, of which there must be one at least.
 func Bounds(spans []depgraph.Span) depgraph.Span {
-	if len(spans) == 0 {
-		return depgraph.Span{}
-	}
 	return Span(spans[0].Start, spans[len(spans)-1].End)
 }
 

@@ -11,14 +11,14 @@ import (
 	"revalidate/internal/region/outline"
 )
 
-// MaxElements bounds the memory that a tree of XML or HTML takes.
+// MaxElements limits the memory that a tree of XML or HTML takes.
 const MaxElements = 2_000_000
 
 // Element is a node of XML or HTML. Names keep their prefixes as written.
 type Element struct {
 	// Name is TextName, RawName, or the name of a tag.
 	Name     string
-	Attrs    []Attribute // sorted by name
+	Attrs    []Attribute // They are sorted by name.
 	Children []*Element
 	Text     string
 	Span     depgraph.Span
@@ -44,10 +44,10 @@ func New(name string, attrs ...string) *Element {
 }
 
 // Append appends the children that are not nil.
-func (e *Element) Append(kids ...*Element) *Element {
-	for _, kid := range kids {
-		if kid != nil {
-			e.Children = append(e.Children, kid)
+func (e *Element) Append(children ...*Element) *Element {
+	for _, child := range children {
+		if child != nil {
+			e.Children = append(e.Children, child)
 		}
 	}
 	return e
@@ -70,8 +70,8 @@ func (e *Element) Clone(visit func(*Element)) *Element {
 	if visit != nil {
 		visit(copied)
 	}
-	for _, kid := range e.Children {
-		copied.Append(kid.Clone(visit))
+	for _, child := range e.Children {
+		copied.Append(child.Clone(visit))
 	}
 	return copied
 }
@@ -131,7 +131,7 @@ func (e *Element) Child(path ...string) *Element {
 		if e == nil {
 			break
 		}
-		i := slices.IndexFunc(e.Children, func(kid *Element) bool { return kid.LocalName() == local })
+		i := slices.IndexFunc(e.Children, func(child *Element) bool { return child.LocalName() == local })
 		if i < 0 {
 			return nil
 		}
@@ -146,7 +146,7 @@ func (e *Element) All() iter.Seq[*Element] {
 }
 
 func (e *Element) walk(yield func(*Element) bool) bool {
-	return yield(e) && !slices.ContainsFunc(e.Children, func(kid *Element) bool { return !kid.walk(yield) })
+	return yield(e) && !slices.ContainsFunc(e.Children, func(child *Element) bool { return !child.walk(yield) })
 }
 
 // Named yields the elements with this local name, at or below e.
@@ -189,8 +189,8 @@ func (e *Element) AppendMarkup(out []byte, html bool) []byte {
 		return append(out, "/>"...)
 	}
 	out = append(out, '>')
-	for _, kid := range e.Children {
-		out = kid.AppendMarkup(out, html)
+	for _, child := range e.Children {
+		out = child.AppendMarkup(out, html)
 	}
 	return append(append(append(out, "</"...), e.Name...), '>')
 }

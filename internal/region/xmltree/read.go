@@ -1,6 +1,7 @@
 package xmltree
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -56,11 +57,8 @@ func Read(r io.Reader, entityUses int, consume func(*Element) (bool, error)) (*E
 			x.add(&Element{Name: RawName, Text: "<!" + string(t) + ">"})
 			err = x.declare(t, entityUses)
 		}
-		if err == nil && x.nodes > MaxElements {
-			err = TooManyElements()
-		}
-		if err != nil {
-			return nil, err
+		if err != nil || x.nodes > MaxElements {
+			return nil, cmp.Or(err, TooManyElements())
 		}
 	}
 }
@@ -173,9 +171,9 @@ func (x *xmlReader) finish(err error) error {
 
 // Root returns the root element of what [Read] returned, or nil.
 func Root(document *Element) *Element {
-	for _, kid := range document.Children {
-		if kid.IsTag() {
-			return kid
+	for _, child := range document.Children {
+		if child.IsTag() {
+			return child
 		}
 	}
 	return nil
