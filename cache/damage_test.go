@@ -176,6 +176,27 @@ func TestDamagedPageStructure(t *testing.T) {
 	}
 }
 
+// TestDamagedBucketLength has damage that bbolt reads past, and meets only when it writes.
+func TestDamagedBucketLength(t *testing.T) {
+	const elementSize, valueSizeAt = 16, 12
+	sample, size := newSampleStore(t), os.Getpagesize()
+	for i, bucket := range allBuckets {
+		for _, length := range []uint32{0, 8, 40, 1 << 17, 1 << 30} {
+			data := slices.Clone(sample.database)
+			for page := range slices.Chunk(data, size) {
+				if bytes.HasPrefix(page[pageHeaderSize+len(allBuckets)*elementSize:], []byte(allBuckets[0])) {
+					native.PutUint32(page[pageHeaderSize+i*elementSize+valueSizeAt:], length)
+				}
+			}
+			if bytes.Equal(data, sample.database) {
+				t.Fatal("the sample has no page that lists the buckets")
+			}
+			sample.survives(t, fmt.Sprint(bucket, length), data, false)
+			sample.survives(t, fmt.Sprint(bucket, length), data, true)
+		}
+	}
+}
+
 func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 	for name, ballast := range map[string]int{"small": 0, "large": largeDatabase} {
 		t.Run(name, func(t *testing.T) {

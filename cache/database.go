@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -193,7 +194,7 @@ func (s *Store) commit(fn func(*bolt.Tx) error) error {
 		if err := checkFormat(tx); err != nil {
 			return err
 		}
-		return fn(tx)
+		return cmp.Or(tx.ForEach(rewriteIfInline), fn(tx))
 	})
 	if err == nil {
 		s.markIntact(transaction)
@@ -201,19 +202,29 @@ func (s *Store) commit(fn func(*bolt.Tx) error) error {
 	return err
 }
 
+// rewriteIfInline has bbolt write a small bucket anew from its records. It would
+// otherwise copy the bucket by a stored length, which no scan can see or check.
+func rewriteIfInline(_ []byte, b *bolt.Bucket) error {
+	if b.Root() != 0 {
+		return nil
+	}
+	return b.SetSequence(b.Sequence())
+}
+
 // transact opens the database at path for one write transaction, and returns the number of that.
 func transact(path string, fn func(*bolt.Tx) error) (transaction uint64, err error) {
+	var started *bolt.Tx
 	db, err := openDatabase(path, false)
 	if err == nil {
 		err = catchPanic(func() error {
 			return db.Update(func(tx *bolt.Tx) error {
-				transaction = uint64(tx.ID())
+				started, transaction = tx, uint64(tx.ID())
 				return fn(tx)
 			})
 		})
 	}
-	// A panic may leave bbolt holding its locks for good. Close would then hang, and nobody could read the file.
-	if errors.Is(err, errPanic) {
+	// After a panic in opening or in rolling back, bbolt holds its locks for good. Close would hang, and nobody could read the file.
+	if errors.Is(err, errPanic) && (started == nil || started.DB() != nil) {
 		_ = os.Remove(path)
 	} else if db != nil {
 		_ = db.Close()
