@@ -8,15 +8,6 @@ import (
 	"time"
 )
 
-// Waived is the state of a commitment that does not hold, and by a person's decision need not for now.
-const Waived State = "waived"
-
-// Why people's decisions do not let a commitment hold.
-const (
-	Unapproved ReasonKind = "unapproved" // it lacks the review that it asks for
-	Expired    ReasonKind = "expired"    // its waiver has ended
-)
-
 // Approval says that a person accepted one state of a subject.
 type Approval struct {
 	Subject
@@ -27,7 +18,7 @@ type Approval struct {
 	// Parts has, for a review, the state of the statement and of each region.
 	// They only explain a change: State alone decides.
 	Parts map[string]string `json:"-"`
-	// Covers says what it lets through. Only [Amended] sets it.
+	// Covers says what it lets through. Only [CompareTerms] sets it.
 	Covers []string `json:"covers,omitempty"`
 }
 
@@ -39,39 +30,34 @@ func (a Approval) String() string {
 	return s
 }
 
-// Waiver lets a commitment, a check or some of its units fall short until a day.
-type Waiver struct {
-	// Name is a commitment, or a reference to units.
-	Name   string `json:"name"`
-	Reason string `json:"reason"`
-	// Until is the last day, in UTC, as in "2027-01-31".
-	Until string    `json:"until"`
-	By    string    `json:"by"`
-	At    time.Time `json:"at"`
-	// Excuses names the units of a commitment that may fail meanwhile. They are
-	// fixed when it is waived, so that a later failure of another still counts.
-	Excuses []string `json:"excuses,omitempty"`
+// Reviewed returns the status of a commitment with review = true. It holds only
+// if one of the approvals is of its statement and regions as they are now.
+// Without checks, that approval is all the evidence that it needs.
+func Reviewed(s Status, hasChecks bool, now Approval, approvals []Approval) Status {
+	if !hasChecks {
+		s = Status{State: Verified}
+	}
+	lacks := missingReview(now, approvals)
+	if len(lacks) > 0 && (s.State.Holds() || s.LeftOut) {
+		s.State, s.LeftOut, s.AwaitsApproval = Unverified, false, true
+		if slices.ContainsFunc(approvals, func(a Approval) bool { return a.Subject == now.Subject }) {
+			s.State = Stale
+		}
+	}
+	s.Reasons = append(slices.Clip(s.Reasons), lacks...)
+	return s
 }
 
-func (w Waiver) String() string {
-	return fmt.Sprintf("%s until %s, by %s: %s", w.Name, w.Until, w.By, w.Reason)
+// NotReviewable returns the status of a commitment with review = true whose statement or regions cannot be read.
+func NotReviewable(s Status, err error) Status {
+	if s.State.Holds() || s.LeftOut { // otherwise its reasons say so already
+		s.State, s.LeftOut, s.Reasons = Unverified, false, append(slices.Clip(s.Reasons), ErrorReason(err))
+	}
+	return s
 }
 
-// InForce reports whether the waiver's last day is not over at the given time.
-func (w Waiver) InForce(now time.Time) bool {
-	last, err := time.Parse(time.DateOnly, w.Until)
-	return err == nil && now.Before(last.AddDate(0, 0, 1))
-}
-
-// Excuse reports whether the waiver lets a unit fail.
-func (w Waiver) Excuse(check, unit string) bool {
-	ref := ParseRef(w.Name)
-	return ref.Check == check && ref.Matches(unit) || slices.Contains(w.Excuses, Ref{check, unit}.String())
-}
-
-// Review returns what a commitment with review = true lacks, or nothing if one
-// of the approvals is of its statement and regions as they are now.
-func Review(now Approval, approvals []Approval) []Reason {
+// missingReview says how a commitment differs from its last approval. It returns nothing if one matches.
+func missingReview(now Approval, approvals []Approval) []Reason {
 	var last *Approval
 	for i, a := range approvals {
 		switch {

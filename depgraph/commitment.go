@@ -10,6 +10,8 @@ type Evidence struct {
 	History  History
 	// Auxiliary units have to pass, but verify nothing.
 	Auxiliary bool
+	// LeftOut says that it has no verdict only because the command does not run its check.
+	LeftOut bool
 }
 
 // Claim is a commitment with its addresses and checks resolved.
@@ -20,19 +22,48 @@ type Claim struct {
 	// Flaws are what could not be resolved: an address that names nothing, a
 	// reference that matches no unit. A claim with a flaw is never verified.
 	Flaws []Reason
+	// Named says that the command asks for the commitment by name, so that it is never left out.
+	Named bool
 }
 
-// Standing is where a commitment stands, and why.
-type Standing struct {
+// AddEvidence adds the units of a plan that some references select, with the steps that they need.
+func (c *Claim) AddEvidence(p *Plan, refs []string, history func(*CheckPlan, *UnitPlan) History) {
+	added := map[*UnitPlan]bool{}
+	for _, text := range refs {
+		ref := ParseRef(text)
+		check := p.Checks[ref.Check]
+		units := check.Matching(ref)
+		if !slices.ContainsFunc(units, func(u *UnitPlan) bool { return u.Hides == "" || !u.State().Holds() }) {
+			c.Flaws = append(c.Flaws, Reason{Missing, text, text + " matches no unit"})
+		}
+		for _, u := range units {
+			for _, step := range u.Needs {
+				units = append(units, check.Find(step))
+			}
+		}
+		for _, u := range units {
+			if !added[u] {
+				added[u] = true
+				decision := Decision{u.State(), u.Decision.Receipt, u.Decision.Reasons}
+				c.Evidence = append(c.Evidence, Evidence{Ref{check.Name, u.Name}.String(), decision, history(check, u), u.Auxiliary, check.LeftOut(u)})
+			}
+		}
+	}
+}
+
+// Status is where a commitment stands, and why.
+type Status struct {
 	State State
 	// Receipts are those of its units that hold.
 	Receipts []ReceiptID
 	Reasons  []Reason
+	// LeftOut says that it lacks only units which are left out, and AwaitsApproval that it lacks only a person's approval.
+	LeftOut, AwaitsApproval bool
 }
 
-// Weigh returns the state of a commitment.
-func (j *Judge) Weigh(c Claim) Standing {
-	s := Standing{Reasons: slices.Clone(c.Flaws)}
+// DecideCommitment returns the state of a commitment.
+func (d *Decider) DecideCommitment(c Claim) Status {
+	s := Status{Reasons: slices.Clone(c.Flaws)}
 	var passes []*Receipt // for each unit, the pass that holds or else its last
 	var skipped []Reason
 	failed, waiting, assumed := false, false, false
@@ -61,6 +92,8 @@ func (j *Judge) Weigh(c Claim) Standing {
 	}
 	slices.Sort(s.Receipts)
 	s.Receipts = slices.Compact(s.Receipts)
+	s.LeftOut = !c.Named && len(c.Flaws) == 0 && slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.LeftOut }) &&
+		!slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return !e.LeftOut && !e.Decision.State.Holds() })
 
 	switch {
 	case failed:
@@ -69,18 +102,18 @@ func (j *Judge) Weigh(c Claim) Standing {
 		s.State, s.Reasons = Unverified, []Reason{{Kind: NoEvidence, Message: "no check backs it"}}
 	case assumed && !waiting && len(c.Flaws) == 0:
 		s.State = Unaffected
-		for _, in := range j.uncovered(c.About, passes) {
+		for _, in := range d.uncovered(c.About, passes) {
 			s.Reasons = append(s.Reasons, Reason{Kind: Assumed, Input: in.String(), Message: in.String() + " is taken to be covered as it was at the base"})
 		}
 	case len(passes) == 0 || len(c.Flaws) > 0:
 		s.State, s.Reasons = Unverified, append(s.Reasons, skipped...)
-	case waiting && len(j.uncovered(c.About, passes)) == 0 && everyCheckPassedOnce(c.Evidence, passes):
+	case waiting && len(d.uncovered(c.About, passes)) == 0 && everyCheckPassedOnce(c.Evidence, passes):
 		s.State = Stale
 	case waiting:
 		s.State = Unverified
 	default:
 		s.State = Verified
-		for _, in := range j.uncovered(c.About, passes) {
+		for _, in := range d.uncovered(c.About, passes) {
 			s.State = Uncovered
 			s.Reasons = append(s.Reasons, Reason{Kind: NotCovered, Input: in.String()})
 		}

@@ -7,13 +7,13 @@ import (
 	"pgregory.net/rapid"
 )
 
-func evidence(j *Judge, name string, receipts ...*Receipt) Evidence {
+func evidence(j *Decider, name string, receipts ...*Receipt) Evidence {
 	return Evidence{Name: name, Decision: j.Decide(historyOf(receipts...), Policy{}), History: historyOf(receipts...)}
 }
 
-func TestWeigh(t *testing.T) {
-	now, then := worldOf("a", "2", "b", "2"), worldOf("a", "1", "b", "1")
-	j, about := NewJudge(now), []Input{input("a")}
+func TestDecideCommitment(t *testing.T) {
+	now, then := snapshotOf("a", "2", "b", "2"), snapshotOf("a", "1", "b", "1")
+	j, about := NewDecider(now), []Input{input("a")}
 	passing, blocked := evidence(j, "c", now.receipt(Pass, "a")), evidence(j, "c", now.receipt(Pass, "a"))
 	blocked.Decision.State = Blocked
 	for name, c := range map[string]struct {
@@ -36,14 +36,14 @@ func TestWeigh(t *testing.T) {
 		"a new check":              {[]Evidence{passing, evidence(j, "d")}, nil, Unverified, 1, "not-passing d"},
 		"a blocked pass":           {[]Evidence{blocked}, nil, Stale, 0, "not-passing c"},
 	} {
-		if s := j.Weigh(Claim{About: about, Evidence: c.evidence, Flaws: c.flaws}); s.State != c.state || len(s.Receipts) != c.receipts || spell(s.Reasons) != c.reasons {
+		if s := j.DecideCommitment(Claim{About: about, Evidence: c.evidence, Flaws: c.flaws}); s.State != c.state || len(s.Receipts) != c.receipts || spell(s.Reasons) != c.reasons {
 			t.Errorf("%s: %+v", name, s)
 		}
 	}
 }
 
 func TestCoverage(t *testing.T) {
-	w := worldOf("d", "1", "d#a", "1", "d#a1", "1", "d#a:own", "1", "d#b", "1", "d#blank", "1", "d#broken", "1", "e", "1", "e#a", "1")
+	w := snapshotOf("d", "1", "d#a", "1", "d#a1", "1", "d#a:own", "1", "d#b", "1", "d#blank", "1", "d#broken", "1", "e", "1", "e#a", "1")
 	w.filler = []Span{{4, 5}, {10, 12}}
 	w.spans = map[string][]Span{
 		"d": {{0, 20}}, "d#a": {{0, 10}}, "d#a:own": {{0, 4}}, "d#a1": {{5, 10}}, "d#b": {{12, 20}}, "d#blank": {{4, 5}}, "e#a": {{0, 10}},
@@ -71,11 +71,11 @@ func TestCoverage(t *testing.T) {
 		{"absent", []string{"absent"}, Uncovered},
 	} {
 		for _, form := range []func(*Receipt) *Receipt{func(r *Receipt) *Receipt { return r }, shared} {
-			j, claim := NewJudge(w), Claim{About: []Input{input(c.about)}}
+			j, claim := NewDecider(w), Claim{About: []Input{input(c.about)}}
 			for _, address := range c.seen {
 				claim.Evidence = append(claim.Evidence, evidence(j, "c:"+address, form(w.receipt(Pass, address))))
 			}
-			if got := j.Weigh(claim).State; got != c.want {
+			if got := j.DecideCommitment(claim).State; got != c.want {
 				t.Errorf("about %s, having seen %v: %s", c.about, c.seen, got)
 			}
 		}
@@ -83,11 +83,11 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestOnlyReadingCovers(t *testing.T) {
-	w := worldOf("a", "1")
+	w := snapshotOf("a", "1")
 	for _, kind := range []Kind{Stat, Entry, Output, Env} {
-		j, r := NewJudge(w), w.receipt(Pass, "a")
+		j, r := NewDecider(w), w.receipt(Pass, "a")
 		r.Inputs[0].Input.Kind = kind
-		if got := j.Weigh(Claim{About: []Input{input("a")}, Evidence: []Evidence{evidence(j, "c", r)}}).State; got != Uncovered {
+		if got := j.DecideCommitment(Claim{About: []Input{input("a")}, Evidence: []Evidence{evidence(j, "c", r)}}).State; got != Uncovered {
 			t.Errorf("%s: %s", kind, got)
 		}
 	}

@@ -1,6 +1,7 @@
 package depgraph
 
 import (
+	"reflect"
 	"slices"
 	"testing"
 
@@ -35,28 +36,22 @@ func TestSortGivesAnOrderOrACycle(t *testing.T) {
 	})
 }
 
-func TestBlock(t *testing.T) {
-	// The pair says whether it blocks when it is not going to run, and when it is.
-	for state, want := range map[State][2]bool{Passed: {}, Stale: {true, false}, Failed: {true, true}, Errored: {true, true}, Blocked: {true, true}} {
-		for i, willRun := range []bool{false, true} {
-			if reason, blocks := Block("build", state, willRun); blocks != want[i] || blocks && reason != (Reason{Needs, "build", string(state)}) {
-				t.Errorf("Block(%s, %v) = %v, %v", state, willRun, reason, blocks)
-			}
-		}
-	}
-}
-
 func TestGraph(t *testing.T) {
-	claim, lint, alone, file := Node{"commitment", "k"}, Node{"check", "lint"}, Node{"check", "alone"}, Node{"input", "lint"}
-	reads, backs := Edge{lint, file, "reads"}, Edge{claim, lint, "backed-by"}
-	g := NewGraph([]Node{alone, lint}, []Edge{backs, reads, backs})
+	claim, lint, alone, file := Node{CommitmentNode, "k"}, Node{CheckNode, "lint"}, Node{CheckNode, "alone"}, Node{InputNode, "lint"}
+	backs := func(units ...Ref) Edge { return Edge{From: claim, To: lint, Kind: "backed-by", Units: units} }
+	reads, about := Edge{From: lint, To: file, Kind: "reads"}, Edge{From: claim, To: file, Kind: "about"}
+	g := NewGraph([]Node{alone, lint}, []Edge{about, backs(Ref{"lint", "a"}), reads, backs(Ref{"lint", "b"})})
+	merged := backs(Ref{"lint", "a"}, Ref{"lint", "b"})
 	if got := g.Nodes(); !slices.Equal(got, []Node{alone, lint, claim, file}) {
 		t.Errorf("Nodes = %v", got)
 	}
-	if got := g.Edges(); !slices.Equal(got, []Edge{reads, backs}) {
+	if got := g.Edges(); !reflect.DeepEqual(got, []Edge{reads, merged, about}) {
 		t.Errorf("Edges = %v", got)
 	}
-	if got := g.RestingOn(file); !slices.Equal(got, []Node{lint, claim}) || len(g.RestingOn(claim)) > 0 {
-		t.Errorf("RestingOn = %v", got)
+	if got := g.From(claim); !reflect.DeepEqual(got, []Edge{about, merged}) {
+		t.Errorf("From = %v", got)
+	}
+	if got := g.Dependents(file); !slices.Equal(got, []Node{lint, claim}) || len(g.Dependents(claim)) > 0 {
+		t.Errorf("Dependents = %v", got)
 	}
 }

@@ -2,6 +2,7 @@ package depgraph
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -87,10 +88,24 @@ func (in Input) String() string {
 	}
 }
 
+// InputSet is inputs that many units have in common. They point to the same set, so that it is stored and checked once.
+type InputSet struct{ Inputs []Input }
+
 // Observation is an input with the digest that it had.
 type Observation struct {
 	Input  Input
 	Digest Digest
+}
+
+// InputsOf yields the input of each observation.
+func InputsOf(observations []Observation) iter.Seq[Input] {
+	return func(yield func(Input) bool) {
+		for _, o := range observations {
+			if !yield(o.Input) {
+				return
+			}
+		}
+	}
 }
 
 func compareObservations(a, b Observation) int {

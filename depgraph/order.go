@@ -66,12 +66,3 @@ func Sort(checks []string, needs map[string][]string) (sorted, cycle []string) {
 		at = needs[at][slices.IndexFunc(needs[at], func(need string) bool { return o.waits[need] > 0 })]
 	}
 }
-
-// Block returns why a unit cannot stand, given the state of each unit that it
-// needs. A need that is merely stale blocks only if it is not going to run.
-func Block(need string, state State, willRun bool) (Reason, bool) {
-	if state.Holds() || state == Stale && willRun {
-		return Reason{}, false
-	}
-	return Reason{Needs, need, string(state)}, true
-}

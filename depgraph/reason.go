@@ -1,5 +1,7 @@
 package depgraph
 
+import "errors"
+
 // State is where a unit or a commitment stands.
 type State string
 
@@ -19,6 +21,7 @@ const (
 	Verified   State = "verified"   // passing receipts cover all that it is about
 	Unverified State = "unverified" // there is no evidence
 	Uncovered  State = "uncovered"  // its checks pass without looking at something that it is about
+	Waived     State = "waived"     // it does not hold, and by a person's decision need not for now
 )
 
 // Holds reports whether the state counts toward success.
@@ -59,6 +62,8 @@ const (
 	NotPassing ReasonKind = "not-passing"
 	NotCovered ReasonKind = "uncovered"
 	Assumed    ReasonKind = "assumed"
+	Unapproved ReasonKind = "unapproved" // it lacks the review that it asks for
+	Expired    ReasonKind = "expired"    // its waiver has ended
 )
 
 // Reason is one cause of a decision.
@@ -74,3 +79,11 @@ type Reason struct {
 type MissingError struct{ Input, Message string }
 
 func (e *MissingError) Error() string { return e.Message }
+
+// ErrorReason returns the reason for which an error leaves a unit or a commitment without a verdict.
+func ErrorReason(err error) Reason {
+	if missing, ok := errors.AsType[*MissingError](err); ok {
+		return Reason{Kind: Missing, Input: missing.Input, Message: missing.Message}
+	}
+	return Reason{Kind: NoVerdict, Message: err.Error()}
+}

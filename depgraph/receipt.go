@@ -90,6 +90,14 @@ type Receipt struct {
 // History yields the receipts of one unit, newest first.
 type History = iter.Seq[*Receipt]
 
+// Newest returns the first receipt of a history, or nil.
+func Newest(history History) *Receipt {
+	for r := range history {
+		return r
+	}
+	return nil
+}
+
 // SetID sets the ID. It leaves out time and output, so the same verdict on the
 // same inputs has the same ID in every checkout.
 func (r *Receipt) SetID() {
@@ -137,4 +145,27 @@ func (r *Receipt) MovedTo(u Unit) *Receipt {
 		}
 	}
 	return &moved
+}
+
+// VisitOnce returns a function that calls visit for the observations of a receipt,
+// which may be nil. It skips the shared manifests that an earlier call has visited.
+func VisitOnce(visit func(Observation)) func(*Receipt) {
+	visited := map[Digest]bool{}
+	visitAll := func(observations []Observation) {
+		for _, o := range observations {
+			visit(o)
+		}
+	}
+	return func(r *Receipt) {
+		if r == nil {
+			return
+		}
+		visitAll(r.Inputs)
+		for _, m := range r.Shared {
+			if !visited[m.Digest] {
+				visited[m.Digest] = true
+				visitAll(m.Observations)
+			}
+		}
+	}
 }

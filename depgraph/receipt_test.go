@@ -18,7 +18,7 @@ func TestDigestIsXXH3(t *testing.T) {
 }
 
 func TestManifestIgnoresOrderAndRepeats(t *testing.T) {
-	o := worldOf("a", "1", "b", "1").receipt(Pass, "a", "b").Inputs
+	o := snapshotOf("a", "1", "b", "1").receipt(Pass, "a", "b").Inputs
 	if a, b := NewManifest([]Observation{o[1], o[0], o[1]}), NewManifest(o); a.Digest != b.Digest || !slices.Equal(a.Observations, o) {
 		t.Errorf("%v differs from %v", a, b)
 	}
@@ -26,7 +26,7 @@ func TestManifestIgnoresOrderAndRepeats(t *testing.T) {
 
 func TestWhatAnIDCovers(t *testing.T) {
 	sealed := func(change func(*Receipt)) ReceiptID {
-		r := worldOf("a", "1").receipt(Pass, "a")
+		r := snapshotOf("a", "1").receipt(Pass, "a")
 		change(r)
 		r.SetID()
 		return r.ID
@@ -67,10 +67,10 @@ func FuzzParseReceiptID(f *testing.F) {
 }
 
 func TestMovedTo(t *testing.T) {
-	r := worldOf("a.md#x", "1").receipt(Fail, "a.md#x")
+	r := snapshotOf("a.md#x", "1").receipt(Fail, "a.md#x")
 	r.Unit, r.Findings = "a.md#x", []Finding{{File: "a.md", Region: "x"}, {File: "other", Region: "z"}}
 	moved := r.MovedTo(Unit{Name: "b.md#y:own", Subject: input("b.md#y:own")})
-	if !NewJudge(worldOf("b.md#y:own", "1")).Holds(moved) || !slices.Equal(moved.Findings, []Finding{{File: "b.md", Region: "y"}, r.Findings[1]}) {
+	if !NewDecider(snapshotOf("b.md#y:own", "1")).Holds(moved) || !slices.Equal(moved.Findings, []Finding{{File: "b.md", Region: "y"}, r.Findings[1]}) {
 		t.Errorf("moved = %+v", moved)
 	}
 	if r.Inputs[0].Input.Name != "a.md" || r.Findings[0].File != "a.md" {

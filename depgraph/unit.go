@@ -1,7 +1,9 @@
 package depgraph
 
 import (
+	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -26,7 +28,11 @@ type Unit struct {
 	Purpose string
 	// Needs names the auxiliary units without which this one's verdict does not stand.
 	Needs []string
-	// Hides marks a failure to list other units. It has how their names would start, and then a *.
+	// Group names the units that the plain runner would run in one process, where one
+	// can affect the next. The gate runs a group whole. An empty name is no group.
+	Group string
+	// Hides is set on a unit that stands for a failure to list other units.
+	// It holds the start of their names, followed by a *.
 	Hides string
 }
 
@@ -54,6 +60,11 @@ func (r Ref) String() string {
 	return r.Check + ":" + r.Unit
 }
 
+// Compare orders references by check and unit.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Check, other.Check), cmp.Compare(r.Unit, other.Unit))
+}
+
 // Matches reports whether the reference selects the unit of its check that has
 // this name. A unit's name is no path, so * also matches slashes. A reference
 // that matches a file selects the units for its regions.
@@ -67,6 +78,16 @@ func (r Ref) Matches(unit string) bool {
 	flat := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
 	pattern, name := flat(strings.ReplaceAll(r.Unit, "**/", "*")), flat(unit)
 	return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"#*", name)
+}
+
+// Selects reports whether a unit is among those of the reference. A unit without a name stands for its whole check.
+func (r Ref) Selects(unit Ref) bool {
+	return r.Check == unit.Check && (unit.Unit == "" || r.Matches(unit.Unit))
+}
+
+// AnySelects reports whether one of the references, as the config writes them, selects a unit.
+func AnySelects(refs []string, check, unit string) bool {
+	return slices.ContainsFunc(refs, func(ref string) bool { return ParseRef(ref).Selects(Ref{check, unit}) })
 }
 
 // MayMeanHidden reports whether the reference could match a unit that this one hides.

@@ -34,9 +34,6 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	return c, o.Err()
 }
 
-// Divides is false: the inputs are compared with each other.
-func (c *checker) Divides() bool { return false }
-
 func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {
 	if c.Spec.Each == "" {
 		return []depgraph.Unit{{}}, nil
@@ -66,12 +63,12 @@ func localised(s statement) bool {
 }
 
 func (c *checker) judge(k *inspect.Case) error {
-	inputs, err := k.Files.Inputs(c.Spec.Name, k.Unit)
+	inputs, err := k.Declared(c.Spec.Name, k.Unit)
 	if err != nil {
 		return err
 	}
-	if k.Name != "" && !slices.Contains(inputs, k.Subject) {
-		inputs = append(inputs, k.Subject)
+	if k.Unit.Name != "" && !slices.Contains(inputs, k.Unit.Subject) {
+		inputs = append(inputs, k.Unit.Subject)
 	}
 	if len(inputs) < 2 {
 		return fmt.Errorf("it takes two regions to agree, and the check names %d", len(inputs))

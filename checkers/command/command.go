@@ -31,7 +31,7 @@ func (c *checker) Units(_ context.Context, w checkers.Workspace) ([]depgraph.Uni
 	if c.each == "" {
 		return []depgraph.Unit{{}}, nil
 	}
-	units, err := w.Match(c.each)
+	units, err := checkers.Each(w, c.each)
 	whole := c.script.Uses("file") || c.script.Uses("files")
 	portable := c.wantsExcerpt() && !whole && !c.script.Uses("dir") && !c.script.Uses("address")
 	for i, u := range units {
@@ -71,25 +71,24 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	return batches
 }
 
-func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	return c.pin(ctx, h, c.runOnce(ctx, h, units))
+func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
+	return c.narrowFailure(ctx, job, c.runOnce(ctx, job, job.Units))
 }
 
 // runOnce starts one process for the units.
-func (c *checker) runOnce(ctx context.Context, h checkers.Host, units []depgraph.Unit) checkers.Result {
+func (c *checker) runOnce(ctx context.Context, job checkers.Job, units []depgraph.Unit) checkers.Result {
 	result := checkers.Result{Units: units}
-	dir := h.Dir(units[0])
-	values, files := names(dir, units)
+	values, files := names(job.Dir, units)
 	var copies excerpts
 	if c.wantsExcerpt() {
-		if copies, result.Err = writeExcerpts(h, units[0].Subject); result.Err != nil {
+		if copies, result.Err = writeExcerpts(job, units[0].Subject); result.Err != nil {
 			return result
 		}
 		defer copies.remove()
 		values["text"], values["part"] = copies.text, copies.part
 	}
 	args, env := c.script.Command(values, files)
-	p, err := h.Exec(ctx, checkers.Command{Args: args, Dir: dir, Env: env, For: units, Scratch: copies.folder})
+	p, err := job.Exec(ctx, checkers.Command{Args: args, Dir: job.Dir, Env: env, For: units, Scratch: copies.folder})
 	result.Processes, result.Log = []*checkers.Process{p}, copies.rename(p.Output)
 	result.Duration = p.Duration / time.Duration(len(units))
 	if result.Err = err; err == nil {
@@ -99,7 +98,7 @@ func (c *checker) runOnce(ctx context.Context, h checkers.Host, units []depgraph
 		for _, f := range findings.Parse(p.Output) {
 			file, line, ok := copies.place(f.File, f.Line)
 			if !ok {
-				file, ok = h.Locate(p, f.File)
+				file, ok = locate(job.Files(), p, job.Dir, f.File)
 			}
 			if ok {
 				result.Findings = append(result.Findings, depgraph.Finding{File: file, Line: line, Column: f.Column, Message: f.Message})

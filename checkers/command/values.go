@@ -42,7 +42,7 @@ type excerpts struct {
 }
 
 func writeExcerpts(w checkers.Workspace, subject depgraph.Input) (excerpts, error) {
-	content, err := w.Excerpt(subject)
+	content, err := w.Files().Excerpt(subject)
 	if err != nil {
 		return excerpts{}, err
 	}

@@ -17,7 +17,7 @@ import (
 // batch is one call of Run.
 type batch struct {
 	tree
-	host checkers.Host
+	host checkers.Job
 	// scratch holds the instrumented source, the binaries and what their processes record.
 	scratch string
 	serial  atomic.Int64
@@ -51,8 +51,8 @@ type suite struct {
 }
 
 // runBatch returns the results, and the units whose failure the probes may have caused.
-func (c *checker) runBatch(ctx context.Context, h checkers.Host, units []depgraph.Unit, unprobed string, together bool) (results []checkers.Result, doubted []depgraph.Unit) {
-	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, asPlainRunner: together, passed: map[string]bool{}}
+func (c *checker) runBatch(ctx context.Context, h checkers.Job, units []depgraph.Unit, unprobed string) (results []checkers.Result, doubted []depgraph.Unit) {
+	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, asPlainRunner: h.Together, passed: map[string]bool{}}
 	modules, err := b.readGuarded(units)
 	if err == nil {
 		b.scratch, err = os.MkdirTemp("", "revalidate-go-")

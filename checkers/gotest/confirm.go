@@ -3,7 +3,6 @@ package gotest
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"time"
 
 	"revalidate/depgraph"
@@ -26,7 +25,7 @@ func (s *suite) confirm() {
 		case s.insisted || !s.passedApart(name) || s.total < slowPackage && o.sight().seesVariable():
 			s.together = s.run(s.tests)
 			return
-		case len(o.tests) > 1 || slices.ContainsFunc(depgraph.LastPass(s.history(name)).Widened, isGroupNote):
+		case len(o.tests) > 1 || depgraph.LastPass(s.history(name)).Coupling.Has(depgraph.SharedProcess):
 			grouped = append(grouped, name)
 		}
 		if len(o.tests) > 1 || o.crowded && (o.spent(name) < time.Second || bytes.Contains(o.Text, []byte("in use"))) {
@@ -48,12 +47,10 @@ func (s *suite) confirm() {
 	}
 }
 
-func isGroupNote(note string) bool { return strings.HasPrefix(note, groupNote) }
-
 // passedApart reports whether the test function, as it is now, has passed without the rest of its package.
 func (s *suite) passedApart(name string) bool {
 	r := depgraph.LastPass(s.history(name))
-	if r == nil || !s.probes.probed[s.target.dir] || slices.Contains(r.Widened, companyNote) {
+	if r == nil || !s.probes.probed[s.target.dir] || r.Coupling.Has(depgraph.NeedsNeighbours) {
 		return false
 	}
 	for o := range r.Observations() {

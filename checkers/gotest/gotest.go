@@ -46,11 +46,11 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 		needs, tests := []string{path.Join(f.dir, buildName)}, f.tests()
 		units = append(units, depgraph.Unit{Name: needs[0], Auxiliary: true, Purpose: "the package has to be compiled and vetted"})
 		if c.byPackage && len(tests) > 0 {
-			units = append(units, depgraph.Unit{Name: f.dir, Needs: needs})
+			units = append(units, depgraph.Unit{Name: f.dir, Needs: needs, Group: f.dir})
 			continue
 		}
 		for _, test := range tests {
-			units = append(units, depgraph.Unit{Name: path.Join(f.dir, test), Needs: needs})
+			units = append(units, depgraph.Unit{Name: path.Join(f.dir, test), Needs: needs, Group: f.dir})
 		}
 	}
 	return units, err
@@ -86,28 +86,13 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	return batches
 }
 
-func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	return c.run(ctx, h, units, false)
-}
-
-func (c *checker) RunTogether(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	return c.run(ctx, h, units, true)
-}
-
-func (c *checker) GroupOf(u depgraph.Unit) string {
-	if u.Auxiliary {
-		return ""
-	}
-	return c.dirOf(u)
-}
-
-func (c *checker) run(ctx context.Context, h checkers.Host, units []depgraph.Unit, together bool) []checkers.Result {
-	results, doubted := c.runBatch(ctx, h, units, "", together)
+func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
+	results, doubted := c.runBatch(ctx, job, job.Units, "")
 	if len(doubted) == 0 {
 		return results
 	}
 	// A probe can keep a function from being inlined, and so make it allocate.
-	again, _ := c.runBatch(ctx, h, doubted, "it counts allocations, which probes can add to", together)
+	again, _ := c.runBatch(ctx, job, doubted, "it counts allocations, which probes can add to")
 	results = slices.DeleteFunc(results, func(r checkers.Result) bool {
 		return slices.ContainsFunc(doubted, func(u depgraph.Unit) bool { return u.Name == r.Units[0].Name })
 	})

@@ -56,7 +56,7 @@ func (s *suite) runJobs(jobs []job) {
 		wg.Go(func() {
 			defer release()
 			for _, tests := range j.chunks {
-				if left, limited := s.host.TimeLeft(); !limited || len(tests) > 1 || s.times[tests[0]] < left {
+				if end := s.host.Deadline; end.IsZero() || len(tests) > 1 || s.times[tests[0]] < time.Until(end) {
 					s.runApart(tests)
 				}
 			}
@@ -66,8 +66,8 @@ func (s *suite) runJobs(jobs []job) {
 
 // rank puts slow jobs first, so that none finishes last and alone. On a budget, last failures and quick jobs go first.
 func (j job) rank() int64 {
-	switch _, limited := j.host.TimeLeft(); {
-	case !limited:
+	switch {
+	case j.host.Deadline.IsZero():
 		return -int64(j.time)
 	case j.failing:
 		return -1

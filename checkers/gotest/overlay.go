@@ -176,7 +176,7 @@ func (p *probes) add(f *folder, withTests bool, importPath string) {
 func (b *batch) writeCopy(c instrumented, to string, race bool) error {
 	data := c.added
 	if data == nil {
-		source, err := b.w.Excerpt(depgraph.Input{Kind: depgraph.File, Name: c.path})
+		source, err := b.w.Files().Excerpt(depgraph.Input{Kind: depgraph.File, Name: c.path})
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,6 @@ import (
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/depgraph"
 	"revalidate/internal/parallel"
-	"revalidate/internal/workspace"
 )
 
 // part says which of a folder's packages something belongs to.
@@ -176,7 +175,7 @@ func (t tree) candidates(pattern string) (dirs []string, wild bool, err error) {
 	if path.Base(pattern) != "..." {
 		return []string{pattern}, false, nil
 	}
-	below := func(glob string) string { return path.Join(workspace.Escape(path.Dir(pattern)), "**", glob) }
+	below := func(glob string) string { return path.Join(depgraph.Escape(path.Dir(pattern)), "**", glob) }
 	var sources, manifests found
 	glob := depgraph.Input{Kind: depgraph.Output, Name: below("*.go")}.With(depgraph.ExcludeGlob, below("testdata"), below("vendor/*/*"), below("_*"), below(".*"))
 	err = cmp.Or(sources.addMembers(t, glob), manifests.addMembers(t, depgraph.Input{Kind: depgraph.Glob, Name: below("go.mod")}))

@@ -67,7 +67,7 @@ func (s *suite) recall() {
 		for r := range s.history(name) {
 			s.times[name], s.total = r.Duration, s.total+r.Duration
 			if s.stale[name].Name != "" {
-				s.needsCompany = s.needsCompany || slices.Contains(r.Widened, companyNote)
+				s.needsCompany = s.needsCompany || r.Coupling.Has(depgraph.NeedsNeighbours)
 				if s.failing[name] = r.Verdict == depgraph.Fail; s.host.Holds(r) {
 					s.insisted, s.standing[name] = true, r.Verdict
 				}

@@ -197,7 +197,7 @@ func (t tree) calledBack(m *module, programs []*program) (map[string][]string, e
 	args := slices.Concat([]string{m.toolchain.command(), "list", "-e", "-f", `{{.ImportPath}} {{join .Deps " "}} {{if .Incomplete}}` + unlisted + `{{end}}`},
 		m.toolchain.flags.selecting, m.toolchain.flags.mod, []string{"--"}, slices.Sorted(maps.Keys(fetched)))
 	name := "go list\x00" + t.absolute(m.dir) + "\x00" + depgraph.SumFields(args...).String()
-	out, err := t.w.Remember(name, slices.Concat(m.toolchain.inputs, m.manifests.guards), func() ([]byte, error) {
+	out, err := t.w.Memos().Cached(name, slices.Concat(m.toolchain.inputs, m.manifests.guards), func() ([]byte, error) {
 		out, err := t.ask(m.dir, m.env, args...)
 		if err == nil && bytes.Contains(out, []byte(unlisted)) {
 			err = errUnlisted // so that it is not kept

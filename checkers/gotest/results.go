@@ -13,14 +13,6 @@ import (
 	"revalidate/internal/parallel"
 )
 
-// companyNote marks a receipt so that the test is run with its neighbours the next time too.
-// Stored receipts are told by these words, so they must not change.
-const companyNote = "its verdict differs when it runs alone, or may, so it rests on all the tests of its package"
-
-// groupNote begins the note on a test that had no process of its own.
-// Stored receipts are told by these words, so they must not change.
-const groupNote = "to save starting a process, it shared one with"
-
 // runtimeVariables are read by every Go program, before anything is logged.
 const runtimeVariables = "GODEBUG GOGC GOMAXPROCS GOMEMLIMIT GORACE GOTRACEBACK TZ ZONEINFO"
 
@@ -104,7 +96,7 @@ func (s *suite) results() (results []checkers.Result, doubted []depgraph.Unit) {
 // mayNeedCompany reports whether a test has needed its neighbours, or sees a variable and has yet to pass without them.
 func (s *suite) mayNeedCompany(name string, o outcome) bool {
 	r := depgraph.LastPass(s.history(name))
-	return r != nil && slices.Contains(r.Widened, companyNote) || o.sight().seesVariable() && !s.passedApart(name)
+	return r != nil && r.Coupling.Has(depgraph.NeedsNeighbours) || o.sight().seesVariable() && !s.passedApart(name)
 }
 
 // settle picks the outcome that counts, and reports whether the test's neighbours decided it.
@@ -150,9 +142,11 @@ func (s *suite) result(name string, o outcome, inCompany bool) checkers.Result {
 	case s.byPackage:
 		listed, words = "", "tests of "+s.target.dir+"/"
 	case inCompany:
-		listed, words, r.Widened = "", "tests of "+s.target.dir+"/", append(r.Widened, companyNote)
+		listed, words, r.Coupling = "", "tests of "+s.target.dir+"/", depgraph.NeedsNeighbours
+		r.Widened = append(r.Widened, "its verdict differs when it runs alone, or may, so it rests on all the tests of its package")
 	case len(o.tests) > 1 && s.probes.probed[s.target.dir]:
-		r.Widened = append(r.Widened, fmt.Sprintf("%s %d more, so it rests on all that they executed", groupNote, len(o.tests)-1))
+		r.Coupling = depgraph.SharedProcess
+		r.Widened = append(r.Widened, fmt.Sprintf("to save starting a process, it shared one with %d more, so it rests on all that they executed", len(o.tests)-1))
 	}
 	if len(o.strays) > 0 {
 		r.Widened = append(r.Widened, "a child process dropped "+probe.Variable+", so it rests on all that such children executed")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/depgraph"
 )
@@ -108,12 +107,12 @@ func (s *sight) variables() (names []string) {
 
 // groups returns the inputs for what is in sight, a group for each file. They
 // cover for a commitment only what is also in the sight that is given as own.
-func (b *batch) groups(s, own *sight) []*checkers.InputSet {
+func (b *batch) groups(s, own *sight) []*depgraph.InputSet {
 	byFile := map[*file][]decl{}
 	for d := range s.depths {
 		byFile[d.file] = append(byFile[d.file], d)
 	}
-	var groups []*checkers.InputSet
+	var groups []*depgraph.InputSet
 	for _, in := range s.program.scopes {
 		for _, f := range in.files {
 			if len(byFile[f]) == 0 {

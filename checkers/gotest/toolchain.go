@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/checkers/internal/runner"
 	"revalidate/depgraph"
 )
 
@@ -39,7 +40,7 @@ func meaningful(name string) bool {
 func (t tree) toolchain(dir string) (*toolchain, error) {
 	c := &toolchain{inputs: t.toolchainInputs(dir)}
 	name := strings.Join(append([]string{"go env", t.absolute(dir)}, t.flags...), "\x00")
-	data, err := t.w.Remember(name, c.inputs, func() ([]byte, error) { return t.askToolchain(dir) })
+	data, err := t.w.Memos().Cached(name, c.inputs, func() ([]byte, error) { return t.askToolchain(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -61,18 +62,18 @@ func (c *toolchain) setFlags(own []string) error {
 }
 
 func (t tree) toolchainInputs(dir string) []depgraph.Input {
-	inputs := []depgraph.Input{t.input(path.Join(dir, "go.mod"))}
+	env, inputs := t.w.Files().Env(), []depgraph.Input{t.input(path.Join(dir, "go.mod"))}
 	for _, name := range []string{"go", "gcc", "clang"} { // without a C compiler, cgo is off
 		inputs = append(inputs, depgraph.Input{Kind: depgraph.Program, Name: name})
 	}
-	for _, entry := range os.Environ() {
+	for _, entry := range env {
 		name, _, _ := strings.Cut(entry, "=")
 		if strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "CGO_") || slices.Contains([]string{"AR", "CC", "CXX", "FC", "PKG_CONFIG"}, name) {
 			inputs = append(inputs, depgraph.Input{Kind: depgraph.Env, Name: name})
 		}
 	}
 	config, _ := os.UserConfigDir()
-	for _, file := range []string{cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")), os.Getenv("GOWORK")} {
+	for _, file := range []string{cmp.Or(env.Get("GOENV"), filepath.Join(config, "go", "env")), env.Get("GOWORK")} {
 		if filepath.IsAbs(file) {
 			inputs = append(inputs, t.input(t.relative(".", file)))
 		}
@@ -111,9 +112,7 @@ func (t tree) askToolchain(dir string) ([]byte, error) {
 
 // ask returns the output of a quick go command.
 func (t tree) ask(dir string, env []string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(t.ctx, args[0], args[1:]...)
-	cmd.Dir = t.absolute(dir)
-	cmd.Env = append(cmd.Environ(), env...)
+	cmd := runner.Cmd(t.ctx, t.w, t.absolute(dir), args, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("go %s failed in %s: %s", args[1], dir, bytes.TrimSpace(exit.Stderr))

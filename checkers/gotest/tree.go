@@ -13,7 +13,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
-	"revalidate/internal/workspace"
 )
 
 // tree is one view of the workspace, as one check sees it. Its paths are
@@ -35,7 +34,7 @@ type onceKey struct {
 
 // once returns what compute gives, and calls it once for each view.
 func once[T any](t tree, what, name string, compute func() (T, error)) (T, error) {
-	value, err := t.w.Once(onceKey{t.checker, t.reading, what, name}, func() (any, error) { return compute() })
+	value, err := t.w.Memos().Once(onceKey{t.checker, t.reading, what, name}, func() (any, error) { return compute() })
 	return value.(T), err
 }
 
@@ -47,7 +46,7 @@ func (t tree) absolute(rel string) string {
 	if filepath.IsAbs(rel) {
 		return rel
 	}
-	return filepath.Join(t.w.Root(), rel)
+	return filepath.Join(t.w.Files().Root(), rel)
 }
 
 // relative returns the tree's name for a path that a file in dir gives.
@@ -58,7 +57,7 @@ func (t tree) relative(dir, written string) string {
 	if physical, err := filepath.EvalSymlinks(written); err == nil {
 		written = physical
 	}
-	if rel, err := filepath.Rel(t.w.Root(), written); err == nil {
+	if rel, err := filepath.Rel(t.w.Files().Root(), written); err == nil {
 		return filepath.ToSlash(rel)
 	}
 	return written
@@ -85,7 +84,7 @@ func (t tree) input(rel string) depgraph.Input {
 // derive is Workspace.Derive for any file of the tree.
 func (t tree) derive(rel, topic string, compute func([]byte) string) (string, error) {
 	if !outside(rel) {
-		return t.w.Derive(rel, topic, compute)
+		return t.w.Files().Derive(rel, topic, compute)
 	}
 	data, err := os.ReadFile(t.absolute(rel))
 	if err != nil {
@@ -115,7 +114,7 @@ func (f *found) addFile(t tree, rel string) error {
 // addGlob adds the files in dir that match a pattern. Like the go command, it disregards ignore rules.
 func (f *found) addGlob(t tree, dir, pattern string) error {
 	if !outside(dir) {
-		return f.addMembers(t, depgraph.Input{Kind: depgraph.Output, Name: path.Join(workspace.Escape(dir), pattern)})
+		return f.addMembers(t, depgraph.Input{Kind: depgraph.Output, Name: path.Join(depgraph.Escape(dir), pattern)})
 	}
 	f.guards = append(f.guards, t.input(dir))
 	return doublestar.GlobWalk(os.DirFS(t.absolute(dir)), pattern, func(name string, _ fs.DirEntry) error {

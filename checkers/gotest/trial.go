@@ -56,7 +56,7 @@ func (s *suite) try(tests []string) *trial {
 	if len(tests) < len(s.tests) || len(tests) == 1 {
 		args = append(args, "-test.run=^(?:"+strings.Join(tests, "|")+")$")
 	}
-	env := []string{probe.Variable + "=" + board, "PATH=" + filepath.Dir(toolchain.command()) + string(filepath.ListSeparator) + os.Getenv("PATH")}
+	env := []string{probe.Variable + "=" + board, "PATH=" + filepath.Dir(toolchain.command()) + string(filepath.ListSeparator) + s.w.Files().Env().Get("PATH")}
 	before, err := layout.Read(s.probes.strayBoard())
 	t.unrecorded = cmp.Or(err, layout.Create(board, len(tests) > 1 && !s.byPackage))
 

@@ -23,7 +23,7 @@ import (
 type grounds struct {
 	*checker
 	*report
-	h       checkers.Host
+	h       checkers.Job
 	modules map[string]bool
 	layouts map[[2]string]*layout
 	sets    runner.Sets
@@ -33,12 +33,12 @@ type grounds struct {
 	scripts map[string]bool
 	// ofTests has the test files and their snapshots.
 	ofTests map[string]bool
-	common  []*checkers.InputSet
+	common  []*depgraph.InputSet
 	// traced is the part of the trace that every test rests on.
 	traced *checkers.Process
 }
 
-func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool) *grounds {
+func (c *checker) groundsOf(h checkers.Job, r *report, modules map[string]bool) *grounds {
 	g := &grounds{
 		checker: c, report: r, h: h, modules: modules, layouts: map[[2]string]*layout{},
 		shared: map[string]bool{}, installed: map[string]bool{}, scripts: map[string]bool{}, ofTests: map[string]bool{},
@@ -62,7 +62,7 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 	g.findLayouts()
 
 	common, present := append(c.settings(), c.Names("**/__mocks__/**")), []depgraph.Input{}
-	for _, look := range h.Looks(r.ended) {
+	for _, look := range runner.Accesses(h, r.ended) {
 		switch file := look.Path; {
 		case isCache(file):
 		case isInstalled(file) && !look.Written:
@@ -83,8 +83,8 @@ func (c *checker) groundsOf(h checkers.Host, r *report, modules map[string]bool)
 			common = append(common, runner.Inputs(depgraph.Env, o.Variables...)...)
 		}
 	}
-	g.common = []*checkers.InputSet{g.sets.One(present), g.sets.One(common)}
-	g.traced = h.Narrow(r.ended, func(file string, kind depgraph.Kind) depgraph.Kind { return g.keep(&sight{}, file, kind) })
+	g.common = []*depgraph.InputSet{g.sets.One(present), g.sets.One(common)}
+	g.traced = r.ended.Narrow(func(file string, kind depgraph.Kind) depgraph.Kind { return g.keep(&sight{}, file, kind) })
 	return g
 }
 
@@ -110,7 +110,7 @@ func (g *grounds) findLayouts() {
 		if o, _ := source.OutlineOf(g.h, file); o != nil && g.modules[file] && o.Opaque == "" {
 			// What cannot be read has no layout.
 			script, _ := os.ReadFile(filepath.Join(g.scratch, name))
-			module, _ := os.ReadFile(filepath.Join(g.h.Root(), file))
+			module, _ := os.ReadFile(filepath.Join(g.h.Files().Root(), file))
 			if found[i] = layoutOf(string(script), string(module), o); found[i] != nil {
 				g.Parser.Loaded(g.h, file)
 			}
@@ -155,7 +155,7 @@ func (g *grounds) result(u depgraph.Unit, unexplained error) checkers.Result {
 	}
 	r.Read = []depgraph.Input{{Kind: depgraph.File, Name: u.Name}}
 	r.Common, r.Widened = slices.Concat(g.common, g.sets.Split(slices.Collect(maps.Keys(s.inputs)))), slices.Compact(s.widened)
-	r.Processes = []*checkers.Process{g.traced, g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
+	r.Processes = []*checkers.Process{g.traced, g.ended.Narrow(func(file string, kind depgraph.Kind) depgraph.Kind {
 		if own := g.keep(s, file, kind); own != g.keep(&sight{}, file, kind) {
 			return own
 		}

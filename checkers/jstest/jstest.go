@@ -97,9 +97,6 @@ func (c *checker) configuredBy(w checkers.Workspace, modules map[string]bool) {
 	}
 }
 
-// Revision implements [checkers.Revised].
-func (c *checker) Revision() int { return 1 }
-
 // Batches makes as few as fit on a command line, since the runner has workers of its own.
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	size := 2000
@@ -109,11 +106,11 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	return slices.Collect(slices.Chunk(units, size))
 }
 
-func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	modules := source.Guard(h, allModules)
+func (c *checker) Run(ctx context.Context, h checkers.Job) []checkers.Result {
+	units, modules := h.Units, source.Guard(h, allModules)
 	var results []checkers.Result
-	err := c.inScratch(h.Root(), func(scratch string) error {
-		command := c.invocation(h.Root(), scratch, units)
+	err := c.inScratch(h.Files().Root(), func(scratch string) error {
+		command := c.invocation(h.Files().Root(), scratch, units)
 		p, err := h.Exec(ctx, command)
 		r := readReport(p, scratch)
 		if err == nil {

@@ -66,10 +66,10 @@ func (c *checker) invocation(root, scratch string, units []depgraph.Unit) checke
 
 // list asks the runner for its test files.
 func (c *checker) list(ctx context.Context, w checkers.Workspace) (files []string, err error) {
-	err = c.inScratch(w.Root(), func(scratch string) error {
-		command := checkers.Command{Dir: c.dir, Args: append(c.program(w.Root()), "--watchman=false", "--listTests")}
+	err = c.inScratch(w.Files().Root(), func(scratch string) error {
+		command := checkers.Command{Dir: c.dir, Args: append(c.program(w.Files().Root()), "--watchman=false", "--listTests")}
 		if c.runner == vitest {
-			command.Args = append(c.program(w.Root()), "--run", "--passWithNoTests", "--coverage.enabled=false", "--reporter="+filepath.Join(scratch, pluginFolder, "vitest-reporter.mjs"))
+			command.Args = append(c.program(w.Files().Root()), "--run", "--passWithNoTests", "--coverage.enabled=false", "--reporter="+filepath.Join(scratch, pluginFolder, "vitest-reporter.mjs"))
 			command.Env = []string{"REVALIDATE_LIST=1"}
 		}
 		p, err := runner.List(ctx, w, command)
@@ -81,7 +81,7 @@ func (c *checker) list(ctx context.Context, w checkers.Workspace) (files []strin
 		files = readReport(p, scratch).listed
 		for line := range strings.Lines(string(p.Output)) {
 			if line = strings.TrimRight(line, "\r\n"); c.runner == jest && filepath.IsAbs(line) {
-				if file, inside := runner.Within(w.Root(), line); inside {
+				if file, inside := runner.Within(w.Files().Root(), line); inside {
 					files = append(files, file)
 				} else {
 					return fmt.Errorf("jest has a test outside the workspace, %s; move revalidate.toml up to a folder that holds it", line)
@@ -103,7 +103,7 @@ func (c *checker) failure(p *checkers.Process) error {
 
 func (c *checker) parserCommand(w checkers.Workspace) (*exec.Cmd, func(), error) {
 	scratch, err := runner.Unpack(plugin, "plugin", pluginFolder)
-	cmd := exec.Command("node", "--experimental-vm-modules", filepath.Join(scratch, pluginFolder, "parser.cjs"), c.runner, w.Root())
-	cmd.Dir = filepath.Join(w.Root(), c.dir)
+	args := []string{"node", "--experimental-vm-modules", filepath.Join(scratch, pluginFolder, "parser.cjs"), c.runner, w.Files().Root()}
+	cmd := runner.Cmd(context.Background(), w, w.Files().Absolute(c.dir), args, nil)
 	return cmd, func() { _ = os.RemoveAll(scratch) }, err
 }

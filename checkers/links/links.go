@@ -25,8 +25,8 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	return c, options.OverFiles("links", spec).Err()
 }
 
-func linksOf(files checkers.Files, in depgraph.Input) ([]region.Link, int, error) {
-	doc, r, err := files.Find(in)
+func linksOf(w checkers.Workspace, in depgraph.Input) ([]region.Link, int, error) {
+	doc, r, err := w.Files().Find(in)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -61,11 +61,11 @@ func locate(from, target string) (file, fragment string, inside bool) {
 	return file, fragment, file != "." && file != ".." && !strings.HasPrefix(file, "../") && !strings.Contains(file, "\x00")
 }
 
-func reads(files checkers.Files, u depgraph.Unit) (inputs []depgraph.Input, err error) {
-	links, _, err := linksOf(files, u.Subject)
+func reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, err error) {
+	links, _, err := linksOf(w, u.Subject)
 	for _, l := range links {
 		if file, _, inside := locate(u.Subject.Name, l.Target); inside {
-			inputs = append(append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}), files.DrawsOn(file)...)
+			inputs = append(append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}), w.Files().DrawsOn(file)...)
 		}
 	}
 	if needsItsFile(u.Subject) {
@@ -80,24 +80,24 @@ func needsItsFile(in depgraph.Input) bool {
 }
 
 func (c *checker) judge(k *inspect.Case) error {
-	if needsItsFile(k.Subject) {
-		k.Rest(depgraph.Input{Kind: depgraph.File, Name: k.Subject.Name})
+	if needsItsFile(k.Unit.Subject) {
+		k.Rest(depgraph.Input{Kind: depgraph.File, Name: k.Unit.Subject.Name})
 	}
-	links, first, err := linksOf(k.Files, k.Subject)
+	links, first, err := linksOf(k, k.Unit.Subject)
 	if err != nil {
 		return err
 	}
 	for _, l := range links {
-		if file, fragment, inside := locate(k.Subject.Name, l.Target); inside {
+		if file, fragment, inside := locate(k.Unit.Subject.Name, l.Target); inside {
 			k.Rest(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Qualifier: depgraph.FactKey{Check: c.Spec.Name}})
-			if l.Fault, err = lack(k.Files, file, fragment, true); err != nil {
+			if l.Fault, err = lack(k, file, fragment, true); err != nil {
 				return err
 			} else if l.Fault != "" {
 				l.Fault = "the link to " + inspect.Quote(l.Target) + " is broken: " + l.Fault
 			}
 		}
 		if l.Fault != "" {
-			k.Failf(k.Subject, max(l.Line, first), "%s", l.Fault)
+			k.Failf(k.Unit.Subject, max(l.Line, first), "%s", l.Fault)
 		}
 	}
 	return nil
@@ -105,7 +105,7 @@ func (c *checker) judge(k *inspect.Case) error {
 
 // Digest implements [checkers.Interpreter]. A target is there or absent.
 func (c *checker) Digest(_ context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
-	if fault, err := lack(w.(checkers.Files), in.Name, in.Selector, false); fault != "" || err != nil {
+	if fault, err := lack(w, in.Name, in.Selector, false); fault != "" || err != nil {
 		return depgraph.Digest{}, err
 	}
 	return depgraph.SumFields("resolves"), nil

@@ -12,28 +12,28 @@ import (
 )
 
 // lack says why a file, or a fragment of it, is not there, or returns "". With explain it also looks for what was meant.
-func lack(files checkers.Files, file, fragment string, explain bool) (string, error) {
-	if exists, err := files.Exists(file); err != nil || !exists {
+func lack(w checkers.Workspace, file, fragment string, explain bool) (string, error) {
+	if exists, err := w.Files().Exists(file); err != nil || !exists {
 		return file + " does not exist", err
 	}
 	switch linking := region.LinkingOf(file, fragment); {
 	case fragment == "" || strings.HasPrefix(fragment, ":~:"):
 	case linking == region.ToAnchors:
-		if fault, err := lackOfAnchor(files, file, fragment, explain); fault == "" || !region.IsLines(fragment) {
+		if fault, err := lackOfAnchor(w, file, fragment, explain); fault == "" || !region.IsLines(fragment) {
 			return fault, err
 		}
 		fallthrough
 	case linking == region.ToRegions:
-		if digest, err := files.Digest(depgraph.Input{Kind: depgraph.Region, Name: file, Selector: fragment}); err != nil || digest.Absent() {
+		if digest, err := w.Digest(depgraph.Input{Kind: depgraph.Region, Name: file, Selector: fragment}); err != nil || digest.Absent() {
 			return file + " has no #" + fragment, err
 		}
 	}
 	return "", nil
 }
 
-func lackOfAnchor(files checkers.Files, file, fragment string, explain bool) (string, error) {
+func lackOfAnchor(w checkers.Workspace, file, fragment string, explain bool) (string, error) {
 	const unreadable = "\x00"
-	list, err := files.Derive(file, "anchors", func(data []byte) string {
+	list, err := w.Files().Derive(file, "anchors", func(data []byte) string {
 		anchors, err := region.Open(file, data).Anchors()
 		if err != nil {
 			return unreadable + err.Error()

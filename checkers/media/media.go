@@ -47,9 +47,9 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	return &inspect.Checker{Spec: spec, Judge: r.judge, Reads: r.reads}, o.Err()
 }
 
-func (r rules) reads(files checkers.Files, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
+func (r rules) reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
 	if u.Subject.Selector == "" {
-		return files.DrawsOn(u.Subject.Name), nil
+		return w.Files().DrawsOn(u.Subject.Name), nil
 	} else if r.bytes.Set() {
 		return []depgraph.Input{{Kind: depgraph.File, Name: u.Subject.Name}}, nil
 	}
@@ -57,12 +57,12 @@ func (r rules) reads(files checkers.Files, u depgraph.Unit) (inputs []depgraph.I
 }
 
 func (r rules) judge(k *inspect.Case) error {
-	at := k.Subject
-	more, _ := r.reads(k.Files, k.Unit)
+	at := k.Unit.Subject
+	more, _ := r.reads(k, k.Unit)
 	for _, in := range more {
 		k.Rest(in)
 	}
-	doc, err := k.Document(at.Name)
+	doc, err := k.Files().Document(at.Name)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (r rules) judge(k *inspect.Case) error {
 		k.Failf(at, 0, "%v", err)
 		return nil
 	}
-	doc, found, err := k.Find(at)
+	doc, found, err := k.Files().Find(at)
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (r rules) listen(k *inspect.Case, m region.Measures) {
 				to++
 			}
 			if start, end := m.Start+time.Duration(from)*region.Tick, m.Start+time.Duration(to)*region.Tick; to > from {
-				report(depgraph.Input{Name: k.Subject.Name, Selector: fmt.Sprintf("t=%.7g,%.7g", start.Seconds(), end.Seconds())}, end-start)
+				report(depgraph.Input{Name: k.Unit.Subject.Name, Selector: fmt.Sprintf("t=%.7g,%.7g", start.Seconds(), end.Seconds())}, end-start)
 			}
 			from = to
 		}

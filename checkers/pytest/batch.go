@@ -18,7 +18,7 @@ import (
 type batch struct {
 	*checker
 	ctx     context.Context
-	h       checkers.Host
+	h       checkers.Job
 	modules map[string]bool
 	sets    runner.Sets
 	// brief saves pytest the making of tracebacks, which can take longer than the tests.
@@ -30,7 +30,7 @@ type result struct {
 	// absent has the tests before it in its file, unless they all ran.
 	absent []string
 	// withNeighbours returns its grounds if it also rests on the tests before it.
-	withNeighbours func() ([]*checkers.Process, []*checkers.InputSet)
+	withNeighbours func() ([]*checkers.Process, []*depgraph.InputSet)
 }
 
 // runAll runs units, those in company after their neighbours. After a crash, the rest get a new process.
@@ -44,7 +44,7 @@ func (b *batch) runAll(units []depgraph.Unit, company, needy map[string]bool) ma
 			}
 		}
 		wanted.Only = slices.Sorted(maps.Keys(files))
-		r, err := b.start(b.h.Root(), wanted, func(c checkers.Command) (*checkers.Process, error) {
+		r, err := b.start(b.h, wanted, func(c checkers.Command) (*checkers.Process, error) {
 			if b.brief {
 				c.Args = append(c.Args, "--tb=no")
 			}
@@ -142,16 +142,18 @@ func (g *grounds) result(u depgraph.Unit, o *outcome, needsCompany bool) *result
 	if i := slices.Index(tests, u.Name); len(o.before) < i {
 		r.absent, r.Apart = tests[:i], true
 	}
-	r.withNeighbours = func() ([]*checkers.Process, []*checkers.InputSet) {
-		processes, groups, _ := g.of(o, o.before)
-		return processes, groups
+	r.withNeighbours = func() ([]*checkers.Process, []*depgraph.InputSet) {
+		wider := g.of(o, o.before)
+		return wider.Processes, wider.Common
 	}
 	var neighbours []*outcome
 	if needsCompany {
 		neighbours = o.before
 	}
-	if r.Processes, r.Common, r.Widened = g.of(o, neighbours); needsCompany {
-		r.Widened = append(r.Widened, companyNote)
+	found := g.of(o, neighbours)
+	r.Processes, r.Common, r.Widened, r.Coupling = found.Processes, found.Common, found.Widened, found.Coupling
+	if needsCompany {
+		r.needsNeighbours()
 	}
 	return r
 }

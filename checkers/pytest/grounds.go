@@ -18,13 +18,13 @@ import (
 type grounds struct {
 	*report
 	*sights
-	h      checkers.Host
+	h      checkers.Job
 	sets   *runner.Sets
 	claims map[string]claim
 	// common is what all the tests rest on besides.
-	common   []*checkers.InputSet
+	common   []*depgraph.InputSet
 	narrowed map[string]*checkers.Process
-	bases    map[string][]*checkers.InputSet
+	bases    map[string][]*depgraph.InputSet
 	// looks has the bits, among the first numbered, that narrow a trace.
 	looks    *big.Int
 	numbered int
@@ -41,14 +41,14 @@ type claim struct {
 func (b *batch) groundsOf(r *report) *grounds {
 	g := &grounds{
 		report: r, sights: b.sightsOf(b.h, r, b.modules), h: b.h, sets: &b.sets,
-		claims: map[string]claim{}, narrowed: map[string]*checkers.Process{}, bases: map[string][]*checkers.InputSet{},
+		claims: map[string]claim{}, narrowed: map[string]*checkers.Process{}, bases: map[string][]*depgraph.InputSet{},
 	}
 	if r.processes == nil {
 		return g
 	}
 	g.prepare(r)
 	var installed, present []depgraph.Input
-	for _, look := range b.h.Looks(r.ended) {
+	for _, look := range runner.Accesses(b.h, r.ended) {
 		g.claims[look.Path] = g.claimOn(look)
 		switch c := g.claims[look.Path]; {
 		case isCache(look.Path) || c.everyone || look.Written:
@@ -58,7 +58,7 @@ func (b *batch) groundsOf(r *report) *grounds {
 			present = append(present, b.Exists(look.Path))
 		}
 	}
-	g.common = []*checkers.InputSet{g.sets.One(present), g.sets.One(installed), g.sets.One(b.settings()), g.sets.One(g.importable())}
+	g.common = []*depgraph.InputSet{g.sets.One(present), g.sets.One(installed), g.sets.One(b.settings()), g.sets.One(g.importable())}
 	return g
 }
 
@@ -70,7 +70,7 @@ func isCache(file string) bool {
 		})
 }
 
-func (g *grounds) claimOn(look checkers.Look) claim {
+func (g *grounds) claimOn(look runner.Access) claim {
 	if isCache(look.Path) || look.IsFile && strings.Contains(look.Path, "-packages/") {
 		return claim{ignored: true}
 	}
@@ -93,7 +93,7 @@ func (g *grounds) claimOn(look checkers.Look) claim {
 func (g *grounds) importable() (inputs []depgraph.Input) {
 	dirs, sought := map[string]bool{}, slices.Clone(g.sought)
 	for _, abs := range g.path {
-		if dir, inside := runner.Within(g.h.Root(), abs); inside && !strings.Contains(dir, "-packages") {
+		if dir, inside := runner.Within(g.h.Files().Root(), abs); inside && !strings.Contains(dir, "-packages") {
 			dirs[path.Clean(dir)] = true
 		}
 	}
@@ -114,20 +114,17 @@ func (g *grounds) importable() (inputs []depgraph.Input) {
 // nothing returns the process with none of its trace, for a result that has no verdict.
 func (g *grounds) nothing() *checkers.Process {
 	if g.narrowed["none"] == nil {
-		g.narrowed["none"] = g.h.Narrow(g.ended, func(string, depgraph.Kind) depgraph.Kind { return 0 })
+		g.narrowed["none"] = g.ended.Narrow(func(string, depgraph.Kind) depgraph.Kind { return 0 })
 	}
 	return g.narrowed["none"]
 }
 
-// memoryNote marks a receipt so that a failure is confirmed in company.
-// Stored receipts are told by these words, so they must not change.
-const memoryNote = "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too"
-
-// of returns what an outcome rests on, with the work of these neighbours, and why that is more than usual.
-func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.Process, groups []*checkers.InputSet, widened []string) {
+// of returns a result that has only what an outcome depends on, with the work of these neighbours, and why that is more than usual.
+func (g *grounds) of(o *outcome, neighbours []*outcome) (r checkers.Result) {
 	own, all := g.behind(o.in, o.Accounts, false), g.behind(o.in, o.Accounts, true)
 	if !isSubset(all, own) {
-		widened = append(widened, memoryNote)
+		r.Coupling = depgraph.SharedMemory
+		r.Widened = append(r.Widened, "it can reach what an earlier test left in memory, such as a cache, so it rests on that test's work too")
 	}
 	for _, n := range neighbours {
 		all.Or(all, g.behind(n.in, n.Accounts, true))
@@ -139,9 +136,9 @@ func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.P
 		g.add(all, depgraph.Input{Kind: depgraph.File, Name: o.Collected})
 	}
 	if g.has(all, 0, blind) {
-		widened = append(widened, "it forks, profiles, crashes or reads line numbers, so it rests on every byte of the modules that were loaded")
+		r.Widened = append(r.Widened, "it forks, profiles, crashes or reads line numbers, so it rests on every byte of the modules that were loaded")
 	} else if g.has(all, 0, lines) {
-		widened = append(widened, "it reads line numbers from a frame, so it rests on every byte of the modules whose functions ran")
+		r.Widened = append(r.Widened, "it reads line numbers from a frame, so it rests on every byte of the modules whose functions ran")
 	}
 	// What comes with its file is the same for all the tests there.
 	base := new(big.Int)
@@ -152,8 +149,9 @@ func (g *grounds) of(o *outcome, neighbours []*outcome) (processes []*checkers.P
 	if _, known := g.bases[key]; !known {
 		g.bases[key] = g.sets.Split(g.inputsIn(base, base))
 	}
-	groups = slices.Concat(g.common, g.bases[key], g.sets.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
-	return g.narrow(all, base), groups, widened
+	r.Common = slices.Concat(g.common, g.bases[key], g.sets.Split(g.inputsIn(new(big.Int).AndNot(all, base), own)))
+	r.Processes = g.narrow(all, base)
+	return r
 }
 
 func isSubset(a, b *big.Int) bool { return new(big.Int).AndNot(a, b).Sign() == 0 }
@@ -206,7 +204,7 @@ func (g *grounds) part(t traits, set *big.Int) *checkers.Process {
 	for _, in := range g.each(own) {
 		named[in.Name] = true
 	}
-	g.narrowed[key] = g.h.Narrow(g.ended, func(file string, kind depgraph.Kind) depgraph.Kind {
+	g.narrowed[key] = g.ended.Narrow(func(file string, kind depgraph.Kind) depgraph.Kind {
 		if set != nil && !named[file] {
 			return 0
 		}

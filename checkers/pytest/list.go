@@ -12,7 +12,6 @@ import (
 	"revalidate/checkers/internal/runner"
 	"revalidate/checkers/internal/source"
 	"revalidate/depgraph"
-	"revalidate/internal/workspace"
 )
 
 // candidates is the key, in the inventory, of the list that notices a new file.
@@ -31,7 +30,9 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 	var units []depgraph.Unit
 	for _, list := range inventory.Lists {
 		for _, name := range list.Names {
-			units = append(units, unitNamed(name))
+			u := unitNamed(name)
+			u.Group = fileOf(u.Name)
+			units = append(units, u)
 		}
 	}
 	if len(units) == 0 {
@@ -81,21 +82,21 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 	for _, in := range common {
 		_, _ = w.Digest(in) // the view now has it as it was before pytest looked
 	}
-	if err := c.dropDoubtfulBytecode(w.Root(), modules); err != nil {
+	if err := c.dropDoubtfulBytecode(w, modules); err != nil {
 		return err
 	}
 	// A folder that failed is tried again, or nothing below it would be.
 	maps.DeleteFunc(inventory.Lists, func(name string, _ runner.Listed) bool {
 		return path.Ext(name) == "" || path.Base(name) == "conftest.py"
 	})
-	r, err := c.start(w.Root(), request{Skip: slices.Sorted(maps.Keys(inventory.Lists))}, func(command checkers.Command) (*checkers.Process, error) {
+	r, err := c.start(w, request{Skip: slices.Sorted(maps.Keys(inventory.Lists))}, func(command checkers.Command) (*checkers.Process, error) {
 		return runner.List(ctx, w, command)
 	})
 	if err != nil {
 		return err
 	}
 	for _, dir := range r.path {
-		if rel, inside := runner.Within(w.Root(), dir); !strings.HasSuffix(dir, "-packages") {
+		if rel, inside := runner.Within(w.Files().Root(), dir); !strings.HasSuffix(dir, "-packages") {
 			continue
 		} else if inside {
 			common = append(common, depgraph.Input{Kind: depgraph.Listing, Name: rel})
@@ -120,12 +121,12 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 	for name, o := range r.outcomes {
 		inputs := sources(o)
 		if s.outlines[name] == nil && path.Ext(name) != "" {
-			inputs, endings = append(inputs, depgraph.Input{Kind: depgraph.Stat, Name: name}), append(endings, workspace.Escape(path.Ext(name)[1:]))
+			inputs, endings = append(inputs, depgraph.Input{Kind: depgraph.Stat, Name: name}), append(endings, depgraph.Escape(path.Ext(name)[1:]))
 		}
 		inventory.Lists[name] = runner.Listed{Names: r.units(name), Inputs: inputs}
 	}
 	for name := range inventory.Lists {
-		endings = append(endings, workspace.Escape(strings.TrimPrefix(path.Ext(name), ".")))
+		endings = append(endings, depgraph.Escape(strings.TrimPrefix(path.Ext(name), ".")))
 	}
 	slices.Sort(endings)
 	everything := c.Names("**/*.{" + strings.Trim(strings.Join(slices.Compact(endings), ","), ",") + "}")

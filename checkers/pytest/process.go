@@ -2,6 +2,7 @@ package pytest
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -52,10 +53,10 @@ func (c *checker) python(root string) string {
 }
 
 // invocation returns the command that starts pytest with one of the plugin's modules.
-func (c *checker) invocation(root, scratch, module string) checkers.Command {
-	args := []string{c.python(root), "-m", "pytest"}
+func (c *checker) invocation(w checkers.Workspace, scratch, module string) checkers.Command {
+	args := []string{c.python(w.Files().Root()), "-m", "pytest"}
 	search := filepath.Join(scratch, "plugin")
-	if inherited := os.Getenv("PYTHONPATH"); inherited != "" {
+	if inherited := w.Files().Env().Get("PYTHONPATH"); inherited != "" {
 		search = inherited + string(filepath.ListSeparator) + search
 	}
 	if c.command != "" {
@@ -73,17 +74,17 @@ func (c *checker) invocation(root, scratch, module string) checkers.Command {
 
 func (c *checker) parserCommand(w checkers.Workspace) (*exec.Cmd, func(), error) {
 	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
-	command := c.invocation(w.Root(), scratch, "revalidate_parser")
+	command := c.invocation(w, scratch, "revalidate_parser")
 	if c.command == "" {
 		command.Args = []string{command.Args[0], "-I", "-S", filepath.Join(scratch, "plugin", "revalidate_parser.py")}
 	}
-	cmd := exec.Command(command.Args[0], command.Args[1:]...)
-	cmd.Dir, cmd.Env = filepath.Join(w.Root(), c.dir), append(os.Environ(), command.Env...)
+	cmd := runner.Cmd(context.Background(), w, w.Files().Absolute(c.dir), command.Args, command.Env)
 	return cmd, func() { _ = os.RemoveAll(scratch) }, err
 }
 
 // start runs pytest in some way, and returns what its processes reported. With an error, they may have all the same.
-func (c *checker) start(root string, r request, run func(checkers.Command) (*checkers.Process, error)) (*report, error) {
+func (c *checker) start(w checkers.Workspace, r request, run func(checkers.Command) (*checkers.Process, error)) (*report, error) {
+	root := w.Files().Root()
 	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
 	if err != nil {
 		return &report{}, err
@@ -94,7 +95,7 @@ func (c *checker) start(root string, r request, run func(checkers.Command) (*che
 	if err := os.WriteFile(filepath.Join(scratch, "plugin", "request.json"), data, 0o600); err != nil {
 		return &report{}, err
 	}
-	command := c.invocation(root, scratch, "revalidate_pytest")
+	command := c.invocation(w, scratch, "revalidate_pytest")
 	if r.Only == nil {
 		command.Args = append(command.Args, "--collect-only", "-qq")
 	}
@@ -112,13 +113,13 @@ func (c *checker) start(root string, r request, run func(checkers.Command) (*che
 
 // dropDoubtfulBytecode removes what Python compiled before a module last changed, or just after.
 // Python goes by the size and the second of the last change, and so can take old bytecode for current.
-func (c *checker) dropDoubtfulBytecode(root string, modules map[string]bool) error {
+func (c *checker) dropDoubtfulBytecode(w checkers.Workspace, modules map[string]bool) error {
 	const margin = 2 * time.Second
 	caches := map[string][]fs.DirEntry{}
 	for module := range modules {
-		file := filepath.Join(root, module)
+		file := w.Files().Absolute(module)
 		dir := filepath.Join(filepath.Dir(file), "__pycache__")
-		if prefix := os.Getenv("PYTHONPYCACHEPREFIX"); prefix != "" {
+		if prefix := w.Files().Env().Get("PYTHONPYCACHEPREFIX"); prefix != "" {
 			dir = filepath.Join(prefix, strings.TrimPrefix(filepath.Dir(file), filepath.VolumeName(file)))
 		}
 		if _, known := caches[dir]; !known {

@@ -42,31 +42,25 @@ func fileOf(unit string) string {
 	return file
 }
 
-// Revision implements [checkers.Revised].
-func (c *checker) Revision() int { return 1 }
-
 // Batches makes one, since pytest would run them in one process, with one of each shared fixture.
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit { return [][]depgraph.Unit{units} }
 
-func (c *checker) GroupOf(u depgraph.Unit) string { return fileOf(u.Name) }
-
-func (c *checker) RunTogether(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
-	return c.Run(ctx, h, units)
+// needsNeighbours marks a result so that the test is run after its neighbours the next time too.
+func (r *result) needsNeighbours() {
+	r.Coupling |= depgraph.NeedsNeighbours
+	r.Widened = append(r.Widened, "its verdict differs when it runs alone, so it rests on the tests before it in its file")
 }
 
-// companyNote marks a receipt so that the test is run after its neighbours the next time too.
-// Stored receipts are told by these words, so they must not change.
-const companyNote = "its verdict differs when it runs alone, so it rests on the tests before it in its file"
-
-func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) []checkers.Result {
+func (c *checker) Run(ctx context.Context, h checkers.Job) []checkers.Result {
+	units := h.Units
 	b := &batch{checker: c, ctx: ctx, h: h, modules: source.Guard(h, allModules)}
-	if err := c.dropDoubtfulBytecode(h.Root(), b.modules); err != nil {
+	if err := c.dropDoubtfulBytecode(h, b.modules); err != nil {
 		return []checkers.Result{{Units: units, Err: err}}
 	}
 	company := map[string]bool{}
 	for _, u := range units {
 		if last := depgraph.LastPass(h.History(u.Name)); last != nil {
-			company[u.Name] = slices.Contains(last.Widened, companyNote)
+			company[u.Name] = last.Coupling.Has(depgraph.NeedsNeighbours)
 		}
 	}
 	results := b.runAll(units, company, company)
@@ -90,7 +84,7 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 			if r.Verdict == depgraph.Fail {
 				r.Log = results[name].Log
 			} else {
-				r.Widened = append(r.Widened, companyNote)
+				r.needsNeighbours()
 			}
 		}
 		results[name] = r
@@ -106,7 +100,7 @@ func (c *checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 const quick = 2 * time.Second
 
 // mayNeedCompany reports whether a test that failed should run again after the absent ones before it.
-func mayNeedCompany(h checkers.Host, name string, absent []string) bool {
+func mayNeedCompany(h checkers.Job, name string, absent []string) bool {
 	for newest := range h.History(name) {
 		if newest.Verdict == depgraph.Fail && h.Holds(newest) { // so this is a retry
 			return true
@@ -114,7 +108,7 @@ func mayNeedCompany(h checkers.Host, name string, absent []string) bool {
 		break
 	}
 	last := depgraph.LastPass(h.History(name))
-	if last == nil || last.Apart || slices.Contains(last.Widened, memoryNote) {
+	if last == nil || last.Apart || last.Coupling.Has(depgraph.SharedMemory) {
 		return last == nil || !last.Apart
 	}
 	var usual time.Duration

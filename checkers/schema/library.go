@@ -35,7 +35,7 @@ func (s site) at(steps ...string) site {
 
 // library is a schema with those that it refers to. It serves one goroutine, but for read, which is complete once top is resolved.
 type library struct {
-	files  checkers.Files
+	w      checkers.Workspace
 	before func(path string)
 	top    site
 	read   []depgraph.Input
@@ -48,10 +48,10 @@ type library struct {
 	sound map[site]bool
 }
 
-func newLibrary(files checkers.Files, address string, before func(string)) *library {
+func newLibrary(w checkers.Workspace, address string, before func(string)) *library {
 	file, pointer, _ := strings.Cut(address, "#")
 	return &library{
-		files: files, before: before, top: site{file, pointer},
+		w: w, before: before, top: site{file, pointer},
 		documents: map[string]any{}, homes: map[string]string{"file:///": ""}, resolved: map[site]*jsonschema.Resolved{}, sound: map[site]bool{},
 	}
 }
@@ -65,10 +65,10 @@ func (l *library) document(file string) (any, error) {
 	if !slices.Contains(l.read, in) {
 		l.read = append(l.read, in)
 	}
-	if exists, err := l.files.Exists(file); err != nil || !exists {
+	if exists, err := l.w.Files().Exists(file); err != nil || !exists {
 		return nil, errors.Join(err, fmt.Errorf("%s does not exist", file))
 	}
-	doc, r, err := l.files.Find(in)
+	doc, r, err := l.w.Files().Find(in)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 const maxMatches = 100
 
 func (r rules) judge(k *inspect.Case) error {
-	p, err := k.Passage(k.Subject)
+	p, err := k.Passage(k.Unit.Subject)
 	if err != nil {
 		return err
 	}

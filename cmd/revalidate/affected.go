@@ -5,6 +5,8 @@ import (
 
 	"revalidate/internal/engine"
 	"revalidate/internal/gate"
+	"revalidate/internal/query"
+	"revalidate/internal/result"
 )
 
 func (a *app) affectedCommand() *cobra.Command {
@@ -17,7 +19,7 @@ func (a *app) affectedCommand() *cobra.Command {
 			if base != "" && len(addresses) > 0 {
 				return usageError(cmd, "give --base or addresses, not both")
 			}
-			impact, err := ask(a, engine.Open, func(e *engine.Engine) (_ *engine.Impact, err error) {
+			impact, err := ask(a, engine.Open, func(e *engine.Engine) (_ *result.Impact, err error) {
 				if len(addresses) == 0 {
 					return gate.Affected(cmd.Context(), e, base)
 				}
@@ -26,7 +28,7 @@ func (a *app) affectedCommand() *cobra.Command {
 						return nil, err
 					}
 				}
-				return e.Affected(cmd.Context(), nil, addresses)
+				return query.AffectedBy(cmd.Context(), e, addresses)
 			})
 			if err != nil {
 				return err
@@ -40,7 +42,7 @@ func (a *app) affectedCommand() *cobra.Command {
 
 // address returns an address of the command line as one from the workspace's root.
 func (a *app) address(written string) (string, error) {
-	files, err := engine.OpenFiles(a.dir)
+	files, err := query.OpenFiles(a.request())
 	if err != nil {
 		return "", err
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -16,8 +17,8 @@ func (a *app) approveCommand() *cobra.Command {
 			if len(names) == 0 {
 				return usageError(cmd, "name what to approve; `revalidate gate --base REF` lists what needs it")
 			}
-			return a.decide(func(e *engine.Engine) (*engine.Decided, error) {
-				return e.Approve(cmd.Context(), names, base, by, a.address)
+			return a.decide(func(e *engine.Engine) (*result.Decided, error) {
+				return e.Approvals().Approve(cmd.Context(), names, base, by, a.address)
 			})
 		},
 	}
@@ -30,7 +31,7 @@ func byFlag(cmd *cobra.Command, by *string) {
 	cmd.Flags().StringVar(by, "by", "", "record this `NAME` (default: git's author)")
 }
 
-func (a *app) decide(do func(*engine.Engine) (*engine.Decided, error)) error {
+func (a *app) decide(do func(*engine.Engine) (*result.Decided, error)) error {
 	decided, err := ask(a, engine.Open, do)
 	if err != nil {
 		return err

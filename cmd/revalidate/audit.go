@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"revalidate/internal/challenge"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 func (a *app) auditCommand() *cobra.Command {
@@ -17,9 +19,9 @@ func (a *app) auditCommand() *cobra.Command {
 			if o.Names = names; cmd.Flags().Changed("sample") && sample < 1 {
 				return usageError(cmd, "--sample must be at least 1")
 			}
-			audit, err := ask(a, engine.Open, func(e *engine.Engine) (*engine.Audit, error) {
+			audit, err := ask(a, engine.Open, func(e *engine.Engine) (*result.Audit, error) {
 				defer showProgress(&o)()
-				return e.Audit(cmd.Context(), o, sample)
+				return challenge.Audit(cmd.Context(), e, o, sample)
 			})
 			if err != nil {
 				return err

@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"revalidate/internal/challenge"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 func (a *app) challengeCommand() *cobra.Command {
@@ -14,9 +16,9 @@ func (a *app) challengeCommand() *cobra.Command {
 		Example: "  revalidate challenge refund-rounding",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := ask(a, engine.Open, func(e *engine.Engine) (*engine.Challenge, error) {
+			c, err := ask(a, engine.Open, func(e *engine.Engine) (*result.Challenge, error) {
 				defer showProgress(&o)()
-				return e.Challenge(cmd.Context(), args[0], o)
+				return challenge.Commitment(cmd.Context(), e, args[0], o)
 			})
 			if err != nil {
 				return err

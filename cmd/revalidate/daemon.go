@@ -46,7 +46,7 @@ func (a *app) daemonCommand() *cobra.Command {
 			return workspace.DaemonStatus{}, err
 		}
 		// The daemon watches only what it has been asked about. A broken config is for the next command to report.
-		if warm, err := engine.Open(a.dir); err == nil {
+		if warm, err := engine.Open(a.request()); err == nil {
 			_, _ = warm.Status(cmd.Context(), engine.Options{})
 			a.notices = warm.Close()
 		}
@@ -84,9 +84,9 @@ func (a *app) daemonCommand() *cobra.Command {
 }
 
 func (a *app) daemon() (daemon.Daemon, error) {
-	e, err := engine.OpenStore(a.dir)
+	e, err := engine.OpenStore(a.request())
 	if err != nil {
 		return daemon.Daemon{}, err
 	}
-	return daemon.Daemon{Workspace: e.Workspace(), Store: e.Store()}, nil
+	return daemon.Daemon{Workspace: e.Workspace, Store: e.Store}, nil
 }

@@ -21,11 +21,11 @@ func (a *app) gateCommand() *cobra.Command {
 			if o.Names = names; o.Jobs < 0 {
 				return usageError(cmd, "--jobs cannot be negative")
 			}
-			e, done, err := gate.Open(a.dir)
+			e, done, err := gate.Open(a.request())
 			if err != nil {
 				return err
 			}
-			return a.publish(done, files, func() (*engine.Snapshot, error) {
+			return a.publish(done, files, func() (*engine.State, error) {
 				defer showProgress(&o.Options)()
 				return gate.Run(cmd.Context(), e, o)
 			})
@@ -36,7 +36,7 @@ func (a *app) gateCommand() *cobra.Command {
 	reportFlags(cmd, &files)
 	remoteFlags(cmd, &o.Options)
 	flags := cmd.Flags()
-	flags.StringVar(&o.Base, "base", "", "compare with the merge base of `REF`")
+	flags.StringVar(&o.Ref, "base", "", "compare with the merge base of `REF`")
 	flags.BoolVar(&o.RequireReceipts, "require-receipts", false, "assume nothing to be unaffected")
 	flags.BoolVar(&o.FailFlaky, "fail-flaky", false, "fail if a unit has both passed and failed on the same inputs")
 	flags.BoolVar(&o.FailFast, "fail-fast", false, "stop at the first failure")

@@ -19,7 +19,7 @@ func (a *app) graphCommand() *cobra.Command {
 				return usageError(cmd, "--format takes dot, mermaid or json")
 			}
 			a.json = a.json || format == "json"
-			g, err := ask(a, engine.Open, func(e *engine.Engine) (*depgraph.Graph, error) { return e.Graph(), nil })
+			g, err := ask(a, engine.Open, func(e *engine.Engine) (*depgraph.Graph, error) { return e.Project.Graph(), nil })
 			if err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ func (a *app) hookCommand() *cobra.Command {
 			if h == nil { // exit code 2 would block some hosts
 				return verdict(a.printer().Problem(usageError(cmd, "name one of: "+strings.Join(host.Names(), ", "))), false)
 			}
-			return verdict(nil, hook.Answer(cmd.Context(), h, args[1], a.dir, hook.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}) == nil)
+			return verdict(nil, hook.Answer(cmd.Context(), h, args[1], a.request(), hook.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}) == nil)
 		},
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
+	"revalidate/internal/result"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -15,11 +17,11 @@ func (a *app) logCommand() *cobra.Command {
 		Example: "  revalidate log tests",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			logs, err := ask(a, engine.Open, func(e *engine.Engine) ([]engine.Log, error) { return e.Logs(cmd.Context(), args[0]) })
+			logs, err := ask(a, engine.Open, func(e *engine.Engine) ([]result.Log, error) { return query.Logs(cmd.Context(), e, args[0]) })
 			if err != nil {
 				return err
 			}
-			return verdict(a.printer().Logs(logs), slices.ContainsFunc(logs, func(l engine.Log) bool { return l.Found }))
+			return verdict(a.printer().Logs(logs), slices.ContainsFunc(logs, func(l result.Log) bool { return l.Found }))
 		},
 	}
 }

@@ -12,7 +12,9 @@ import (
 	"slices"
 	"syscall"
 
-	"revalidate/internal/engine"
+	"revalidate/internal/challenge"
+	"revalidate/internal/query"
+	"revalidate/internal/share"
 	"revalidate/internal/trace"
 )
 
@@ -48,7 +50,8 @@ func execute(args []string) int {
 	ctx, stop := interruptible()
 	defer stop()
 	defer trace.Close()
-	a := &app{}
+	a := &app{env: os.Environ()}
+	_ = os.Unsetenv(share.HeadersVariable) // so that git and other helpers do not inherit the credentials
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -64,7 +67,7 @@ func execute(args []string) int {
 		return exitInterrupted
 	case err == nil:
 		return exitHolds
-	case errors.Is(err, errUnproven), errors.Is(err, engine.ErrNoReceipt), errors.Is(err, engine.ErrNotPassing):
+	case errors.Is(err, errUnproven), errors.Is(err, query.ErrNoReceipt), errors.Is(err, challenge.ErrNotPassing):
 		return exitUnproven
 	}
 	return exitUnusable

@@ -14,7 +14,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:    arguments(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.json = false // standard output is the protocol's
-			return mcp.Serve(cmd.Context(), a.dir, version())
+			return mcp.Serve(cmd.Context(), a.request(), version())
 		},
 	}
 }

@@ -22,7 +22,7 @@ func (a *app) noteCommand() *cobra.Command {
 			} else if !r.List && !r.Clear && len(r.Remove) == 0 {
 				return usageError(cmd, "give a --kind and a text, or --list, --remove or --clear")
 			}
-			outcome, err := notes.Do(cmd.Context(), a.dir, r)
+			outcome, err := notes.Do(cmd.Context(), a.request(), r)
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,8 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
+	"revalidate/internal/result"
 )
 
 func (a *app) receiptCommand() *cobra.Command {
@@ -20,13 +22,17 @@ func (a *app) receiptCommand() *cobra.Command {
 				return err
 			}
 			if replay {
-				return a.report(func(e *engine.Engine) (*engine.Result, error) {
-					var o engine.Options
+				return a.report(func(e *engine.Engine) (*engine.State, error) {
+					r, err := query.Find(e, id)
+					if err != nil {
+						return nil, err
+					}
+					o := engine.Options{Names: []string{depgraph.Ref{Check: r.Check, Unit: r.Unit}.String()}, Force: true}
 					defer showProgress(&o)()
-					return e.Replay(cmd.Context(), id, o)
+					return e.Run(cmd.Context(), o)
 				})
 			}
-			i, err := ask(a, engine.Open, func(e *engine.Engine) (*engine.Inspection, error) { return e.Inspect(cmd.Context(), id) })
+			i, err := ask(a, engine.Open, func(e *engine.Engine) (*result.Inspection, error) { return query.Inspect(cmd.Context(), e, nil, id) })
 			if err != nil {
 				return err
 			}

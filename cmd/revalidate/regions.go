@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"revalidate/internal/engine"
+	"revalidate/internal/query"
 )
 
 func (a *app) regionsCommand() *cobra.Command {
@@ -13,7 +13,7 @@ func (a *app) regionsCommand() *cobra.Command {
 		Example: "  revalidate regions README.md",
 		Args:    arguments(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			files, err := engine.OpenFiles(a.dir)
+			files, err := query.OpenFiles(a.request())
 			if err != nil {
 				return err
 			}

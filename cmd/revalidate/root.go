@@ -5,21 +5,28 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"revalidate/internal/engine"
+	"revalidate/internal/environ"
+	"revalidate/internal/project"
 	"revalidate/internal/report"
 )
 
-// app holds the flags that every command takes.
+// app holds what every command has: the common flags, and the variables.
 type app struct {
 	dir      string
 	json     bool
 	maxBytes int
 	notices  []string
+	// env has the variables that the process was started with.
+	env environ.Env
 }
+
+func (a *app) request() engine.Request { return engine.Request{Dir: a.dir, Env: a.env, Now: time.Now} }
 
 func (a *app) root() *cobra.Command {
 	root := a.runCommand()
@@ -27,7 +34,7 @@ func (a *app) root() *cobra.Command {
 	root.SuggestionsMinimumDistance = 2
 	root.RunE = func(cmd *cobra.Command, names []string) error {
 		err := run(cmd, names)
-		if unknown, ok := errors.AsType[*engine.UnknownNameError](err); ok {
+		if unknown, ok := errors.AsType[*project.UnknownNameError](err); ok {
 			if commands := root.SuggestionsFor(unknown.Name); len(commands) > 0 {
 				return fmt.Errorf("%w\ndid you mean `revalidate %s`?", err, commands[0])
 			}
@@ -101,8 +108,8 @@ func (a *app) printer() *report.Printer {
 }
 
 // ask opens the workspace, asks it one thing and closes it, so that the report has all the store's notices.
-func ask[T any](a *app, open func(dir string) (*engine.Engine, error), question func(*engine.Engine) (T, error)) (T, error) {
-	e, err := open(a.dir)
+func ask[T any](a *app, open func(engine.Request) (*engine.Engine, error), question func(*engine.Engine) (T, error)) (T, error) {
+	e, err := open(a.request())
 	if err != nil {
 		var none T
 		return none, err

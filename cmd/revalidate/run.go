@@ -22,13 +22,13 @@ func (a *app) runCommand() *cobra.Command {
 			if o.Jobs < 0 || o.Budget < 0 {
 				return usageError(cmd, "--jobs and --budget cannot be negative")
 			}
-			e, err := engine.Open(a.dir)
+			e, err := engine.Open(a.request())
 			if err != nil {
 				return err
 			}
-			return a.publish(e.Close, files, func() (*engine.Snapshot, error) {
+			return a.publish(e.Close, files, func() (*engine.State, error) {
 				defer showProgress(&o)()
-				return e.Settle(cmd.Context(), o)
+				return e.Run(cmd.Context(), o)
 			})
 		},
 	}
@@ -58,12 +58,12 @@ func jobsFlag(cmd *cobra.Command, o *engine.Options) {
 }
 
 // report prints a result, and fails unless it holds.
-func (a *app) report(get func(*engine.Engine) (*engine.Result, error)) error {
-	result, err := ask(a, engine.Open, get)
+func (a *app) report(get func(*engine.Engine) (*engine.State, error)) error {
+	s, err := ask(a, engine.Open, get)
 	if err != nil {
 		return err
 	}
-	return verdict(a.printer().Result(result), result.OK())
+	return verdict(a.printer().Result(s.Result), s.OK())
 }
 
 // showProgress draws the run on a terminal until the returned function is called.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"revalidate/internal/engine"
+	"revalidate/internal/query"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -13,7 +13,7 @@ func (a *app) showCommand() *cobra.Command {
 		Example: "  revalidate show 'deploy.yaml#/server/port'",
 		Args:    arguments(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			files, err := engine.OpenFiles(a.dir)
+			files, err := query.OpenFiles(a.request())
 			if err != nil {
 				return err
 			}

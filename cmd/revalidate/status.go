@@ -14,7 +14,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  revalidate status\n  revalidate status --tag fast --json",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
-			return a.report(func(e *engine.Engine) (*engine.Result, error) { return e.Status(cmd.Context(), o) })
+			return a.report(func(e *engine.Engine) (*engine.State, error) { return e.Status(cmd.Context(), o) })
 		},
 	}
 	selectionFlags(cmd, &o)

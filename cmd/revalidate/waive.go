@@ -5,6 +5,7 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 func (a *app) waiveCommand() *cobra.Command {
@@ -16,7 +17,15 @@ func (a *app) waiveCommand() *cobra.Command {
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w.Name = args[0]
-			return a.decide(func(e *engine.Engine) (*engine.Decided, error) { return e.Waive(cmd.Context(), w) })
+			return a.decide(func(e *engine.Engine) (*result.Decided, error) {
+				return e.Approvals().Waive(cmd.Context(), w, func() ([]result.Unit, error) {
+					s, err := e.Status(cmd.Context(), engine.Options{Names: []string{w.Name}})
+					if err != nil {
+						return nil, err
+					}
+					return s.Units, nil
+				})
+			})
 		},
 	}
 	cmd.Flags().StringVar(&w.Reason, "reason", "", "why, as `TEXT`")

@@ -31,7 +31,7 @@ func (a *app) watchCommand() *cobra.Command {
 				context.AfterFunc(cmd.Context(), display.Close) // at once, since a second Ctrl-C ends the process
 				watch.FollowTerminal(display.Suspend, display.Resume)
 			}
-			return watch.Watch(cmd.Context(), a.dir, o, display)
+			return watch.Watch(cmd.Context(), a.request(), o, display)
 		},
 	}
 	selectionFlags(cmd, &o)

@@ -4,6 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
+	"revalidate/internal/result"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -13,7 +15,7 @@ func (a *app) whyCommand() *cobra.Command {
 		Example: "  revalidate why lint\n  revalidate why 'prose:README.md#install'",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			x, err := ask(a, engine.Open, func(e *engine.Engine) (*engine.Explanation, error) { return e.Why(cmd.Context(), args[0]) })
+			x, err := ask(a, engine.Open, func(e *engine.Engine) (*result.Explanation, error) { return query.Why(cmd.Context(), e, args[0]) })
 			if err != nil {
 				return err
 			}

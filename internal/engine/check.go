@@ -1,190 +1,159 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"runtime"
-	"slices"
-	"strconv"
-	"strings"
+	"context"
+	"sync"
+	"time"
 
 	"revalidate/checkers"
-	"revalidate/checkers/command"
 	"revalidate/depgraph"
-	"revalidate/internal/config"
-	"revalidate/internal/suggest"
-	"revalidate/internal/workspace"
+	"revalidate/internal/project"
+	"revalidate/internal/record"
+	"revalidate/internal/result"
+	"revalidate/internal/sched"
 )
 
-// check is a check of the config with its checker.
-type check struct {
-	*config.Check
-	checker checkers.Checker
-	// producers are the checks whose outputs it declares as inputs.
-	producers []string
-	// users are the checks that wait for it.
-	users []*check
-	// divided says that its inputs only choose its units. See [checkers.Divider].
-	divided bool
+// checkTask runs the stale units of one check in one round.
+type checkTask struct {
+	runner   *runner
+	check    *project.Check
+	plan     *depgraph.CheckPlan
+	recorder *record.Check
+	// queued is how many of its units the display of progress expects.
+	queued int
+	// ran says that it, or a check that it waits for, has run. Those that wait for it must then look again.
+	ran bool
+	// mu guards the Runs of the plan against a checker that reads the history of another batch.
+	mu sync.Mutex
 }
 
-// link makes the checkers and puts the checks in order.
-func (e *Engine) link() error {
-	e.checks, e.after = make(map[string]*check, len(e.config.Checks)), map[string][]string{}
-	names := make([]string, len(e.config.Checks))
-	for i, c := range e.config.Checks {
-		checker, err := newChecker(c)
-		if err != nil {
-			return err
-		}
-		divider, divides := checker.(checkers.Divider)
-		names[i], e.checks[c.Name] = c.Name, &check{Check: c, checker: checker, divided: divides && divider.Divides()}
-		for _, need := range c.Needs {
-			e.after[c.Name] = append(e.after[c.Name], depgraph.ParseRef(need).Check)
+// run takes the check's locks and runs its units. It calls yield before it waits for a lock, the cluster or the store.
+func (t *checkTask) run(needsRan bool, yield func()) {
+	r, c := t.runner, t.runner.command
+	source := c.snapshot.Source
+	if t.ran = needsRan; needsRan {
+		c.recorder.FilesMayHaveChanged()
+		snap := source.Take()
+		if c.planner.Update(snap, c.plan, t.plan); r.server != nil {
+			r.fetchShared(snap, t.plan)
 		}
 	}
-	e.linkOutputs()
-	for _, name := range names {
-		for _, need := range e.after[name] {
-			e.checks[need].users = append(e.checks[need].users, e.checks[name])
-		}
+	if c.plan.Block(t.plan, false); !t.plan.HasWork() || r.ctx.Err() != nil {
+		t.expect(0)
+		return
 	}
-	var cycle []string
-	if e.order, cycle = depgraph.Sort(names, e.after); cycle != nil {
-		return e.cycleError(cycle)
+	if t.ran = true; t.onCluster() {
+		yield()
 	}
-	return nil
-}
-
-func newChecker(c *config.Check) (checkers.Checker, error) {
-	construct := command.New
-	if c.Use != "" {
-		if construct = builtins[c.Use]; construct == nil {
-			hint := `give a command instead: run = "..."`
-			if near := suggest.Nearest(c.Use, slices.Collect(maps.Keys(builtins)), len(builtins)); len(near) > 0 {
-				hint = "use one of " + strings.Join(near, ", ") + ", or " + hint
-			}
-			return nil, &config.Error{Line: c.Line("use"), Message: fmt.Sprintf("check %q uses unknown checker %q", c.Name, c.Use), Hint: hint}
-		}
+	unlock, err := t.lock(yield)
+	if err != nil {
+		t.expect(0)
+		return
 	}
-	checker, err := construct(checkers.Spec{Name: c.Name, Dir: c.Dir, Run: c.Run, Each: c.Each, HasInputs: len(c.Inputs)+len(c.OptionalInputs) > 0, Options: c.Options})
-	if wrong, ok := errors.AsType[*checkers.OptionError](err); ok {
-		return nil, &config.Error{Line: c.Line(wrong.Key), Message: fmt.Sprintf("check %q: %s", c.Name, wrong.Message), Hint: wrong.Hint}
+	defer unlock()
+	if c.planner.ReloadIfOthersRan(t.plan) {
+		c.recorder.WritesUnseen()
+		c.planner.Update(source.Take(), c.plan, t.plan)
+		c.plan.Block(t.plan, false)
 	}
-	return checker, err
-}
-
-// linkOutputs makes each check wait for those that make what it declares.
-func (e *Engine) linkOutputs() {
-	view := e.ws.View()
-	for _, producer := range e.config.Checks {
-		for _, output := range producer.Outputs {
-			output = anyUnit(output)
-			for _, c := range e.config.Checks {
-				if consumer := e.checks[c.Name]; c != producer && !slices.Contains(consumer.producers, producer.Name) && consumer.declares(view, output) {
-					consumer.producers = append(consumer.producers, producer.Name)
-					e.after[c.Name] = append(e.after[c.Name], producer.Name)
-				}
-			}
-		}
+	units := t.takeUp()
+	if t.expect(len(units)); len(units) == 0 {
+		return
+	}
+	t.recorder = c.recorder.Check(t.check, t.plan)
+	t.runUnits(units)
+	c.tools.ForgetUnsaved()
+	// Only the lock has to wait for the store, so the next check starts meanwhile.
+	yield()
+	source.Journal.Flush()
+	if len(t.check.Users) > 0 { // they run next, and need to know how this went
+		c.planner.DecideRuns(source.Take(), c.plan, t.plan)
+		c.plan.Block(t.plan, false)
 	}
 }
 
-// declares reports whether the check names something that an entry of outputs may hold.
-func (c *check) declares(view *workspace.View, output string) bool {
-	addresses, exclusions := c.addresses()
-	return slices.ContainsFunc(addresses, func(address string) bool {
-		glob, _, _ := strings.Cut(anyUnit(address), "#")
-		if strings.HasSuffix(glob, "/") {
-			glob += "**"
-		}
-		if !workspace.Overlap(glob, output) {
-			return false
-		}
-		if !strings.ContainsAny(glob, "*?") {
-			return true
-		}
-		sample := strings.ReplaceAll(output, "*", "x")
-		excluded := slices.ContainsFunc(exclusions, func(glob string) bool { return workspace.Covers(anyUnit(glob))(sample) })
-		return !excluded && view.Reaches(glob, sample)
+// expect tells the display of progress how many units are to run.
+func (t *checkTask) expect(units int) {
+	t.runner.tell(result.Event{Kind: result.Queued, Name: t.check.Name, Count: units - t.queued})
+}
+
+func (t *checkTask) onCluster() bool {
+	return t.check.Remote && t.runner.command.options.Remote.Exec && t.runner.server != nil
+}
+
+// lock takes the check's own lock, so that commands which start together share the work, and then
+// the one that its config names. No lock is held while waiting for another check, so none can deadlock.
+func (t *checkTask) lock(yield func()) (unlock func(), err error) {
+	r, source := t.runner, t.runner.command.snapshot.Source
+	names := []string{"check\x00" + source.Workspace.Root() + "\x00" + t.check.Name}
+	if t.check.Lock != "" {
+		names = append(names, "lock\x00"+t.check.Lock)
+	}
+	waited := false
+	unlock, err = sched.LockAll(r.ctx, source.Store, names, func() {
+		waited = true
+		yield()
+		r.tell(result.Event{Kind: result.Waiting, Name: t.check.Name})
 	})
+	if waited {
+		r.command.recorder.FilesMayHaveChanged()
+		r.tell(result.Event{Kind: result.Finished, Name: t.check.Name})
+	}
+	return unlock, err
 }
 
-// addresses returns all that the check declares, and what it excludes.
-func (c *check) addresses() (addresses, exclusions []string) {
-	for _, address := range slices.Concat(c.Inputs, c.OptionalInputs, []string{c.Each}) {
-		if glob, excluded := strings.CutPrefix(address, "!"); excluded {
-			exclusions = append(exclusions, glob)
-		} else if address != "" {
-			addresses = append(addresses, address)
+// takeUp returns the units to run now: first those that failed last time, then the rest, each in order of name.
+func (t *checkTask) takeUp() []depgraph.Unit {
+	var failed, others []depgraph.Unit
+	for u := range t.plan.Runnable() {
+		switch t.plan.TakeUp(u); {
+		// How long a build took says little: its cache may have been cold, and keeps what a stopped build did.
+		case t.runner.budget.Limited() && !u.Auxiliary && !t.runner.budget.Fits(t.expectedTime(u)):
+			u.Run.Add(depgraph.Stopped(u.Name, checkers.ErrBudget))
+		case u.FailedLast():
+			failed = append(failed, u.Unit)
+		default:
+			others = append(others, u.Unit)
 		}
 	}
-	return addresses, exclusions
+	return append(failed, others...)
 }
 
-// declaresInputs reports whether there is anything to fall back on, short of the whole workspace.
-func (c *check) declaresInputs() bool {
-	return len(c.Inputs)+len(c.OptionalInputs) > 0 || c.Each != "" || c.Hermetic
+// expectedTime takes a unit that a budget stopped to need twice what it got. A
+// failure's time does not count against a unit that passed in less, since it may have hung.
+func (t *checkTask) expectedTime(u *depgraph.UnitPlan) (usual time.Duration) {
+	c := t.runner.command
+	if u.Last != nil {
+		usual = u.Last.Duration
+	}
+	if pass := depgraph.LastPass(c.planner.History(t.plan, u)); pass != nil {
+		usual = min(usual, pass.Duration)
+	}
+	attempt, _ := c.snapshot.Source.Store.LastAttempt(t.check.Name, u.Name)
+	return max(usual, 2*attempt.Stopped)
 }
 
-func (e *Engine) cycleError(cycle []string) error {
-	steps := make([]string, len(cycle)-1)
-	key := "needs"
-	for i := range slices.Backward(steps) {
-		c, how := e.checks[cycle[i]], "needs"
-		if key = "needs"; slices.Contains(c.producers, cycle[i+1]) {
-			key, how = "inputs", "reads the outputs of"
+// runUnits runs units in batches, between the check's setup and its teardown.
+func (t *checkTask) runUnits(units []depgraph.Unit) {
+	r, f := t.runner, t.setUp()
+	ready := f.err == nil
+	if ready {
+		slots := r.cores
+		if t.onCluster() {
+			slots = r.cluster
 		}
-		steps[i] = fmt.Sprintf("%q %s %q (line %d)", c.Name, how, cycle[i+1], c.Line(key))
+		sched.Each(r.ctx, slots, t.check.Lock != "", t.check.Checker.Batches(units), func(units []depgraph.Unit) { t.runBatch(units, slots, f) })
 	}
-	return &config.Error{
-		Line:    e.checks[cycle[0]].Line(key),
-		Message: "checks form a cycle: " + strings.Join(cycle, " -> "),
-		Hint:    "remove one of these links: " + strings.Join(steps, ", "),
-	}
-}
-
-// definitionKeys names the values that definition returns. Keys that only schedule are not among them.
-var definitionKeys = [...]string{
-	"run", "use", "options", "each", "dir", "inputs", "optional_inputs", "outputs",
-	"env", "tools", "setup", "teardown", "trace", "hermetic", "cache", "system", "platform",
-}
-
-func (c *check) definition() [len(definitionKeys)]string {
-	list := func(items []string) string { return strings.Join(items, "\x00") }
-	set := func(items []string) string {
-		if len(items) > 1 {
-			items = slices.Sorted(slices.Values(items))
-		}
-		return list(items)
-	}
-	options := ""
-	if len(c.Options) > 0 {
-		options = fmt.Sprintf("%#v", c.Options) // maps are printed in key order
-	}
-	use := c.Use
-	if revised, ok := c.checker.(checkers.Revised); ok {
-		use += " " + strconv.Itoa(revised.Revision())
-	}
-	return [...]string{
-		c.Run, use, options, c.Each, c.Dir, list(c.Inputs), list(c.OptionalInputs), set(c.Outputs),
-		set(c.Env), set(c.Tools), c.Setup, c.Teardown,
-		strconv.FormatBool(c.Trace), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH, list(c.Platform),
-	}
-}
-
-func (c *check) definitionDigest() depgraph.Digest {
-	values := c.definition()
-	return depgraph.SumFields(values[:]...)
-}
-
-func (c *check) definitionMembers() []depgraph.Observation {
-	var members []depgraph.Observation
-	for i, value := range c.definition() {
-		if value != "" {
-			members = append(members, depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Key, Name: definitionKeys[i]}, Digest: depgraph.SumFields(value)})
+	f.tearDown()
+	for _, u := range units {
+		switch run := t.plan.Runs[u.Name]; {
+		case r.ctx.Err() != nil && run.Rounds == 0:
+			run.Add(depgraph.Stopped(u.Name, context.Cause(r.ctx)))
+		case !ready:
+			run.Add(t.recorder.NoVerdict(r.command.snapshot.Source, u.Name, f.log, depgraph.ErrorReason(f.err)))
 		}
 	}
-	return members
+	if f.err != nil && r.command.options.FailFast {
+		r.stop(errFailFast)
+	}
 }

@@ -1,5 +1,7 @@
-// Package engine plans, runs and records. It is the only place where the
-// config, the workspace, the checkers and the store meet.
+// Package engine wires the steps of a command together: snapshot, plan, execute, record, result.
+//
+// It decides nothing itself. It takes the variables and the time from its [Request], and
+// reads the system's clock only to measure how long things take.
 package engine
 
 import (
@@ -7,139 +9,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"revalidate/cache"
-	"revalidate/checkers"
+	"revalidate/internal/approval"
 	"revalidate/internal/config"
+	"revalidate/internal/environ"
+	"revalidate/internal/project"
+	"revalidate/internal/share"
 	"revalidate/internal/workspace"
 )
 
-// Engine is a workspace with its config and its store.
-type Engine struct {
-	config *config.Config
-	ws     *workspace.Workspace
-	store  *cache.Store
-	limit  int64
-	// notices are about the server.
-	notices []string
-
-	checks map[string]*check
-	// order lists the checks so that each follows those in its entry of after.
-	order []string
-	after map[string][]string
+// Request says where a command is given, with which variables, and when.
+type Request struct {
+	// Dir is the workspace's root or a folder below it.
+	Dir string
+	Env environ.Env
+	// Now gives the time of receipts and approvals, and decides which waivers are in force.
+	Now func() time.Time
 }
 
-// Open finds the workspace at or above dir and reads its config. The caller must Close the engine.
-func Open(dir string) (*Engine, error) {
-	e, err := OpenStore(dir)
+// Engine is a workspace with its config and its store.
+type Engine struct {
+	Request   Request
+	Project   *project.Project
+	Workspace *workspace.Workspace
+	Store     *cache.Store
+
+	journal *cache.Journal
+	// limit is the store's size in bytes, and ran says that checks were to be run, so that it may have grown.
+	limit int64
+	ran   bool
+	// stops end the contexts of the runs so far.
+	stops   []func()
+	notices []string
+}
+
+// Open finds the workspace at or above the request's folder, and reads its config. The caller must Close the engine.
+func Open(r Request) (*Engine, error) {
+	e, err := OpenStore(r)
 	if err != nil {
 		return nil, err
 	}
 	return e, e.LoadConfig()
 }
 
-// LoadConfig reads the config. After an error the engine has an empty one.
-func (e *Engine) LoadConfig() (err error) {
-	if e.config, err = config.Load(e.ws.Root()); err == nil {
-		err = e.link()
-	}
-	if err != nil {
-		e.config, e.checks, e.order = config.Empty(), nil, nil
-	}
-	return err
-}
-
 // OpenStore is like Open, but leaves the config unread, for work on the store alone.
-func OpenStore(dir string) (*Engine, error) {
-	root, err := config.Find(dir)
+func OpenStore(r Request) (*Engine, error) {
+	root, err := config.Find(r.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return OpenAt(root)
+	return OpenAt(r, root)
 }
 
 // OpenAt is like OpenStore for a folder that is known to be the workspace's root.
-func OpenAt(root string) (*Engine, error) {
-	storeDir, err := filepath.Abs(cmp.Or(os.Getenv("REVALIDATE_CACHE"), filepath.Join(root, workspace.StoreName)))
+func OpenAt(r Request, root string) (*Engine, error) {
+	storeDir, err := filepath.Abs(cmp.Or(r.Env.Get("REVALIDATE_CACHE"), filepath.Join(root, workspace.StoreName)))
 	if err != nil {
 		return nil, err
 	}
-	e, err := openWith(root, storeDir)
+	e, err := OpenWithStore(r, root, storeDir)
 	if err == nil {
-		e.ws.UseDaemon(e.DaemonFolder())
-		e.BorrowFromMain(nil)
+		e.Workspace.UseDaemon(e.Store.DaemonDir(e.Workspace.Root()))
+		e.UseMainCheckout(nil)
 	}
 	return e, err
 }
 
-// BorrowFromMain has a linked worktree fall back on the receipts of the main checkout, unless its store is suspect.
-func (e *Engine) BorrowFromMain(suspect func(root, store string) bool) {
-	if main, ok := e.ws.MainCheckout(); ok && os.Getenv("REVALIDATE_CACHE") == "" {
-		if store := filepath.Join(main, workspace.StoreName); suspect == nil || !suspect(main, store) {
-			e.store.Borrow(store)
-		}
-	}
-}
-
-// OpenApart is like Open for the workspace at root, with a store of the caller's choice and no daemon.
-func OpenApart(root, storeDir string) (*Engine, error) {
-	e, err := openWith(root, storeDir)
-	if err != nil {
-		return nil, err
-	}
-	return e, e.LoadConfig()
-}
-
-func openWith(root, storeDir string) (_ *Engine, err error) {
+// OpenWithStore is like OpenAt, with a store of the caller's choice and no daemon.
+func OpenWithStore(r Request, root, storeDir string) (_ *Engine, err error) {
 	if storeDir == root {
 		return nil, errors.New("REVALIDATE_CACHE names the workspace itself; give the store a folder of its own")
 	}
-	headers() // before any process can inherit them
-	e := &Engine{store: cache.Open(storeDir), limit: defaultStoreSize}
-	if size := os.Getenv("REVALIDATE_CACHE_SIZE"); size != "" {
+	e := &Engine{Request: r, Project: project.Empty(), Store: cache.Open(storeDir), limit: defaultStoreSize}
+	e.journal = cache.NewJournal(e.Store)
+	if size := r.Env.Get("REVALIDATE_CACHE_SIZE"); size != "" {
 		if e.limit, err = ParseSize(size); err != nil {
 			return nil, fmt.Errorf("REVALIDATE_CACHE_SIZE: %w", err)
 		}
 	}
-	e.ws, err = workspace.Open(root, storeDir, os.Environ(), func() string { return e.store.LoadIndex(root) })
+	e.Workspace, err = workspace.Open(root, storeDir, r.Env.Without(share.HeadersVariable), func() string { return e.Store.LoadIndex(root) })
 	return e, err
 }
 
-// Workspace returns the files that the engine works on.
-func (e *Engine) Workspace() *workspace.Workspace { return e.ws }
-
-// Config returns what the workspace declares.
-func (e *Engine) Config() *config.Config { return e.config }
-
-// Store returns where receipts are kept.
-func (e *Engine) Store() *cache.Store { return e.store }
-
-// DaemonFolder returns where a daemon for this workspace keeps its socket.
-func (e *Engine) DaemonFolder() string { return e.store.DaemonDir(e.ws.Root()) }
-
-// BecomeDaemon makes this process the workspace's only daemon until it ends, or reports that there is one.
-func (e *Engine) BecomeDaemon() (release func(), ok bool) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	release, err := e.store.Lock(ctx, "daemon\x00"+e.ws.Root(), cancel)
-	return release, err == nil
+// UseMainCheckout has a linked worktree fall back on the receipts of the main checkout, unless distrust says otherwise.
+func (e *Engine) UseMainCheckout(distrust func(root, store string) bool) {
+	if main, ok := e.Workspace.MainCheckout(); ok && e.Request.Env.Get("REVALIDATE_CACHE") == "" {
+		if store := filepath.Join(main, workspace.StoreName); distrust == nil || !distrust(main, store) {
+			e.Store.Borrow(store)
+		}
+	}
 }
 
-// Close saves what was learned about the files, and returns what the store had to say.
+// LoadConfig reads the config. After an error the engine keeps its empty project.
+func (e *Engine) LoadConfig() error {
+	p, err := project.Load(e.Workspace)
+	if err == nil {
+		e.Project = p
+	}
+	return err
+}
+
+// Approvals returns the editor of the workspace's approvals and waivers.
+func (e *Engine) Approvals() approval.Editor {
+	return approval.Editor{Project: e.Project, Workspace: e.Workspace, Store: e.Store, Now: e.Request.Now()}
+}
+
+// Close saves what is left, keeps the store within its size, and returns what the user should know.
 func (e *Engine) Close() (notices []string) {
-	for _, c := range e.checks {
-		if closer, ok := c.checker.(checkers.Closer); ok {
-			closer.Close()
+	for _, stop := range e.stops {
+		stop()
+	}
+	e.journal.Flush()
+	ws := e.Workspace
+	if e.ran && e.journal.Used() {
+		if !ws.HasDaemon() {
+			ws.Settle()
+		}
+		if e.Store.Size() > e.limit {
+			_ = e.Shrink(context.Background(), 0) // the next run tries again
 		}
 	}
-	if !e.ws.HasDaemon() || e.ws.LearnedMuch() { // a daemon knows the rest already
-		if index := e.ws.Index(); index != nil {
-			e.store.SaveIndex(e.ws.Root(), index)
+	e.Project.Close()
+	if !ws.HasDaemon() || ws.LearnedMuch() { // a daemon knows the rest already
+		if index := ws.Index(); index != nil {
+			e.Store.SaveIndex(ws.Root(), index)
 		}
 	}
-	e.store.Close()
-	return slices.Concat(e.store.Notices(), e.ws.Notices(), e.notices)
+	e.Store.Close()
+	return slices.Concat(e.Store.Notices(), ws.Notices(), e.notices)
 }

@@ -3,81 +3,79 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
+	"slices"
+	"sync"
 
-	"revalidate/internal/stamp"
-	"revalidate/internal/trace"
+	"revalidate/depgraph"
+	"revalidate/internal/executor"
+	"revalidate/internal/record"
 )
 
 // fixture is a check's setup and teardown around one round of its units.
 type fixture struct {
-	*session
-	check *checkRun
-	// began and ready bracket the setup.
-	began, ready stamp.Time
-	err          error
-	log          []byte
+	check *checkTask
+	files *record.Fixture
+	// err and log are those of the first script that failed.
+	err error
+	log []byte
+
+	mu sync.Mutex
+	// waiting are the batches to record after the teardown, which shows the files that were only the fixture's.
+	waiting []*batch
 }
 
-func (s *session) setUp(t *checkRun) *fixture {
-	f := &fixture{session: s, check: t}
-	if t.Setup != "" {
-		f.began = s.startTime(0)
-		f.run(s.ctx, "setup", t.Setup)
-		f.ready = s.startTime(0)
+func (t *checkTask) setUp() *fixture {
+	f := &fixture{check: t, files: t.runner.command.recorder.NewFixture()}
+	if t.check.Setup != "" {
+		f.files.SetUp(func() { f.runScript(t.runner.ctx, "setup", t.check.Setup) })
 	}
 	return f
 }
 
-func (f *fixture) run(ctx context.Context, what, script string) {
-	f.writes.unknown.Store(true)
-	defer f.markQuiet()
-	result, err := f.execute(ctx, f.check.Timeout, f.check.ownDir(), trace.Command{Args: []string{"sh", "-c", script}, Linger: what == "setup"})
-	switch {
-	case err != nil:
-	case result.Signal != "":
-		err = fmt.Errorf("ended by %s", result.Signal)
-	case result.ExitCode != 0:
-		err = fmt.Errorf("exit %d", result.ExitCode)
+// postpone keeps a batch to be recorded by tearDown. It reports false if there is no teardown.
+func (f *fixture) postpone(b *batch) bool {
+	if f.check.check.Teardown == "" {
+		return false
 	}
-	if err != nil && f.err == nil {
-		f.err, f.log = fmt.Errorf("%s failed: %w", what, err), result.Output
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.waiting = append(f.waiting, b)
+	return true
+}
+
+// tearDown runs the teardown, even after a failed setup or an interruption, and records the batches that waited for it.
+func (f *fixture) tearDown() {
+	script := f.check.check.Teardown
+	if script == "" {
+		return
+	}
+	attempts := make([]*record.Attempt, len(f.waiting))
+	for i, b := range f.waiting {
+		attempts[i] = b.attempt
+	}
+	f.files.TearDown(attempts, func() { f.runScript(context.WithoutCancel(f.check.runner.ctx), "teardown", script) })
+	for _, b := range f.waiting {
+		for i := range b.ended.Results {
+			if r := &b.ended.Results[i]; f.err != nil && r.Verdict != depgraph.Fail {
+				r.Verdict, r.Err, r.Log = 0, f.err, slices.Concat(r.Log, f.log)
+			}
+		}
+		b.ended.Fixture = *f.files
+		b.record()
 	}
 }
 
-// fate is what a teardown did to a path that was new since the setup began.
-type fate uint8
-
-const (
-	removed   fate = iota + 1 // it belongs to the fixture, and is no input
-	rewritten                 // it counts as the teardown left it
-)
-
-// tearDown runs the teardown, even after a failed setup or an interruption, and
-// returns the fates of the paths that the attempts saw. Neither script is
-// traced, so the files' times must tell.
-func (f *fixture) tearDown(attempts []*attempt) map[string]fate {
-	if f.check.Teardown == "" {
-		return nil
+func (f *fixture) runScript(ctx context.Context, key, script string) {
+	check := f.check.check
+	p, err := f.check.runner.command.local.Run(ctx, executor.Job{Command: executor.Shell(script, check.CommonDir()), Timeout: check.Timeout, Linger: key == "setup"})
+	switch {
+	case err != nil:
+	case p.Signal != "":
+		err = fmt.Errorf("ended by %s", p.Signal)
+	case p.ExitCode != 0:
+		err = fmt.Errorf("exit %d", p.ExitCode)
 	}
-	recent := map[string]stamp.Stamp{}
-	for _, a := range attempts {
-		for rel := range a.paths() {
-			if _, seen := recent[rel]; !seen && f.check.Setup != "" {
-				recent[rel], _ = stamp.Of(f.ws.Absolute(rel))
-			}
-		}
+	if err != nil && f.err == nil {
+		f.err, f.log = fmt.Errorf("%s failed: %w", key, err), p.Output
 	}
-	maps.DeleteFunc(recent, func(_ string, st stamp.Stamp) bool { return st.Changed < f.began })
-	f.run(context.WithoutCancel(f.ctx), "teardown", f.check.Teardown)
-	made := map[string]fate{}
-	for rel, before := range recent {
-		after, _ := stamp.Of(f.ws.Absolute(rel))
-		if after.Kind == stamp.Absent {
-			made[rel] = removed
-		} else if after.Kind == stamp.File && after.Sum != before.Sum && before.Changed < f.ready {
-			made[rel] = rewritten
-		}
-	}
-	return made
 }

@@ -20,8 +20,8 @@ func TestOracleWithDaemon(t *testing.T) {
 	o := oracle{onWorkspace: func(t *testing.T, root string) {
 		ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
 		ended := make(chan error, 1)
-		e := must(engine.OpenStore(root))
-		d := daemon.Daemon{Workspace: e.Workspace(), Store: e.Store()}
+		e := must(engine.OpenStore(requestIn(root)))
+		d := daemon.Daemon{Workspace: e.Workspace, Store: e.Store}
 		go func() { ended <- d.Serve(ctx, time.Hour) }()
 		t.Cleanup(func() {
 			s, err := d.Status()

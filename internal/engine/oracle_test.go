@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 	"revalidate/internal/trace"
 )
 
@@ -59,7 +61,7 @@ type oracle struct {
 	// The cleanups that it registers with t run when the oracle is done with that workspace.
 	onWorkspace func(t *testing.T, root string)
 	// incremental is the run under test, by default the product's own.
-	incremental func(t *testing.T, root string) *engine.Result
+	incremental func(t *testing.T, root string) *result.Result
 	// kinds are the checks to choose from, by default all.
 	kinds []checkKind
 	// tally counts what was seen, to show that a run was not idle.
@@ -110,11 +112,11 @@ func (o *oracle) workspace(t *testing.T, seed uint64, edits int) error {
 func (o *oracle) step(s *sandbox, m *memory, emptyStore string) error {
 	before, log := readTree(s.root), os.Getenv(logVariable)
 	check(os.WriteFile(log, nil, 0o600))
-	var result *engine.Result
+	var res *result.Result
 	if o.incremental != nil {
-		result = o.incremental(s.t, s.root)
+		res = o.incremental(s.t, s.root)
 	} else {
-		result = runEngine(s.t, s.root, engine.Options{Jobs: 1 + s.IntN(3)})
+		res = runEngine(s.t, s.root, engine.Options{Jobs: 1 + s.IntN(3)})
 	}
 	ran := map[string]int{}
 	for line := range strings.Lines(string(must(os.ReadFile(log)))) {
@@ -127,11 +129,11 @@ func (o *oracle) step(s *sandbox, m *memory, emptyStore string) error {
 	s.t.Setenv("REVALIDATE_CACHE", "")
 	check(os.RemoveAll(emptyStore))
 
-	got := states(result)
+	got := states(res)
 	if want := states(scratch); !maps.Equal(got, want) {
-		return fmt.Errorf("%w:\nincremental  %v\nfrom scratch %v\n%s", errWrongState, got, want, reasons(result))
+		return fmt.Errorf("%w:\nincremental  %v\nfrom scratch %v\n%s", errWrongState, got, want, reasons(res))
 	}
-	for _, c := range result.Commitments {
+	for _, c := range res.Commitments {
 		o.tally["commitments "+string(c.State)]++
 		delete(got, c.Name)
 	}
@@ -140,27 +142,31 @@ func (o *oracle) step(s *sandbox, m *memory, emptyStore string) error {
 		err = errors.Join(err, fmt.Errorf("%w:\nreported %v\nmodel    %v", errWrongState, got, want))
 	}
 	if err != nil {
-		return fmt.Errorf("%w\n%s", err, reasons(result))
+		return fmt.Errorf("%w\n%s", err, reasons(res))
 	}
 	return nil
 }
 
-func runEngine(t *testing.T, root string, options engine.Options) *engine.Result {
+func requestIn(root string) engine.Request {
+	return engine.Request{Dir: root, Env: os.Environ(), Now: time.Now}
+}
+
+func runEngine(t *testing.T, root string, options engine.Options) *result.Result {
 	t.Helper()
-	e, err := engine.Open(root)
+	e, err := engine.Open(requestIn(root))
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := e.Run(t.Context(), options)
+	s, err := e.Run(t.Context(), options)
 	if notices := e.Close(); err != nil || len(notices) > 0 {
 		t.Fatalf("error %v, notices %q", err, notices)
 	}
-	return result
+	return s.Result
 }
 
 // states returns those of units and commitments by name. Only a store with a
 // past can know that a commitment was once verified, so stale reads as unverified.
-func states(r *engine.Result) map[string]depgraph.State {
+func states(r *result.Result) map[string]depgraph.State {
 	all := map[string]depgraph.State{}
 	for _, u := range r.Units {
 		all[u.Check+":"+u.Unit] = u.State
@@ -173,7 +179,7 @@ func states(r *engine.Result) map[string]depgraph.State {
 	return all
 }
 
-func reasons(r *engine.Result) string {
+func reasons(r *result.Result) string {
 	var b strings.Builder
 	for _, u := range r.Units {
 		fmt.Fprintf(&b, "  %s %s ran=%v %v\n", u.Name(), u.State, u.Ran, u.Reasons)

@@ -12,9 +12,10 @@ import (
 	"revalidate/cache"
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
-type planner = func(t *testing.T, root string) *engine.Result
+type planner = func(t *testing.T, root string) *result.Result
 
 // TestOracleCatchesWrongPlanners gives each planner only checks that its fault bears on, so that it is caught soon.
 func TestOracleCatchesWrongPlanners(t *testing.T) {
@@ -34,7 +35,7 @@ func TestOracleCatchesWrongPlanners(t *testing.T) {
 		{"forgets variables", forgetting(depgraph.Env), variable, false},
 		{"forgets outputs", forgetting(depgraph.Output), producer, false},
 		{"forgets definitions", forgetting(depgraph.Definition), variable, false},
-		{"reruns failures", func(t *testing.T, root string) *engine.Result {
+		{"reruns failures", func(t *testing.T, root string) *result.Result {
 			return runEngine(t, root, engine.Options{Retry: true})
 		}, wholeFiles, true},
 		{"reruns on any new time", forcingOnTimes(), wholeFiles, true},
@@ -64,8 +65,8 @@ func times(root string) string {
 
 func trustingTimes() planner {
 	var seen string
-	var last *engine.Result
-	return func(t *testing.T, root string) *engine.Result {
+	var last *result.Result
+	return func(t *testing.T, root string) *result.Result {
 		if now := times(root); now != seen {
 			seen, last = now, runEngine(t, root, engine.Options{})
 		}
@@ -75,7 +76,7 @@ func trustingTimes() planner {
 
 func forcingOnTimes() planner {
 	var seen string
-	return func(t *testing.T, root string) *engine.Result {
+	return func(t *testing.T, root string) *result.Result {
 		was := seen
 		seen = times(root)
 		return runEngine(t, root, engine.Options{Force: was != seen})
@@ -84,31 +85,31 @@ func forcingOnTimes() planner {
 
 // forgetting is the real planner on receipts that have lost their inputs of one kind.
 func forgetting(kind depgraph.Kind) planner {
-	return func(t *testing.T, root string) *engine.Result {
-		result := runEngine(t, root, engine.Options{})
-		receipts := standing(result)
+	return func(t *testing.T, root string) *result.Result {
+		res := runEngine(t, root, engine.Options{})
+		receipts := standing(res)
 		for _, r := range receipts {
 			r.Inputs, r.Shared = slices.DeleteFunc(slices.Collect(r.Observations()), func(o depgraph.Observation) bool { return o.Input.Kind == kind }), nil
 		}
 		store := cache.Open(filepath.Join(root, ".revalidate"))
 		defer store.Close()
 		store.Save(cache.Batch{Receipts: receipts})
-		return result
+		return res
 	}
 }
 
 // keepingNewest is the real planner on a store with no receipts but those that held last.
-func keepingNewest(t *testing.T, root string) *engine.Result {
-	result := runEngine(t, root, engine.Options{})
+func keepingNewest(t *testing.T, root string) *result.Result {
+	res := runEngine(t, root, engine.Options{})
 	store := cache.Open(filepath.Join(root, ".revalidate"))
 	defer store.Close()
 	check(store.Clear())
-	store.Save(cache.Batch{Receipts: standing(result)})
-	return result
+	store.Save(cache.Batch{Receipts: standing(res)})
+	return res
 }
 
-func standing(result *engine.Result) (receipts []*depgraph.Receipt) {
-	for _, u := range result.Units {
+func standing(res *result.Result) (receipts []*depgraph.Receipt) {
+	for _, u := range res.Units {
 		if u.Receipt != nil {
 			receipts = append(receipts, u.Receipt)
 		}

@@ -1,259 +1,167 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"revalidate/depgraph"
-	"revalidate/internal/alarm"
+	"revalidate/internal/approval"
+	"revalidate/internal/inputs"
+	"revalidate/internal/record"
+	"revalidate/internal/result"
 )
 
-// Result is where the selected units and commitments stand. Its lists are sorted.
-type Result struct {
-	Units       []UnitResult
-	Commitments []CommitmentResult
-	// LeftOut names the checks and commitments that do not count toward OK.
-	LeftOut []string
-	// Waivers are all that are in force.
-	Waivers []depgraph.Waiver
-	// Unapproved are the weakenings since a base that no approval covers, and Approvals those made since.
-	Unapproved []depgraph.Weakening
-	Approvals  []depgraph.Approval
-	// Gate is set in the result of a gate.
-	Gate *GateResult
-	// PassedSteps names the auxiliary units that pass, and so are not among Units.
-	PassedSteps map[string]bool
-	// Retried has the remembered failures that were run again.
-	Retried []depgraph.ReceiptID
-	// Executed says that stale units were to be run, and not only listed.
-	Executed    bool
-	Interrupted bool
-}
+// maxLogs bounds the failures whose log a result loads from the store. No reader gets through more.
+const maxLogs = 1000
 
-// GateResult is what a gate compared with, and how strict it was.
-type GateResult struct {
-	// Ref is the base that was asked for, and Base its commit. Doubt says why that is missing or no merge base.
-	Ref, Base, Doubt string
-	FailFlaky        bool
-}
-
-// FailsAsFlaky reports whether a unit that passed counts against the result.
-func (r *Result) FailsAsFlaky(u *UnitResult) bool {
-	return r.Gate != nil && r.Gate.FailFlaky && u.State == depgraph.Passed && u.Receipt.Flaky &&
-		!slices.ContainsFunc(r.Waivers, func(w depgraph.Waiver) bool { return w.Excuse(u.Check, u.Unit) })
-}
-
-// UnitResult is where one unit stands.
-type UnitResult struct {
-	Check, Unit string
-	State       depgraph.State
-	Ran         bool
-	// Auxiliary marks a step that other units need. Line is that of its check in the config.
-	Auxiliary bool
-	Line      int
-	// LeftOut marks a stale unit of a check that this command does not run.
-	LeftOut bool
-	// Waived marks a unit that is not passing, and that a waiver excuses.
-	Waived bool
-	// Receipt is set if the unit passed or failed.
-	Receipt  *depgraph.Receipt
-	Duration time.Duration
-	// Reasons say why it ran, or why it is not passing; for a failure, what changed since it last passed.
-	Reasons []depgraph.Reason
-	// Trouble is set if it failed or has no verdict.
-	*Trouble
-}
-
-// Trouble is what helps with a unit that failed or has no verdict.
-type Trouble struct {
-	// Findings are placed where their regions are now.
-	Findings []depgraph.Finding
-	// Log is the output, or its end.
-	Log []byte
-	// SincePass is what changed since a failed unit last passed, if it ever did.
-	SincePass []depgraph.Reason
-	// Breaks lists the commitments that it backs.
-	Breaks []Statement
-}
-
-// Statement is a commitment by its name and its words.
-type Statement struct{ Name, Text string }
-
-// Name returns "check" or "check:unit".
-func (u *UnitResult) Name() string { return fullName(u.Check, u.Unit) }
-
-// CommitmentResult is where one commitment stands.
-type CommitmentResult struct {
-	Statement
-	depgraph.Standing
-	// Line is where the config has it.
-	Line int
-	// LeftOut marks one that lacks only units which are left out.
-	LeftOut bool
-	// AwaitsApproval marks one that lacks only a person's approval.
-	AwaitsApproval bool
-}
-
-// OwnReasons returns what a commitment lacks other than passing units.
-func (c *CommitmentResult) OwnReasons() []depgraph.Reason {
-	return slices.DeleteFunc(slices.Clone(c.Reasons), func(r depgraph.Reason) bool { return r.Kind == depgraph.NotPassing })
-}
-
-// OK reports whether everything that counts holds.
-func (r *Result) OK() bool {
-	for i := range r.Units {
-		if u := &r.Units[i]; !u.State.Holds() && !u.LeftOut && !u.Waived || r.FailsAsFlaky(u) {
-			return false
-		}
-	}
-	return !r.Interrupted && len(r.Unapproved) == 0 && !slices.ContainsFunc(r.Commitments, func(c CommitmentResult) bool {
-		return !c.State.Holds() && !c.LeftOut
-	})
-}
-
-// A result carries the end of each failure's log, up to a number that no reader gets through.
-const (
-	logTail      = 16 << 10
-	logsInResult = 1000
-)
-
-// tailOf returns the end of a log, after the alarming lines of the rest.
-func tailOf(log []byte) []byte {
-	var before alarm.Sieve
-	cut := max(0, len(log)-logTail)
-	before.Add(log[:cut])
-	return slices.Concat(before.Lines(), log[cut:])
-}
-
-func (s *session) result(w *world) *Result {
-	r := &Result{LeftOut: slices.Clone(s.skipped), PassedSteps: map[string]bool{}, Executed: s.executed, Interrupted: s.interrupted()}
-	chosen := slices.SortedFunc(slices.Values(s.chosen), func(a, b *checkRun) int { return cmp.Compare(a.Name, b.Name) })
+// result turns the plan's decisions into the value that reports read.
+func (c *command) result() *result.Result {
+	source := c.snapshot.Source
+	r := &result.Result{LeftOut: slices.Clone(c.plan.Skipped), Steps: map[string]bool{}, Waivers: c.waivers.InForce, Interrupted: interrupted(source.Context)}
 	count, logs := 0, 0
-	for _, t := range chosen {
-		count += len(t.units)
+	for check := range c.plan.All() {
+		count += len(check.Units)
 	}
-	r.Units = make([]UnitResult, 0, count)
-	for _, t := range chosen {
-		leftOut, implied := false, t.impliedSteps()
-		for i := range t.units {
-			if u := &t.units[i]; u.runs != nil && u.runs.ran && u.runs.retried != nil {
-				r.Retried = append(r.Retried, u.runs.retried.ID)
+	r.Units = make([]result.Unit, 0, count)
+	for _, name := range slices.Sorted(slices.Values(c.plan.Order)) {
+		check, leftOut := c.plan.Checks[name], false
+		implied := impliedSteps(check)
+		for i := range check.Units {
+			u := &check.Units[i]
+			if u.Run != nil && u.Run.Ran && u.Run.Retried != nil {
+				r.Retried = append(r.Retried, u.Run.Retried.ID)
 			}
-			if u := &t.units[i]; u.Auxiliary && (u.state().Holds() || implied[u.Name]) && !slices.Contains(s.Names, fullName(t.Name, u.Name)) {
-				r.PassedSteps[fullName(t.Name, u.Name)] = u.state() == depgraph.Passed
-				continue
+			if u.Auxiliary && (u.State().Holds() || implied[u.Name]) {
+				if step := (depgraph.Ref{Check: name, Unit: u.Name}).String(); !slices.Contains(c.options.Names, step) {
+					r.Steps[step] = u.State() == depgraph.Passed
+					continue
+				}
 			}
-			u := w.unitResult(t, &t.units[i])
-			if u.Trouble != nil && u.Receipt != nil && u.Log == nil && logs < logsInResult {
-				log, _ := s.outputOf(u.Receipt) // the findings stand without it
-				u.Log, logs = tailOf(log), logs+1
+			unit := c.unitResult(check, u)
+			if unit.State == depgraph.Failed && unit.Log == nil && logs < maxLogs {
+				log, _ := record.Log(source.Store, unit.Receipt, source.Workspace.Root()) // the findings stand without it
+				unit.Log, logs = record.Tail(log), logs+1
 			}
-			r.Units, leftOut = append(r.Units, u), leftOut || u.LeftOut
+			r.Units, leftOut = append(r.Units, unit), leftOut || unit.LeftOut
 		}
 		if leftOut {
-			r.LeftOut = append(r.LeftOut, t.Name)
+			r.LeftOut = append(r.LeftOut, name)
 		}
 	}
-	for _, name := range s.claims {
-		r.Commitments = append(r.Commitments, w.weigh(s.config.Commitment(name)))
-	}
-	w.applyDecisions(r)
-	for _, c := range r.Commitments {
-		if c.LeftOut {
-			r.LeftOut = append(r.LeftOut, c.Name)
+	for _, name := range c.plan.Commitments {
+		commitment := c.commitmentResult(name)
+		if r.Commitments = append(r.Commitments, commitment); commitment.LeftOut {
+			r.LeftOut = append(r.LeftOut, name)
 		}
 	}
 	slices.Sort(r.LeftOut)
 	return r
 }
 
-// impliedSteps returns the stale auxiliary units that go without saying, since a unit that needs them is stale too.
-func (t *checkRun) impliedSteps() map[string]bool {
-	if !t.staged {
-		return nil
-	}
+// impliedSteps returns the stale auxiliary units that need no mention, since a unit that needs them is stale too.
+func impliedSteps(c *depgraph.CheckPlan) map[string]bool {
 	implied := map[string]bool{}
-	for i := range t.units {
-		if u := &t.units[i]; u.state() == depgraph.Stale {
+	for i := range c.Units {
+		if u := &c.Units[i]; u.State() == depgraph.Stale {
 			for _, name := range u.Needs {
-				implied[name] = t.find(name).state() == depgraph.Stale
+				implied[name] = c.Find(name).State() == depgraph.Stale
 			}
 		}
 	}
 	return implied
 }
 
-func (s *session) interrupted() bool {
-	cause := context.Cause(s.ctx)
-	return cause != nil && !errors.Is(cause, errFailFast) && !errors.Is(cause, errBudget)
-}
-
-// leftOut reports whether a unit has no verdict only because this command does not run its check.
-func (s *session) leftOut(t *checkRun, u *unit) bool {
-	return t.idle && u.decision.State == depgraph.Stale
-}
-
-func (w *world) unitResult(t *checkRun, u *unit) UnitResult {
-	d := u.decision
-	r := UnitResult{Check: t.Name, Unit: u.Name, State: u.state(), Reasons: d.Reasons, LeftOut: w.leftOut(t, u), Auxiliary: u.Auxiliary}
-	if !r.State.Holds() || d.Receipt != nil && d.Receipt.Flaky {
-		r.Line = t.Line("")
+func (c *command) unitResult(check *depgraph.CheckPlan, u *depgraph.UnitPlan) result.Unit {
+	d, run := u.Decision, u.Run
+	r := result.Unit{
+		Check: check.Name, Unit: u.Name, State: u.State(), Reasons: d.Reasons, Auxiliary: u.Auxiliary,
+		LeftOut: check.LeftOut(u), Waived: c.waivers.Unit(check, u),
 	}
-	if u.runs != nil {
-		r.Ran, r.Duration = u.runs.ran, u.runs.duration
+	if !r.State.Holds() || d.Receipt != nil && d.Receipt.Flaky {
+		r.Line = c.snapshot.Source.Project.Checks[check.Name].Line("")
+	}
+	if run != nil {
+		r.Ran, r.Duration = run.Ran, run.Duration
 	}
 	switch r.State {
 	case depgraph.Blocked:
-		if r.Reasons = u.blockers; r.LeftOut {
-			r.Reasons = slices.Concat(w.whyNotRun(t, u), u.blockers)
+		if r.Reasons = u.Blockers; r.LeftOut {
+			r.Reasons = slices.Concat(c.whyNotRun(check, u), u.Blockers)
 		}
 	case depgraph.Stale:
-		if r.Reasons = slices.Concat(w.whyNotRun(t, u), d.Reasons); u.Purpose != "" {
+		if r.Reasons = slices.Concat(c.whyNotRun(check, u), d.Reasons); u.Purpose != "" {
 			r.Reasons = append(r.Reasons, depgraph.Reason{Kind: depgraph.Step, Message: u.Purpose})
 		}
-	case depgraph.Unaffected:
 	case depgraph.Errored:
-		if r.Trouble = (&Trouble{Breaks: w.backedBy(t, u)}); u.runs != nil {
-			r.Log = u.runs.log
+		if r.Failure = (&result.Failure{Breaks: c.backedBy(check, u)}); run != nil {
+			r.Log = run.Log
+		}
+	case depgraph.Passed, depgraph.Failed:
+		if r.Receipt, r.Duration = d.Receipt, d.Receipt.Duration; r.Ran && len(r.Reasons) == 0 {
+			r.Reasons = run.Why
 		}
 	default:
-		r.Receipt, r.Duration = d.Receipt, d.Receipt.Duration
-		if r.Ran && len(r.Reasons) == 0 {
-			r.Reasons = u.runs.why
-		}
-		if r.State == depgraph.Failed {
-			r.Trouble = &Trouble{Findings: w.place(w.findingsOf(d.Receipt)), SincePass: d.Reasons, Breaks: w.backedBy(t, u)}
-			if r.Ran && slices.Index(u.runs.receipts, d.Receipt) == 0 {
-				r.Log = u.runs.log // the store may not have taken it
-			}
+	}
+	if r.State == depgraph.Failed {
+		r.Failure = &result.Failure{Findings: c.placeFindings(d.Receipt), SincePass: d.Reasons, Breaks: c.backedBy(check, u)}
+		if r.Ran && run.Receipt == d.Receipt {
+			r.Log = run.Log // the store may not have taken it
 		}
 	}
 	return r
 }
 
-func (w *world) whyNotRun(t *checkRun, u *unit) []depgraph.Reason {
-	switch {
-	case t.idle && t.Manual:
+func (c *command) whyNotRun(check *depgraph.CheckPlan, u *depgraph.UnitPlan) []depgraph.Reason {
+	switch stopped := context.Cause(c.snapshot.Source.Context); {
+	case check.Idle && check.Manual:
 		return []depgraph.Reason{{Kind: depgraph.Manual, Message: "it runs only when named"}}
-	case u.runs != nil && len(u.runs.problem) > 0:
-		return u.runs.problem
-	case w.ctx.Err() != nil && !t.idle:
-		return []depgraph.Reason{{Kind: depgraph.CutShort, Message: context.Cause(w.ctx).Error()}}
+	case u.Run != nil && len(u.Run.Problem) > 0:
+		return u.Run.Problem
+	case stopped != nil && !check.Idle:
+		return depgraph.Stopped(u.Name, stopped).Problem
 	}
 	return nil
 }
 
-// place moves findings to where their regions are now.
-func (w *world) place(findings []depgraph.Finding) []depgraph.Finding {
+// placeFindings returns a receipt's findings, moved to where their regions are now.
+func (c *command) placeFindings(r *depgraph.Receipt) []depgraph.Finding {
+	view := c.snapshot.Files()
+	findings := record.Findings(r, view.Root())
 	for i, f := range findings {
 		if f.Region != "" {
-			if p, err := w.view.Place(f.File, f.Region); err == nil && !p.Digest.Absent() {
+			if p, err := view.Place(f.File, f.Region); err == nil && !p.Digest.Absent() {
 				findings[i].Line = p.StartLine + f.Offset
 			}
 		}
 	}
 	return findings
+}
+
+// backedBy returns the commitments that a unit backs, selected or not.
+func (c *command) backedBy(check *depgraph.CheckPlan, u *depgraph.UnitPlan) (backed []result.Statement) {
+	for _, commitment := range c.snapshot.Source.Project.Config.Commitments {
+		if slices.ContainsFunc(commitment.Checks, func(backing string) bool {
+			ref := depgraph.ParseRef(backing)
+			return ref.Selects(depgraph.Ref{Check: check.Name, Unit: u.Name}) || ref.Check == check.Name && ref.MayMeanHidden(u.Unit)
+		}) {
+			text, _ := inputs.Statement(c.snapshot.Files(), commitment) // its name still says which
+			backed = append(backed, result.Statement{Name: commitment.Name, Text: text})
+		}
+	}
+	return backed
+}
+
+// commitmentResult weighs a commitment's evidence, then its review, then its waiver.
+func (c *command) commitmentResult(name string) result.Commitment {
+	view, commitment := c.snapshot.Files(), c.snapshot.Source.Project.Config.Commitment(name)
+	status := c.planner.Commitment(c.snapshot, c.plan, name, slices.Contains(c.options.Names, name))
+	if commitment.Review {
+		if needed, err := approval.Review(view, commitment); err != nil {
+			status = depgraph.NotReviewable(status, err)
+		} else {
+			status = depgraph.Reviewed(status, len(commitment.Checks) > 0, needed, c.approvals)
+		}
+	}
+	text, _ := inputs.Statement(view, commitment) // the status has any error
+	return result.Commitment{Statement: result.Statement{Name: name, Text: text}, Status: c.waivers.Commitment(name, status), Line: commitment.Line("")}
 }

@@ -1,265 +1,188 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
+	"revalidate/internal/result"
+	"revalidate/internal/sched"
+	"revalidate/internal/share"
+	"revalidate/internal/snapshot"
 	"revalidate/internal/trace"
 )
 
-// Why a run stops early.
-var (
-	errFailFast = errors.New("another check failed, and --fail-fast is set")
-	errBudget   = checkers.ErrBudget
-)
+var errFailFast = errors.New("another check failed, and --fail-fast is set")
 
-// Status reports where the selected units and commitments stand. It runs no check.
-func (e *Engine) Status(ctx context.Context, o Options) (*Result, error) {
-	return closed(e.Snapshot(ctx, o))
+// interrupted reports whether a run was stopped from outside, and not by its own options.
+func interrupted(ctx context.Context) bool {
+	cause := context.Cause(ctx)
+	return cause != nil && !errors.Is(cause, errFailFast) && !errors.Is(cause, checkers.ErrBudget)
+}
+
+// maxRounds ends a run in which new units never stop appearing.
+const maxRounds = 2 * depgraph.MaxRounds
+
+// remoteJobs bounds the commands that are on the cluster at once.
+const remoteJobs = 64
+
+// runner executes the plan of a command.
+type runner struct {
+	command *command
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	budget  sched.Budget
+	// cores bounds the processes on this machine. mayLend allows more while some sleep, unless the user gave a number.
+	cores   sched.Slots
+	mayLend bool
+	// server is nil if there is none, and cluster bounds the commands there.
+	server  *share.Server
+	cluster sched.Slots
 }
 
 // Run runs the selected units that are stale, and reports where all stand afterwards.
-func (e *Engine) Run(ctx context.Context, o Options) (*Result, error) {
-	return closed(e.Settle(ctx, o))
-}
-
-func closed(s *Snapshot, err error) (*Result, error) {
-	if err != nil {
-		return nil, err
-	}
-	s.Close()
-	return s.Result, nil
-}
-
-// Settle is like [Engine.Run]. The caller must Close the snapshot.
-func (e *Engine) Settle(ctx context.Context, o Options) (*Snapshot, error) {
+func (e *Engine) Run(ctx context.Context, o Options) (*State, error) {
 	began := time.Now()
-	o.prepare = sync.OnceFunc(func() { go trace.Unavailable() })
-	s, w, err := e.begin(ctx, o)
+	ctx, stop := context.WithCancelCause(ctx)
+	e.stops = append(e.stops, func() { stop(nil) })
+	c, err := e.newCommand(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.findServer(); err != nil {
-		s.end()
-		return nil, err
+	// Setting up the tracer takes a moment, which can pass while the rest is planned.
+	c.planner.ExpectRun = sync.OnceFunc(func() { go trace.Unavailable() })
+	c.planner.UpdateAll(c.snapshot, c.plan)
+
+	r := &runner{command: c, ctx: ctx, stop: stop, cores: make(sched.Slots, runtime.GOMAXPROCS(0)), mayLend: true, cluster: make(sched.Slots, remoteJobs)}
+	if o.Jobs > 0 {
+		r.cores, r.mayLend = make(sched.Slots, o.Jobs), false
 	}
-	defer s.server.close()
-	if s.Proceed == nil || !slices.ContainsFunc(s.chosen, (*checkRun).hasWork) || s.Proceed(s.result(w)) {
-		w = s.settle(w, began)
+	if o.Audit == nil {
+		notify := func(notice string) { e.notices = append(e.notices, notice) }
+		if r.server, err = share.Open(ctx, e.Project.Config.Remote, e.Request.Env, o.Remote, e.Store, notify); err != nil {
+			return nil, err
+		}
+		defer r.server.Close()
 	}
-	for s.Gate != nil && s.ctx.Err() == nil && w.requireEvidence() {
-		s.assessAll(w)
-		w = s.settle(w, time.Now())
+	if o.Proceed != nil && c.plan.HasWork() && !o.Proceed(c.result()) {
+		return c.state(), nil
 	}
-	s.journal.flush()
-	w.share()
-	return w.snapshot(), nil
+
+	e.ran = true
+	r.execute(time.Since(began))
+	for ctx.Err() == nil && c.planner.RequireEvidence(c.snapshot, c.plan) {
+		c.planner.UpdateAll(c.snapshot, c.plan)
+		r.execute(0)
+	}
+	if e.journal.Flush(); r.server != nil && o.Remote.Write && !interrupted(ctx) {
+		r.server.Upload(c.snapshot, c.plan)
+	}
+	s := c.state()
+	s.Executed = true
+	return s, nil
 }
 
-func (e *Engine) begin(ctx context.Context, o Options) (*session, *world, error) {
-	s := e.newSession(ctx, o)
-	w := s.now()
-	if err := cmp.Or(s.loadDecisions(), s.choose(w)); err != nil {
-		s.end()
-		return nil, nil, err
-	}
-	s.assessAll(w)
-	return s, w, nil
-}
-
-// end saves what is left, and keeps the store within its size.
-func (s *session) end() {
-	s.cancel(nil)
-	s.journal.flush()
-	if !s.executed || !s.journal.grew {
-		return
-	}
-	if !s.ws.HasDaemon() {
-		s.ws.Settle()
-	}
-	if s.store.Size() > s.limit {
-		_ = s.Collect(context.Background(), 0) // the next run tries again
-	}
-}
-
-// maxSessionRounds ends a session in which new units never stop appearing.
-const maxSessionRounds = 2 * maxRounds
-
-// settle runs rounds until nothing is stale, and returns the world that the decisions then hold for.
+// execute runs rounds until nothing is left to run. planning is how long the first plan took.
 //
-// A later round takes what was edited meanwhile, or disturbed by a check beside
-// it. So that this does not happen again, it runs one check at a time.
-func (s *session) settle(w *world, began time.Time) *world {
-	scan := time.Since(began)
-	s.executed = true
-	if s.Budget > 0 {
-		s.deadline = began.Add(s.Budget)
-		defer time.AfterFunc(s.Budget-scan, func() { s.cancel(errBudget) }).Stop()
+// A later round takes the units whose inputs were edited meanwhile, or changed by a
+// check beside them. So that this does not happen again, it runs one check at a time.
+func (r *runner) execute(planning time.Duration) {
+	c := r.command
+	if limit := c.options.Budget; limit > 0 {
+		var stopTimer func()
+		r.budget, stopTimer = sched.NewBudget(limit-planning, func() { r.stop(checkers.ErrBudget) })
+		defer stopTimer()
 	}
-	if s.server != nil {
-		w.borrow(s.chosen)
-		s.blockAll()
-		s.journal.flush()
+	if r.server != nil {
+		r.fetchShared(c.snapshot, slices.Collect(c.plan.All())...)
+		c.plan.BlockAll(true)
+		c.snapshot.Source.Journal.Flush()
 	}
-	for round := 0; round < maxSessionRounds && s.ctx.Err() == nil && slices.ContainsFunc(s.chosen, (*checkRun).hasWork); round++ {
-		started, width := time.Now(), s.Jobs
-		if round > 0 {
+	for round := 1; round <= maxRounds && r.ctx.Err() == nil && c.plan.HasWork(); round++ {
+		began, width := time.Now(), cap(r.cores)
+		if round > 1 {
 			width = 1
-			s.markQuiet()
+			c.recorder.FilesMayHaveChanged()
 		}
-		if round == maxRounds-1 {
-			s.slots, s.jobsByDefault = make(chan struct{}, 1), false
+		if round == depgraph.MaxRounds { // a unit's last try, so not even the batches of one check run side by side
+			r.cores, r.mayLend = make(sched.Slots, 1), false
 		}
-		s.schedule(width)
-		// Looking at every file again at most doubles the cost of a round that
-		// took longer than a scan. A shorter one is reported as of its start,
-		// plus whatever its checks are known to have written.
-		w = s.reassess(w, time.Since(started) > scan)
+		ran := r.round(width)
+		// Looking at every file again at most doubles the cost of a round that took longer than planning.
+		// A shorter one is reported as of its start, plus whatever its checks are known to have written.
+		r.replan(ran, time.Since(began) > planning)
 	}
 	// What is still stale is not going to run, so nothing may count on it.
-	if s.ctx.Err() == nil {
-		for _, t := range s.chosen {
-			s.block(t, false)
-		}
+	if r.ctx.Err() == nil {
+		c.plan.BlockAll(false)
 	}
-	return w
 }
 
-func (s *session) reassess(w *world, rescan bool) *world {
-	written, unknown := s.writes.drain()
-	view, looked := w.view.After(written)
-	if rescan || unknown {
-		view = s.ws.View()
+// round runs every check once, after those that it needs. It returns the checks that may have run.
+func (r *runner) round(width int) (ran []*depgraph.CheckPlan) {
+	plan := r.command.plan
+	byName, tasks := make(map[string]*checkTask, len(plan.Order)), make([]sched.Task, 0, len(plan.Order))
+	for c := range plan.All() {
+		t := &checkTask{runner: r, plan: c, check: r.command.snapshot.Source.Project.Checks[c.Name]}
+		needsRan := func() bool { return slices.ContainsFunc(c.After, func(name string) bool { return byName[name].ran }) }
+		task := sched.Task{
+			Name: c.Name, After: c.After,
+			Needed: func() bool { return c.HasWork() || needsRan() },
+			Run:    func(yield func()) { t.run(needsRan(), yield) },
+		}
+		for u := range c.Runnable() {
+			if t.queued++; u.Last != nil {
+				task.Cost, task.Urgent = task.Cost+u.Last.Duration, task.Urgent || u.FailedLast()
+			}
+		}
+		r.tell(result.Event{Kind: result.Queued, Name: c.Name, Count: t.queued})
+		byName[c.Name], tasks = t, append(tasks, task)
 	}
+	sched.Run(tasks, width, r.budget.Limited())
+	for c := range plan.All() {
+		if byName[c.Name].ran {
+			ran = append(ran, c)
+		}
+	}
+	return ran
+}
+
+// replan takes the snapshot after a round and updates the plan. Without rescan, it reads only what checks wrote.
+func (r *runner) replan(ran []*depgraph.CheckPlan, rescan bool) {
+	c, source := r.command, r.command.snapshot.Source
+	written, unseen := c.recorder.TakeWrites()
+	view, wasRead := c.snapshot.Files().After(written)
+	if relist := source.TakeRelist(); rescan || unseen || relist {
+		view, wasRead = source.Workspace.View(), true
+	}
+	c.snapshot = source.Of(view)
 	// A check that has run may have shown that it reads what another left behind.
-	looked = looked || slices.ContainsFunc(s.chosen, func(t *checkRun) bool { return t.ran && len(s.after[t.Name]) > 0 })
-	if w = s.look(view); rescan || unknown || looked {
-		s.assessAll(w)
-		return w
+	if wasRead || slices.ContainsFunc(ran, func(c *depgraph.CheckPlan) bool { return len(c.After) > 0 }) {
+		c.planner.UpdateAll(c.snapshot, c.plan)
+		return
 	}
-	for _, t := range s.chosen {
-		if t.ran {
-			w.decideAgain(t)
-		}
+	for _, check := range ran {
+		c.planner.DecideRuns(c.snapshot, c.plan, check)
 	}
-	s.blockAll()
-	return w
+	c.plan.BlockAll(true)
 }
 
-// decideAgain decides on the units that this session has taken up.
-func (w *world) decideAgain(t *checkRun) {
-	flaws := sync.OnceValue(func() []depgraph.Reason { return w.flaws(t.declareCheck(w.view).inputs) })
-	for name := range t.runs {
-		if u := t.find(name); u != nil {
-			w.decide(t, u, flaws)
-		}
-	}
-}
-
-func (t *checkRun) hasWork() bool {
-	for i := range t.units {
-		if t.runnable(&t.units[i]) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t *checkRun) runnable(u *unit) bool {
-	if t.idle || u.state() != depgraph.Stale || t.confined && !t.selected.has(u.Name) {
-		return false
-	}
-	// A manual check costs too much to repeat unasked, and what was cut short stays so.
-	return u.runs == nil || u.runs.state == "" && (!t.Manual || u.runs.rounds == 0)
-}
-
-// schedule gives every check its turn, after those that it needs, with up to width at work.
-func (s *session) schedule(width int) {
-	names := make([]string, len(s.chosen))
-	for i, t := range s.chosen {
-		names[i], t.ran, t.queued = t.Name, false, 0
-		for n := range t.units {
-			if t.runnable(&t.units[n]) {
-				t.queued++
-			}
-		}
-		s.tell(Event{Kind: Queued, Name: t.Name, Count: t.queued})
-	}
-	order, ready := depgraph.NewOrder(names, s.after)
-	s.prioritize(ready)
-	type event struct {
-		name string // empty: a check gives up its place, to wait for a lock
-		held bool   // it still held its place when it finished
-	}
-	events := make(chan event)
-	for active, left := 0, len(names); left > 0; {
-		if len(ready) > 0 && active < width {
-			t := s.byName[ready[0]]
-			ready = ready[1:]
-			if !t.hasWork() && !s.needsRan(t) {
-				ready, left = append(ready, order.Finish(t.Name)...), left-1
-				continue
-			}
-			active++
-			go func() {
-				held := true
-				s.turn(t, func() {
-					if held {
-						held = false
-						events <- event{held: true}
-					}
-				})
-				events <- event{t.Name, held}
-			}()
-			continue
-		}
-		e := <-events
-		if e.held {
-			active--
-		}
-		if e.name != "" {
-			ready, left = append(ready, order.Finish(e.name)...), left-1
-		}
-	}
-}
-
-func (s *session) needsRan(t *checkRun) bool {
-	return slices.ContainsFunc(s.after[t.Name], func(name string) bool { return s.byName[name].ran })
-}
-
-// prioritize puts the checks that failed last time first. On a budget the quick
-// ones come next; otherwise the slow ones do, so that they do not finish last and alone.
-func (s *session) prioritize(names []string) {
-	type rank struct {
-		passed int
-		cost   time.Duration
-	}
-	ranks := map[string]rank{}
-	for _, name := range names {
-		t, r := s.byName[name], rank{passed: 1}
-		for i := range t.units {
-			if !t.runnable(&t.units[i]) {
-				continue
-			}
-			if last := newest(t.history(&t.units[i])); last != nil {
-				if r.cost += last.Duration; last.Verdict == depgraph.Fail {
-					r.passed = 0
-				}
-			}
-		}
-		// Small differences are noise, and would only make the order unrepeatable.
-		if r.cost = r.cost.Truncate(time.Second / 4); s.Budget == 0 {
-			r.cost = -r.cost
-		}
-		ranks[name] = r
-	}
-	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Or(cmp.Compare(ranks[a].passed, ranks[b].passed), cmp.Compare(ranks[a].cost, ranks[b].cost))
+// fetchShared lets passes from the shared cache stand for stale units of some checks.
+func (r *runner) fetchShared(snap *snapshot.Snapshot, checks ...*depgraph.CheckPlan) {
+	planner := r.command.planner
+	r.server.Fetch(snap, checks, planner.Mode, func(c *depgraph.CheckPlan, passes []*depgraph.Receipt) {
+		planner.AddShared(c, passes)
+		planner.Decide(snap, r.command.plan, c)
 	})
+}
+
+func (r *runner) tell(e result.Event) {
+	if progress := r.command.options.Progress; progress != nil {
+		progress(e)
+	}
 }

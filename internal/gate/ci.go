@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"revalidate/internal/environ"
 )
 
 // event has what we read of GitHub's events.
@@ -23,9 +25,9 @@ type event struct {
 	}
 }
 
-func githubEvent() (e event, err error) {
-	name := os.Getenv("GITHUB_EVENT_PATH")
-	if os.Getenv("GITHUB_ACTIONS") != "true" || name == "" {
+func githubEvent(env environ.Env) (e event, err error) {
+	name := env.Get("GITHUB_EVENT_PATH")
+	if env.Get("GITHUB_ACTIONS") != "true" || name == "" {
 		return e, nil
 	}
 	data, err := os.ReadFile(name)
@@ -39,11 +41,11 @@ func githubEvent() (e event, err error) {
 }
 
 // ciRefs returns the refs that the CI system gives for the base, best first. Outside CI there are none.
-func ciRefs() ([]string, error) {
+func ciRefs(variables environ.Env) ([]string, error) {
 	var refs []string
-	switch env := os.Getenv; {
+	switch env := variables.Get; {
 	case env("GITHUB_ACTIONS") == "true":
-		e, err := githubEvent()
+		e, err := githubEvent(variables)
 		if err != nil {
 			return nil, err
 		}

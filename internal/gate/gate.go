@@ -9,8 +9,12 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/approval"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
 	"revalidate/internal/workspace"
 	"revalidate/internal/workspace/git"
 )
@@ -18,19 +22,19 @@ import (
 // Options say what the gate compares with and how strict it is.
 type Options struct {
 	engine.Options
-	// Base is a ref. If it is empty, the CI system's is taken, if there is one.
-	Base string
+	// Ref names the base. If it is empty, the CI system's is taken, if there is one.
+	Ref string
 	// RequireReceipts lets no unit stand as unaffected, and FailFlaky none that has both verdicts.
 	RequireReceipts, FailFlaky bool
 }
 
-// Open opens the workspace at or above dir without its daemon. A store that came
+// Open opens the workspace at or above the request's folder without its daemon. A store that came
 // with the checkout is passed over for an empty one. The caller must call done last.
-func Open(dir string) (e *engine.Engine, done func() (notices []string), err error) {
-	if e, err = engine.OpenStore(dir); err != nil {
+func Open(r engine.Request) (e *engine.Engine, done func() (notices []string), err error) {
+	if e, err = engine.OpenStore(r); err != nil {
 		return nil, nil, err
 	}
-	root, store := e.Workspace().Root(), e.Store().Dir()
+	root, store := e.Workspace.Root(), e.Store.Dir()
 	done = func() []string { return e.Close() }
 	if committed(root, store) {
 		if store, err = os.MkdirTemp("", "revalidate-store-"); err != nil {
@@ -41,13 +45,14 @@ func Open(dir string) (e *engine.Engine, done func() (notices []string), err err
 			return append(e.Close(), "git tracks files of the store, so its receipts count for nothing; remove them with `git rm -r --cached`")
 		}
 	}
-	if e, err = engine.OpenApart(root, store); err != nil {
-		if e != nil {
-			done()
-		}
+	if e, err = engine.OpenWithStore(r, root, store); err != nil {
 		return nil, nil, err
 	}
-	e.BorrowFromMain(committed)
+	if err := e.LoadConfig(); err != nil {
+		done()
+		return nil, nil, err
+	}
+	e.UseMainCheckout(committed)
 	return e, done, nil
 }
 
@@ -77,49 +82,49 @@ func committed(root, store string) bool {
 	return false
 }
 
-// Run runs the gate. The caller must Close the snapshot.
-func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.Snapshot, error) {
-	found, err := findBase(e, o.Base)
+// Run runs the gate.
+func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error) {
+	found, err := findBase(e, o.Ref)
 	if err != nil {
 		return nil, err
 	}
-	outcome := &engine.GateResult{Ref: found.Ref, Doubt: found.doubt(), FailFlaky: o.FailFlaky}
-	var amendments depgraph.Amendments
-	if o.Gate = (&engine.Gate{}); found.Ref != "" {
+	outcome := &result.Gate{Ref: found.Ref, Warning: found.warning(), FailFlaky: o.FailFlaky}
+	var changes depgraph.TermChanges
+	if o.Gate = true; found.Ref != "" {
 		o.Remote.Trusted = &config.Remote{}
 	}
 	if base := found.Base; base != nil {
 		defer base.Close()
 		o.Remote.Trusted = &base.Config.Remote
 		// Checks can write files, so what was committed is looked at before any runs.
-		if outcome.Base = base.Commit; base.ConfigErr != nil {
+		if outcome.Base = base.Commit.ID; base.ConfigErr != nil {
 			why, _, _ := strings.Cut(base.ConfigErr.Error(), "\n")
-			outcome.Doubt = why + "; everything is checked, and changes to the checks are not looked at"
-		} else if amendments, err = e.AmendmentsSince(base); err != nil {
+			outcome.Warning = why + "; everything is checked, and changes to the checks are not looked at"
+		} else if changes, err = approval.CompareWithBase(e.Workspace, e.Project.Config, base); err != nil {
 			return nil, err
 		}
 		if moved := base.MovedFrom(); moved != "" {
-			outcome.Doubt = "the base has its config at " + moved + ", so the checks cannot be compared with it"
-		} else if !base.HasConfig() {
-			outcome.Doubt = "the base has no config here, so everything is checked"
+			outcome.Warning = "the base has its config at " + moved + ", so the checks cannot be compared with it"
+		} else if !base.HasConfig {
+			outcome.Warning = "the base has no config here, so everything is checked"
 		}
-		if outcome.Doubt == "" && !o.RequireReceipts {
-			o.Gate.Base = base
+		if outcome.Warning == "" && !o.RequireReceipts {
+			o.Base = base
 		}
 	}
-	s, err := e.Settle(ctx, o.Options)
+	s, err := e.Run(ctx, o.Options)
 	if err != nil {
 		return nil, err
 	}
-	s.Gate, s.Unapproved, s.Approvals = outcome, amendments.Unapproved, amendments.Approvals
+	s.Gate, s.Unapproved, s.Approvals = outcome, changes.Unapproved, changes.Approvals
 	return s, nil
 }
 
 // Affected returns what the changes since a base touch. Without a ref it takes the CI system's, or else the default branch.
-func Affected(ctx context.Context, e *engine.Engine, ref string) (*engine.Impact, error) {
+func Affected(ctx context.Context, e *engine.Engine, ref string) (*result.Impact, error) {
 	found, err := findBase(e, ref)
 	if err == nil && found.Ref == "" {
-		if found.Base, err = e.OpenMergeBase(""); err != nil {
+		if found.Base, err = snapshot.OpenMergeBase(e.Workspace, ""); err != nil {
 			err = fmt.Errorf("%w\nwithout a commit to compare with, name addresses", err)
 		}
 	}
@@ -129,8 +134,8 @@ func Affected(ctx context.Context, e *engine.Engine, ref string) (*engine.Impact
 	if found.Base != nil {
 		defer found.Base.Close()
 	}
-	if found.Lack != "" {
-		return e.AllAffected(ctx, found.Lack)
+	if found.Missing != "" {
+		return query.AllAffected(ctx, e, found.Missing)
 	}
-	return e.Affected(ctx, found.Base, nil)
+	return query.AffectedSince(ctx, e, found.Base)
 }

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // Audit writes the units whose new run differs from their receipt, or that read what they do not declare.
-func (p *Printer) Audit(a *engine.Audit) error {
+func (p *Printer) Audit(a *result.Audit) error {
 	type auditedJSON struct {
 		unitJSON
 		Was        depgraph.State `json:"was"`
@@ -21,7 +21,7 @@ func (p *Printer) Audit(a *engine.Audit) error {
 	object := func() any {
 		units := make([]auditedJSON, len(a.Units))
 		for i, u := range a.Units {
-			units[i] = auditedJSON{unitToJSON(&u.UnitResult), verdictState(u.Was), u.Differs(), orEmpty(u.Undeclared), orEmpty(u.Unrecorded)}
+			units[i] = auditedJSON{unitToJSON(&u.Unit), verdictState(u.Was), u.Differs(), orEmpty(u.Undeclared), orEmpty(u.Unrecorded)}
 		}
 		return struct {
 			Header
@@ -33,10 +33,10 @@ func (p *Printer) Audit(a *engine.Audit) error {
 	return p.print(object, func(b *strings.Builder) {
 		var differing, unrecorded, undeclared []string
 		for _, u := range a.Units {
-			name := p.line(u.Name())
+			name := p.line(u.Unit.Name())
 			if u.Differs() {
 				differing = append(differing, fmt.Sprintf("%s  its receipt %s had %s on the same inputs\n",
-					p.unitBlock(&u.UnitResult, 0, 3), u.Was.ID, verdictState(u.Was)))
+					p.unitBlock(&u.Unit, 0, 3), u.Was.ID, verdictState(u.Was)))
 			}
 			if len(u.Unrecorded) > 0 {
 				unrecorded = append(unrecorded, fmt.Sprintf("%s %s reads %s, so editing that would not rerun it; add it to its inputs\n",

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // Why writes what changed under a name, or what it rests on.
-func (p *Printer) Why(x *engine.Explanation) error {
+func (p *Printer) Why(x *result.Explanation) error {
 	object := func() any {
 		out := p.resultJSON(x.Result)
 		for i := range x.Units {
@@ -30,7 +30,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 			}
 		}
 		units := slices.Clone(x.Units)
-		passed := func(u engine.UnitResult) bool { return u.State == depgraph.Passed }
+		passed := func(u result.Unit) bool { return u.State == depgraph.Passed }
 		units = slices.DeleteFunc(units, passed)
 		for _, u := range x.Units {
 			if passed(u) {
@@ -53,7 +53,7 @@ func (p *Printer) Why(x *engine.Explanation) error {
 		}
 		names := make([]string, len(x.Dependents))
 		for i, n := range x.Dependents {
-			names[i] = n.Kind + " " + p.line(n.Name)
+			names[i] = string(n.Kind) + " " + p.line(n.Name)
 		}
 		if len(names) > 0 {
 			fmt.Fprintf(b, "needed by: %s\n", Some(names, p.few()))
@@ -142,7 +142,7 @@ func verdictState(r *depgraph.Receipt) depgraph.State {
 }
 
 // Receipt writes a receipt and whether it holds.
-func (p *Printer) Receipt(i *engine.Inspection) error {
+func (p *Printer) Receipt(i *result.Inspection) error {
 	object := func() any {
 		return struct {
 			Header
@@ -166,14 +166,14 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 		}
 	}
 	return p.print(object, func(b *strings.Builder) {
-		u := engine.UnitResult{Check: i.Check, Unit: i.Unit, State: verdictState(i.Receipt), Ran: true, Receipt: i.Receipt, Duration: i.Duration}
+		u := result.Unit{Check: i.Check, Unit: i.Unit, State: verdictState(i.Receipt), Ran: true, Receipt: i.Receipt, Duration: i.Duration}
 		fmt.Fprintf(b, "%s  %s\n", p.heading(&u, 0), i.Time.UTC().Format(time.RFC3339))
 		if i.Holds {
 			b.WriteString("  it holds\n")
 		} else {
 			fmt.Fprintf(b, "  it %s; %s\n", p.paint(depgraph.Stale, "no longer holds"), strings.Join(p.Reasons(i.Reasons), "; "))
 		}
-		for _, line := range slices.Concat(p.Evidence(&engine.Trouble{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
+		for _, line := range slices.Concat(p.Evidence(&result.Failure{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
 			fmt.Fprintf(b, "  %s\n", Plain(line))
 		}
 		inputs := inputsOf(i.Receipt)
@@ -188,7 +188,7 @@ func (p *Printer) Receipt(i *engine.Inspection) error {
 }
 
 // Logs writes the output of units as it was printed, under a heading each if there are several.
-func (p *Printer) Logs(logs []engine.Log) error {
+func (p *Printer) Logs(logs []result.Log) error {
 	type logJSON struct {
 		Check   string         `json:"check"`
 		Unit    string         `json:"unit"`
@@ -200,7 +200,7 @@ func (p *Printer) Logs(logs []engine.Log) error {
 	object := func() any {
 		out := make([]logJSON, len(logs))
 		for i, l := range logs {
-			if out[i] = (logJSON{l.Check, l.Unit, l.State, "", l.Note, string(l.Output)}); l.From != nil {
+			if out[i] = (logJSON{l.Unit.Check, l.Unit.Unit, l.Unit.State, "", l.Note, string(l.Output)}); l.From != nil {
 				out[i].Receipt = l.From.ID.String()
 			}
 		}
@@ -212,19 +212,19 @@ func (p *Printer) Logs(logs []engine.Log) error {
 	return p.print(object, func(b *strings.Builder) {
 		shown := map[depgraph.Digest]bool{} // the units of a batch share one log
 		for _, l := range logs {
-			if l.Note == "" && l.Receipt == nil {
+			if l.Note == "" && l.Unit.Receipt == nil {
 				l.Note = "this is the output of an earlier run, which no longer holds"
 			}
 			if len(logs) == 1 && l.Note != "" {
-				fmt.Fprintf(p.Err, "revalidate: %s: %s\n", Plain(l.Name()), Plain(l.Note))
+				fmt.Fprintf(p.Err, "revalidate: %s: %s\n", Plain(l.Unit.Name()), Plain(l.Note))
 			}
 			digest := depgraph.Sum(l.Output)
-			if l.State == depgraph.Passed && l.Note == "" && (len(l.Output) == 0 || shown[digest]) {
+			if l.Unit.State == depgraph.Passed && l.Note == "" && (len(l.Output) == 0 || shown[digest]) {
 				continue
 			}
 			if shown[digest] = true; len(logs) > 1 {
-				l.Ran = true
-				fmt.Fprintf(b, "==> %s\n", strings.TrimSpace(p.heading(&l.UnitResult, 0)+"  "+Plain(l.Note)))
+				l.Unit.Ran = true
+				fmt.Fprintf(b, "==> %s\n", strings.TrimSpace(p.heading(&l.Unit, 0)+"  "+Plain(l.Note)))
 			}
 			if b.Write(l.Output); len(logs) > 1 && len(l.Output) > 0 && l.Output[len(l.Output)-1] != '\n' {
 				b.WriteByte('\n')

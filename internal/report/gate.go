@@ -7,15 +7,15 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/config/approvals"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // baseLine says why the gate has no merge base, if it looked for one.
-func (p *Printer) baseLine(g *engine.GateResult) string {
-	if g == nil || g.Doubt == "" {
+func (p *Printer) baseLine(g *result.Gate) string {
+	if g == nil || g.Warning == "" {
 		return ""
 	}
-	return p.paint(depgraph.Stale, "NO BASE") + " " + Plain(g.Doubt) + "\n"
+	return p.paint(depgraph.Stale, "NO BASE") + " " + Plain(g.Warning) + "\n"
 }
 
 // weakeningAdvice is the command that accepts a weakening.
@@ -26,7 +26,7 @@ func (p *Printer) weakeningBlock(w depgraph.Weakening) string {
 }
 
 // decisionLines has a line for each waiver in force and each new approval.
-func decisionLines(r *engine.Result) (lines []string) {
+func decisionLines(r *result.Result) (lines []string) {
 	for _, w := range r.Waivers {
 		lines = append(lines, "WAIVED "+w.String())
 	}
@@ -37,7 +37,7 @@ func decisionLines(r *engine.Result) (lines []string) {
 }
 
 // decisions writes those lines, within a quarter of the report.
-func (p *Printer) decisions(r *engine.Result) string {
+func (p *Printer) decisions(r *result.Result) string {
 	var b strings.Builder
 	lines := decisionLines(r)
 	for i, line := range lines {
@@ -51,7 +51,7 @@ func (p *Printer) decisions(r *engine.Result) string {
 }
 
 // Decided writes what `approve` or `waive` recorded.
-func (p *Printer) Decided(d *engine.Decided) error {
+func (p *Printer) Decided(d *result.Decided) error {
 	object := func() any {
 		return struct {
 			Header
@@ -61,7 +61,7 @@ func (p *Printer) Decided(d *engine.Decided) error {
 		}{p.Header(), true, orEmpty(d.Approvals), orEmpty(d.Waivers)}
 	}
 	return p.print(object, func(b *strings.Builder) {
-		b.WriteString(p.decisions(&engine.Result{Approvals: d.Approvals, Waivers: d.Waivers}))
+		b.WriteString(p.decisions(&result.Result{Approvals: d.Approvals, Waivers: d.Waivers}))
 		for _, w := range d.Waivers {
 			if len(w.Excuses) > 0 {
 				fmt.Fprintf(b, "  these may fail meanwhile: %s\n", p.line(Some(w.Excuses, p.few())))
@@ -72,7 +72,7 @@ func (p *Printer) Decided(d *engine.Decided) error {
 }
 
 // Challenge writes which damage was noticed, and first which was not.
-func (p *Printer) Challenge(c *engine.Challenge) error {
+func (p *Printer) Challenge(c *result.Challenge) error {
 	type regionJSON struct {
 		Address   string   `json:"address"`
 		Noticed   bool     `json:"noticed"`
@@ -112,7 +112,7 @@ func (p *Printer) Challenge(c *engine.Challenge) error {
 }
 
 // Impact writes what some changes touch, each with the way that leads there.
-func (p *Printer) Impact(impact *engine.Impact) error {
+func (p *Printer) Impact(impact *result.Impact) error {
 	type regionJSON struct {
 		Address string              `json:"address"`
 		Change  depgraph.ReasonKind `json:"change"`
@@ -159,7 +159,7 @@ func (p *Printer) Impact(impact *engine.Impact) error {
 		for _, r := range impact.Regions {
 			regions = append(regions, fmt.Sprintf("%-10s  %s\n", r.Kind, p.line(r.Input)))
 		}
-		touches := func(label string, all []engine.Touch) (lines []string) {
+		touches := func(label string, all []depgraph.Touch) (lines []string) {
 			for _, t := range all {
 				path := slices.Clone(t.Path)
 				if slices.Reverse(path); t.Unknown && impact.Everything == "" {

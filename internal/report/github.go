@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // GitHub's limits for one step.
@@ -19,7 +19,7 @@ const (
 )
 
 // GitHub is Result for a step of GitHub Actions. It adds annotations, and appends to the step's summary if that is named.
-func (p *Printer) GitHub(r *engine.Result, prefix, summaryFile string) error {
+func (p *Printer) GitHub(r *result.Result, prefix, summaryFile string) error {
 	if summaryFile != "" {
 		if err := appendSummary(summaryFile, r); err != nil {
 			p.Notices = append(p.Notices, "the step summary was not written: "+err.Error())
@@ -54,7 +54,7 @@ func (p *Printer) GitHub(r *engine.Result, prefix, summaryFile string) error {
 }
 
 // appendSummary adds as much as keeps the file within the limit, past which GitHub drops all of it.
-func appendSummary(name string, r *engine.Result) error {
+func appendSummary(name string, r *result.Result) error {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func appendSummary(name string, r *engine.Result) error {
 	return errors.Join(err, f.Close())
 }
 
-func stepSummary(r *engine.Result, room int) string {
+func stepSummary(r *result.Result, room int) string {
 	var b strings.Builder
 	p := &Printer{MaxBytes: max(1, room/2)}
 	counts, _ := p.Summary(r)

@@ -22,7 +22,7 @@ func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
 	object := func() any {
 		nodes, edges := []nodeJSON{}, []edgeJSON{}
 		for _, n := range g.Nodes() {
-			nodes = append(nodes, nodeJSON{n.ID(), n.Kind, n.Name})
+			nodes = append(nodes, nodeJSON{n.ID(), string(n.Kind), n.Name})
 		}
 		for _, e := range g.Edges() {
 			edges = append(edges, edgeJSON{e.From.ID(), e.To.ID(), e.Kind})
@@ -52,7 +52,7 @@ func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
 }
 
 func dotNode(n depgraph.Node) string {
-	shape := map[string]string{"commitment": "hexagon", "check": "box", "input": "note"}[n.Kind]
+	shape := map[string]string{"commitment": "hexagon", "check": "box", "input": "note"}[string(n.Kind)]
 	return fmt.Sprintf(` [label="%s", shape=%s];`, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(Plain(n.Name)), shape)
 }
 
@@ -66,6 +66,6 @@ func mermaidNode(n depgraph.Node) string {
 			label.WriteRune(r)
 		}
 	}
-	shape := map[string]string{"commitment": `{{"%s"}}`, "check": `["%s"]`, "input": `(["%s"])`}[n.Kind]
+	shape := map[string]string{"commitment": `{{"%s"}}`, "check": `["%s"]`, "input": `(["%s"])`}[string(n.Kind)]
 	return fmt.Sprintf(shape, label.String())
 }

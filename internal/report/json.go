@@ -2,7 +2,7 @@ package report
 
 import (
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 type resultJSON struct {
@@ -65,13 +65,13 @@ type inputJSON struct {
 // maxReasons bounds a unit's list, since thousands of units may each rest on thousands of changed files.
 const maxReasons = 100
 
-func (p *Printer) resultJSON(r *engine.Result) resultJSON {
+func (p *Printer) resultJSON(r *result.Result) resultJSON {
 	out := resultJSON{
 		Header: p.Header(), OK: r.OK(), Interrupted: r.Interrupted, Units: make([]unitJSON, len(r.Units)), Commitments: make([]commitmentJSON, len(r.Commitments)),
 		LeftOut: r.LeftOut, Waivers: r.Waivers, Unapproved: r.Unapproved, Approvals: r.Approvals,
 	}
 	if r.Gate != nil {
-		out.Base, out.NoBase = r.Gate.Base, r.Gate.Doubt
+		out.Base, out.NoBase = r.Gate.Base, r.Gate.Warning
 	}
 	for i := range r.Units {
 		out.Units[i] = unitToJSON(&r.Units[i])
@@ -86,7 +86,7 @@ func (p *Printer) resultJSON(r *engine.Result) resultJSON {
 	return out
 }
 
-func unitToJSON(u *engine.UnitResult) unitJSON {
+func unitToJSON(u *result.Unit) unitJSON {
 	out := unitJSON{
 		Check: u.Check, Unit: u.Unit, State: u.State, Ran: u.Ran, DurationMS: u.Duration.Milliseconds(), LeftOut: u.LeftOut, Waived: u.Waived,
 		Reasons: orEmpty(u.Reasons[:min(len(u.Reasons), maxReasons)]), Findings: []findingJSON{},
@@ -95,7 +95,7 @@ func unitToJSON(u *engine.UnitResult) unitJSON {
 		out.Origin = u.Receipt.Origin
 		out.Receipt, out.Flaky, out.Skipped = u.Receipt.ID.String(), u.Receipt.Flaky, u.Receipt.Verdict == depgraph.Skip
 	}
-	if u.Trouble != nil {
+	if u.Failure != nil {
 		out.Findings = findingsToJSON(u.Findings)
 	}
 	return out

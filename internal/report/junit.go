@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 type junitSuite struct {
@@ -51,7 +51,7 @@ func (t junitTime) MarshalText() ([]byte, error) {
 // junitText bounds the text of all remarks and logs, well within the 30 MB that GitLab takes.
 const junitText = 4 << 20
 
-func junit(r *engine.Result, prefix string) ([]byte, error) {
+func junit(r *result.Result, prefix string) ([]byte, error) {
 	all := junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: "revalidate"}
 	p, room := &Printer{MaxBytes: 1}, junitText
 	say := func(message, text string) *junitRemark {
@@ -63,7 +63,7 @@ func junit(r *engine.Result, prefix string) ([]byte, error) {
 		u := &r.Units[i]
 		c := junitCase{Class: Plain(u.Check), Name: Plain(cmp.Or(u.Unit, u.Check)), Time: junitTime(u.Duration)}
 		why := strings.Join(append([]string{string(u.State)}, p.Reasons(u.Reasons)...), "; ")
-		if u.Trouble != nil && len(u.Findings) > 0 {
+		if u.Failure != nil && len(u.Findings) > 0 {
 			c.File, why = Plain(path.Join(prefix, u.Findings[0].File)), u.Findings[0].Message
 		}
 		switch {
@@ -80,7 +80,7 @@ func junit(r *engine.Result, prefix string) ([]byte, error) {
 		case u.State != depgraph.Passed:
 			c.Error = say(why, p.unitBlock(u, 0, 20))
 		}
-		if u.Trouble != nil && room > 0 {
+		if u.Failure != nil && room > 0 {
 			c.Out = say("", string(u.Log)).Text
 		}
 		all.add(c)

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 var (
@@ -51,7 +51,7 @@ type pageCommitment struct {
 }
 
 // page returns one HTML file that needs no other. All that users wrote is in its data, which the script shows as text.
-func page(d *engine.Dossier) ([]byte, error) {
+func page(d *result.Evidence) ([]byte, error) {
 	p := &Printer{MaxBytes: 1}
 	data := pageData{OK: d.OK(), Saved: seconds(timeSaved(d.Result)), Remarks: []string{}, Groups: [][]int{}, Units: []pageUnit{}, Commitments: []pageCommitment{}}
 	data.Summary, _ = p.Summary(d.Result)
@@ -74,14 +74,14 @@ func page(d *engine.Dossier) ([]byte, error) {
 	}
 	for i := range d.Units {
 		u := &d.Units[i]
-		unit := pageUnit{Plain(u.Name()), u.State, p.unitBlock(u, 0, 20), plainLines(string(d.Logs[i])), orEmpty(d.RestsOn[i])}
+		unit := pageUnit{Plain(u.Name()), u.State, p.unitBlock(u, 0, 20), plainLines(string(d.Logs[i])), orEmpty(d.DependsOn[i])}
 		if u.Waived {
 			unit.State = depgraph.Waived
 		}
 		data.Units = append(data.Units, unit)
 	}
 	for i, c := range d.Commitments {
-		data.Commitments = append(data.Commitments, pageCommitment{Plain(c.Name), c.State, c.Text, orEmpty(p.Reasons(c.Reasons)), positions(d.About[i]), orEmpty(d.Evidence[i])})
+		data.Commitments = append(data.Commitments, pageCommitment{Plain(c.Name), c.State, c.Text, orEmpty(p.Reasons(c.Reasons)), positions(d.About[i]), orEmpty(d.Backing[i])})
 	}
 	encoded, err := json.Marshal(data) // which escapes <, so nothing can end the element that holds it
 	script := sha256.Sum256([]byte(pageJS))

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/width"
+	"revalidate/internal/result"
 
-	"revalidate/internal/engine"
+	"golang.org/x/text/width"
 )
 
 // Progress keeps one line of a terminal up to date during a run.
@@ -26,7 +26,7 @@ type Progress struct {
 }
 
 type activity struct {
-	engine.Event
+	result.Event
 	since time.Time
 }
 
@@ -40,15 +40,15 @@ type Size func() (columns, rows int)
 func NewProgress(out io.Writer, size Size) *Progress { return &Progress{out: out, size: size} }
 
 // Update takes in a step of the run.
-func (p *Progress) Update(e engine.Event) {
+func (p *Progress) Update(e result.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch e.Kind {
-	case engine.Queued:
+	case result.Queued:
 		p.total += e.Count
-	case engine.Waiting, engine.Started:
+	case result.Waiting, result.Started:
 		p.active = append(p.active, activity{e, time.Now()})
-	case engine.Finished:
+	case result.Finished:
 		p.done, p.failed = p.done+e.Count, p.failed+e.Failed
 		p.active = slices.DeleteFunc(p.active, func(a activity) bool { return a.Name == e.Name })
 	}
@@ -72,7 +72,7 @@ func (p *Progress) draw() {
 		if names[i] = Plain(a.Name); a.Count > 1 {
 			names[i] += fmt.Sprintf(" +%d", a.Count-1)
 		}
-		if a.Kind == engine.Waiting {
+		if a.Kind == result.Waiting {
 			names[i] += " (waiting for its lock)"
 		}
 		names[i] += " " + seconds(time.Since(a.since))

@@ -13,21 +13,22 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/config/approvals"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // Files names the files to write a result to. An empty name is none.
 type Files struct{ JUnit, SARIF, HTML string }
 
-// Write writes each file, with names read from dir, and returns those that it wrote.
-func (f Files) Write(dir string, s *engine.Snapshot) (written []string, err error) {
+// Write writes each file, with names read from dir, and returns those that it wrote. prefix leads from
+// the top of the repository to the workspace. evidence is called only for a page.
+func (f Files) Write(dir string, r *result.Result, prefix string, evidence func() *result.Evidence) (written []string, err error) {
 	for _, form := range []struct {
 		name   string
 		render func() ([]byte, error)
 	}{
-		{f.JUnit, func() ([]byte, error) { return junit(s.Result, s.Prefix()) }},
-		{f.SARIF, func() ([]byte, error) { return sarif(s.Result, s.Prefix()) }},
-		{f.HTML, func() ([]byte, error) { return page(s.Dossier()) }},
+		{f.JUnit, func() ([]byte, error) { return junit(r, prefix) }},
+		{f.SARIF, func() ([]byte, error) { return sarif(r, prefix) }},
+		{f.HTML, func() ([]byte, error) { return page(evidence()) }},
 	} {
 		if form.name == "" {
 			continue
@@ -80,7 +81,7 @@ type remark struct {
 }
 
 // remarks lists what does not hold and what people decided, weightiest first. Paths are from the repository's top, which prefix leads down from.
-func remarks(r *engine.Result, prefix string) []remark {
+func remarks(r *result.Result, prefix string) []remark {
 	var all []remark
 	p := &Printer{MaxBytes: 1}
 	add := func(s severity, rule, title, file string, line, column int, message string) {
@@ -101,7 +102,7 @@ func remarks(r *engine.Result, prefix string) []remark {
 				weight = excused
 			}
 			add(weight, u.Check, u.Name(), "", u.Line, 0, "it is flaky: the same inputs gave both verdicts")
-		case u.Trouble == nil || len(u.Findings) == 0:
+		case u.Failure == nil || len(u.Findings) == 0:
 			add(weight, u.Check, u.Name(), "", u.Line, 0, strings.TrimSpace(p.unitBlock(u, 0, 10)))
 		default:
 			for _, f := range u.Findings {
@@ -114,8 +115,8 @@ func remarks(r *engine.Result, prefix string) []remark {
 			add(failing, ":commitment", "commitment "+c.Name, "", c.Line, 0, strings.TrimSpace(p.commitmentBlock(c)))
 		}
 	}
-	if r.Gate != nil && r.Gate.Doubt != "" {
-		add(excused, ":base", "no base", "", 0, 0, Plain(r.Gate.Doubt))
+	if r.Gate != nil && r.Gate.Warning != "" {
+		add(excused, ":base", "no base", "", 0, 0, Plain(r.Gate.Warning))
 	}
 	for _, line := range decisionLines(r) {
 		add(informing, ":decision", "decision", approvals.FileName, 0, 0, Plain(line))
@@ -134,7 +135,7 @@ func plainLines(text string) string {
 }
 
 // timeSaved is what the units that were reused took when they ran.
-func timeSaved(r *engine.Result) (saved time.Duration) {
+func timeSaved(r *result.Result) (saved time.Duration) {
 	for i := range r.Units {
 		if u := &r.Units[i]; u.Receipt != nil && !u.Ran {
 			saved += u.Duration

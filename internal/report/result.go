@@ -8,11 +8,11 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/alarm"
 	"revalidate/internal/config"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // Result writes the report of `run` and `status`: one line when all holds, and otherwise failures first.
-func (p *Printer) Result(r *engine.Result) error {
+func (p *Printer) Result(r *result.Result) error {
 	return p.print(func() any { return p.resultJSON(r) }, func(b *strings.Builder) {
 		end := p.decisions(r) + p.summary(r)
 		b.WriteString(p.baseLine(r.Gate))
@@ -22,14 +22,14 @@ func (p *Printer) Result(r *engine.Result) error {
 }
 
 // Entries describes what does not hold in a result, within the printer's bound.
-func (p *Printer) Entries(r *engine.Result) string {
+func (p *Printer) Entries(r *result.Result) string {
 	var b strings.Builder
 	p.entries(&b, r, p.MaxBytes)
 	return b.String()
 }
 
 // entries writes what does not hold, as far as there is room.
-func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
+func (p *Printer) entries(b *strings.Builder, r *result.Result, room int) {
 	var blocks []func(detail int) string
 	for _, w := range r.Unapproved {
 		blocks = append(blocks, func(int) string { return p.weakeningBlock(w) })
@@ -39,7 +39,7 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 		for i, group := range all {
 			blocks = append(blocks, func(detail int) string {
 				if u := *group[0]; i > 1 && p.MaxBytes > 0 && sameCause(&u, all[i-1][0]) && sameCause(&u, all[i-2][0]) {
-					u.Trouble = &engine.Trouble{Findings: u.Findings, Log: u.Log}
+					u.Failure = &result.Failure{Findings: u.Findings, Log: u.Log}
 					return p.unitBlock(&u, len(group)-1, detail) + "  cause as above\n"
 				}
 				return p.unitBlock(group[0], len(group)-1, detail)
@@ -73,13 +73,13 @@ func (p *Printer) entries(b *strings.Builder, r *engine.Result, room int) {
 }
 
 // sameCause reports whether two failures follow the same change and break the same commitments.
-func sameCause(a, b *engine.UnitResult) bool {
+func sameCause(a, b *result.Unit) bool {
 	return a.State == depgraph.Failed && len(a.SincePass) > 0 && slices.Equal(a.SincePass, b.SincePass) && slices.Equal(a.Breaks, b.Breaks)
 }
 
 // groups returns the units in a state. Those of one check that have the same thing to say form one group.
-func groups(units []engine.UnitResult, state depgraph.State) [][]*engine.UnitResult {
-	var all [][]*engine.UnitResult
+func groups(units []result.Unit, state depgraph.State) [][]*result.Unit {
+	var all [][]*result.Unit
 	for i := range units {
 		u := &units[i]
 		if u.State != state || u.LeftOut || u.Waived {
@@ -88,17 +88,17 @@ func groups(units []engine.UnitResult, state depgraph.State) [][]*engine.UnitRes
 		if last := len(all) - 1; last >= 0 && state != depgraph.Failed && all[last][0].Check == u.Check && slices.Equal(all[last][0].Reasons, u.Reasons) {
 			all[last] = append(all[last], u)
 		} else {
-			all = append(all, []*engine.UnitResult{u})
+			all = append(all, []*result.Unit{u})
 		}
 	}
 	return all
 }
 
 // unitBlock describes a unit and the others like it, with up to detail lines of its output, or all if that is 0.
-func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
+func (p *Printer) unitBlock(u *result.Unit, others, detail int) string {
 	var b strings.Builder
 	b.WriteString(p.heading(u, others))
-	if u.Trouble == nil {
+	if u.Failure == nil {
 		if reasons := p.Reasons(u.Reasons); len(reasons) > 0 {
 			b.WriteString("  " + strings.Join(reasons, "; "))
 		}
@@ -109,7 +109,7 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 	if u.State == depgraph.Errored {
 		lines = p.Reasons(u.Reasons)
 	}
-	lines = append(lines, p.Evidence(u.Trouble, detail)...)
+	lines = append(lines, p.Evidence(u.Failure, detail)...)
 	lines = append(lines, p.sincePass(u.SincePass)...)
 	if len(u.Breaks) > 0 {
 		breaks := make([]string, len(u.Breaks))
@@ -125,7 +125,7 @@ func (p *Printer) unitBlock(u *engine.UnitResult, others, detail int) string {
 	return b.String() + indented(lines)
 }
 
-func (p *Printer) heading(u *engine.UnitResult, others int) string {
+func (p *Printer) heading(u *result.Unit, others int) string {
 	s := p.label(u.State) + " " + p.line(u.Name())
 	if others > 0 {
 		s += fmt.Sprintf(" and %d more", others)
@@ -147,7 +147,7 @@ func (p *Printer) heading(u *engine.UnitResult, others int) string {
 }
 
 // Evidence returns the findings or, if there are none, the end of the log.
-func (p *Printer) Evidence(t *engine.Trouble, detail int) []string {
+func (p *Printer) Evidence(t *result.Failure, detail int) []string {
 	var lines []string
 	shown := t.Findings
 	if detail > 0 && len(shown) > detail+1 {
@@ -207,7 +207,7 @@ func (p *Printer) sincePass(reasons []depgraph.Reason) []string {
 	return []string{"changed since it passed: " + Some(inputs, p.few())}
 }
 
-func (p *Printer) statement(s engine.Statement) string {
+func (p *Printer) statement(s result.Statement) string {
 	text := strings.Join(strings.Fields(s.Text), " ")
 	if p.MaxBytes > 0 {
 		text = Clip(text, 100)
@@ -218,12 +218,12 @@ func (p *Printer) statement(s engine.Statement) string {
 	return p.line(s.Name) + ` ("` + Plain(text) + `")`
 }
 
-func (p *Printer) commitmentBlock(c engine.CommitmentResult) string {
+func (p *Printer) commitmentBlock(c result.Commitment) string {
 	return p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n" + indented(p.Reasons(c.Reasons))
 }
 
 // summary is the last line: the counts, what was left out, and the next command.
-func (p *Printer) summary(r *engine.Result) string {
+func (p *Printer) summary(r *result.Result) string {
 	switch counts, next := p.Summary(r); {
 	case next == "":
 		return counts + "\n"
@@ -235,8 +235,8 @@ func (p *Printer) summary(r *engine.Result) string {
 }
 
 // Summary returns the counts of a result, and the command to run next, if any.
-func (p *Printer) Summary(r *engine.Result) (text, next string) {
-	states, first := map[depgraph.State]int{}, map[depgraph.State]*engine.UnitResult{}
+func (p *Printer) Summary(r *result.Result) (text, next string) {
+	states, first := map[depgraph.State]int{}, map[depgraph.State]*result.Unit{}
 	ran, reused, manual := 0, 0, ""
 	var flaky []string
 	for i := range r.Units {

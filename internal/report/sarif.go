@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // sarifResults is as many as GitHub keeps of one run.
 const sarifResults = 5000
 
-func sarif(r *engine.Result, prefix string) ([]byte, error) {
+func sarif(r *result.Result, prefix string) ([]byte, error) {
 	type object = map[string]any
 	// Brackets would make a link, and braces a placeholder.
 	escape := strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}")

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"revalidate/cache"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // Store describes the store.
-func (p *Printer) Store(info engine.StoreInfo) error {
+func (p *Printer) Store(info result.Store) error {
 	object := func() any {
 		return struct {
 			Header

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 	"revalidate/internal/workspace"
 )
 
@@ -19,7 +19,7 @@ type Watch struct {
 	mu sync.Mutex
 	// onScreen says that the live view has the terminal, and closed that nothing more is shown.
 	onScreen, closed bool
-	result           *engine.Result
+	result           *result.Result
 	problem          error
 	finished         time.Time
 	run              *liveRun // nil between runs
@@ -114,11 +114,11 @@ func (w *Watch) Started(changed []string) {
 }
 
 // Progress takes in a step of the run.
-func (w *Watch) Progress(e engine.Event) {
+func (w *Watch) Progress(e result.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	ref := depgraph.ParseRef(e.Name)
-	if w.printer.JSON && e.Kind == engine.Started {
+	if w.printer.JSON && e.Kind == result.Started {
 		w.emit(struct {
 			eventJSON
 			Check string `json:"check"`
@@ -133,11 +133,11 @@ func (w *Watch) Progress(e engine.Event) {
 	switch r.progress.Update(e); {
 	case e.Count == 0:
 		return
-	case e.Kind == engine.Queued:
+	case e.Kind == result.Queued:
 		r.left[ref.Check] += e.Count
-	case e.Kind == engine.Started:
+	case e.Kind == result.Started:
 		r.active[ref.Check]++
-	case e.Kind == engine.Finished:
+	case e.Kind == result.Finished:
 		r.left[ref.Check] -= e.Count
 		r.active[ref.Check]--
 	}
@@ -152,7 +152,7 @@ func (w *Watch) Progress(e engine.Event) {
 }
 
 // Finished ends a run.
-func (w *Watch) Finished(r *engine.Result, notices []string) {
+func (w *Watch) Finished(r *result.Result, notices []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.endRun()

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
-	"revalidate/internal/engine"
+	"revalidate/internal/result"
 )
 
 // draw fills the screen, and leaves the cursor on the last line for the progress of a run.
@@ -32,7 +32,7 @@ func (w *Watch) draw() {
 		if len(w.run.changed) > 0 {
 			status += " after " + p.line(Some(w.run.changed, 3))
 		}
-		lines = w.overview(cmp.Or(w.result, &engine.Result{}), status, columns, rows)
+		lines = w.overview(cmp.Or(w.result, &result.Result{}), status, columns, rows)
 	case w.result != nil:
 		lines, footer = w.overview(w.result, p.summary(w.result), columns, rows), "watching since "+w.finished.Format(time.TimeOnly)+"; Ctrl-C ends"
 	}
@@ -48,7 +48,7 @@ func (w *Watch) draw() {
 }
 
 // overview lists commitments and checks, those that do not hold first, then what is wrong, and last the status.
-func (w *Watch) overview(r *engine.Result, status string, columns, rows int) []string {
+func (w *Watch) overview(r *result.Result, status string, columns, rows int) []string {
 	p := w.printer
 	var b strings.Builder
 	for _, notice := range p.Notices {
@@ -99,7 +99,7 @@ func (p *Printer) row(state depgraph.State, text string) row {
 	return row{slices.Index(worstFirst, state), state, "  " + p.paint(state, fmt.Sprintf("%-10s", state)) + " " + text}
 }
 
-func (p *Printer) commitmentRows(r *engine.Result) []row {
+func (p *Printer) commitmentRows(r *result.Result) []row {
 	rows := make([]row, len(r.Commitments))
 	for i, c := range r.Commitments {
 		if c.LeftOut {
@@ -111,7 +111,7 @@ func (p *Printer) commitmentRows(r *engine.Result) []row {
 }
 
 // checkRows has a row for each check of a result, or of the run that is under way, if any.
-func (p *Printer) checkRows(r *engine.Result, run *liveRun) []row {
+func (p *Printer) checkRows(r *result.Result, run *liveRun) []row {
 	rows := map[string]row{}
 	for units := r.Units; len(units) > 0; {
 		n, passed, ran, worst := 0, 0, 0, len(worstFirst)-1

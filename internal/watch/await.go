@@ -10,6 +10,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 	"revalidate/internal/workspace"
 )
 
@@ -84,11 +85,11 @@ func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool 
 	if w.written = saves; len(saves) == 0 && !others {
 		return false
 	}
-	if w.options.Edits.Outrun() {
+	if _, duringLastTry := w.edits.seen(); duringLastTry {
 		w.repeats = 0
 	}
 	now := w.status(ctx)
-	again := w.outdated(now) || w.last != nil && slices.ContainsFunc(w.last.Units, func(u engine.UnitResult) bool {
+	again := w.outdated(now) || w.last != nil && slices.ContainsFunc(w.last.Units, func(u result.Unit) bool {
 		// An error has no receipt to say whether a save bears on it.
 		return u.State == depgraph.Errored && (novel || u.Reasons[0].Kind == depgraph.Moved)
 	})
@@ -96,7 +97,7 @@ func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool 
 		w.repeats++
 		return true
 	}
-	if now != nil && w.last != nil && !slices.EqualFunc(w.last.Units, now.Units, func(was, now engine.UnitResult) bool {
+	if now != nil && w.last != nil && !slices.EqualFunc(w.last.Units, now.Units, func(was, now result.Unit) bool {
 		return was.State != depgraph.Passed || stillTrue(was, now)
 	}) { // what is left on display must not be a pass that no longer holds
 		w.last = now
@@ -128,13 +129,13 @@ func (w *watcher) pause(ctx context.Context) bool {
 }
 
 // status returns where things stand, or nil if that cannot be told.
-func (w *watcher) status(ctx context.Context) *engine.Result {
-	now, _, _ := w.ask(func(e *engine.Engine) (*engine.Result, error) { return e.Status(ctx, w.options) }) // a run reports its error
+func (w *watcher) status(ctx context.Context) *result.Result {
+	now, _, _ := w.ask(func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, w.options) }) // a run reports its error
 	return now
 }
 
 // outdated reports whether a status shows that the last result is no longer true.
-func (w *watcher) outdated(now *engine.Result) bool {
+func (w *watcher) outdated(now *result.Result) bool {
 	if now == nil || w.last == nil {
 		return now != w.last
 	}
@@ -142,11 +143,11 @@ func (w *watcher) outdated(now *engine.Result) bool {
 		return true
 	}
 	// While a unit is stale, a status cannot tell what a run would make of the commitments.
-	return !slices.ContainsFunc(now.Units, func(u engine.UnitResult) bool { return u.State == depgraph.Stale && !u.LeftOut }) &&
-		!slices.EqualFunc(w.last.Commitments, now.Commitments, func(a, b engine.CommitmentResult) bool { return a.State == b.State })
+	return !slices.ContainsFunc(now.Units, func(u result.Unit) bool { return u.State == depgraph.Stale && !u.LeftOut }) &&
+		!slices.EqualFunc(w.last.Commitments, now.Commitments, func(a, b result.Commitment) bool { return a.State == b.State })
 }
 
-func stillTrue(was, now engine.UnitResult) bool {
+func stillTrue(was, now result.Unit) bool {
 	switch {
 	case was.Name() != now.Name():
 		return false

@@ -8,6 +8,7 @@ import (
 
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 	"revalidate/internal/stamp"
 	"revalidate/internal/workspace"
 	"revalidate/internal/workspace/monitor"
@@ -17,15 +18,17 @@ import (
 type Display interface {
 	// Started begins a run, for the given changes if it is not the first.
 	Started(changed []string)
-	Progress(engine.Event)
-	Finished(result *engine.Result, notices []string)
+	Progress(result.Event)
+	Finished(r *result.Result, notices []string)
 	// Failed says why there was no run, such as a broken config.
 	Failed(err error)
 }
 
 // watcher is the state of one watch.
 type watcher struct {
+	request engine.Request
 	options engine.Options
+	edits   *edits
 	display Display
 	ws      *workspace.Workspace
 	markers string
@@ -34,7 +37,7 @@ type watcher struct {
 
 	// config is the text that the last run went by, and last its result, if it had one.
 	config string
-	last   *engine.Result
+	last   *result.Result
 	// withheld says that the config changed during that run, so that another is due.
 	withheld bool
 	// repeats counts the runs in a row for which there may be no cause but the checks' own writes.
@@ -44,8 +47,8 @@ type watcher struct {
 }
 
 // Watch runs what is stale, and again after each save, until ctx ends.
-func Watch(ctx context.Context, dir string, o engine.Options, display Display) error {
-	e, err := engine.OpenStore(dir)
+func Watch(ctx context.Context, request engine.Request, o engine.Options, display Display) error {
+	e, err := engine.OpenStore(request)
 	if err != nil {
 		return err
 	}
@@ -54,9 +57,10 @@ func Watch(ctx context.Context, dir string, o engine.Options, display Display) e
 		return err
 	}
 	defer func() { _ = os.RemoveAll(markers) }()
-	w := &watcher{options: o, display: display, ws: e.Workspace(), markers: markers}
-	w.options.Progress = display.Progress
-	w.options.Edits = &engine.Edits{Watch: func(dir string) { w.monitor.Add(dir) }}
+	request.Dir = e.Workspace.Root()
+	w := &watcher{request: request, options: o, display: display, ws: e.Workspace, markers: markers}
+	w.edits = &edits{ws: w.ws, watch: func(dir string) { w.monitor.Add(dir) }}
+	w.options.Progress, w.options.Follow = display.Progress, w.edits.follow
 	if err := w.startOver(); err != nil {
 		return err
 	}
@@ -79,7 +83,7 @@ func (w *watcher) startOver() error {
 	if w.monitor != nil {
 		w.monitor.Close()
 	}
-	m, err := monitor.New(w.ws, w.markers, &w.notices, w.options.Edits.Saved)
+	m, err := monitor.New(w.ws, w.markers, &w.notices, w.edits.saved)
 	if err == nil {
 		w.monitor = m
 		m.Add(".git")
@@ -98,30 +102,34 @@ func (w *watcher) readConfig() string {
 }
 
 // ask reads the config afresh and puts a question to the engine, watching each folder that the answer takes in.
-func (w *watcher) ask(question func(*engine.Engine) (*engine.Result, error)) (*engine.Result, []string, error) {
+func (w *watcher) ask(question func(*engine.Engine) (*engine.State, error)) (*result.Result, []string, error) {
 	if _, err := os.Lstat(w.ws.Absolute(config.FileName)); err != nil { // else the config of a folder above would be found
 		return nil, nil, errors.New(config.FileName + " is gone")
 	}
-	e, err := engine.Open(w.ws.Root())
+	e, err := engine.Open(w.request)
 	if err != nil {
 		return nil, nil, err
 	}
-	e.Workspace().Watch(w.monitor.Add)
-	result, err := question(e)
-	return result, e.Close(), err
+	e.Workspace.Watch(w.monitor.Add)
+	s, err := question(e)
+	if notices := e.Close(); err == nil {
+		return s.Result, notices, nil
+	}
+	return nil, nil, err
 }
 
 func (w *watcher) run(ctx context.Context, changed []string) error {
 	w.config = w.readConfig()
-	w.options.Edits.Reset()
-	result, notices, err := w.ask(func(e *engine.Engine) (*engine.Result, error) {
+	w.edits.reset()
+	r, notices, err := w.ask(func(e *engine.Engine) (*engine.State, error) {
 		w.display.Started(changed)
 		return e.Run(ctx, w.options)
 	})
 	// A result under a config that is no longer there says nothing about the workspace.
-	w.last, w.withheld = result, w.options.Edits.Redefined() || w.readConfig() != w.config
-	if err == nil && !result.Interrupted && !w.withheld {
-		w.display.Finished(result, append(notices, w.notices.Take("")...))
+	redefined, _ := w.edits.seen()
+	w.last, w.withheld = r, redefined || w.readConfig() != w.config
+	if err == nil && !r.Interrupted && !w.withheld {
+		w.display.Finished(r, append(notices, w.notices.Take("")...))
 	}
 	return err
 }

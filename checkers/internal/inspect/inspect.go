@@ -18,30 +18,23 @@ type Checker struct {
 	// Judge looks at one unit. It fails if it has findings, and has no verdict if there is an error.
 	Judge func(*Case) error
 	// Reads, if set, returns what Judge would read beyond the unit's subject.
-	Reads func(checkers.Files, depgraph.Unit) ([]depgraph.Input, error)
+	Reads func(checkers.Workspace, depgraph.Unit) ([]depgraph.Input, error)
 }
-
-// Divides implements [checkers.Divider].
-func (c *Checker) Divides() bool { return c.Spec.Each == "" }
 
 // Units implements [checkers.Checker].
 func (c *Checker) Units(_ context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {
 	if c.Spec.Each != "" {
-		units, err := w.Match(c.Spec.Each)
+		units, err := checkers.Each(w, c.Spec.Each)
 		if err == nil && units[0].Subject.Kind == depgraph.Listing {
 			return nil, fmt.Errorf("%s matches folders, and this checker takes files or regions", c.Spec.Each)
 		}
 		return units, err
 	}
-	subjects, err := w.Inputs(c.Spec.Name, depgraph.Unit{})
+	subjects, err := w.Declared(c.Spec.Name, depgraph.Unit{})
 	if err == nil && len(subjects) == 0 {
 		return nil, fmt.Errorf("its inputs match nothing, so there is nothing to check")
 	}
-	units := make([]depgraph.Unit, len(subjects))
-	for i, in := range subjects {
-		units[i] = depgraph.Unit{Name: in.Address(), Subject: in, Inputs: subjects[i : i+1 : i+1]}
-	}
-	return units, err
+	return checkers.UnitsOf(subjects), err
 }
 
 // Batches keeps the regions of a file together, so that it is parsed once.
@@ -57,12 +50,12 @@ func (c *Checker) Batches(units []depgraph.Unit) (batches [][]depgraph.Unit) {
 }
 
 // Run implements [checkers.Checker].
-func (c *Checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Unit) (results []checkers.Result) {
+func (c *Checker) Run(ctx context.Context, job checkers.Job) (results []checkers.Result) {
 	guarded := map[depgraph.Input]bool{}
-	for i, u := range units {
+	for i, u := range job.Units {
 		began := time.Now()
-		k := &Case{Files: h.(checkers.Files), Unit: u, host: h, guarded: guarded}
-		result := checkers.Result{Units: units[i : i+1], Err: context.Cause(ctx)}
+		k := &Case{Workspace: job.Workspace, Unit: u, host: job.Host, guarded: guarded}
+		result := checkers.Result{Units: job.Units[i : i+1], Err: context.Cause(ctx)}
 		if result.Err == nil {
 			result.Err = c.Judge(k)
 		}
@@ -77,19 +70,19 @@ func (c *Checker) Run(ctx context.Context, h checkers.Host, units []depgraph.Uni
 	return results
 }
 
-// Foresee implements [checkers.Foreseer].
-func (c *Checker) Foresee(_ context.Context, w checkers.Workspace, u depgraph.Unit) ([]*checkers.InputSet, error) {
+// Predict implements [checkers.Predictor].
+func (c *Checker) Predict(_ context.Context, w checkers.Workspace, u depgraph.Unit) ([]*depgraph.InputSet, error) {
 	if c.Reads == nil {
 		return nil, nil
 	}
-	inputs, err := c.Reads(w.(checkers.Files), u)
-	return []*checkers.InputSet{{Inputs: inputs}}, err
+	inputs, err := c.Reads(w, u)
+	return []*depgraph.InputSet{{Inputs: inputs}}, err
 }
 
 // Case is one unit being judged.
 type Case struct {
-	checkers.Files
-	depgraph.Unit
+	checkers.Workspace
+	Unit depgraph.Unit
 
 	host     checkers.Host
 	guarded  map[depgraph.Input]bool
@@ -103,7 +96,7 @@ func (k *Case) Guard(path string) {
 	if in := (depgraph.Input{Kind: depgraph.File, Name: path}); !k.guarded[in] {
 		k.guarded[in] = true
 		k.host.Guard(in)
-		k.host.Guard(k.DrawsOn(path)...)
+		k.host.Guard(k.Files().DrawsOn(path)...)
 	}
 }
 
@@ -149,13 +142,13 @@ func (k *Case) Passage(in depgraph.Input) (p Passage, err error) {
 		return p, fmt.Errorf("%s has no text; leave it out of the check", in.Name)
 	}
 	if in.Selector != "" || region.IsOffice(in.Name) {
-		doc, r, err := k.Find(in)
+		doc, r, err := k.Files().Find(in)
 		if err == nil {
 			p.Text, p.first, p.verbatim = doc.Text(r), r.StartLine, r.Verbatim()
 		}
 		return p, err
 	}
-	if p.Text, err = k.Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
+	if p.Text, err = k.Files().Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
 		return p, fmt.Errorf("%s is not text; leave it out of the check", in.Name)
 	}
 	return p, err

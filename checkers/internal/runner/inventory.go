@@ -29,7 +29,7 @@ type Listed struct {
 // Recall returns what holds of a check's inventory.
 func Recall(w checkers.Workspace, check string) *Inventory {
 	v := &Inventory{w: w, name: "tests of " + check, Lists: map[string]Listed{}}
-	r := wire.NewReader(string(w.Kept(v.name)))
+	r := wire.NewReader(string(w.Memos().Load(v.name)))
 	if r.Byte() != inventoryVersion {
 		return v
 	}
@@ -84,5 +84,5 @@ func (v *Inventory) Keep() {
 	}
 	head := wire.Writer{inventoryVersion}
 	head.Int(len(numbers))
-	v.w.Keep(v.name, slices.Concat(head, table, lists))
+	v.w.Memos().Save(v.name, slices.Concat(head, table, lists))
 }

@@ -13,7 +13,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -103,19 +102,27 @@ const listTimeout = 10 * time.Minute
 func List(ctx context.Context, w checkers.Workspace, c checkers.Command) (*checkers.Process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("listing its tests %w after %s", checkers.ErrTimeout, listTimeout))
 	defer cancel()
-	dir := filepath.Join(w.Root(), c.Dir)
+	dir := filepath.Join(w.Files().Root(), c.Dir)
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", c.Dir)
 	}
-	program, err := exec.LookPath(c.Args[0])
+	program, err := w.Files().Env().LookPath(c.Args[0])
 	if err != nil {
 		return &checkers.Process{ExitCode: NotFound, Output: []byte(err.Error())}, nil
 	}
-	result, err := trace.Run(ctx, trace.Command{Args: append([]string{program}, c.Args[1:]...), Dir: dir, Env: slices.Concat(os.Environ(), []string{"PWD=" + dir}, c.Env)})
+	result, err := trace.Run(ctx, trace.Command{Args: append([]string{program}, c.Args[1:]...), Dir: dir, Env: w.Files().Env().With("PWD=" + dir).With(c.Env...)})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return &checkers.Process{ExitCode: result.ExitCode, Signal: result.Signal, Output: result.Output}, err
+}
+
+// Cmd returns an untraced command that runs in dir, with the request's variables and these further ones.
+func Cmd(ctx context.Context, w checkers.Workspace, dir string, args, env []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Path, cmd.Err = w.Files().Env().LookPath(args[0])
+	cmd.Dir, cmd.Env = dir, w.Files().Env().With("PWD="+dir).With(env...)
+	return cmd
 }
 
 // NotFound is the exit code of a shell that did not find its command.

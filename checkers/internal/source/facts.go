@@ -66,7 +66,10 @@ func (f *Facts) Mentions(glob, text string) depgraph.Input {
 }
 
 // Close ends what the facts have started.
-func (f *Facts) Close() { f.Parser.stopServing() }
+func (f *Facts) Close() error {
+	f.Parser.stopServing()
+	return nil
+}
 
 func sortOf(in depgraph.Input) (sort, detail string) {
 	key, _ := in.Qualifier.(depgraph.FactKey)
@@ -78,11 +81,11 @@ type outlineKey string
 
 // OutlineOf returns the outline of a file, or nil if there is no such file.
 func OutlineOf(w checkers.Workspace, file string) (*Outline, error) {
-	o, err := w.Once(outlineKey(file), func() (any, error) {
+	o, err := w.Memos().Once(outlineKey(file), func() (any, error) {
 		if digest, err := w.Digest(depgraph.Input{Kind: depgraph.Stat, Name: file}); err != nil || digest.Absent() {
 			return (*Outline)(nil), err
 		}
-		record, err := w.Derive(file, "outline", func(data []byte) string { return Parse(file, data).encode() })
+		record, err := w.Files().Derive(file, "outline", func(data []byte) string { return Parse(file, data).encode() })
 		return decode(record), err
 	})
 	return o.(*Outline), err
@@ -100,7 +103,7 @@ func (f *Facts) Digest(ctx context.Context, w checkers.Workspace, in depgraph.In
 		}
 		return depgraph.Digest{}, err
 	case existsFact:
-		if info, err := os.Stat(filepath.Join(w.Root(), in.Name)); err == nil && info.Mode().IsRegular() {
+		if info, err := os.Stat(filepath.Join(w.Files().Root(), in.Name)); err == nil && info.Mode().IsRegular() {
 			return present(), nil
 		}
 		return depgraph.Digest{}, nil
@@ -133,14 +136,14 @@ func (f *Facts) members(ctx context.Context, w checkers.Workspace, in depgraph.I
 		glob, text, _ := strings.Cut(detail, "\x00")
 		for _, file := range Match(w, glob) {
 			// A file that cannot be read may hold it.
-			if holds, _ := w.Derive(file, "holds "+text, func(data []byte) string { return strconv.FormatBool(bytes.Contains(data, []byte(text))) }); holds != "false" {
+			if holds, _ := w.Files().Derive(file, "holds "+text, func(data []byte) string { return strconv.FormatBool(bytes.Contains(data, []byte(text))) }); holds != "false" {
 				members = append(members, member(depgraph.Fact, file, "", present()))
 			}
 		}
 	case importableFact:
 		dir, joined, _ := strings.Cut(detail, "\x00")
 		names := strings.Split(joined, " ")
-		entries, _ := os.ReadDir(filepath.Join(w.Root(), dir)) // a folder that is gone has none
+		entries, _ := os.ReadDir(filepath.Join(w.Files().Root(), dir)) // a folder that is gone has none
 		for _, e := range entries {
 			stem, _, dotted := strings.Cut(e.Name(), ".")
 			_, sought := slices.BinarySearch(names, stem)
@@ -196,7 +199,7 @@ func Match(w checkers.Workspace, glob string) (files []string) {
 
 // Guard voids a run if a module that matches the glob changes, and returns those modules.
 // Only they can be divided, since nothing vouches for the outline of any other.
-func Guard(h checkers.Host, glob string) map[string]bool {
+func Guard(h checkers.Job, glob string) map[string]bool {
 	guarded := map[string]bool{}
 	var inputs []depgraph.Input
 	for _, file := range Match(h, glob) {

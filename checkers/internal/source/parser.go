@@ -37,11 +37,11 @@ const answerTimeout = 30 * time.Second
 
 // Loaded notes that the runner has compiled a module, which saves asking.
 func (p *Parser) Loaded(w checkers.Workspace, file string) {
-	_, _ = w.Derive(file, p.Topic, func([]byte) string { return "yes" }) // a file that cannot be read has no answer to keep
+	_, _ = w.Files().Derive(file, p.Topic, func([]byte) string { return "yes" }) // a file that cannot be read has no answer to keep
 }
 
 func (p *Parser) accepts(ctx context.Context, w checkers.Workspace, file string) bool {
-	answer, _ := w.Derive(file, p.Topic, func(data []byte) string { return p.ask(ctx, w, file, data) })
+	answer, _ := w.Files().Derive(file, p.Topic, func(data []byte) string { return p.ask(ctx, w, file, data) })
 	return answer == "yes"
 }
 

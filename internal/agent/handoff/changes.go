@@ -8,7 +8,10 @@ import (
 	"unicode"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/inputs"
+	"revalidate/internal/snapshot"
 )
 
 type change struct {
@@ -17,23 +20,20 @@ type change struct {
 }
 
 // addChanges lists the regions that differ from the base, and sets new files that look like scratch apart.
-func (h *Handoff) addChanges(s *engine.Snapshot, base *engine.Base) {
-	changes := base.Changes()
+func (h *Handoff) addChanges(s *engine.State, diff *depgraph.Diff, base *snapshot.Base) {
+	changes := diff.Changes()
 	var untracked map[string]bool
-	if slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Kind == depgraph.Added }) {
-		untracked = base.Untracked()
+	if slices.ContainsFunc(changes, func(c depgraph.Change) bool { return c.Kind == depgraph.Added }) {
+		untracked = base.Commit.Untracked()
 	}
 	for _, c := range changes {
-		if untracked[c.Path] && isScratch(c.Path) && !slices.ContainsFunc(s.Commitments, func(commitment engine.CommitmentResult) bool {
-			return slices.ContainsFunc(s.About(commitment.Name), func(in depgraph.Input) bool { return in.Name == c.Path })
+		if untracked[c.Path] && isScratch(c.Path) && !slices.ContainsFunc(s.Snapshot.Source.Project.Config.Commitments, func(commitment *config.Commitment) bool {
+			return slices.ContainsFunc(inputs.Subjects(s.Snapshot.Files(), commitment), func(in depgraph.Input) bool { return in.Name == c.Path })
 		}) {
 			h.Scratch = append(h.Scratch, c.Path)
 			continue
 		}
-		if len(c.Regions) == 0 {
-			h.Changes = append(h.Changes, change{c.Path, c.Kind})
-		}
-		for _, r := range c.Regions {
+		for _, r := range c.Parts() {
 			h.Changes = append(h.Changes, change{r.Input, r.Kind})
 		}
 	}
@@ -51,7 +51,7 @@ func isScratch(rel string) bool {
 }
 
 // addUncheckedChanges makes do without git: it lists what changed since each unit last passed or ran.
-func (h *Handoff) addUncheckedChanges(s *engine.Snapshot) {
+func (h *Handoff) addUncheckedChanges(s *engine.State) {
 	seen := map[change]bool{}
 	for _, u := range s.Units {
 		for _, r := range u.Reasons {

@@ -12,6 +12,8 @@ import (
 	"revalidate/internal/agent/notes"
 	"revalidate/internal/engine"
 	"revalidate/internal/report"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
 )
 
 // Handoff is the state of the work. Each list has its most important entries first.
@@ -65,27 +67,26 @@ type check struct {
 
 // Make builds the handoff. It compares with the merge base of ref or, if that is empty, of the default branch.
 func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
-	s, err := e.Snapshot(ctx, engine.Options{})
+	s, err := e.Status(ctx, engine.Options{})
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
 	h := &Handoff{OK: s.OK()}
 	h.Summary, h.Next = (&report.Printer{MaxBytes: 1}).Summary(s.Result)
-	var atBase *depgraph.Judge
-	if base, err := e.OpenMergeBase(ref); err == nil {
+	var diff *depgraph.Diff
+	if base, err := snapshot.OpenMergeBase(e.Workspace, ref); err == nil {
 		defer base.Close()
-		h.Base, atBase = base.Commit[:12], s.JudgeAt(base)
-		h.addChanges(s, base)
+		h.Base, diff = base.Commit.ID[:12], s.Snapshot.Since(base)
+		h.addChanges(s, diff, base)
 	} else if ref != "" {
 		return nil, err
 	} else {
 		h.addUncheckedChanges(s)
 	}
-	h.addUnits(s, atBase)
+	h.addUnits(s, diff)
 	h.addCommitments(s)
 	h.addHistory(s)
-	h.Notes, h.unread = notes.Read(e.Workspace(), s)
+	h.Notes, h.unread = notes.Read(ctx, e, s)
 	slices.SortStableFunc(h.Notes, func(a, b notes.Entry) int {
 		return cmp.Or(falseFirst(a.State == notes.Stale, b.State == notes.Stale), cmp.Compare(slices.Index(notes.Kinds(), a.Kind), slices.Index(notes.Kinds(), b.Kind)))
 	})
@@ -105,7 +106,7 @@ func falseFirst(a, b bool) int {
 // brief words reasons and evidence in few and short lines.
 func brief() *report.Printer { return &report.Printer{MaxBytes: 1} }
 
-func (h *Handoff) addUnits(s *engine.Snapshot, atBase *depgraph.Judge) {
+func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 	for i := range s.Units {
 		u := &s.Units[i]
 		if len(h.Checks) == 0 || h.Checks[len(h.Checks)-1].Name != u.Check {
@@ -114,12 +115,12 @@ func (h *Handoff) addUnits(s *engine.Snapshot, atBase *depgraph.Judge) {
 		c := &h.Checks[len(h.Checks)-1]
 		if c.States[u.State]++; u.Receipt == nil && c.Current {
 			c.Current, c.Reasons = false, brief().Reasons(u.Reasons)
-			if why := s.NoVerdict(u); why != "" {
-				c.Reasons = append(c.Reasons, "its last run gave no verdict: "+report.Clip(report.Plain(why), 200))
+			if attempt, _ := s.Snapshot.Source.Store.LastAttempt(u.Check, u.Unit); attempt.Message != "" {
+				c.Reasons = append(c.Reasons, "its last run gave no verdict: "+report.Clip(report.Plain(attempt.Message), 200))
 			}
 		}
-		if u.Trouble != nil {
-			h.Failures = append(h.Failures, failureOf(s, u, atBase))
+		if u.Failure != nil {
+			h.Failures = append(h.Failures, failureOf(s, u, diff))
 		}
 	}
 	old := func(f failure) bool { return f.New != nil && !*f.New }
@@ -127,8 +128,8 @@ func (h *Handoff) addUnits(s *engine.Snapshot, atBase *depgraph.Judge) {
 	slices.SortStableFunc(h.Checks, func(a, b check) int { return falseFirst(a.Current, b.Current) })
 }
 
-func failureOf(s *engine.Snapshot, u *engine.UnitResult, atBase *depgraph.Judge) failure {
-	f := failure{Unit: u.Name(), State: u.State, Evidence: brief().Evidence(u.Trouble, 2)}
+func failureOf(s *engine.State, u *result.Unit, diff *depgraph.Diff) failure {
+	f := failure{Unit: u.Name(), State: u.State, Evidence: brief().Evidence(u.Failure, 2)}
 	for _, broken := range u.Breaks {
 		f.Breaks = append(f.Breaks, broken.Name)
 	}
@@ -139,9 +140,9 @@ func failureOf(s *engine.Snapshot, u *engine.UnitResult, atBase *depgraph.Judge)
 	if f.Receipt, f.SincePass = u.Receipt.ID.String(), inputsOf(u.SincePass); len(u.SincePass) > 0 {
 		f.New = new(true)
 	}
-	if atBase != nil {
-		if before := atBase.Decide(s.History(u), depgraph.Policy{}); before.State != depgraph.Stale {
-			f.New = new(before.State == depgraph.Passed)
+	if diff != nil {
+		if before := diff.ReceiptBefore(s.Planner.Stored(u.Check, u.Unit)); before != nil {
+			f.New = new(before.Verdict != depgraph.Fail)
 		}
 	}
 	return f
@@ -160,7 +161,7 @@ func inputsOf(reasons []depgraph.Reason) []string {
 	return inputs
 }
 
-func (h *Handoff) addCommitments(s *engine.Snapshot) {
+func (h *Handoff) addCommitments(s *engine.State) {
 	for _, w := range s.Waivers {
 		h.Waivers = append(h.Waivers, w.String())
 	}

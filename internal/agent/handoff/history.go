@@ -6,6 +6,8 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/record"
+	"revalidate/internal/result"
 )
 
 // attempt is an edit that made units fail and was then taken back.
@@ -35,11 +37,11 @@ const mostRuns = 200
 type step struct{ receipt, previous, pass *depgraph.Receipt }
 
 // addHistory lists the latest runs, and the attempts among the latest failures, newest first.
-func (h *Handoff) addHistory(s *engine.Snapshot) {
+func (h *Handoff) addHistory(s *engine.State) {
 	var steps []step
-	for i := range s.Units {
+	for _, u := range s.Units {
 		var last step
-		for _, r := range slices.Backward(slices.Collect(s.History(&s.Units[i]))) {
+		for _, r := range slices.Backward(slices.Collect(s.Planner.Stored(u.Check, u.Unit))) {
 			if last.previous, last.receipt = last.receipt, r; last.previous != nil && last.previous.Verdict == depgraph.Pass {
 				last.pass = last.previous
 			}
@@ -58,7 +60,7 @@ func (h *Handoff) addHistory(s *engine.Snapshot) {
 		}
 		if i < mostRuns {
 			if st.previous != nil {
-				entry.After = inputsOf(s.Judge.Between(st.previous, r))
+				entry.After = inputsOf(s.Snapshot.Decider.Between(st.previous, r))
 			}
 			h.Runs = append(h.Runs, entry)
 		}
@@ -66,8 +68,8 @@ func (h *Handoff) addHistory(s *engine.Snapshot) {
 }
 
 // addAttempt adds a failure if all that set it apart from the pass before it is now as that pass saw it.
-func (h *Handoff) addAttempt(s *engine.Snapshot, st step, entry run) {
-	edits, since := s.Judge.Between(st.pass, st.receipt), s.Judge.Changes(st.pass)
+func (h *Handoff) addAttempt(s *engine.State, st step, entry run) {
+	edits, since := s.Snapshot.Decider.Between(st.pass, st.receipt), s.Snapshot.Decider.Changes(st.pass)
 	if len(edits) == 0 || slices.ContainsFunc(edits, func(edit depgraph.Reason) bool {
 		return slices.ContainsFunc(since, func(r depgraph.Reason) bool { return r.Input == edit.Input })
 	}) {
@@ -80,6 +82,8 @@ func (h *Handoff) addAttempt(s *engine.Snapshot, st step, entry run) {
 		h.Undone[i].Others++
 		return
 	}
-	a.Evidence = brief().Evidence(s.TroubleOf(st.receipt), 1)
+	store, root := s.Snapshot.Source.Store, s.Snapshot.Files().Root()
+	log, _ := record.Log(store, st.receipt, root) // the findings stand without it
+	a.Evidence = brief().Evidence(&result.Failure{Findings: record.Findings(st.receipt, root), Log: record.Tail(log)}, 1)
 	h.Undone = append(h.Undone, a)
 }

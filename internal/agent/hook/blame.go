@@ -4,104 +4,89 @@ import (
 	"slices"
 
 	"revalidate/depgraph"
+	"revalidate/internal/approval"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
 )
 
-// blame tells what a conversation's edits touched from what was so already. In doubt, they touched it.
+// blame tells the problems that a conversation's edits may have caused from those that were there before.
 type blame struct {
-	*origin
-	snapshot *engine.Snapshot
-	changes  []engine.Change
-	reach    *engine.Reach
-	// redefined has the checks and commitments that are new or were changed.
-	redefined map[string]bool
-	// If the edited files were as committed, atBase can clear the regions in them
-	// that stayed the same. dirty is the reach of the other edited files.
-	base   *engine.Base
-	atBase *depgraph.Judge
-	dirty  *engine.Reach
+	origin *origin
+	state  *engine.State
+	impact *depgraph.Impact
+	// anyEdit says that the conversation has changed something.
+	anyEdit bool
 }
 
-// blame returns the blame for a snapshot. The caller must close it.
-func (c *conversation) blame(s *engine.Snapshot, before *depgraph.Terms) *blame {
-	b := &blame{origin: c.origin(), snapshot: s, redefined: map[string]bool{}}
-	now, _ := c.Inventory() // what is left out counts as removed
-	b.changes = now.Since(b.Files)
-	for _, rel := range b.Edited {
-		b.changes = append(b.changes, engine.Change{Path: rel, Kind: depgraph.Added})
-	}
-	if b.Commit != "" {
-		b.base, _ = c.OpenBase(b.Commit) // without it, whole files count
-	}
-	switch {
-	case b.Blind && b.base != nil && b.Files == nil:
-		b.changes = b.base.Changes()
-	case b.Blind && b.base != nil:
-		b.changes = append(b.changes, b.base.Changes()...)
-	case b.Blind:
-		b.changes = append(b.changes, now.Since(nil)...)
-	}
-	if b.reach = s.Reach(b.changes); b.base != nil {
-		b.atBase = s.JudgeAt(b.base)
-		b.dirty = s.Reach(slices.DeleteFunc(slices.Clone(b.changes), func(change engine.Change) bool {
-			committed, err := b.base.View.Digest(depgraph.Input{Kind: depgraph.File, Name: change.Path})
-			return b.Blind || slices.Contains(b.Edited, change.Path) || err == nil && committed == b.Files[change.Path]
-		}))
-	}
-	if after, err := c.Terms(); err == nil && before != nil {
-		states := map[depgraph.Subject]string{}
-		for _, t := range before.Terms {
-			states[t.Subject] = t.State()
-		}
-		for _, t := range after.Terms {
-			b.redefined[t.Name] = b.redefined[t.Name] || states[t.Subject] != t.State()
+// blame returns the blame for a state. before are the terms at the origin, if they are known. The caller must call done.
+func (c *conversation) blame(s *engine.State, before *depgraph.Terms) (b *blame, done func()) {
+	ws, o := c.engine.Workspace, c.origin()
+	var base *snapshot.Base
+	if done = func() {}; o.Commit != "" {
+		if base, _ = snapshot.OpenBase(ws, o.Commit); base != nil { // without it, whole files count
+			done = base.Close
 		}
 	}
-	return b
-}
-
-func (b *blame) close() {
-	if b.base != nil {
-		b.base.Close()
+	now := takeInventory(ws)
+	changes := now.since(o.Files)
+	for _, rel := range o.Edited {
+		changes = append(changes, depgraph.Change{Path: rel, Kind: depgraph.Added})
 	}
-}
-
-func (b *blame) anyEdit() bool { return len(b.changes)+len(b.Touched) > 0 }
-
-// unit reports whether the edits touched a unit that is not passing.
-func (b *blame) unit(u *engine.UnitResult) bool {
-	lacked := b.Lacking[u.Name()]
 	switch {
-	case u.State == depgraph.Failed && b.Failures[u.Receipt.ID]:
-		return false
-	case b.Touched[u.Name()] || b.redefined[u.Check]:
-		return true
-	case u.State == depgraph.Failed && (lacked || !slices.ContainsFunc(u.SincePass, isEdit)):
-		for o := range u.Receipt.Observations() {
-			if b.reach.Has(o.Input) && !b.clears(o) {
-				return true
+	case o.Blind && base != nil && o.Files == nil:
+		changes = base.Changes(ws.View())
+	case o.Blind && base != nil:
+		changes = append(changes, base.Changes(ws.View())...)
+	case o.Blind:
+		changes = append(changes, now.since(nil)...)
+	}
+	// The commit tells what an edited file held only if the file was as committed at the origin.
+	var uncommitted []depgraph.Change
+	for _, change := range changes {
+		if base != nil && !o.Blind && !slices.Contains(o.Edited, change.Path) {
+			if committed, err := base.Commit.View.Digest(depgraph.Input{Kind: depgraph.File, Name: change.Path}); err != nil || committed != o.Files[change.Path] {
+				uncommitted = append(uncommitted, change)
 			}
 		}
+	}
+	diff, redefined := s.Snapshot.Diff(func() []depgraph.Change { return changes }, base, uncommitted), c.redefined(before)
+	impact := s.Planner.Impact(s.Snapshot, s.Plan, diff, base, func(n depgraph.Node) bool { return redefined[n.Name] })
+	return &blame{o, s, impact, len(changes)+len(o.Touched) > 0}, done
+}
+
+// redefined returns the names of the checks and commitments that are new or changed since some terms.
+func (c *conversation) redefined(before *depgraph.Terms) map[string]bool {
+	after, err := approval.Terms(c.engine.Workspace, c.engine.Project.Config)
+	if err != nil || before == nil {
+		return nil
+	}
+	states, names := map[depgraph.Subject]string{}, map[string]bool{}
+	for _, t := range before.Terms {
+		states[t.Subject] = t.State()
+	}
+	for _, t := range after.Terms {
+		names[t.Name] = names[t.Name] || states[t.Subject] != t.State()
+	}
+	return names
+}
+
+// unit reports whether the edits may be why a unit is not passing.
+func (b *blame) unit(u *result.Unit) bool {
+	heldBefore := !b.origin.Lacking[u.Name()]
+	switch {
+	case u.State == depgraph.Failed && b.origin.Failures[u.Receipt.ID]:
 		return false
-	case u.State == depgraph.Failed:
-		return true // it passed at the origin, and what has changed may be a file that git ignores
+	case b.origin.Touched[u.Name()] || b.impact.Unit(b.state.Planned(u)).Touched():
+		return true
+	case u.State == depgraph.Failed: // what has changed may be a file that git ignores
+		return heldBefore && slices.ContainsFunc(u.SincePass, isEdit)
 	}
 	// A unit that could reach a verdict before, and now cannot, may have read anything on the way.
-	return slices.ContainsFunc(b.snapshot.Inputs(u), b.reach.Has) || b.anyEdit() && !lacked && u.State != depgraph.Blocked
+	return b.anyEdit && heldBefore && u.State != depgraph.Blocked
 }
 
-// clears reports whether an observation in an edited file is as it was at the origin.
-func (b *blame) clears(o depgraph.Observation) bool {
-	return b.base != nil && !b.dirty.Has(o.Input) && b.atBase.Holds(&depgraph.Receipt{Inputs: []depgraph.Observation{o}})
-}
-
-// commitment reports whether the edits touched a commitment that falls short by itself, and not through its units.
-func (b *blame) commitment(c *engine.CommitmentResult) bool {
-	if b.redefined[c.Name] || !b.Lacking[c.Name] && b.anyEdit() {
-		return true
-	}
-	return slices.ContainsFunc(b.snapshot.About(c.Name), func(in depgraph.Input) bool {
-		digest, err := b.snapshot.World.Digest(in)
-		return b.reach.Has(in) && (err != nil || !b.clears(depgraph.Observation{Input: in, Digest: digest}))
-	})
+// commitment reports whether the edits may be why a commitment falls short by itself, and not through its units.
+func (b *blame) commitment(c *result.Commitment) bool {
+	return b.anyEdit && !b.origin.Lacking[c.Name] || b.impact.Statement(c.Name).Touched()
 }

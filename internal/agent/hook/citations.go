@@ -9,6 +9,7 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
 	"revalidate/internal/report"
 )
 
@@ -68,12 +69,12 @@ func citations(message string) []citation {
 }
 
 // checkCitations objects to each receipt that the agent's last message makes up or misrepresents.
-func (c *conversation) checkCitations(v *verdict, s *engine.Snapshot) {
+func (c *conversation) checkCitations(v *verdict, s *engine.State) {
 	cited := slices.Concat(citations(c.call.Message()), c.memory.Cited)
 	c.memory.Cited = nil
 	var wrong []string
 	for _, citation := range cited {
-		if fault := citation.fault(s); fault != "" {
+		if fault := c.fault(citation, s); fault != "" {
 			v.object(":"+citation.ID, 1)
 			wrong = append(wrong, report.Clip(citation.ID+" "+report.Plain(fault), 200))
 		}
@@ -84,15 +85,16 @@ func (c *conversation) checkCitations(v *verdict, s *engine.Snapshot) {
 	}
 }
 
-func (c citation) fault(s *engine.Snapshot) string {
-	id, err := depgraph.ParseReceiptID(c.ID)
+// fault says why a receipt does not back what the agent says of it, or returns "".
+func (c *conversation) fault(cited citation, s *engine.State) string {
+	id, err := depgraph.ParseReceiptID(cited.ID)
 	if err != nil {
 		return "does not exist"
 	}
-	switch i, err := s.Inspect(id); {
+	switch i, err := query.Inspect(c.ctx, c.engine, s, id); {
 	case err != nil:
 		return "does not exist"
-	case !c.AsPass || i.OK():
+	case !cited.AsPass || i.OK():
 		return ""
 	case i.Verdict == depgraph.Fail:
 		return "is a failure of " + depgraph.Ref{Check: i.Check, Unit: i.Unit}.String()

@@ -11,8 +11,8 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
-	"revalidate/internal/engine"
 	"revalidate/internal/report"
+	"revalidate/internal/result"
 )
 
 // afterTool runs what fits in the budget, and says what is new.
@@ -28,11 +28,11 @@ func (c *conversation) afterTool() (host.Reply, error) {
 	default:
 		o := c.options(c.hooks.Budget)
 		o.Proceed = c.worthRunning
-		r, err := c.Run(c.ctx, o)
+		s, err := c.engine.Run(c.ctx, o)
 		if err != nil {
 			return host.Reply{}, err
 		}
-		if text := c.news(r); text != "" {
+		if text := c.news(s.Result); text != "" {
 			news = append(news, text)
 		}
 	}
@@ -46,18 +46,18 @@ func (c *conversation) afterTool() (host.Reply, error) {
 const configKey = ":config"
 
 // worthRunning reports whether a file has changed since the last run. One that git ignores shows only in what it made stale.
-func (c *conversation) worthRunning(r *engine.Result) bool {
-	files, was := c.Fingerprint(), c.memory.Files
+func (c *conversation) worthRunning(r *result.Result) bool {
+	files, was := fingerprint(c.engine.Workspace), c.memory.Files
 	c.memory.Files = files.String()
-	return files.Absent() || files.String() != was || slices.ContainsFunc(r.Units, func(u engine.UnitResult) bool {
+	return files.Absent() || files.String() != was || slices.ContainsFunc(r.Units, func(u result.Unit) bool {
 		return u.State == depgraph.Stale && !u.LeftOut && !c.memory.Left[u.Name()] && slices.ContainsFunc(u.Reasons, isEdit)
 	})
 }
 
 // news describes the troubles that the agent has not been told of, and those that are over.
-func (c *conversation) news(r *engine.Result) string {
+func (c *conversation) news(r *result.Result) string {
 	m := &c.memory
-	var fresh engine.Result
+	var fresh result.Result
 	var fixed []string
 	// note reports whether a trouble is news. An empty signature ends one.
 	note := func(name, signature string) bool {
@@ -74,7 +74,7 @@ func (c *conversation) news(r *engine.Result) string {
 		switch u := &r.Units[i]; {
 		case u.State == depgraph.Passed:
 			note(u.Name(), "")
-		case u.Trouble == nil:
+		case u.Failure == nil:
 			m.Left[u.Name()] = true
 		case !u.Waived && note(u.Name(), signature(u)):
 			fresh.Units = append(fresh.Units, *u)
@@ -88,7 +88,7 @@ func (c *conversation) news(r *engine.Result) string {
 		}
 	}
 	for name := range m.Told {
-		if r.PassedSteps[name] {
+		if r.Steps[name] {
 			note(name, "")
 		}
 	}
@@ -117,7 +117,7 @@ func (c *conversation) news(r *engine.Result) string {
 
 // forgetGone drops and returns the troubles of what no longer exists, so that they are news if they come back.
 // A test file that cannot be collected is such a unit: it exists only while it fails.
-func (m *memory) forgetGone(r *engine.Result) (gone []string) {
+func (m *memory) forgetGone(r *result.Result) (gone []string) {
 	absent := maps.Clone(m.Told)
 	for i := range r.Units {
 		delete(absent, r.Units[i].Name())
@@ -126,7 +126,7 @@ func (m *memory) forgetGone(r *engine.Result) (gone []string) {
 		delete(absent, commitment.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(absent)) {
-		if _, isStep := r.PassedSteps[name]; !isStep {
+		if _, isStep := r.Steps[name]; !isStep {
 			delete(m.Told, name)
 			gone = append(gone, report.Plain(name))
 		}
@@ -135,11 +135,11 @@ func (m *memory) forgetGone(r *engine.Result) (gone []string) {
 }
 
 // fallsShort reports whether a commitment lacks something other than passing units.
-func fallsShort(c *engine.CommitmentResult) bool {
+func fallsShort(c *result.Commitment) bool {
 	return c.State != depgraph.Verified && c.State != depgraph.Waived && !c.LeftOut && len(c.OwnReasons()) > 0
 }
 
-func entries(r *engine.Result, room int) string { return (&report.Printer{MaxBytes: room}).Entries(r) }
+func entries(r *result.Result, room int) string { return (&report.Printer{MaxBytes: room}).Entries(r) }
 
 // varying matches what differs between two runs that fail alike: durations, times, addresses and temporary names.
 var varying = sync.OnceValue(func() *regexp.Regexp {
@@ -147,13 +147,13 @@ var varying = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // signature is the same for two troubles of a unit that say the same, on whatever line.
-func signature(u *engine.UnitResult) string {
+func signature(u *result.Unit) string {
 	var said []string
 	for _, f := range u.Findings {
 		said = append(said, f.File, f.Message)
 	}
 	if len(said) == 0 {
-		said = (&report.Printer{}).Evidence(u.Trouble, 5)
+		said = (&report.Printer{}).Evidence(u.Failure, 5)
 	}
 	if u.State == depgraph.Errored {
 		said = append(said, fmt.Sprint(u.Reasons))

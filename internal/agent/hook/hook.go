@@ -35,8 +35,8 @@ type Streams struct {
 }
 
 // Answer reads one call and replies in its host's format, whatever goes wrong.
-// event names the call if its payload does not, and dir is where the process was started.
-func Answer(ctx context.Context, h *host.Host, event, dir string, s Streams) error {
+// event names the call if its payload does not, and the request's folder is where the process was started.
+func Answer(ctx context.Context, h *host.Host, event string, request engine.Request, s Streams) error {
 	call := &host.Call{Host: h}
 	reply := guarded(func() (host.Reply, error) {
 		payload, err := io.ReadAll(io.LimitReader(s.In, maxPayload))
@@ -45,13 +45,13 @@ func Answer(ctx context.Context, h *host.Host, event, dir string, s Streams) err
 		}
 		parsed, err := h.Parse(payload, event)
 		if err != nil {
-			if _, none := config.Find(dir); none != nil {
+			if _, none := config.Find(request.Dir); none != nil {
 				err = nil
 			}
 			return host.Reply{}, err
 		}
 		call = parsed
-		return answer(ctx, call, dir)
+		return answer(ctx, call, request)
 	})
 	return call.Answer(s.Out, s.Err, reply)
 }
@@ -73,16 +73,16 @@ func guarded(work func() (host.Reply, error)) (reply host.Reply) {
 	return reply
 }
 
-func answer(ctx context.Context, call *host.Call, dir string) (host.Reply, error) {
+func answer(ctx context.Context, call *host.Call, request engine.Request) (host.Reply, error) {
 	var all host.Reply
 	if call.Event.Moment == host.Other || call.Event.Moment == host.Stop && call.Aborted {
 		return all, nil
 	}
-	roots, earlier := workspaces(call, dir)
+	roots, earlier := workspaces(call, request)
 	// A hook that its host gives up on says nothing, so ours ends first.
 	deadline := time.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
 	for i, root := range slices.Concat(roots, earlier) {
-		reply, err := visit(ctx, call, root, deadline, i >= len(roots))
+		reply, err := visit(ctx, call, request, root, deadline, i >= len(roots))
 		if err != nil {
 			return all, err
 		}
@@ -101,7 +101,7 @@ func answer(ctx context.Context, call *host.Call, dir string) (host.Reply, error
 
 // conversation is one call's view of one workspace.
 type conversation struct {
-	*engine.Engine
+	engine   *engine.Engine
 	ctx      context.Context
 	call     *host.Call
 	deadline time.Time
@@ -114,21 +114,21 @@ type conversation struct {
 
 // visit answers a call for one workspace, or with ifWorked set only if the agent has used a tool there.
 // The calls of a conversation take turns.
-func visit(ctx context.Context, call *host.Call, root string, deadline time.Time, ifWorked bool) (reply host.Reply, err error) {
+func visit(ctx context.Context, call *host.Call, request engine.Request, root string, deadline time.Time, ifWorked bool) (reply host.Reply, err error) {
 	c := &conversation{ctx: ctx, call: call, deadline: deadline}
-	if c.Engine, err = engine.OpenAt(root); err != nil {
+	if c.engine, err = engine.OpenAt(request, root); err != nil {
 		return reply, err
 	}
 	defer func() {
-		if notices := c.Close(); len(notices) > 0 {
+		if notices := c.engine.Close(); len(notices) > 0 {
 			reply.Notice = strings.TrimSpace(reply.Notice + "\nrevalidate: " + report.Plain(strings.Join(notices, "; ")))
 		}
 	}()
-	c.configErr = c.LoadConfig()
-	c.hooks, c.records = c.Config().Hooks, c.Store().Conversation(root+"\x00"+call.Conversation)
+	c.configErr = c.engine.LoadConfig()
+	c.hooks, c.records = c.engine.Project.Config.Hooks, c.engine.Store.Conversation(root+"\x00"+call.Conversation)
 	waiting, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	unlock, err := c.Store().Lock(waiting, c.records.LockName(), func() {})
+	unlock, err := c.engine.Store.Lock(waiting, c.records.LockName(), func() {})
 	if err != nil {
 		return reply, errors.New("another of its hooks is still running")
 	}
@@ -179,7 +179,7 @@ func (c *conversation) handoff() string {
 		c.memory.Told[configKey] = c.configProblem()
 		return "revalidate: " + c.configProblem()
 	}
-	h, err := handoff.Make(c.ctx, c.Engine, "")
+	h, err := handoff.Make(c.ctx, c.engine, "")
 	if err != nil {
 		return "revalidate has no handoff: " + report.Plain(err.Error())
 	}
@@ -190,7 +190,7 @@ func (c *conversation) configGone() bool {
 	if c.configErr == nil {
 		return false
 	}
-	_, err := os.Lstat(c.Workspace().Absolute(config.FileName))
+	_, err := os.Lstat(c.engine.Workspace.Absolute(config.FileName))
 	return errors.Is(err, fs.ErrNotExist)
 }
 

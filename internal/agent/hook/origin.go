@@ -10,15 +10,17 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
+	"revalidate/internal/approval"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/snapshot"
 )
 
 // origin is the workspace before the agent's edits: at the start of the
 // conversation, and again whenever the user speaks after a turn has ended.
 type origin struct {
 	Version int
-	Files   engine.Inventory
+	Files   inventory
 	// Commit is what was checked out, if anything.
 	Commit string
 	// Failures are the failing receipts that held.
@@ -42,27 +44,27 @@ func (c *conversation) begin(late bool) error {
 		Version: recordVersion, Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
 		Blind: late && len(c.call.Edited) == 0,
 	}
-	o.Files, _ = c.Inventory() // what is left out counts as added later
+	ws := c.engine.Workspace
+	o.Files = takeInventory(ws)
 	if !late {
-		m.Files = c.Fingerprint().String()
+		m.Files = fingerprint(ws).String()
 	}
 	for _, file := range c.call.Edited {
 		dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
-		if rel, inside := c.Workspace().Relative(filepath.Join(dir, filepath.Base(file))); inside {
+		if rel, inside := ws.Relative(filepath.Join(dir, filepath.Base(file))); inside {
 			o.Edited = append(o.Edited, rel)
 		}
 	}
-	terms, _ := c.Terms()
-	if base, err := c.OpenBase("HEAD"); err == nil {
-		if o.Commit = base.Commit; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
-			terms, _ = base.Terms()
+	terms, _ := approval.Terms(ws, c.engine.Project.Config)
+	if base, err := snapshot.OpenBase(ws, "HEAD"); err == nil {
+		if o.Commit = base.Commit.ID; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
+			terms, _ = approval.TermsAt(base)
 			m.Guarded = m.Guarded || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
 		}
 		base.Close()
 	}
-	if s, err := c.Snapshot(c.ctx, engine.Options{}); err == nil { // any error comes again
+	if s, err := c.engine.Status(c.ctx, engine.Options{}); err == nil { // any error comes again
 		c.noteStandings(&o, s, late)
-		s.Close()
 	}
 	var record bytes.Buffer
 	if err := gob.NewEncoder(&record).Encode(o); err != nil {
@@ -74,7 +76,7 @@ func (c *conversation) begin(late bool) error {
 	return err
 }
 
-func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
+func (c *conversation) noteStandings(o *origin, s *engine.State, late bool) {
 	// The agent may have run the checks itself. Only git can then tell, so without it a first tool gets the benefit of the doubt.
 	ours := o.Blind && (c.call.Event.Moment != host.AfterTool || o.Commit != "")
 	c.memory.Left = map[string]bool{}
@@ -85,7 +87,7 @@ func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
 		}
 		o.Lacking[u.Name()] = true
 		switch {
-		case u.State == depgraph.Failed && !ours && (!late || !slices.ContainsFunc(s.Inputs(u), o.named)):
+		case u.State == depgraph.Failed && !ours && (!late || !o.editedInput(u.Receipt)):
 			o.Failures[u.Receipt.ID], c.memory.Told[u.Name()] = true, signature(u)
 		case !late:
 			c.memory.Left[u.Name()] = true
@@ -103,7 +105,15 @@ func (c *conversation) noteStandings(o *origin, s *engine.Snapshot, late bool) {
 	}
 }
 
-func (o *origin) named(in depgraph.Input) bool { return slices.Contains(o.Edited, in.Name) }
+// editedInput reports whether a receipt has one of the files that the first hook named.
+func (o *origin) editedInput(r *depgraph.Receipt) bool {
+	for observed := range r.Observations() {
+		if slices.Contains(o.Edited, observed.Input.Name) {
+			return true
+		}
+	}
+	return false
+}
 
 // isEdit tells a change to a file from one to the hook's environment.
 func isEdit(r depgraph.Reason) bool {

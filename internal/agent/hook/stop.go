@@ -9,9 +9,11 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
+	"revalidate/internal/approval"
 	"revalidate/internal/config"
-	"revalidate/internal/engine"
 	"revalidate/internal/report"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
 	"revalidate/internal/workspace"
 )
 
@@ -75,13 +77,13 @@ func (c *conversation) compareTerms(v *verdict, before *depgraph.Terms) error {
 	if before == nil {
 		return nil
 	}
-	var base *engine.Base
+	var base *snapshot.Base
 	if c.memory.Worked {
-		if base, _ = c.OpenBase(c.origin().Commit); base != nil { // there need be no repository
+		if base, _ = snapshot.OpenBase(c.engine.Workspace, c.origin().Commit); base != nil { // there need be no repository
 			defer base.Close()
 		}
 	}
-	a, err := c.Amendments(before, base)
+	a, err := approval.Compare(c.engine.Workspace, c.engine.Project.Config, before, base)
 	for _, name := range c.memory.Redefined {
 		a.Unapproved = append(a.Unapproved, depgraph.Weakening{Subject: depgraph.Subject{Kind: depgraph.OfCheck, Name: name}, Change: depgraph.Changed})
 	}
@@ -97,8 +99,8 @@ func (c *conversation) compareTerms(v *verdict, before *depgraph.Terms) error {
 			".\nUndo that, or tell the user what you changed and why. The user is told of it in any case.\n")
 		v.notices = append(v.notices, "revalidate: changed in this conversation, without an approval: "+list)
 	}
-	for _, approval := range a.Approvals {
-		c.tell(v, "revalidate: approved during this conversation: "+report.Clip(report.Plain(approval.String()), 300))
+	for _, approved := range a.Approvals {
+		c.tell(v, "revalidate: approved during this conversation: "+report.Clip(report.Plain(approved.String()), 300))
 	}
 	for _, waiver := range a.Waivers {
 		c.tell(v, "revalidate: waived during this conversation: "+report.Clip(report.Plain(waiver.String()), 300))
@@ -110,11 +112,10 @@ func (c *conversation) compareTerms(v *verdict, before *depgraph.Terms) error {
 func (c *conversation) check(v *verdict, before *depgraph.Terms) error {
 	m, o := &c.memory, c.options(time.Hour)
 	o.RetryIf = func(r *depgraph.Receipt) bool { return !m.Retried[r.ID] }
-	s, err := c.Settle(c.ctx, o)
+	s, err := c.engine.Run(c.ctx, o)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
 	if s.Interrupted {
 		return errors.New("it was interrupted")
 	}
@@ -126,9 +127,9 @@ func (c *conversation) check(v *verdict, before *depgraph.Terms) error {
 	if s.OK() && len(s.LeftOut) == 0 {
 		return nil
 	}
-	b := c.blame(s, before)
-	defer b.close()
-	var touched engine.Result
+	b, done := c.blame(s, before)
+	defer done()
+	var touched result.Result
 	var old, notRun, unapproved []string
 	for i := range s.Units {
 		switch u := &s.Units[i]; {
@@ -137,9 +138,9 @@ func (c *conversation) check(v *verdict, before *depgraph.Terms) error {
 			if name := report.Plain(u.Check); !slices.Contains(notRun, name) && b.unit(u) {
 				notRun = append(notRun, name)
 			}
-		case b.unit(u) && !s.WaitsOnLeftOut(u):
+		case b.unit(u) && !s.Plan.WaitsOnLeftOut(s.Plan.Checks[u.Check].Find(u.Unit)):
 			touched.Units = append(touched.Units, *u)
-			if v.object(u.Name(), 1); u.Trouble != nil {
+			if v.object(u.Name(), 1); u.Failure != nil {
 				v.object(u.Name(), 1+len(u.Findings))
 			}
 		default:

@@ -11,23 +11,24 @@ import (
 
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
+	"revalidate/internal/engine"
 	"revalidate/internal/workspace"
 )
 
 // workspaces returns the roots of the workspaces that a call is about: those of the
 // edited files or else the agent's own. At the end of a turn, earlier has those where it may have worked.
-func workspaces(call *host.Call, dir string) (roots, earlier []string) {
+func workspaces(call *host.Call, request engine.Request) (roots, earlier []string) {
 	var own, home []string
 	dirs := call.Dirs
 	if len(dirs) == 0 {
-		dirs = []string{dir}
+		dirs = []string{request.Dir}
 	}
 	for _, dir := range dirs {
 		own = addRoot(own, dir)
 	}
 	// A host that lets the agent change its folder also says where it began.
-	if home = own; os.Getenv("CLAUDE_PROJECT_DIR") != "" {
-		home = addRoot(nil, os.Getenv("CLAUDE_PROJECT_DIR"))
+	if home = own; request.Env.Get("CLAUDE_PROJECT_DIR") != "" {
+		home = addRoot(nil, request.Env.Get("CLAUDE_PROJECT_DIR"))
 	}
 	for _, file := range call.Edited {
 		roots = addRoot(roots, filepath.Dir(file))

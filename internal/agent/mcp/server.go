@@ -19,6 +19,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
 	"revalidate/internal/report"
+	"revalidate/internal/result"
 )
 
 const instructions = "revalidate reruns only the checks that an edit could affect, and keeps a receipt of each verdict. " +
@@ -32,16 +33,16 @@ const (
 
 type server struct {
 	*sdk.Server
-	dir string
+	request engine.Request
 	// calls are those under way. Their checks have to be ended before the process is.
 	calls sync.WaitGroup
 	ctx   context.Context
 }
 
 // Serve answers on standard input and output until the client leaves or ctx ends.
-func Serve(ctx context.Context, dir, version string) error {
+func Serve(ctx context.Context, request engine.Request, version string) error {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &server{Server: sdk.NewServer(&sdk.Implementation{Name: "revalidate", Version: version}, &sdk.ServerOptions{Instructions: instructions}), dir: dir, ctx: ctx}
+	s := &server{Server: sdk.NewServer(&sdk.Implementation{Name: "revalidate", Version: version}, &sdk.ServerOptions{Instructions: instructions}), request: request, ctx: ctx}
 	s.addTools()
 	defer s.calls.Wait()
 	defer cancel()
@@ -104,36 +105,36 @@ func shorten(object map[string]any) {
 
 // ask opens the workspace anew, so that each call sees the config as it is.
 func ask[T any](s *server, question func(*engine.Engine) (T, error), write func(*report.Printer, T) error) (answer, error) {
-	e, err := engine.Open(s.dir)
+	e, err := engine.Open(s.request)
 	if err != nil {
 		return nil, err
 	}
-	result, err := question(e)
+	r, err := question(e)
 	notices := e.Close()
 	return func(p *report.Printer) error {
 		p.Notices = notices
-		return write(p, result)
+		return write(p, r)
 	}, err
 }
 
 // progress returns a function that tells the client of each step of a run, or nil if it has not asked for that.
-func progress(ctx context.Context, request *sdk.CallToolRequest) func(engine.Event) {
+func progress(ctx context.Context, request *sdk.CallToolRequest) func(result.Event) {
 	token := request.Params.GetProgressToken()
 	if token == nil {
 		return nil
 	}
 	var mu sync.Mutex
 	steps, total := 0, 0 // a unit takes two, its start and its end, since the protocol wants each message to show more
-	return func(e engine.Event) {
+	return func(e result.Event) {
 		mu.Lock()
 		defer mu.Unlock()
-		if e.Kind == engine.Queued || e.Count == 0 {
+		if e.Kind == result.Queued || e.Count == 0 {
 			total += 2 * e.Count
 			return
 		}
 		steps += e.Count
 		message := "running " + e.Name
-		if e.Kind == engine.Finished {
+		if e.Kind == result.Finished {
 			message = "finished " + e.Name
 		}
 		// A client that has gone cancels the call.

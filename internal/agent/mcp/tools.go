@@ -13,7 +13,9 @@ import (
 	"revalidate/internal/agent/handoff"
 	"revalidate/internal/agent/notes"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
 	"revalidate/internal/report"
+	"revalidate/internal/result"
 )
 
 type selection struct {
@@ -63,7 +65,7 @@ type noteInput struct {
 	About   string `json:"about,omitempty" jsonschema:"a file or region (path#selector); the note is stale once that changes"`
 }
 
-func query(name, description string) *sdk.Tool {
+func readOnly(name, description string) *sdk.Tool {
 	return &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}}
 }
 
@@ -73,30 +75,32 @@ func (s *server) addTools() {
 		Description: "Run the project's checks whose inputs changed, and reuse the verdicts of all others. Call it after editing and before you say that work is done. " +
 			"ok is true only if everything holds. A failure comes with its place, what changed since it passed and the commitments that it breaks.",
 	}, s.run)
-	add(s, query("status", "Say which checks and commitments hold and which are stale, and so what run would do. It runs no check."),
+	add(s, readOnly("status", "Say which checks and commitments hold and which are stale, and so what run would do. It runs no check."),
 		func(ctx context.Context, _ *sdk.CallToolRequest, in selection) (answer, error) {
-			return ask(s, func(e *engine.Engine) (*engine.Result, error) { return e.Status(ctx, in.options()) }, (*report.Printer).Result)
+			return ask(s, func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, in.options()) }, printState)
 		})
-	add(s, query("why", "Say what changed under a check, unit or commitment, or what its verdict rests on."),
+	add(s, readOnly("why", "Say what changed under a check, unit or commitment, or what its verdict rests on."),
 		func(ctx context.Context, _ *sdk.CallToolRequest, in nameInput) (answer, error) {
-			return ask(s, func(e *engine.Engine) (*engine.Explanation, error) { return e.Why(ctx, in.Name) }, (*report.Printer).Why)
+			return ask(s, func(e *engine.Engine) (*result.Explanation, error) { return query.Why(ctx, e, in.Name) }, (*report.Printer).Why)
 		})
-	add(s, query("log", "Return the output of a check or unit, failures first. Use it when the report of a failure is not enough."), s.log)
-	add(s, query("regions", "List the addressable parts of a file (functions, sections, keys, slides), for use in checks, commitments and notes."), s.regions)
-	add(s, query("receipt", "Look up a receipt. ok is true only if it exists, passed and still holds for the files as they are now."),
+	add(s, readOnly("log", "Return the output of a check or unit, failures first. Use it when the report of a failure is not enough."), s.log)
+	add(s, readOnly("regions", "List the addressable parts of a file (functions, sections, keys, slides), for use in checks, commitments and notes."), s.regions)
+	add(s, readOnly("receipt", "Look up a receipt. ok is true only if it exists, passed and still holds for the files as they are now."),
 		func(ctx context.Context, _ *sdk.CallToolRequest, in receiptInput) (answer, error) {
 			id, err := depgraph.ParseReceiptID(in.ID)
 			if err != nil {
 				return nil, err
 			}
-			return ask(s, func(e *engine.Engine) (*engine.Inspection, error) { return e.Inspect(ctx, id) }, (*report.Printer).Receipt)
+			return ask(s, func(e *engine.Engine) (*result.Inspection, error) { return query.Inspect(ctx, e, nil, id) }, (*report.Printer).Receipt)
 		})
-	add(s, query("handoff", "Say where unfinished work stands: failures, notes, commitments, what changed since the base, attempts that were undone, and the next command. Read it before taking over."), s.handoff)
+	add(s, readOnly("handoff", "Say where unfinished work stands: failures, notes, commitments, what changed since the base, attempts that were undone, and the next command. Read it before taking over."), s.handoff)
 	add(s, &sdk.Tool{
 		Name: "note", Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
 		Description: "Add to the handoff what only you know. A note shows as unverified unless a receipt that holds backs it.",
 	}, s.note)
 }
+
+func printState(p *report.Printer, s *engine.State) error { return p.Result(s.Result) }
 
 func (s *server) run(ctx context.Context, request *sdk.CallToolRequest, in runInput) (_ answer, err error) {
 	o := in.options()
@@ -104,12 +108,12 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest, in runIn
 	if o.Budget, err = time.ParseDuration(cmp.Or(in.Budget, "0")); err != nil || o.Budget < 0 {
 		return nil, fmt.Errorf("the budget %q is not a time; write one like 20s", in.Budget)
 	}
-	return ask(s, func(e *engine.Engine) (*engine.Result, error) { return e.Run(ctx, o) }, (*report.Printer).Result)
+	return ask(s, func(e *engine.Engine) (*engine.State, error) { return e.Run(ctx, o) }, printState)
 }
 
 func (s *server) log(ctx context.Context, _ *sdk.CallToolRequest, in logInput) (answer, error) {
-	return ask(s, func(e *engine.Engine) ([]engine.Log, error) {
-		logs, err := e.Logs(ctx, in.Name)
+	return ask(s, func(e *engine.Engine) ([]result.Log, error) {
+		logs, err := query.Logs(ctx, e, in.Name)
 		room := cmp.Or(max(0, in.MaxBytes), 8000)
 		for i := range logs {
 			if cut := len(logs[i].Output) - room; cut > 0 {
@@ -123,7 +127,7 @@ func (s *server) log(ctx context.Context, _ *sdk.CallToolRequest, in logInput) (
 }
 
 func (s *server) regions(_ context.Context, _ *sdk.CallToolRequest, in regionsInput) (answer, error) {
-	files, err := engine.OpenFiles(s.dir)
+	files, err := query.OpenFiles(s.request)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +151,7 @@ func (s *server) note(ctx context.Context, _ *sdk.CallToolRequest, in noteInput)
 	if in.About != "" {
 		draft.About = []string{in.About}
 	}
-	outcome, err := notes.Do(ctx, s.dir, notes.Request{Add: draft})
+	outcome, err := notes.Do(ctx, s.request, notes.Request{Add: draft})
 	if err != nil {
 		return nil, err
 	}

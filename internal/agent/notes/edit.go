@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
 	"revalidate/internal/workspace"
 )
 
@@ -42,40 +42,32 @@ type Outcome struct {
 	listed bool
 }
 
-// Do carries out a request in the workspace at or above dir. Only receipts
+// Do carries out a request in the workspace at or above a folder. Only receipts
 // need the config, so a note can be left however broken the work is.
-func Do(ctx context.Context, dir string, r Request) (*Outcome, error) {
-	e, configErr := engine.Open(dir)
-	if configErr != nil {
-		var err error
-		if e, err = engine.OpenStore(dir); err != nil {
-			return nil, err
-		}
+func Do(ctx context.Context, where engine.Request, r Request) (*Outcome, error) {
+	e, err := engine.OpenStore(where)
+	if err != nil {
+		return nil, err
 	}
+	configErr := e.LoadConfig()
 	o := &Outcome{listed: r.List}
 	defer func() { o.Notices = append(o.Notices, e.Close()...) }()
-	var snapshot *engine.Snapshot
-	defer func() {
-		if snapshot != nil {
-			snapshot.Close()
+	j := judge{ctx, e, e.Workspace.View(), sync.OnceValues(func() (*engine.State, error) {
+		if configErr != nil {
+			return nil, configErr
 		}
-	}()
-	j := judge{e.Workspace().View(), sync.OnceValues(func() (_ *engine.Snapshot, err error) {
-		if err = configErr; err == nil {
-			snapshot, err = e.Snapshot(ctx, engine.Options{})
-		}
-		return snapshot, err
+		return e.Status(ctx, engine.Options{})
 	})}
-	return o, o.carryOut(r, dir, bookOf(e.Workspace()), j)
+	return o, o.carryOut(r, bookOf(e.Workspace), j)
 }
 
-func (o *Outcome) carryOut(r Request, dir string, b book, j judge) error {
+func (o *Outcome) carryOut(r Request, b book, j judge) error {
 	doomed, err := toRemove(b, r)
 	if err != nil {
 		return err
 	}
 	if r.Add != nil {
-		n, err := j.compose(dir, r.Add)
+		n, err := j.compose(r.Add)
 		if err != nil {
 			return err
 		}
@@ -113,9 +105,9 @@ func toRemove(b book, r Request) ([]string, error) {
 }
 
 // compose makes a note of a draft, bound to what its addresses hold now.
-func (j judge) compose(dir string, d *Draft) (*note, error) {
+func (j judge) compose(d *Draft) (*note, error) {
 	n := &note{
-		Version: formatVersion, Time: time.Now().UTC(), Kind: d.Kind, Text: strings.TrimSpace(d.Text),
+		Version: formatVersion, Time: j.engine.Request.Now().UTC(), Kind: d.Kind, Text: strings.TrimSpace(d.Text),
 		Receipts: make([]string, len(d.Receipts)), About: make([]subject, len(d.About)),
 	}
 	if err := n.validate(); err != nil {
@@ -123,7 +115,7 @@ func (j judge) compose(dir string, d *Draft) (*note, error) {
 	}
 	var err error
 	for i, address := range d.About {
-		if n.About[i], err = j.bind(dir, address); err != nil {
+		if n.About[i], err = j.bind(address); err != nil {
 			return nil, fmt.Errorf("%w\nthe note was not saved; `revalidate regions FILE` lists a file's addresses", err)
 		}
 	}
@@ -135,11 +127,11 @@ func (j judge) compose(dir string, d *Draft) (*note, error) {
 	return n, nil
 }
 
-func (j judge) bind(dir, address string) (subject, error) {
+func (j judge) bind(address string) (subject, error) {
 	if address == "" || !utf8.ValidString(address) {
 		return subject{}, fmt.Errorf("%q is not an address that a note can hold", address)
 	}
-	files, err := engine.OpenFiles(dir)
+	files, err := query.OpenFiles(j.engine.Request)
 	if err != nil {
 		return subject{}, err
 	}
@@ -160,11 +152,11 @@ func (j judge) cite(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, err := j.snapshot()
+	s, err := j.state()
 	if err == nil {
-		_, err = s.Inspect(id)
+		_, err = query.Inspect(j.ctx, j.engine, s, id)
 	}
-	if errors.Is(err, engine.ErrNoReceipt) {
+	if errors.Is(err, query.ErrNoReceipt) {
 		err = fmt.Errorf("there is no receipt %s\nthe note was not saved; `revalidate why NAME` gives a check's receipt", id)
 	}
 	return id.String(), err

@@ -1,6 +1,7 @@
 package notes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
+	"revalidate/internal/query"
 	"revalidate/internal/report"
 	"revalidate/internal/workspace"
 )
@@ -36,17 +38,19 @@ type Entry struct {
 	Reasons []string `json:"reasons,omitempty"`
 }
 
-// Read returns the notes of a workspace, newest first, as they stand in a snapshot of it.
+// Read returns the notes of a workspace, newest first, as they stand in a state of it.
 // unread has a sentence for each note that could not be read.
-func Read(ws *workspace.Workspace, s *engine.Snapshot) (entries []Entry, unread []string) {
-	j := judge{ws.View(), func() (*engine.Snapshot, error) { return s, nil }}
-	return j.all(bookOf(ws))
+func Read(ctx context.Context, e *engine.Engine, s *engine.State) (entries []Entry, unread []string) {
+	j := judge{ctx, e, e.Workspace.View(), func() (*engine.State, error) { return s, nil }}
+	return j.all(bookOf(e.Workspace))
 }
 
-// judge decides where notes stand. It asks for a snapshot only for those that name a receipt.
+// judge decides where notes stand. It asks for the state only for those that name a receipt.
 type judge struct {
-	view     *workspace.View
-	snapshot func() (*engine.Snapshot, error)
+	ctx    context.Context
+	engine *engine.Engine
+	view   *workspace.View
+	state  func() (*engine.State, error)
 }
 
 func (j judge) all(b book) ([]Entry, []string) {
@@ -89,14 +93,14 @@ func phrases(reasons []depgraph.Reason) []string {
 
 // weigh decides on a note that names receipts.
 func (j judge) weigh(n *note) (State, []string) {
-	s, err := j.snapshot()
+	s, err := j.state()
 	if err != nil {
 		return Unverified, []string{"its receipts cannot be judged while the config does not load"}
 	}
 	var backing, lacking []string
 	var passes []depgraph.Evidence
 	for _, id := range n.Receipts {
-		r, err := backer(s, id, n.Kind)
+		r, err := j.backer(s, id, n.Kind)
 		if err != nil {
 			lacking = append(lacking, err.Error())
 			continue
@@ -116,18 +120,18 @@ func (j judge) weigh(n *note) (State, []string) {
 }
 
 // backer returns a receipt if it can back a note of this kind. Only a note of a failure is backed by one.
-func backer(s *engine.Snapshot, text string, kind Kind) (*depgraph.Receipt, error) {
+func (j judge) backer(s *engine.State, text string, kind Kind) (*depgraph.Receipt, error) {
 	id, err := depgraph.ParseReceiptID(text)
 	if err != nil {
 		return nil, err
 	}
-	i, err := s.Inspect(id)
+	i, err := query.Inspect(j.ctx, j.engine, s, id)
 	wanted := depgraph.Pass
 	if kind == Failure {
 		wanted = depgraph.Fail
 	}
 	switch {
-	case errors.Is(err, engine.ErrNoReceipt):
+	case errors.Is(err, query.ErrNoReceipt):
 		return nil, fmt.Errorf("%s is not in the store", id)
 	case err != nil:
 		return nil, err
@@ -152,7 +156,7 @@ func outcome(r *depgraph.Receipt) string {
 }
 
 // uncovered holds a note to the rule for commitments: its passes must have looked at all that it is about.
-func (j judge) uncovered(s *engine.Snapshot, n *note, passes []depgraph.Evidence) []string {
+func (j judge) uncovered(s *engine.State, n *note, passes []depgraph.Evidence) []string {
 	claim := depgraph.Claim{Evidence: passes}
 	for _, about := range n.About {
 		matches, err := j.view.Matches(j.view.Resolve(about.Address))
@@ -161,7 +165,7 @@ func (j judge) uncovered(s *engine.Snapshot, n *note, passes []depgraph.Evidence
 		}
 		claim.About = slices.Concat(claim.About, matches)
 	}
-	switch missed := s.Judge.Weigh(claim).Reasons; len(missed) {
+	switch missed := s.Snapshot.Decider.DecideCommitment(claim).Reasons; len(missed) {
 	case 0:
 		return nil
 	case 1:

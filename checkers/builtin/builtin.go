@@ -1,0 +1,29 @@
+// Package builtin is the table of checkers, and has the suite that they all pass. It touches nothing.
+package builtin
+
+import (
+	"revalidate/checkers"
+	"revalidate/checkers/agree"
+	"revalidate/checkers/command"
+	"revalidate/checkers/gotest"
+	"revalidate/checkers/jstest"
+	"revalidate/checkers/links"
+	"revalidate/checkers/media"
+	"revalidate/checkers/pytest"
+	"revalidate/checkers/schema"
+	"revalidate/checkers/text"
+)
+
+// Kinds are the checkers that `use` can name. The one without a name is for a check that has `run` instead.
+var Kinds = []checkers.Kind{
+	{New: command.New},
+	{Name: "agree", New: agree.New},
+	{Name: "go-test", New: gotest.New},
+	{Name: "jest", New: jstest.NewJest, Revision: 1},
+	{Name: "links", New: links.New, UnitPerInput: true},
+	{Name: "media", New: media.New, UnitPerInput: true},
+	{Name: "pytest", New: pytest.New, Revision: 1},
+	{Name: "schema", New: schema.New, UnitPerInput: true},
+	{Name: "text", New: text.New, UnitPerInput: true},
+	{Name: "vitest", New: jstest.NewVitest, Revision: 1},
+}

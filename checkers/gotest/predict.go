@@ -1,0 +1,88 @@
+package gotest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/config/approvals"
+)
+
+// Predict goes by the import graph. Any file that is not Go source may be read by any test.
+func (c *checker) Predict(ctx context.Context, w checkers.Workspace, u depgraph.Unit) ([]*depgraph.InputSet, error) {
+	t, dir := tree{checker: c, ctx: ctx, w: w}, c.dirOf(u)
+	groups, err := once(t, "prediction", dir, func() ([]*depgraph.InputSet, error) { return t.predict(dir) })
+	if err == nil && u.Auxiliary {
+		groups = groups[1:] // a build reads no data
+	}
+	return groups, err
+}
+
+// predict returns the data that a folder's tests may read, then all that they are built from.
+func (t tree) predict(dir string) ([]*depgraph.InputSet, error) {
+	f, err := t.home(dir)
+	if err != nil || f == nil {
+		return nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)
+	}
+	b := &batch{tree: t}
+	s, err := b.newSuite(f, nil)
+	if err != nil {
+		return nil, err
+	}
+	if b.addCalledBack([]*suite{s}); s.built.Err != nil {
+		return nil, s.built.Err
+	}
+	groups := []*depgraph.InputSet{t.data(slices.ContainsFunc(s.scopes, (*scope).mayReadSource)), t.group("module "+f.module.dir, moduleFiles(f.module))}
+	for _, in := range s.scopes {
+		source, err := t.source(in)
+		if err != nil {
+			return nil, err
+		}
+		// A go.mod between a package and its module would make it another module's.
+		inputs := slices.Clone(source.guards)
+		for above := in.folder.dir; above != "." && !outside(above); above = path.Dir(above) {
+			inputs = append(inputs, t.input(path.Join(above, "go.mod")))
+		}
+		groups = append(groups, t.group(fmt.Sprint(f.module.dir, "\x00", in.folder.dir, "\x00", in.part == library), inputs))
+	}
+	return groups, nil
+}
+
+// group returns the one group that has a name in this view.
+func (t tree) group(name string, inputs []depgraph.Input) *depgraph.InputSet {
+	g, _ := once(t, "group", name, func() (*depgraph.InputSet, error) { return &depgraph.InputSet{Inputs: inputs}, nil })
+	return g
+}
+
+// data returns the files that a test may read while it runs.
+func (t tree) data(withSource bool) *depgraph.InputSet {
+	all := depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, config.FileName, approvals.FileName)
+	if withSource {
+		return t.group("data and source", []depgraph.Input{all})
+	}
+	inputs := []depgraph.Input{all.With(depgraph.ExcludeGlob, "**/*.go")}
+	for _, passedOver := range []string{"testdata", "_*", ".*"} { // by the go command, so Go files there are data
+		inputs = append(inputs, depgraph.Input{Kind: depgraph.Glob, Name: "**/" + passedOver + "/**/*.go"})
+	}
+	return t.group("data", inputs)
+}
+
+// moduleFiles returns the files that choose a module's toolchain and the versions of what it requires.
+func moduleFiles(m *module) []depgraph.Input {
+	inWorkspace := slices.DeleteFunc(slices.Clone(m.toolchain.inputs), func(in depgraph.Input) bool { return in.Kind != depgraph.Stat })
+	return slices.Concat(inWorkspace, m.manifests.guards)
+}
+
+// mayReadSource reports whether a package has the means to build or parse packages that it does not import.
+func (s *scope) mayReadSource() bool {
+	return slices.ContainsFunc(s.imports(), func(importPath string) bool {
+		return slices.Contains([]string{"os/exec", "go/parser", "go/build", "go/importer", "plugin"}, importPath) ||
+			strings.HasPrefix(importPath, "golang.org/x/tools/") || strings.HasSuffix(importPath, "/testscript") || strings.HasSuffix(importPath, "/gexec")
+	})
+}

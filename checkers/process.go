@@ -1,0 +1,57 @@
+package checkers
+
+import (
+	"errors"
+	"time"
+
+	"revalidate/depgraph"
+	"revalidate/internal/trace"
+)
+
+// Command is a process to run.
+type Command struct {
+	Args []string
+	// Dir is relative to the workspace's root.
+	Dir string
+	// Env is added to the inherited environment.
+	Env []string
+	// For lists the units that it checks. What one of them declares is no input of the others.
+	For []depgraph.Unit
+	// Untraced is for a command whose inputs the checker knows, such as a compiler.
+	Untraced bool
+	// Scratch is a folder outside the workspace whose files the checker made, and so are no inputs.
+	Scratch string
+	// Lends lets others borrow its core while all its threads sleep.
+	Lends bool
+}
+
+// ErrTimeout is wrapped by the error of a command that reached the check's timeout.
+var ErrTimeout = errors.New("timed out")
+
+// Process is a command that has ended.
+type Process struct {
+	// ExitCode is meaningful if Signal is empty.
+	ExitCode int
+	Signal   string
+	// Output is stdout and stderr together, cut to its head and tail.
+	Output   []byte
+	Duration time.Duration
+	// Trace has what it and its children did with each path. Incomplete, if set, says why that may lack reads.
+	Trace      []trace.Access
+	Incomplete string
+	// Origin names the machine that it ran on, if that is not this one.
+	Origin string
+
+	// Whole and Keep are set by Narrow.
+	Whole *Process
+	Keep  func(path string, kind depgraph.Kind) depgraph.Kind
+}
+
+// Narrow returns a process to put in a result in place of p, for units that depend on only part of its
+// trace. keep returns the kind that a path is to count as, or 0 to drop it. The checker answers for what
+// it drops, with inputs of its own and with Guard. Each part is stored once, however many results have it.
+func (p *Process) Narrow(keep func(path string, kind depgraph.Kind) depgraph.Kind) *Process {
+	part := *p
+	part.Whole, part.Keep = p, keep
+	return &part
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+
+	"revalidate/depgraph"
+	"revalidate/internal/approval"
+	"revalidate/internal/executor"
+	"revalidate/internal/plan"
+	"revalidate/internal/record"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
+)
+
+// State is a result with the values that it was made from, for further
+// questions about the same snapshot. It is good until the engine is closed.
+type State struct {
+	*result.Result
+	Snapshot *snapshot.Snapshot
+	Planner  *plan.Planner
+	Plan     *depgraph.Plan
+}
+
+// Planned returns the entries of the plan for a unit of the result.
+func (s *State) Planned(u *result.Unit) (*depgraph.CheckPlan, *depgraph.UnitPlan) {
+	check := s.Plan.Checks[u.Check]
+	return check, check.Find(u.Unit)
+}
+
+// Status reports where the selected units and commitments stand. It runs no check.
+func (e *Engine) Status(ctx context.Context, o Options) (*State, error) {
+	c, err := e.newCommand(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	c.planner.UpdateAll(c.snapshot, c.plan)
+	return c.state(), nil
+}
+
+// List is like Status, but only lists the units. Its plan has no decisions, and it has no result.
+func (e *Engine) List(ctx context.Context) (*State, error) {
+	c, err := e.newCommand(ctx, Options{})
+	if err != nil {
+		return nil, err
+	}
+	c.planner.ListAll(c.snapshot, c.plan)
+	return &State{nil, c.snapshot, c.planner, c.plan}, nil
+}
+
+// command has the parts that one call of the engine works with.
+type command struct {
+	options  Options
+	local    *executor.Local
+	recorder *record.Recorder
+	tools    *record.Tools
+	planner  *plan.Planner
+	// approvals and waivers are as they were at the start, so a check that rewrites them gains nothing.
+	approvals []depgraph.Approval
+	waivers   depgraph.Waivers
+
+	// snapshot is the one that the plan's decisions hold for.
+	snapshot *snapshot.Snapshot
+	plan     *depgraph.Plan
+}
+
+// newCommand takes the first snapshot, and selects the checks of the plan.
+func (e *Engine) newCommand(ctx context.Context, o Options) (*command, error) {
+	decided, err := approval.Load(e.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	c := &command{
+		options: o, local: executor.NewLocal(e.Workspace), recorder: record.New(e.Workspace),
+		planner:   &plan.Planner{Mode: depgraph.Mode{Force: o.Force || o.Audit != nil, Retry: o.Retry, RetryIf: o.RetryIf, Gate: o.Gate}, Base: o.Base},
+		approvals: decided.Approvals, waivers: depgraph.WaiversAt(decided.Waivers, e.Request.Now()),
+	}
+	c.tools = &record.Tools{Recorder: c.recorder, Executor: c.local}
+	source := &snapshot.Source{
+		Context: ctx, Project: e.Project, Workspace: e.Workspace, Store: e.Store, Journal: e.journal, Now: e.Request.Now, Tool: c.tools.Digest,
+	}
+	c.snapshot = source.Take()
+	if c.plan, err = c.planner.Select(c.snapshot, plan.Selection{Names: o.Names, Tags: o.Tags, Skip: o.Skip}); err == nil && o.Audit != nil {
+		c.plan.RunOnly(o.Audit)
+		c.recorder.Audit = true
+	}
+	return c, err
+}
+
+// state makes the result, and saves what the command has recorded.
+func (c *command) state() *State {
+	s := &State{c.result(), c.snapshot, c.planner, c.plan}
+	c.snapshot.Source.Journal.Flush()
+	return s
+}

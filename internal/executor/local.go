@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"revalidate/checkers"
+	"revalidate/internal/stamp"
+	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
+)
+
+// Local runs commands on this machine, with the workspace's variables.
+type Local struct {
+	workspace *workspace.Workspace
+	// shell is the sh on PATH, found once so that no command pays for the search.
+	shell func() (string, error)
+}
+
+// NewLocal returns the executor for a workspace.
+func NewLocal(ws *workspace.Workspace) *Local {
+	return &Local{ws, sync.OnceValues(func() (string, error) { return ws.Env().LookPath("sh") })}
+}
+
+// Run implements [Executor].
+func (l *Local) Run(ctx context.Context, job Job) (*checkers.Process, error) {
+	began, dir := time.Now(), l.workspace.Absolute(job.Dir)
+	if st, _ := stamp.Behind(dir); st.Kind != stamp.Folder || job.Dir == ".." || strings.HasPrefix(job.Dir, "../") {
+		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", job.Dir)
+	}
+	command := trace.Command{Args: job.Args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...), Watch: job.Watch, Pulse: job.Pulse, Linger: job.Linger}
+	if filepath.Base(job.Args[0]) == job.Args[0] {
+		program, err := l.find(job.Args[0])
+		if err != nil {
+			return &checkers.Process{}, err
+		}
+		command.Args = append([]string{program}, job.Args[1:]...)
+	}
+	result, err := runWithin(ctx, job.Timeout, command)
+	p := &checkers.Process{Trace: result.Accesses, Incomplete: result.Incomplete}
+	if scratch, err := filepath.EvalSymlinks(job.Scratch); job.Scratch != "" && err == nil {
+		p.Trace = slices.DeleteFunc(p.Trace, func(a trace.Access) bool { return workspace.Within(a.Path, scratch) })
+	}
+	// Tracing may have changed what the command did, so only an untraced run gives its verdict.
+	if result.Hindered && err == nil {
+		command.Watch = nil
+		result, err = runWithin(ctx, job.Timeout, command)
+	}
+	p.ExitCode, p.Signal, p.Output, p.Duration = result.ExitCode, result.Signal, result.Output, time.Since(began)
+	return p, err
+}
+
+func (l *Local) find(name string) (string, error) {
+	if name == "sh" {
+		return l.shell()
+	}
+	return l.workspace.Env().LookPath(name)
+}
+
+func runWithin(ctx context.Context, limit time.Duration, command trace.Command) (trace.Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, timedOut(limit))
+	defer cancel()
+	result, err := trace.Run(ctx, command)
+	if cause := context.Cause(ctx); errors.Is(err, cause) {
+		err = cause
+	}
+	return result, err
+}

@@ -1,0 +1,90 @@
+// Package query answers the questions that only look: why, log, receipt, affected, regions and show.
+//
+// It reads files, commits and the store through the engine. It runs no check and writes no verdict.
+package query
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"revalidate/cache"
+	"revalidate/depgraph"
+	"revalidate/internal/engine"
+	"revalidate/internal/record"
+	"revalidate/internal/result"
+)
+
+// statusOf returns the status of a name, without the units that its own merely need.
+func statusOf(ctx context.Context, e *engine.Engine, name string) (*engine.State, error) {
+	s, err := e.Status(ctx, engine.Options{Names: []string{name}})
+	if err != nil {
+		return nil, err
+	}
+	refs := []string{name}
+	if c := e.Project.Config.Commitment(name); c != nil {
+		refs = c.Checks
+	}
+	s.Units = slices.DeleteFunc(s.Units, func(u result.Unit) bool { return !depgraph.AnySelects(refs, u.Check, u.Unit) })
+	return s, nil
+}
+
+// receiptOf returns the receipt that holds for a unit, or else its newest, or nil.
+func receiptOf(s *engine.State, u *result.Unit) *depgraph.Receipt {
+	return s.Planner.Receipt(s.Planned(u))
+}
+
+// Why explains a check, some of its units or a commitment.
+func Why(ctx context.Context, e *engine.Engine, name string) (*result.Explanation, error) {
+	s, err := statusOf(ctx, e, name)
+	if err != nil {
+		return nil, err
+	}
+	x := &result.Explanation{Result: s.Result, Receipts: map[string]*depgraph.Receipt{}}
+	for _, u := range s.Units {
+		x.Receipts[u.Name()] = receiptOf(s, &u)
+	}
+	if c := e.Project.Config.Commitment(name); c != nil {
+		x.About = c.About
+	} else {
+		x.Dependents = e.Project.Graph().Dependents(depgraph.Node{Kind: depgraph.CheckNode, Name: depgraph.ParseRef(name).Check})
+		x.Dependents = slices.DeleteFunc(x.Dependents, func(n depgraph.Node) bool { return n.Kind == depgraph.InputNode })
+	}
+	return x, nil
+}
+
+// Logs returns the output behind each unit that a name stands for, those that do not pass first.
+func Logs(ctx context.Context, e *engine.Engine, name string) ([]result.Log, error) {
+	s, err := statusOf(ctx, e, name)
+	if err != nil {
+		return nil, err
+	}
+	var passing, others []result.Log
+	for _, u := range s.Units {
+		if log := logOf(e, u, receiptOf(s, &u)); u.State == depgraph.Passed {
+			passing = append(passing, log)
+		} else {
+			others = append(others, log)
+		}
+	}
+	return append(others, passing...), nil
+}
+
+func logOf(e *engine.Engine, u result.Unit, from *depgraph.Receipt) result.Log {
+	if attempt, found := e.Store.LastAttempt(u.Check, u.Unit); found && u.Receipt == nil {
+		return result.Log{Unit: u, Note: "its last run gave no verdict: " + attempt.Message, Output: attempt.Log, Found: true}
+	}
+	log := result.Log{Unit: u, From: from}
+	if from == nil {
+		if log.Note = "it has not run"; u.State == depgraph.Errored {
+			log.Note += ": " + u.Reasons[0].Message
+		}
+		return log
+	}
+	var err error
+	if log.Output, err = record.Log(e.Store, from, e.Workspace.Root()); errors.Is(err, cache.ErrNoLog) {
+		log.Note = err.Error()
+	}
+	log.Found = err == nil
+	return log
+}

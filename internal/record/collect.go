@@ -1,0 +1,280 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+	"revalidate/internal/inputs"
+	"revalidate/internal/snapshot"
+	"revalidate/internal/stamp"
+	"revalidate/internal/workspace"
+)
+
+// inlineLimit is the most observations that a receipt holds itself. More go into a manifest, which is stored once.
+const inlineLimit = 24
+
+// collector gathers and verifies the inputs that the units of a result have in
+// common: what their check declares, what their processes read, and what the
+// checker names. What several results share, it verifies once.
+type collector struct {
+	attempt *Attempt
+	// base has what every verifier of the attempt starts from.
+	base verifier
+	// unitsOf counts the units that depend on each process.
+	unitsOf map[*checkers.Process]int
+
+	byProcess map[processKey]collected
+	bySet     map[*depgraph.InputSet]collected
+	// wholeTraces are those of the processes that were narrowed.
+	wholeTraces map[*checkers.Process]*inputs.Traced
+}
+
+type processKey struct {
+	process *checkers.Process
+	// further marks a part of a trace that comes after another part of it in a result.
+	passed, further bool
+}
+
+// collected is verified inputs. Its observations go into the receipt itself, and its manifests are shared.
+type collected struct {
+	verified
+	manifests []*depgraph.Manifest
+	// widened says why a trace was not enough, and undeclared lists the files that were read beyond the declared ones.
+	widened, undeclared []string
+	verifier            *verifier
+}
+
+// add takes in a further part. It is inlined if that is allowed and it is small.
+func (c *collected) add(part verified, mayInline bool) {
+	if c.addProblems(part); mayInline && len(part.observations) <= inlineLimit {
+		c.observations = slices.Concat(c.observations, part.observations)
+	} else if len(part.observations) > 0 {
+		c.manifests = append(slices.Clip(c.manifests), depgraph.NewManifest(part.observations))
+	}
+}
+
+func (c *collected) addShared(part collected) {
+	c.addProblems(part.verified)
+	c.manifests, c.undeclared = slices.Concat(c.manifests, part.manifests), slices.Concat(c.undeclared, part.undeclared)
+}
+
+// ofResult returns the inputs that a result's units have in common.
+func (c *collector) ofResult(result checkers.Result) collected {
+	// Each part of a trace after the first gets a manifest of its own, so that it is stored once.
+	var first, further []*checkers.Process
+	for _, p := range result.Processes {
+		if p != nil && c.attempt.processes[p.Whole] != nil && slices.ContainsFunc(first, func(q *checkers.Process) bool { return q != nil && q.Whole == p.Whole }) {
+			further = append(further, p)
+		} else {
+			first = append(first, p)
+		}
+	}
+	all := c.ofProcesses(first, result)
+	for _, part := range further {
+		all.addShared(c.ofFurtherPart(all.verifier, part))
+	}
+	all.undeclared = slices.Compact(slices.Sorted(slices.Values(all.undeclared)))
+	if c.attempt.owner.check.Hermetic {
+		var breaches []depgraph.Reason
+		for _, name := range all.undeclared {
+			breaches = append(breaches, depgraph.Reason{Kind: depgraph.Undeclared, Input: name, Message: "it is hermetic, but read " + name + "; add that to its inputs"})
+		}
+		all.flaws = append(breaches, all.flaws...)
+	}
+	var read verified
+	for _, in := range result.Read {
+		all.verifier.discovered(&read, in)
+	}
+	all.add(read, true)
+	for _, set := range result.Common {
+		all.addShared(c.ofSet(set))
+	}
+	return all
+}
+
+func (c *collector) ofSet(set *depgraph.InputSet) collected {
+	found, known := c.bySet[set]
+	if !known {
+		for _, in := range set.Inputs {
+			c.base.discovered(&found.verified, in)
+		}
+		found.manifests = []*depgraph.Manifest{depgraph.NewManifest(found.observations)}
+		c.bySet[set] = found
+	}
+	return found
+}
+
+// ofProcesses returns what the check declares and what some processes read.
+func (c *collector) ofProcesses(processes []*checkers.Process, result checkers.Result) collected {
+	key := processKey{passed: result.Verdict == depgraph.Pass}
+	if len(processes) == 1 {
+		key.process = processes[0]
+		if found, known := c.byProcess[key]; known {
+			return found
+		}
+	}
+	a, v := c.attempt, c.base
+	v.passed = key.passed
+	incomplete, unshared := "", len(result.Units) == 1
+	for _, cited := range processes {
+		if p := a.processOf(cited); p != nil {
+			v.traces = append(v.traces, tracedProcess{p, c.interpret(cited)})
+			incomplete, unshared = cmp.Or(incomplete, p.Incomplete), unshared && c.unitsOf[cited] == 1
+		}
+	}
+	found := collected{verifier: &v}
+	found.add(v.declared(a.common), result.Units[0].Name == "")
+	var reads, programs verified
+	for _, t := range v.traces {
+		found.undeclared = append(found.undeclared, c.addReads(&v, &reads, t)...)
+		for _, program := range t.Programs {
+			if a.owner.check.Trace {
+				v.traced(&programs, t.Traced, program)
+			}
+		}
+	}
+	if incomplete != "" {
+		found.widened = []string{c.widen(&v, &reads, incomplete)}
+	}
+	found.add(programs, false)
+	found.add(reads, unshared)
+	found.add(v.outputs(a.common), true)
+	c.byProcess[key] = found
+	return found
+}
+
+func (c *collector) ofFurtherPart(v *verifier, part *checkers.Process) collected {
+	key := processKey{part, v.passed, true}
+	found, known := c.byProcess[key]
+	if !known {
+		var reads verified
+		found.undeclared = c.addReads(v, &reads, tracedProcess{c.attempt.processOf(part), c.interpret(part)})
+		found.add(reads, false)
+		c.byProcess[key] = found
+	}
+	return found
+}
+
+// processOf returns the attempt's record of a process that a result names, whole or narrowed. It is nil for any other.
+func (a *Attempt) processOf(cited *checkers.Process) *process {
+	if cited == nil {
+		return nil
+	}
+	return a.processes[cmp.Or(cited.Whole, cited)]
+}
+
+// interpret returns what the trace of a process means. One that is narrowed in many ways is interpreted once.
+func (c *collector) interpret(p *checkers.Process) *inputs.Traced {
+	if p.Whole != nil {
+		if c.wholeTraces[p.Whole] == nil {
+			c.wholeTraces[p.Whole] = c.interpret(p.Whole)
+		}
+		return c.wholeTraces[p.Whole].Narrow(p.Keep)
+	}
+	outputs := slices.Clone(c.attempt.common.Outputs)
+	for _, b := range c.attempt.each {
+		outputs = append(outputs, b.Outputs...)
+	}
+	isOutput := workspace.CoversOutputs(outputs)
+	return inputs.FromTrace(c.base.after.Files(), p.Trace, func(rel string) bool { return c.base.fixture.removed[rel] || isOutput(rel) })
+}
+
+// addReads verifies what a process read in the workspace beyond what is declared. For a
+// hermetic check or an audit, it also returns those that the check should have declared.
+func (c *collector) addReads(v *verifier, found *verified, t tracedProcess) (undeclared []string) {
+	check, declared := c.attempt.owner.check, c.attempt.declaredFor(t.process)
+	for _, read := range t.Reads {
+		if read.Kind == depgraph.File || read.Kind == depgraph.Stat {
+			// Even a file that ends as it began may have been another when the check looked.
+			first := read.Access.First
+			if before := declared(read.Name); before != nil && (read.Access.Unsteady || first.Kind == stamp.File && first.Sum != before.Sum) {
+				found.moved = append(found.moved, read.Input)
+			}
+			if t.AnyName(read.Name, func(rel string) bool { return declared(rel) != nil }) {
+				continue
+			}
+			if t.LinksToOpened(read.Name) {
+				read.Kind = depgraph.File
+			}
+		}
+		if (check.Hermetic || v.recorder.Audit) && c.attempt.shouldDeclare(t.Traced, read) {
+			undeclared = append(undeclared, read.String())
+		}
+		if check.Trace { // otherwise it was traced for an audit only
+			v.traced(found, t.Traced, read)
+		}
+	}
+	if check.Trace {
+		c.addWritten(found, t.Traced)
+	}
+	return undeclared
+}
+
+// addWritten adds the files that a process wrote, as far as their later content can matter.
+func (c *collector) addWritten(found *verified, t *inputs.Traced) {
+	check := c.attempt.owner.check
+	content := func(rel string) (depgraph.Digest, error) {
+		return c.base.after.Digest(depgraph.Input{Kind: depgraph.File, Name: rel})
+	}
+	for _, rel := range t.Replaced {
+		if len(check.Users) == 0 {
+			break
+		} else if digest, err := content(rel); err == nil {
+			found.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Qualifier: depgraph.Built{Check: check.Name, Content: digest}}, snapshot.ProductIntact())
+		}
+	}
+	for _, rel := range t.Created {
+		if digest, err := content(rel); err == nil {
+			found.add(depgraph.Input{Kind: depgraph.Stat, Name: rel, Qualifier: depgraph.Written{Content: digest}}, depgraph.Digest{})
+		}
+	}
+}
+
+// widen makes up for an incomplete trace, and returns a note on that for the receipt.
+func (c *collector) widen(v *verifier, found *verified, why string) string {
+	a := c.attempt
+	switch {
+	case inputs.AnyDeclared(a.owner.check.Check):
+		return fmt.Sprintf("not fully traced (%s), so it rests on its declared inputs and what was seen", why)
+	case a.whole != nil:
+		whole := v.declared(a.whole)
+		found.observations = append(found.observations, whole.observations...)
+		found.addProblems(verified{moved: whole.moved, flaws: a.whole.flaws})
+	default:
+		// Nothing was noted beforehand, so a file may have been removed from any folder that changed.
+		if v.discovered(found, inputs.Whole(a.owner.check.Check)); v.after.Files().FoldersChangedSince(v.start) {
+			found.moved = append(found.moved, depgraph.Input{Kind: depgraph.Listing})
+		}
+	}
+	return fmt.Sprintf("not fully traced (%s) and it declares no inputs, so it rests on the whole workspace", why)
+}
+
+// declaredFor returns a function that gives the reading from before the run of a file that is declared for a process, or nil.
+func (a *Attempt) declaredFor(p *process) func(rel string) *workspace.Reading {
+	if p.declared == nil {
+		p.declared = map[string]*workspace.Reading{}
+		for _, u := range p.units {
+			maps.Copy(p.declared, a.each[u.Name].files)
+		}
+	}
+	return func(rel string) *workspace.Reading { return cmp.Or(p.declared[rel], a.common.files[rel]) }
+}
+
+// shouldDeclare tells what a check could have declared from what it only passes on the way to its inputs.
+func (a *Attempt) shouldDeclare(t *inputs.Traced, read inputs.Read) bool {
+	if read.Kind == depgraph.Git {
+		return read.Name != workspace.GitPresence
+	} else if read.Kind != depgraph.Listing {
+		return read.Access.First.Kind == stamp.File
+	}
+	// Listing a folder may be no more than finding what is declared.
+	leadsThere := func(d inputs.Declaration) bool {
+		return d.Kind.OnDisk() && workspace.Within(d.Name, read.Name) ||
+			d.Kind == depgraph.Glob && (workspace.Within(read.Name, workspace.Base(d.Name)) || workspace.Within(workspace.Base(d.Name), read.Name))
+	}
+	return !t.MadeFolder(read.Name) && !slices.ContainsFunc(a.baselines(), func(b *baseline) bool { return slices.ContainsFunc(b.Inputs, leadsThere) })
+}

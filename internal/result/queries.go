@@ -1,0 +1,121 @@
+package result
+
+import (
+	"slices"
+
+	"revalidate/cache"
+	"revalidate/depgraph"
+)
+
+// Explanation is the result for one name, with what its parts depend on.
+type Explanation struct {
+	*Result
+	// Receipts has, by the full name of a unit, the receipt that holds or else its newest.
+	Receipts map[string]*depgraph.Receipt
+	// About is what a commitment is about, and Dependents what depends on a check.
+	About      []string
+	Dependents []depgraph.Node
+}
+
+// Log is the output of a unit's run.
+type Log struct {
+	Unit Unit
+	// From is the receipt of that run, which may no longer hold. It is nil if the run gave no verdict.
+	From *depgraph.Receipt
+	// Note says why the output is missing, or why the run gave no verdict.
+	Note   string
+	Output []byte
+	Found  bool
+}
+
+// Inspection is a receipt and whether it stands.
+type Inspection struct {
+	*depgraph.Receipt
+	// Holds says that its inputs are unchanged and that no newer run on them gave the other verdict.
+	Holds   bool
+	Reasons []depgraph.Reason
+}
+
+// OK reports whether the receipt is a pass that holds.
+func (i *Inspection) OK() bool { return i.Holds && i.Verdict == depgraph.Pass }
+
+// Evidence is a result with the inputs and logs behind it.
+type Evidence struct {
+	*Result
+	// Groups are lists of addresses. DependsOn has, for each unit of the result, the positions of its groups.
+	Groups    [][]string
+	DependsOn [][]int
+	// Logs has the end of each unit's output, as far as there was room.
+	Logs [][]byte
+	// About has each commitment's addresses, and Backing the positions of its units.
+	About   [][]string
+	Backing [][]int
+}
+
+// Impact is what some changes touch. Its lists are sorted.
+type Impact struct {
+	// Base is the commit that was compared with, if any. Everything says why all counts as touched, if it does.
+	Base, Everything   string
+	Regions            []depgraph.Reason
+	Units, Commitments []depgraph.Touch
+}
+
+// Audit is what came of running units again whose receipts held.
+type Audit struct {
+	// Holding counts the units that could have been picked.
+	Holding     int
+	Units       []AuditedUnit
+	Interrupted bool
+}
+
+// OK reports whether every receipt proved right.
+func (a *Audit) OK() bool {
+	return !a.Interrupted && !slices.ContainsFunc(a.Units, func(u AuditedUnit) bool { return u.Differs() || len(u.Unrecorded) > 0 })
+}
+
+// AuditedUnit compares a unit's new run with its receipt.
+type AuditedUnit struct {
+	Unit Unit
+	Was  *depgraph.Receipt
+	// Undeclared are the files that it read beyond its declared inputs.
+	// Unrecorded are those among them that its receipt did not have either.
+	Undeclared, Unrecorded []string
+}
+
+// Differs reports whether the new run failed to give the receipt's verdict.
+func (u *AuditedUnit) Differs() bool {
+	return u.Unit.Receipt == nil || u.Unit.Receipt.Verdict != u.Was.Verdict
+}
+
+// Challenge is what came of damaging all that a commitment is about.
+type Challenge struct {
+	Statement
+	Regions     []ChallengedRegion
+	Interrupted bool
+}
+
+// OK reports whether damage to every region was noticed.
+func (c *Challenge) OK() bool {
+	return !c.Interrupted && !slices.ContainsFunc(c.Regions, func(r ChallengedRegion) bool { return r.NoticedBy == "" })
+}
+
+// ChallengedRegion is what came of damaging one region.
+type ChallengedRegion struct {
+	Address string
+	// Tried describes each damage that still built. NoticedBy names a unit that did not pass after the last.
+	Tried     []string
+	NoticedBy string
+}
+
+// Decided is what `approve` or `waive` wrote.
+type Decided struct {
+	Approvals []depgraph.Approval
+	Waivers   []depgraph.Waiver
+}
+
+// Store describes the store.
+type Store struct {
+	cache.Summary
+	Dir         string
+	Size, Limit int64
+}

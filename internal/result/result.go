@@ -1,0 +1,131 @@
+// Package result holds the values that commands return and reports read. It touches nothing.
+package result
+
+import (
+	"slices"
+	"time"
+
+	"revalidate/depgraph"
+)
+
+// Result is where the selected units and commitments stand. Its lists are sorted.
+type Result struct {
+	Units       []Unit
+	Commitments []Commitment
+	// LeftOut names the checks and commitments that do not count toward OK.
+	LeftOut []string
+	// Waivers are all that are in force.
+	Waivers []depgraph.Waiver
+	// Unapproved are the weakenings since a base that no approval covers, and Approvals those made since.
+	Unapproved []depgraph.Weakening
+	Approvals  []depgraph.Approval
+	// Gate is set in the result of a gate.
+	Gate *Gate
+	// Steps names the auxiliary units that are not among Units, and says whether each has passed.
+	Steps map[string]bool
+	// Retried has the stored failures that were run again.
+	Retried []depgraph.ReceiptID
+	// Executed says that stale units were to be run, and not only listed.
+	Executed    bool
+	Interrupted bool
+}
+
+// OK reports whether everything that counts holds.
+func (r *Result) OK() bool {
+	for i := range r.Units {
+		if u := &r.Units[i]; !u.State.Holds() && !u.LeftOut && !u.Waived || r.FailsAsFlaky(u) {
+			return false
+		}
+	}
+	return !r.Interrupted && len(r.Unapproved) == 0 && !slices.ContainsFunc(r.Commitments, func(c Commitment) bool {
+		return !c.State.Holds() && !c.LeftOut
+	})
+}
+
+// FailsAsFlaky reports whether a unit that passed counts against the result.
+func (r *Result) FailsAsFlaky(u *Unit) bool {
+	return r.Gate != nil && r.Gate.FailFlaky && u.State == depgraph.Passed && u.Receipt.Flaky && !depgraph.Excused(r.Waivers, u.Check, u.Unit)
+}
+
+// Gate is what a gate compared with, and how strict it was.
+type Gate struct {
+	// Ref is the base that was asked for, and Base its commit. Warning says why that is missing or no merge base.
+	Ref, Base, Warning string
+	FailFlaky          bool
+}
+
+// Unit is where one unit stands.
+type Unit struct {
+	Check, Unit string
+	State       depgraph.State
+	Ran         bool
+	// Auxiliary marks a step that other units need. Line is that of its check in the config.
+	Auxiliary bool
+	Line      int
+	// LeftOut marks a stale unit of a check that this command does not run.
+	LeftOut bool
+	// Waived marks a unit that is not passing, and that a waiver excuses.
+	Waived bool
+	// Receipt is set if the unit passed or failed.
+	Receipt  *depgraph.Receipt
+	Duration time.Duration
+	// Reasons say why it ran, or why it is not passing; for a failure, what changed since it last passed.
+	Reasons []depgraph.Reason
+	// Failure is set if it failed or ended in an error.
+	*Failure
+}
+
+// Ref returns the reference that names the unit.
+func (u *Unit) Ref() depgraph.Ref { return depgraph.Ref{Check: u.Check, Unit: u.Unit} }
+
+// Name returns "check" or "check:unit".
+func (u *Unit) Name() string { return u.Ref().String() }
+
+// Failure has the details of a unit that failed or ended in an error.
+type Failure struct {
+	// Findings are placed where their regions are now.
+	Findings []depgraph.Finding
+	// Log is the output, or its end.
+	Log []byte
+	// SincePass is what changed since a failed unit last passed, if it ever did.
+	SincePass []depgraph.Reason
+	// Breaks lists the commitments that it backs.
+	Breaks []Statement
+}
+
+// Statement is a commitment by its name and its words.
+type Statement struct{ Name, Text string }
+
+// Commitment is where one commitment stands.
+type Commitment struct {
+	Statement
+	depgraph.Status
+	// Line is where the config has it.
+	Line int
+}
+
+// OwnReasons returns what a commitment lacks other than passing units.
+func (c *Commitment) OwnReasons() []depgraph.Reason {
+	return slices.DeleteFunc(slices.Clone(c.Reasons), func(r depgraph.Reason) bool { return r.Kind == depgraph.NotPassing })
+}
+
+// Event is a step of a run, for a display of progress.
+type Event struct {
+	Kind EventKind
+	// Name is the first unit that the step is about, and Count how many there are.
+	Name  string
+	Count int
+	// Failed counts those that did not pass, when they have finished.
+	Failed int
+}
+
+// EventKind says what happened.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Queued   EventKind = iota // more units of a check are expected to run, or with a negative count fewer
+	Waiting                   // a check waits for another run or for its lock
+	Started                   // a batch has a core
+	Finished                  // a batch, or a wait, is over
+)
