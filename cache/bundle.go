@@ -19,16 +19,16 @@ const bundleVersion = 1
 // maxBundle bounds a bundle before compression.
 const maxBundle = 256 << 20
 
-// Sealed is a passing receipt as machines share it.
-type Sealed struct {
+// SharedReceipt is a passing receipt as machines share it.
+type SharedReceipt struct {
 	Receipt *depgraph.Receipt
-	// Seal is a SHA-256 over the content of all the inputs of the receipt.
-	Seal [sha256.Size]byte
-	Log  []byte
+	// InputsHash is a SHA-256 over the content of all the inputs of the receipt.
+	InputsHash [sha256.Size]byte
+	Log        []byte
 }
 
 // Pack returns the bytes of a bundle of receipts.
-func Pack(entries []Sealed) []byte {
+func Pack(entries []SharedReceipt) []byte {
 	var manifests, receipts, w wire.Writer
 	packed := map[depgraph.Digest]bool{}
 	for _, e := range entries {
@@ -38,7 +38,7 @@ func Pack(entries []Sealed) []byte {
 				manifests = appendObservations(manifests, m.Observations)
 			}
 		}
-		receipts.Strings([]string{e.Receipt.Check, e.Receipt.Unit, encodeReceipt(e.Receipt), string(e.Seal[:]), string(e.Log)})
+		receipts.Strings([]string{e.Receipt.Check, e.Receipt.Unit, encodeReceipt(e.Receipt), string(e.InputsHash[:]), string(e.Log)})
 	}
 	w.Int(bundleVersion)
 	w.String(Format)
@@ -51,7 +51,7 @@ func Pack(entries []Sealed) []byte {
 }
 
 // Unpack undoes Pack. It computes the ids of receipts and the digests of logs and manifests again, and does not trust those in data.
-func Unpack(data []byte) ([]Sealed, error) {
+func Unpack(data []byte) ([]SharedReceipt, error) {
 	damaged := errors.New("it is damaged, or of another version")
 	z, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
@@ -70,7 +70,7 @@ func Unpack(data []byte) ([]Sealed, error) {
 		m := depgraph.NewManifest(decodeObservations(&in))
 		manifests[m.Digest] = m
 	}
-	var entries []Sealed
+	var entries []SharedReceipt
 	for in.More() {
 		fields := in.Strings()
 		if len(fields) != 5 || len(fields[3]) != sha256.Size {
@@ -84,7 +84,7 @@ func Unpack(data []byte) ([]Sealed, error) {
 			r.Log = depgraph.Sum([]byte(fields[4]))
 		}
 		r.SetID()
-		entries = append(entries, Sealed{r, [sha256.Size]byte([]byte(fields[3])), []byte(fields[4])})
+		entries = append(entries, SharedReceipt{r, [sha256.Size]byte([]byte(fields[3])), []byte(fields[4])})
 	}
 	if !in.OK() {
 		return nil, damaged

@@ -11,7 +11,7 @@ import (
 
 func FuzzUnpack(f *testing.F) {
 	shared := depgraph.NewManifest([]depgraph.Observation{{Input: depgraph.Input{Kind: depgraph.File, Name: "a"}, Digest: depgraph.Sum(nil)}})
-	packed := Pack([]Sealed{{Receipt: &depgraph.Receipt{Check: "c", Verdict: depgraph.Pass, Shared: []*depgraph.Manifest{shared}}, Log: []byte("log")}})
+	packed := Pack([]SharedReceipt{{Receipt: &depgraph.Receipt{Check: "c", Verdict: depgraph.Pass, Shared: []*depgraph.Manifest{shared}}, Log: []byte("log")}})
 	if entries, err := Unpack(packed); err != nil || string(entries[0].Log) != "log" || entries[0].Receipt.Shared[0].Digest != shared.Digest {
 		f.Fatalf("got %+v, %v", entries, err)
 	}

@@ -48,7 +48,7 @@ func newSampleStore(t *testing.T) *sampleStore {
 		for i := version; i < 40; i += 1 + version {
 			b = joined(b, result("c", fmt.Sprint("unit", i), version, i%7/6*5000))
 		}
-		b.Attempts = []Attempt{{Check: "d", Unit: fmt.Sprint(version), Message: "timed out"}}
+		b.Inconclusive = []InconclusiveRun{{Check: "d", Unit: fmt.Sprint(version), Message: "timed out"}}
 		s.Save(b)
 		for _, r := range b.Receipts {
 			sample.histories[r.Unit] = slices.Insert(sample.histories[r.Unit], 0, r)
@@ -287,7 +287,7 @@ func TestIntactDatabaseIsNeverTakenForDamaged(t *testing.T) {
 		for range random.IntN(200) {
 			unit := fmt.Sprintf("%0200d", random.IntN(400))
 			if step%20 < 10 {
-				b.Attempts = append(b.Attempts, Attempt{Check: "c", Unit: unit, Log: make([]byte, random.IntN(6000))})
+				b.Inconclusive = append(b.Inconclusive, InconclusiveRun{Check: "c", Unit: unit, Log: make([]byte, random.IntN(6000))})
 			} else {
 				b = joined(b, result("c", unit, step, random.IntN(100)))
 			}

@@ -51,8 +51,8 @@ func TestFirstReleaseStoreOpensWhole(t *testing.T) {
 		if missing := slices.DeleteFunc(want, func(what string) bool { return found[what] }); len(missing) > 0 {
 			t.Errorf("no receipt has %q", missing)
 		}
-		if a, _ := s.LastAttempt("slow", ""); a.Message != "timed out after 200ms" || string(a.Log) != "started\n" {
-			t.Errorf("LastAttempt = %+v", a)
+		if a, _ := s.LastInconclusiveRun("slow", ""); a.Message != "timed out after 200ms" || string(a.Log) != "started\n" {
+			t.Errorf("LastInconclusiveRun = %+v", a)
 		}
 		if got, err := s.Inspect(); err != nil || got != (Summary{Units: 19, Receipts: 20, Logs: 10}) || count != got.Receipts {
 			t.Errorf("Inspect = %+v, %v; read %d receipts", got, err, count)

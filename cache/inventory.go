@@ -13,12 +13,12 @@ type Summary struct {
 	Units, Receipts, Logs int
 	// Damaged counts the records that failed their checksum and the receipts that relied on one.
 	Damaged int
-	// Torn says that the file itself was damaged, so that more may be lost than could be counted.
-	Torn bool
+	// FileDamaged says that the file itself was damaged, so that more may be lost than could be counted.
+	FileDamaged bool
 }
 
 // Intact reports whether no damage was found.
-func (s Summary) Intact() bool { return s.Damaged == 0 && !s.Torn }
+func (s Summary) Intact() bool { return s.Damaged == 0 && !s.FileDamaged }
 
 // inventory is what a scan found in a database.
 type inventory struct {

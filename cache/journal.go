@@ -35,7 +35,7 @@ func (j *Journal) Add(b Batch) {
 		time.AfterFunc(flushDelay, j.Flush)
 	}
 	p.Receipts, p.Members, p.Logs = append(p.Receipts, b.Receipts...), append(p.Members, b.Members...), append(p.Logs, b.Logs...)
-	p.Attempts, p.Memos = append(p.Attempts, b.Attempts...), append(p.Memos, b.Memos...)
+	p.Inconclusive, p.Memos = append(p.Inconclusive, b.Inconclusive...), append(p.Memos, b.Memos...)
 }
 
 // AddMembers queues the members that a composite input had with this digest. It calls members only for a new digest.

@@ -19,13 +19,13 @@ func TestJournalSavesAllKindsOfRecordInOrder(t *testing.T) {
 	}
 	j.Add(first)
 	j.Add(second)
-	j.Add(Batch{Attempts: []Attempt{{Check: "d", Message: "timed out"}}, Memos: []Memo{memo("a", 1, 0)}})
+	j.Add(Batch{Inconclusive: []InconclusiveRun{{Check: "d", Message: "timed out"}}, Memos: []Memo{memo("a", 1, 0)}})
 	j.Flush()
 	wantHistory(t, s, "c", "", second.Receipts[0], first.Receipts[0])
 	wantMemos(t, s, memo("a", 1, 0))
 	_, err := s.Log(first.Receipts[0])
 	_, hasMembers := s.Members(first.Members[0].Digest)
-	if a, _ := s.LastAttempt("d", ""); err != nil || !hasMembers || a.Message != "timed out" || !j.Used() {
+	if a, _ := s.LastInconclusiveRun("d", ""); err != nil || !hasMembers || a.Message != "timed out" || !j.Used() {
 		t.Errorf("log: %v, members: %v, attempt: %+v, used: %v", err, hasMembers, a, j.Used())
 	}
 }

@@ -17,23 +17,23 @@ import (
 	"revalidate/internal/wire"
 )
 
-// Shelf is the receipts of one check, as they were when it was loaded.
+// LoadedReceipts is the receipts of one check, as they were when it was loaded.
 // They are decoded when asked for, since most runs need only the newest.
-type Shelf struct {
+type LoadedReceipts struct {
 	store *Store
 	check string
 	units map[string]string // a unit's name to its encoded receipts
 	// whole is the newest receipt of a check without units, which a run asks for several times.
 	whole atomic.Pointer[depgraph.Receipt]
 	// fallback loads the check's receipts from the fallback store, if there is one.
-	fallback func() *Shelf
+	fallback func() *LoadedReceipts
 }
 
 // Load returns the receipts of a check: of the given units, or if none is given, of all.
-func (s *Store) Load(check string, units ...string) *Shelf {
-	loaded := &Shelf{store: s, check: check}
+func (s *Store) Load(check string, units ...string) *LoadedReceipts {
+	loaded := &LoadedReceipts{store: s, check: check}
 	if s.fallback != nil {
-		loaded.fallback = sync.OnceValue(func() *Shelf { return s.fallback.Load(check, units...) })
+		loaded.fallback = sync.OnceValue(func() *LoadedReceipts { return s.fallback.Load(check, units...) })
 	}
 	prefix := unitKey(check, "")
 	var buffer strings.Builder // one allocation for many small records
@@ -77,7 +77,7 @@ func (s *Store) Load(check string, units ...string) *Shelf {
 
 // History returns the receipts of a unit. It ends at one that is damaged, so
 // that an older verdict cannot take the place of a newer one.
-func (c *Shelf) History(unit string) depgraph.History {
+func (c *LoadedReceipts) History(unit string) depgraph.History {
 	return func(yield func(*depgraph.Receipt) bool) {
 		for in, first := wire.NewReader(c.units[unit]), unit == ""; in.More(); first = false {
 			record, r := in.String(), c.whole.Load()
@@ -101,7 +101,7 @@ func (c *Shelf) History(unit string) depgraph.History {
 }
 
 // Units returns the names of the units that have receipts, in no order.
-func (c *Shelf) Units() []string {
+func (c *LoadedReceipts) Units() []string {
 	names := slices.AppendSeq(make([]string, 0, len(c.units)), maps.Keys(c.units))
 	if c.fallback != nil {
 		names = append(names, slices.DeleteFunc(c.fallback().Units(), func(name string) bool { return c.units[name] != "" })...)
@@ -200,8 +200,8 @@ func (s *Store) Log(r *depgraph.Receipt) ([]byte, error) {
 	return []byte(log), nil
 }
 
-// Attempt is a run that gave no verdict. It is kept until the unit has a new receipt.
-type Attempt struct {
+// InconclusiveRun is a run that gave no verdict. It is kept until the unit has a new receipt.
+type InconclusiveRun struct {
 	Check, Unit string
 	Time        time.Time
 	// Stopped is how long it had run when a budget ended it. It is zero for any other.
@@ -210,9 +210,9 @@ type Attempt struct {
 	Log     []byte
 }
 
-// LastAttempt returns a unit's latest run if that gave no verdict.
-func (s *Store) LastAttempt(check, unit string) (Attempt, bool) {
+// LastInconclusiveRun returns a unit's latest run if that gave no verdict.
+func (s *Store) LastInconclusiveRun(check, unit string) (InconclusiveRun, bool) {
 	payload, found := s.get(attemptsBucket, unitKey(check, unit))
 	in := wire.NewReader(payload)
-	return Attempt{check, unit, time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.String(), []byte(in.Rest())}, found
+	return InconclusiveRun{check, unit, time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.String(), []byte(in.Rest())}, found
 }

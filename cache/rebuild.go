@@ -61,9 +61,9 @@ func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error 
 	}
 	s.markIntact(transaction)
 	switch {
-	case found.Torn && found.Receipts == 0:
+	case found.FileDamaged && found.Receipts == 0:
 		s.notice("%s was damaged or missing: discarded all its receipts, so checks run again", databaseFile)
-	case found.Torn:
+	case found.FileDamaged:
 		s.notice("%s was damaged: kept %d intact receipts and discarded the rest, whose checks run again", databaseFile, found.Receipts)
 	case found.Damaged > 0:
 		s.notice("%s was damaged: discarded %d records, whose checks run again, and kept %d receipts", databaseFile, found.Damaged, found.Receipts)

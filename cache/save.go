@@ -20,13 +20,13 @@ type Batch struct {
 	// Members list the members of the receipts' composite inputs, such as the files that a glob matched.
 	Members []*depgraph.Manifest
 	// Logs are saved under their depgraph.Sum, which receipts refer to.
-	Logs     [][]byte
-	Attempts []Attempt
-	Memos    []Memo
+	Logs         [][]byte
+	Inconclusive []InconclusiveRun
+	Memos        []Memo
 }
 
 func (b *Batch) empty() bool {
-	return len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Attempts)+len(b.Memos) == 0
+	return len(b.Receipts)+len(b.Members)+len(b.Logs)+len(b.Inconclusive)+len(b.Memos) == 0
 }
 
 // Save writes all of b or nothing. The cause of a failure becomes a notice.
@@ -101,7 +101,7 @@ func (b *Batch) histories(stored *bolt.Bucket) map[string][]byte {
 
 func (b *Batch) attempts() map[string][]byte {
 	payloads := map[string][]byte{}
-	for _, a := range b.Attempts {
+	for _, a := range b.Inconclusive {
 		var w wire.Writer
 		w.Fixed(uint64(a.Time.UnixNano()))
 		w.Uint(uint64(a.Stopped))

@@ -14,7 +14,7 @@ import (
 
 // scan calls use with the intact records of the database, whose bytes are valid until use returns. The caller holds the lock.
 func (s *Store) scan(use func(*inventory) error) error {
-	last, unreadable := s.readCheckpoint().transaction, &inventory{Summary: Summary{Torn: true}}
+	last, unreadable := s.readCheckpoint().transaction, &inventory{Summary: Summary{FileDamaged: true}}
 	db, err := openDatabase(s.path(databaseFile), true)
 	switch {
 	case isMissing(err) && last == 0:
@@ -33,7 +33,7 @@ func (s *Store) scan(use func(*inventory) error) error {
 	}
 	return db.View(func(tx *bolt.Tx) error {
 		v := &inventory{records: map[string][]record{}, transaction: uint64(tx.ID())}
-		v.Torn = stage < probeWellFormed || v.transaction < last
+		v.FileDamaged = stage < probeWellFormed || v.transaction < last
 		if err := catchPanic(func() error { return readRecords(tx, v.add) }); errors.Is(err, errDamaged) {
 			v = unreadable
 		} else if err != nil {

@@ -65,9 +65,9 @@ func Open(dir string) *Store {
 	return s
 }
 
-// Borrow makes the store in dir this one's fallback: it is read for the receipts
+// SetFallback makes the store in dir this one's fallback: it is read for the receipts
 // and memos that this one lacks, and never changed. Call it before any other method.
-func (s *Store) Borrow(dir string) {
+func (s *Store) SetFallback(dir string) {
 	s.fallback = &Store{dir: dir, isFallback: true}
 }
 

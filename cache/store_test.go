@@ -81,15 +81,15 @@ func TestHistoryIsNewestFirstAndBounded(t *testing.T) {
 	wantHistory(t, s, "d", "", b.Receipts[1], b.Receipts[0])
 }
 
-func TestAttemptLastsUntilTheNextReceipt(t *testing.T) {
-	s, want := newStore(t), Attempt{"c", "u", time.Unix(7, 8), 0, "timed out", []byte("so far")}
-	s.Save(Batch{Attempts: []Attempt{want}})
-	if got, found := s.LastAttempt("c", "u"); !found || !reflect.DeepEqual(got, want) {
-		t.Errorf("LastAttempt = %+v, %v", got, found)
+func TestInconclusiveRunLastsUntilTheNextReceipt(t *testing.T) {
+	s, want := newStore(t), InconclusiveRun{"c", "u", time.Unix(7, 8), 0, "timed out", []byte("so far")}
+	s.Save(Batch{Inconclusive: []InconclusiveRun{want}})
+	if got, found := s.LastInconclusiveRun("c", "u"); !found || !reflect.DeepEqual(got, want) {
+		t.Errorf("LastInconclusiveRun = %+v, %v", got, found)
 	}
 	wantHistory(t, s, "c", "u")
 	save(s, "c", "u", 1, 0)
-	if _, found := s.LastAttempt("c", "u"); found {
+	if _, found := s.LastInconclusiveRun("c", "u"); found {
 		t.Error("the attempt outlived a receipt")
 	}
 }

@@ -111,7 +111,7 @@ func (c *Client) uploadBatch(ctx context.Context, blobs []blob) error {
 		}
 		// Not every server checks, and a wrong blob would be wrong for all its users.
 		if blobOf(data).digest.GetHash() != b.digest.GetHash() {
-			return ErrMoved
+			return ErrInputChanged
 		}
 		request.Requests = append(request.Requests, &re.BatchUpdateBlobsRequest_Request{Digest: b.digest, Data: data})
 	}
@@ -124,8 +124,8 @@ func (c *Client) uploadBatch(ctx context.Context, blobs []blob) error {
 	})
 }
 
-// ErrMoved says that an input changed while it was being sent.
-var ErrMoved = errors.New("an input changed while it was being sent")
+// ErrInputChanged says that an input changed while it was being sent.
+var ErrInputChanged = errors.New("an input changed while it was being sent")
 
 func (c *Client) stream(ctx context.Context, b blob, progress func()) error {
 	r, err := b.open()
@@ -141,7 +141,7 @@ func (c *Client) stream(ctx context.Context, b blob, progress func()) error {
 	for offset := int64(0); offset < size; offset += chunkSize {
 		chunk, last := make([]byte, min(chunkSize, size-offset)), offset+chunkSize >= size
 		if _, err := io.ReadFull(io.TeeReader(r, h), chunk); err != nil || last && hex.EncodeToString(h.Sum(nil)) != b.digest.GetHash() {
-			return ErrMoved
+			return ErrInputChanged
 		}
 		// A server that has the blob may end the stream early. The reply tells that from a fault.
 		if w.Send(&bytestream.WriteRequest{ResourceName: name, WriteOffset: offset, Data: chunk, FinishWrite: last}) != nil {

@@ -193,7 +193,7 @@ func TestJobIsEncodedInTheOrderThatTheProtocolRequires(t *testing.T) {
 
 	c, _ := newFake(t)
 	ok(t, os.WriteFile(script, []byte("true"), 0o700))
-	if err := c.upload(t.Context(), blobs); !errors.Is(err, ErrMoved) {
+	if err := c.upload(t.Context(), blobs); !errors.Is(err, ErrInputChanged) {
 		t.Errorf("sending a file that has changed: %v", err)
 	}
 	if _, err := (Job{Args: []string{"\xff"}}).blobs(); !errors.Is(err, errNotUTF8) {

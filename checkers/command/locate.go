@@ -21,7 +21,7 @@ func locate(files *workspace.View, p *checkers.Process, dir, printed string) (st
 	}
 	for _, abs := range tries {
 		if rel, inside := files.Relative(filepath.Clean(abs)); inside {
-			if st, _ := stamp.Behind(abs); st.Kind == stamp.File {
+			if st, _ := stamp.Follow(abs); st.Kind == stamp.File {
 				return rel, true
 			}
 		}

@@ -65,7 +65,7 @@ func reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, err 
 	links, _, err := linksOf(w, u.Subject)
 	for _, l := range links {
 		if file, _, inside := locate(u.Subject.Name, l.Target); inside {
-			inputs = append(append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}), w.Files().DrawsOn(file)...)
+			inputs = append(append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}), w.Files().ReferencedFiles(file)...)
 		}
 	}
 	if needsItsFile(u.Subject) {

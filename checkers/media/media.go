@@ -49,7 +49,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 
 func (r rules) reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
 	if u.Subject.Selector == "" {
-		return w.Files().DrawsOn(u.Subject.Name), nil
+		return w.Files().ReferencedFiles(u.Subject.Name), nil
 	} else if r.bytes.Set() {
 		return []depgraph.Input{{Kind: depgraph.File, Name: u.Subject.Name}}, nil
 	}

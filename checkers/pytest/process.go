@@ -129,7 +129,7 @@ func (c *checker) dropDoubtfulBytecode(w checkers.Workspace, modules map[string]
 			if !strings.HasPrefix(e.Name(), strings.TrimSuffix(path.Base(module), "py")) || path.Ext(e.Name()) != ".pyc" {
 				continue
 			}
-			now, _ := stamp.Behind(file)
+			now, _ := stamp.Follow(file)
 			compiled, err := e.Info()
 			if err != nil || stamp.Time(compiled.ModTime().Add(-margin).UnixNano()) > now.Changed {
 				continue

@@ -109,7 +109,7 @@ func TestAnEntryWithAWrongSealIsAMiss(t *testing.T) {
 		func(old []byte) []byte {
 			entries, err := cache.Unpack(old)
 			s.must(err)
-			entries[0].Seal[0]++
+			entries[0].InputsHash[0]++
 			return cache.Pack(entries)
 		},
 		func(old []byte) []byte { return old[:len(old)/2] },

@@ -68,7 +68,7 @@ func newlyIgnored(view *workspace.View, base *snapshot.Base) (terms []depgraph.T
 		}
 		if slices.ContainsFunc(globs, func(address string) bool {
 			in := view.Resolve(depgraph.ForAnyUnit(address))
-			return in.Kind == depgraph.Glob && workspace.Covers(in.Name)(rel) && !view.Reaches(in.Name, rel)
+			return in.Kind == depgraph.Glob && workspace.Covers(in.Name)(rel) && !view.GlobCanFind(in.Name, rel)
 		}) {
 			terms = append(terms, ignoredTerm(rel))
 		}

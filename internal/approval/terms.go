@@ -107,12 +107,12 @@ func protectedBy(view *workspace.View, in depgraph.Input) ([]depgraph.Input, err
 	if in.Kind == depgraph.Glob {
 		whole.Kind = depgraph.Glob
 	}
-	files, err := view.Survey(whole) // unlike Matches, this has links to folders
+	files, err := view.Expand(whole) // unlike Matches, this has links to folders
 	if err != nil {
 		return nil, err
 	}
 	var matches []depgraph.Input
-	for _, file := range files.Readings {
+	for _, file := range files.Parts {
 		if file.Digest.Absent() {
 			continue
 		}

@@ -106,8 +106,8 @@ func (b *batch) Exec(ctx context.Context, c checkers.Command) (*checkers.Process
 		where = &executor.Cluster{URL: r.server.URL, Client: r.server.Client, Failed: r.server.Unavailable, Local: r.command.local, Cores: r.cores}
 	}
 	if c.Lends {
-		job.Pulse = new(trace.Pulse)
-		defer b.cores.Lend(job.Pulse)()
+		job.Activity = new(trace.Activity)
+		defer b.cores.Lend(job.Activity)()
 	}
 	return b.attempt.Exec(ctx, where, job, b.watch)
 }

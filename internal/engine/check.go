@@ -129,7 +129,7 @@ func (t *checkTask) expectedTime(u *depgraph.UnitPlan) (usual time.Duration) {
 	if pass := depgraph.LastPass(c.planner.History(t.plan, u)); pass != nil {
 		usual = min(usual, pass.Duration)
 	}
-	attempt, _ := c.snapshot.Source.Store.LastAttempt(t.check.Name, u.Name)
+	attempt, _ := c.snapshot.Source.Store.LastInconclusiveRun(t.check.Name, u.Name)
 	return max(usual, 2*attempt.Stopped)
 }
 

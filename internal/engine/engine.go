@@ -99,7 +99,7 @@ func OpenWithStore(r Request, root, storeDir string) (_ *Engine, err error) {
 func (e *Engine) UseMainCheckout(distrust func(root, store string) bool) {
 	if main, ok := e.Workspace.MainCheckout(); ok && e.Request.Env.Get("REVALIDATE_CACHE") == "" {
 		if store := filepath.Join(main, workspace.StoreName); distrust == nil || !distrust(main, store) {
-			e.Store.Borrow(store)
+			e.Store.SetFallback(store)
 		}
 	}
 }
@@ -127,14 +127,14 @@ func (e *Engine) Close() (notices []string) {
 	ws := e.Workspace
 	if e.ran && e.journal.Used() {
 		if !ws.HasDaemon() {
-			ws.Settle()
+			ws.IndexNewFiles()
 		}
 		if e.Store.Size() > e.limit {
 			_ = e.Shrink(context.Background(), 0) // the next run tries again
 		}
 	}
 	e.Project.Close()
-	if !ws.HasDaemon() || ws.LearnedMuch() { // a daemon knows the rest already
+	if !ws.HasDaemon() || ws.IndexWorthSaving() { // a daemon knows the rest already
 		if index := ws.Index(); index != nil {
 			e.Store.SaveIndex(ws.Root(), index)
 		}

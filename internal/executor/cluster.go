@@ -50,7 +50,7 @@ func (c *Cluster) Run(ctx context.Context, job Job) (*checkers.Process, error) {
 		err = receive(ctx, ws, outcome, job.Declared)
 	}
 	if err != nil && ctx.Err() == nil {
-		if !errors.Is(err, remote.ErrMoved) {
+		if !errors.Is(err, remote.ErrInputChanged) {
 			c.Failed(err)
 		}
 		return c.runHere(ctx, job)

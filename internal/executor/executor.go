@@ -25,11 +25,11 @@ type Job struct {
 	checkers.Command
 	Timeout time.Duration
 
-	// Watch, if set, has the command traced, and Pulse tells when it sleeps. Linger
+	// Watch, if set, has the command traced, and Activity tells when it sleeps. Linger
 	// leaves its background processes running. These apply on this machine only.
-	Watch  *trace.Watch
-	Pulse  *trace.Pulse
-	Linger bool
+	Watch    *trace.Watch
+	Activity *trace.Activity
+	Linger   bool
 
 	// Declared is what a cluster has to know, since it has no workspace.
 	Declared Declared

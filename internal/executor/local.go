@@ -31,10 +31,10 @@ func NewLocal(ws *workspace.Workspace) *Local {
 // Run implements [Executor].
 func (l *Local) Run(ctx context.Context, job Job) (*checkers.Process, error) {
 	began, dir := time.Now(), l.workspace.Absolute(job.Dir)
-	if st, _ := stamp.Behind(dir); st.Kind != stamp.Folder || job.Dir == ".." || strings.HasPrefix(job.Dir, "../") {
+	if st, _ := stamp.Follow(dir); st.Kind != stamp.Folder || job.Dir == ".." || strings.HasPrefix(job.Dir, "../") {
 		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", job.Dir)
 	}
-	command := trace.Command{Args: job.Args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...), Watch: job.Watch, Pulse: job.Pulse, Linger: job.Linger}
+	command := trace.Command{Args: job.Args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...), Watch: job.Watch, Activity: job.Activity, Linger: job.Linger}
 	if filepath.Base(job.Args[0]) == job.Args[0] {
 		program, err := l.find(job.Args[0])
 		if err != nil {
@@ -48,7 +48,7 @@ func (l *Local) Run(ctx context.Context, job Job) (*checkers.Process, error) {
 		p.Trace = slices.DeleteFunc(p.Trace, func(a trace.Access) bool { return workspace.Within(a.Path, scratch) })
 	}
 	// Tracing may have changed what the command did, so only an untraced run gives its verdict.
-	if result.Hindered && err == nil {
+	if result.Interfered && err == nil {
 		command.Watch = nil
 		result, err = runWithin(ctx, job.Timeout, command)
 	}

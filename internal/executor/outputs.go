@@ -40,8 +40,8 @@ func receive(ctx context.Context, ws *workspace.Workspace, outcome *remote.Outco
 	}
 	// An output that did not come back is removed, or an earlier run's file would be taken for this one's.
 	for _, in := range declared.OwnOutputs {
-		present, err := ws.View().Survey(in)
-		for _, r := range present.Readings {
+		present, err := ws.View().Expand(in)
+		for _, r := range present.Parts {
 			if outcome.ExitCode == 0 && !outcome.TimedOut && !came[r.Input.Name] && !r.Digest.Absent() {
 				err = cmp.Or(err, root.Remove(r.Input.Name))
 			}

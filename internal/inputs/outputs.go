@@ -37,7 +37,7 @@ func MayRead(view *workspace.View, c *config.Check, output string) bool {
 		}
 		sample := strings.ReplaceAll(output, "*", "x")
 		excluded := slices.ContainsFunc(exclusions, func(glob string) bool { return workspace.Covers(depgraph.ForAnyUnit(glob))(sample) })
-		return !excluded && view.Reaches(glob, sample)
+		return !excluded && view.GlobCanFind(glob, sample)
 	})
 }
 

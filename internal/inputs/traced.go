@@ -53,7 +53,7 @@ func interpret(view *workspace.View, accesses []trace.Access, isOutput func(rel 
 	for i := range accesses {
 		a := &accesses[i]
 		rel, inside := view.Relative(a.Path)
-		if inside && a.Changed != 0 && a.Writes <= 1 && !a.Unsteady {
+		if inside && a.Changed != 0 && a.Writes <= 1 && !a.ChangedByOthers {
 			t.WrittenOnce[rel] = true
 		}
 		switch in, matters, inGit := view.GitInput(a.Path, a.Looked&trace.List != 0); {

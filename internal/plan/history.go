@@ -11,7 +11,7 @@ import (
 
 // receipts are those of one check that were there before the command made any.
 type receipts struct {
-	stored *cache.Shelf
+	stored *cache.LoadedReceipts
 	// shared has, by unit, the pass that was taken from the shared cache.
 	shared map[string]*depgraph.Receipt
 	// byContent has the stored receipts of portable units by the digest of their subject, newest first.

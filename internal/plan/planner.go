@@ -109,7 +109,7 @@ func (p *Planner) decider(snap *snapshot.Snapshot, plan *depgraph.Plan, c *depgr
 	}
 	// A unit that could not even start is never assumed to pass. An input that another check makes may be missing.
 	canStart := func(u *depgraph.UnitPlan) bool {
-		dir, _ := stamp.Behind(snap.Files().Absolute(check.DirFor(u.Unit)))
+		dir, _ := stamp.Follow(snap.Files().Absolute(check.DirFor(u.Unit)))
 		reasons, unfilled := flaws(u)
 		return dir.Kind == stamp.Folder && !unfilled && (len(reasons) == 0 || len(check.Producers) > 0)
 	}

@@ -71,7 +71,7 @@ func Logs(ctx context.Context, e *engine.Engine, name string) ([]result.Log, err
 }
 
 func logOf(e *engine.Engine, u result.Unit, from *depgraph.Receipt) result.Log {
-	if attempt, found := e.Store.LastAttempt(u.Check, u.Unit); found && u.Receipt == nil {
+	if attempt, found := e.Store.LastInconclusiveRun(u.Check, u.Unit); found && u.Receipt == nil {
 		return result.Log{Unit: u, Note: "its last run gave no verdict: " + attempt.Message, Output: attempt.Log, Found: true}
 	}
 	log := result.Log{Unit: u, From: from}

@@ -73,7 +73,7 @@ type Attempt struct {
 	// whole is the workspace, if the run is expected to depend on all of it.
 	whole *baseline
 	// readFirst has the readings of the units' [depgraph.Run.ReadFirst].
-	readFirst map[depgraph.Input]workspace.Reading
+	readFirst map[depgraph.Input]workspace.Stamped
 
 	mu        sync.Mutex
 	processes map[*checkers.Process]*process
@@ -87,7 +87,7 @@ type process struct {
 	began             int64
 	ended             atomic.Int64
 	// declared has the files that its units declare, once they are asked for.
-	declared map[string]*workspace.Reading
+	declared map[string]*workspace.Stamped
 }
 
 // Begin notes how the inputs of some units stand in a new snapshot. It returns once a change to them can be told from that.
@@ -95,7 +95,7 @@ func (c *Check) Begin(snap *snapshot.Snapshot, units []*depgraph.UnitPlan) *Atte
 	a := &Attempt{
 		Before: snap, Untraced: !c.check.Trace || trace.Unavailable() != "",
 		owner: c, units: units, common: c.commonBaseline(snap), each: make(map[string]*baseline, len(units)),
-		readFirst: map[depgraph.Input]workspace.Reading{}, processes: map[*checkers.Process]*process{},
+		readFirst: map[depgraph.Input]workspace.Stamped{}, processes: map[*checkers.Process]*process{},
 	}
 	newest := a.common.newest
 	for _, u := range units {
@@ -124,7 +124,7 @@ func (c *Check) Begin(snap *snapshot.Snapshot, units []*depgraph.UnitPlan) *Atte
 // Guard implements [checkers.Host].
 func (a *Attempt) Guard(guarded ...depgraph.Input) {
 	b := newBaseline(a.Before, inputs.Optional(guarded...))
-	stamp.After(b.newest)
+	stamp.WaitPast(b.newest)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.guards = append(a.guards, b)

@@ -13,28 +13,28 @@ import (
 // baseline is declared inputs as they stood before a run.
 type baseline struct {
 	inputs.Declared
-	surveys []workspace.Survey // one for each input
-	flaws   []depgraph.Reason
+	expansions []workspace.Expansion // one for each input
+	flaws      []depgraph.Reason
 	// newest is the latest change time among them.
 	newest stamp.Time
 	// files holds those that are declared, whole or by a region.
-	files map[string]*workspace.Reading
+	files map[string]*workspace.Stamped
 }
 
 func newBaseline(snap *snapshot.Snapshot, declared inputs.Declared) *baseline {
-	b := &baseline{Declared: declared, files: map[string]*workspace.Reading{}}
+	b := &baseline{Declared: declared, files: map[string]*workspace.Stamped{}}
 	for _, in := range declared.Inputs {
-		s, err := snap.Survey(in.Input)
-		if reason, flawed := in.Flaw(snap.Files(), s.Digest, err); errors.Is(err, workspace.ErrMoving) {
+		s, err := snap.Expand(in.Input)
+		if reason, flawed := in.Flaw(snap.Files(), s.Digest, err); errors.Is(err, workspace.ErrChangedDuringRead) {
 			b.flaws = append(b.flaws, depgraph.Reason{Kind: depgraph.Moved, Input: in.String()})
 		} else if flawed {
 			b.flaws = append(b.flaws, reason)
 		}
-		b.surveys = append(b.surveys, s)
-		for i, r := range s.Readings {
+		b.expansions = append(b.expansions, s)
+		for i, r := range s.Parts {
 			b.newest = max(b.newest, r.Changed)
 			if r.Input.Kind == depgraph.File || r.Input.Kind == depgraph.Region {
-				b.files[r.Input.Name] = &s.Readings[i]
+				b.files[r.Input.Name] = &s.Parts[i]
 			}
 		}
 	}

@@ -191,7 +191,7 @@ func (c *collector) addReads(v *verifier, found *verified, t tracedProcess) (und
 		if read.Kind == depgraph.File || read.Kind == depgraph.Stat {
 			// Even a file that ends as it began may have been another when the check looked.
 			first := read.Access.First
-			if before := declared(read.Name); before != nil && (read.Access.Unsteady || first.Kind == stamp.File && first.Sum != before.Sum) {
+			if before := declared(read.Name); before != nil && (read.Access.ChangedByOthers || first.Kind == stamp.File && first.Sum != before.Sum) {
 				found.moved = append(found.moved, read.Input)
 			}
 			if t.AnyName(read.Name, func(rel string) bool { return declared(rel) != nil }) {
@@ -254,14 +254,14 @@ func (c *collector) widen(v *verifier, found *verified, why string) string {
 }
 
 // declaredFor returns a function that gives the reading from before the run of a file that is declared for a process, or nil.
-func (a *Attempt) declaredFor(p *process) func(rel string) *workspace.Reading {
+func (a *Attempt) declaredFor(p *process) func(rel string) *workspace.Stamped {
 	if p.declared == nil {
-		p.declared = map[string]*workspace.Reading{}
+		p.declared = map[string]*workspace.Stamped{}
 		for _, u := range p.units {
 			maps.Copy(p.declared, a.each[u.Name].files)
 		}
 	}
-	return func(rel string) *workspace.Reading { return cmp.Or(p.declared[rel], a.common.files[rel]) }
+	return func(rel string) *workspace.Stamped { return cmp.Or(p.declared[rel], a.common.files[rel]) }
 }
 
 // shouldDeclare tells what a check could have declared from what it only passes on the way to its inputs.

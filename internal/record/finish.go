@@ -8,7 +8,7 @@ import (
 	"revalidate/cache"
 	"revalidate/checkers"
 	"revalidate/depgraph"
-	"revalidate/internal/alarm"
+	"revalidate/internal/failtext"
 	"revalidate/internal/inputs"
 	"revalidate/internal/snapshot"
 )
@@ -129,7 +129,7 @@ func (a *Attempt) record(result checkers.Result, common collected, moved []depgr
 
 // NoVerdict returns the outcome of a unit that ended in an error, and stores its output for `log`.
 func (c *Check) NoVerdict(source *snapshot.Source, unit string, log []byte, why ...depgraph.Reason) depgraph.Outcome {
-	source.Journal.Add(cache.Batch{Attempts: []cache.Attempt{{Check: c.check.Name, Unit: unit, Time: source.Now(), Message: why[0].Message, Log: log}}})
+	source.Journal.Add(cache.Batch{Inconclusive: []cache.InconclusiveRun{{Check: c.check.Name, Unit: unit, Time: source.Now(), Message: why[0].Message, Log: log}}})
 	return depgraph.Outcome{Unit: unit, Ending: depgraph.EndedInError, Problem: why, Log: Tail(log)}
 }
 
@@ -145,7 +145,7 @@ func (a *Attempt) stopped(result checkers.Result, cause error) (outcomes []depgr
 		o := depgraph.Stopped(u.Name, cause)
 		o.Ran = !result.Unstarted()
 		if outcomes = append(outcomes, o); spent > 0 && errors.Is(cause, checkers.ErrBudget) {
-			source.Journal.Add(cache.Batch{Attempts: []cache.Attempt{
+			source.Journal.Add(cache.Batch{Inconclusive: []cache.InconclusiveRun{
 				{Check: a.owner.check.Name, Unit: u.Name, Time: source.Now(), Stopped: spent, Message: checkers.ErrBudget.Error(), Log: log},
 			}})
 		}
@@ -155,7 +155,7 @@ func (a *Attempt) stopped(result checkers.Result, cause error) (outcomes []depgr
 
 // storedFindings ties each finding to the region that it falls in, so that it can be placed again after that has moved.
 func storedFindings(snap *snapshot.Snapshot, findings []depgraph.Finding) []depgraph.Finding {
-	findings = alarm.First(findings, maxFindings, func(f depgraph.Finding) string { return f.Message })
+	findings = failtext.Prefer(findings, maxFindings, func(f depgraph.Finding) string { return f.Message })
 	for i, f := range findings {
 		if findings[i].Message = markRoot(f.Message, snap.Files().Root()); f.Line == 0 {
 			continue

@@ -10,7 +10,7 @@ import (
 
 	"revalidate/cache"
 	"revalidate/depgraph"
-	"revalidate/internal/alarm"
+	"revalidate/internal/failtext"
 )
 
 // rootMark stands for the workspace's path in stored logs and findings, so that each checkout reads its own.
@@ -55,7 +55,7 @@ func Findings(r *depgraph.Receipt, root string) []depgraph.Finding {
 // Tail returns the end of a log, after those of its earlier lines that say what failed.
 func Tail(log []byte) []byte {
 	const length = 16 << 10
-	var earlier alarm.Sieve
+	var earlier failtext.Collector
 	cut := max(0, len(log)-length)
 	earlier.Add(log[:cut])
 	return slices.Concat(earlier.Lines(), log[cut:])

@@ -51,7 +51,7 @@ func (r *Recorder) WritesUnseen() {
 // startTime waits until all that was changed so far, and at newest, can be told from what is changed from here on.
 func (r *Recorder) startTime(newest stamp.Time) stamp.Time {
 	// An odd number is never a whole second, which would be taken for the time of a coarse file system.
-	return stamp.After(max(newest.Latest(), stamp.Time(r.settled.Load())) | 1)
+	return stamp.WaitPast(max(newest.Latest(), stamp.Time(r.settled.Load())) | 1)
 }
 
 // TakeWrites returns the files that checks changed since the last call, and whether there may be more.

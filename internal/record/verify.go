@@ -21,7 +21,7 @@ type verifier struct {
 	after    *snapshot.Snapshot
 	// start is the time from which a change voids the run.
 	start     stamp.Time
-	readFirst map[depgraph.Input]workspace.Reading
+	readFirst map[depgraph.Input]workspace.Stamped
 	fixture   Fixture
 	// traces are those of the result's processes.
 	traces []tracedProcess
@@ -53,7 +53,7 @@ func (v *verified) addProblems(other verified) {
 
 // unreadable notes that an input could not be read after the run.
 func (v *verified) unreadable(in depgraph.Input, err error) {
-	if errors.Is(err, workspace.ErrMoving) {
+	if errors.Is(err, workspace.ErrChangedDuringRead) {
 		v.moved = append(v.moved, in)
 	} else {
 		v.flaws = append(v.flaws, depgraph.Reason{Kind: depgraph.Unreadable, Input: in.String(), Message: err.Error()})
@@ -61,7 +61,7 @@ func (v *verified) unreadable(in depgraph.Input, err error) {
 }
 
 // changedDuringRun goes by the change time. One in the future comes from another clock and says nothing.
-func (v *verifier) changedDuringRun(r workspace.Reading) bool {
+func (v *verifier) changedDuringRun(r workspace.Stamped) bool {
 	return r.Changed.Latest() >= v.start && r.Changed <= stamp.Time(time.Now().UnixNano())
 }
 
@@ -87,14 +87,14 @@ func (v *verifier) isOthersScratch(rel string) bool {
 // declared compares declared inputs with how they stood before the run.
 func (v *verifier) declared(b *baseline) (found verified) {
 	for i, d := range b.Inputs {
-		in, now := d.Input, b.surveys[i]
+		in, now := d.Input, b.expansions[i]
 		if in.Kind.OnDisk() {
 			var err error
-			if now, err = v.after.Survey(in); err != nil {
+			if now, err = v.after.Expand(in); err != nil {
 				found.moved = append(found.moved, in) // it could be read before
 				continue
 			}
-			in, now = v.compare(&found, in, b.surveys[i].Readings, now)
+			in, now = v.compare(&found, in, b.expansions[i].Parts, now)
 		}
 		v.observe(&found, in, now)
 	}
@@ -106,8 +106,8 @@ func (v *verifier) guarded(guards []*baseline) []depgraph.Input {
 	var found verified
 	for _, b := range guards {
 		for i, d := range b.Inputs {
-			if now, _ := v.after.Survey(d.Input); d.Kind.OnDisk() { // what cannot be read has no readings, which is a change
-				v.compare(&found, d.Input, b.surveys[i].Readings, now)
+			if now, _ := v.after.Expand(d.Input); d.Kind.OnDisk() { // what cannot be read has no parts, which is a change
+				v.compare(&found, d.Input, b.expansions[i].Parts, now)
 			}
 		}
 	}
@@ -115,18 +115,18 @@ func (v *verifier) guarded(guards []*baseline) []depgraph.Input {
 }
 
 // compare adds to found the members of an input that moved. It returns what dropOwn does.
-func (v *verifier) compare(found *verified, in depgraph.Input, before []workspace.Reading, now workspace.Survey) (depgraph.Input, workspace.Survey) {
-	if slices.Equal(before, now.Readings) {
+func (v *verifier) compare(found *verified, in depgraph.Input, before []workspace.Stamped, now workspace.Expansion) (depgraph.Input, workspace.Expansion) {
+	if slices.Equal(before, now.Parts) {
 		return in, now
 	}
-	return v.dropOwn(found, in, now, depgraph.MovedMembers(plainReadings(before), plainReadings(now.Readings), v.writtenOnce))
+	return v.dropOwn(found, in, now, depgraph.MovedMembers(plainReadings(before), plainReadings(now.Parts), v.writtenOnce))
 }
 
-func plainReading(r workspace.Reading) depgraph.Reading {
+func plainReading(r workspace.Stamped) depgraph.Reading {
 	return depgraph.Reading{Observation: r.Observation, Stamp: r.Sum, Changed: int64(r.Changed)}
 }
 
-func plainReadings(readings []workspace.Reading) []depgraph.Reading {
+func plainReadings(readings []workspace.Stamped) []depgraph.Reading {
 	plain := make([]depgraph.Reading, len(readings))
 	for i, r := range readings {
 		plain[i] = plainReading(r)
@@ -135,8 +135,8 @@ func plainReadings(readings []workspace.Reading) []depgraph.Reading {
 }
 
 // dropOwn adds the changed members of an input to found, except those that a check made. It returns the input
-// with the check's own files excluded for good, and a survey that also leaves out the scratch files of other checks.
-func (v *verifier) dropOwn(found *verified, in depgraph.Input, now workspace.Survey, changed []depgraph.Input) (depgraph.Input, workspace.Survey) {
+// with the check's own files excluded for good, and an expansion that also leaves out the scratch files of other checks.
+func (v *verifier) dropOwn(found *verified, in depgraph.Input, now workspace.Expansion, changed []depgraph.Input) (depgraph.Input, workspace.Expansion) {
 	var own, scratch []string
 	for _, member := range changed {
 		switch {
@@ -153,21 +153,21 @@ func (v *verifier) dropOwn(found *verified, in depgraph.Input, now workspace.Sur
 		return in, now
 	}
 	in = in.With(depgraph.ExcludePath, own...)
-	rest, err := v.after.Survey(in.With(depgraph.ExcludePath, scratch...))
-	// The second survey must find the same files, or one changed between the two.
+	rest, err := v.after.Expand(in.With(depgraph.ExcludePath, scratch...))
+	// The second expansion must find the same files, or one changed between the two.
 	dropped := slices.Sorted(slices.Values(slices.Concat(own, scratch)))
-	kept := slices.DeleteFunc(slices.Clone(now.Readings), func(r workspace.Reading) bool {
+	kept := slices.DeleteFunc(slices.Clone(now.Parts), func(r workspace.Stamped) bool {
 		_, isDropped := slices.BinarySearch(dropped, r.Input.Name)
 		return isDropped
 	})
-	if err != nil || !slices.Equal(kept, rest.Readings) {
+	if err != nil || !slices.Equal(kept, rest.Parts) {
 		found.moved = append(found.moved, in)
 	}
 	return in, rest
 }
 
 // observe adds an input's digest to found, and stores the members of a composite one, to explain a later change.
-func (v *verifier) observe(found *verified, in depgraph.Input, s workspace.Survey) {
+func (v *verifier) observe(found *verified, in depgraph.Input, s workspace.Expansion) {
 	switch found.add(in, s.Digest); {
 	case !in.Kind.Composite():
 	case in.Kind.OnDisk():
@@ -179,13 +179,13 @@ func (v *verifier) observe(found *verified, in depgraph.Input, s workspace.Surve
 
 // discovered verifies an input that nobody read before the run, by its change times alone.
 func (v *verifier) discovered(found *verified, in depgraph.Input) {
-	now, err := v.after.Survey(in)
+	now, err := v.after.Expand(in)
 	if err != nil {
 		found.unreadable(in, err)
 		return
 	}
 	var recent []depgraph.Input
-	for _, r := range now.Readings {
+	for _, r := range now.Parts {
 		if v.changedDuringRun(r) {
 			recent = append(recent, r.Input)
 		}
@@ -200,7 +200,7 @@ func (v *verifier) outputs(b *baseline) (found verified) {
 	for _, in := range b.Outputs {
 		// A name that was not there before the run may have become a folder.
 		in = view.ResolveOutput(in.Name)
-		switch s, err := v.after.Survey(in); {
+		switch s, err := v.after.Expand(in); {
 		case err != nil:
 			found.flaws = append(found.flaws, depgraph.Reason{Kind: depgraph.Unreadable, Input: in.String(), Message: err.Error()})
 		case s.Digest.Absent() && v.passed:
@@ -227,7 +227,7 @@ func (v *verifier) traced(found *verified, t *inputs.Traced, read inputs.Read) {
 	facts := depgraph.TracedRead{
 		After: plainReading(now), Recent: v.changedDuringRun(now),
 		FirstStamp: a.First.Sum, WasAbsent: a.First.Kind == stamp.Absent, WasFile: a.First.Kind == stamp.File, WasFolder: a.First.Kind == stamp.Folder,
-		ChangedByOthers: a.Unsteady, ChangedByCheck: a.Changed != 0, WrittenOnce: v.writtenOnce(in.Name),
+		ChangedByOthers: a.ChangedByOthers, ChangedByCheck: a.Changed != 0, WrittenOnce: v.writtenOnce(in.Name),
 	}
 	if before, known := v.readFirst[in]; known {
 		facts.Before = new(plainReading(before))
@@ -261,15 +261,15 @@ func (v *verifier) listing(found *verified, t *inputs.Traced, in depgraph.Input,
 	var own, scratch []string
 	for _, e := range present {
 		switch rel := workspace.Join(in.Name, e.Name()); {
-		case v.isOwn(rel) && view.Lists(in, e.Name(), e.IsDir()):
+		case v.isOwn(rel) && view.ListingIncludes(in, e.Name(), e.IsDir()):
 			own = append(own, rel)
 		case v.isOthersScratch(rel):
 			scratch = append(scratch, rel)
 		}
 	}
 	in = in.With(depgraph.ExcludePath, own...)
-	seen := view.SurveyNames(in, names)
-	now, err := view.Survey(in.With(depgraph.ExcludePath, scratch...))
+	seen := view.ExpandNames(in, names)
+	now, err := view.Expand(in.With(depgraph.ExcludePath, scratch...))
 	if err != nil {
 		found.unreadable(in, err)
 		return

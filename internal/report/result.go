@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
-	"revalidate/internal/alarm"
 	"revalidate/internal/config"
+	"revalidate/internal/failtext"
 	"revalidate/internal/result"
 )
 
@@ -151,7 +151,7 @@ func (p *Printer) Evidence(t *result.Failure, detail int) []string {
 	var lines []string
 	shown := t.Findings
 	if detail > 0 && len(shown) > detail+1 {
-		shown = alarm.First(shown, detail, func(f depgraph.Finding) string { return f.Message })
+		shown = failtext.Prefer(shown, detail, func(f depgraph.Finding) string { return f.Message })
 	}
 	for _, f := range shown {
 		line := position(f.File, f.Line, f.Column) + ": " + p.line(f.Message)
@@ -178,8 +178,8 @@ func (p *Printer) Evidence(t *result.Failure, detail int) []string {
 	}
 	// The end, unless it is noise after the line that matters.
 	end := lines[max(0, len(lines)-detail):]
-	if i := slices.IndexFunc(lines, alarm.Rings); i >= 0 && !slices.ContainsFunc(end, alarm.Rings) {
-		alarming := slices.DeleteFunc(slices.Clone(lines[i:]), func(line string) bool { return !alarm.Rings(line) })
+	if i := slices.IndexFunc(lines, failtext.Matches); i >= 0 && !slices.ContainsFunc(end, failtext.Matches) {
+		alarming := slices.DeleteFunc(slices.Clone(lines[i:]), func(line string) bool { return !failtext.Matches(line) })
 		alarming = alarming[:min(len(alarming), (detail+1)/2)]
 		end = append(alarming, end[len(alarming):]...)
 	}

@@ -20,7 +20,7 @@ const bundleCount = 8
 type bundle struct {
 	packed []byte
 	// units has the receipts of each unit, newest first.
-	units map[depgraph.Ref][]cache.Sealed
+	units map[depgraph.Ref][]cache.SharedReceipt
 }
 
 func bundleOf(check string) int { return int(depgraph.SumFields(check)[0]) % bundleCount }
@@ -30,7 +30,7 @@ func bundleKey(n int) string {
 }
 
 func unpack(packed []byte) bundle {
-	b := bundle{packed, map[depgraph.Ref][]cache.Sealed{}}
+	b := bundle{packed, map[depgraph.Ref][]cache.SharedReceipt{}}
 	entries, _ := cache.Unpack(packed) // damage is a miss
 	for _, e := range entries {
 		ref := depgraph.Ref{Check: e.Receipt.Check, Unit: e.Receipt.Unit}
@@ -83,7 +83,7 @@ func (s *Server) passFor(snap *snapshot.Snapshot, unit depgraph.Ref, gate bool) 
 		if gate && r.Apart || !snap.Holds(&r) || lacksProducts(snap, &r) {
 			continue
 		}
-		if hash, err := contentHash(snap, &r); err != nil || hash != e.Seal {
+		if hash, err := contentHash(snap, &r); err != nil || hash != e.InputsHash {
 			continue
 		}
 		r.Origin = "the shared cache at " + s.URL

@@ -51,11 +51,11 @@ func merge(snap *snapshot.Snapshot, b bundle, checks []*depgraph.CheckPlan) []by
 			ref, d := depgraph.Ref{Check: c.Name, Unit: u.Name}, u.Decision
 			entries := b.units[ref]
 			if d.State == depgraph.Failed || d.State == depgraph.Passed && d.Receipt.Flaky {
-				b.units[ref] = slices.DeleteFunc(entries, func(e cache.Sealed) bool { return snap.Holds(e.Receipt) })
+				b.units[ref] = slices.DeleteFunc(entries, func(e cache.SharedReceipt) bool { return snap.Holds(e.Receipt) })
 				changed = changed || len(b.units[ref]) < len(entries)
 			} else if e, ok := newEntry(snap, u, entries); ok {
-				entries = slices.DeleteFunc(entries, func(old cache.Sealed) bool { return old.Seal == e.Seal })
-				b.units[ref], changed = append([]cache.Sealed{e}, entries[:min(len(entries), maxPerUnit-1)]...), true
+				entries = slices.DeleteFunc(entries, func(old cache.SharedReceipt) bool { return old.InputsHash == e.InputsHash })
+				b.units[ref], changed = append([]cache.SharedReceipt{e}, entries[:min(len(entries), maxPerUnit-1)]...), true
 			}
 		}
 	}
@@ -63,22 +63,22 @@ func merge(snap *snapshot.Snapshot, b bundle, checks []*depgraph.CheckPlan) []by
 		return nil
 	}
 	all := slices.Concat(slices.Collect(maps.Values(b.units))...)
-	slices.SortStableFunc(all, func(a, b cache.Sealed) int { return b.Receipt.Time.Compare(a.Receipt.Time) })
+	slices.SortStableFunc(all, func(a, b cache.SharedReceipt) int { return b.Receipt.Time.Compare(a.Receipt.Time) })
 	return cache.Pack(all[:min(len(all), maxPerBundle)])
 }
 
 // newEntry returns a unit's pass as it is shared, unless it is among the entries already.
-func newEntry(snap *snapshot.Snapshot, u *depgraph.UnitPlan, entries []cache.Sealed) (cache.Sealed, bool) {
+func newEntry(snap *snapshot.Snapshot, u *depgraph.UnitPlan, entries []cache.SharedReceipt) (cache.SharedReceipt, bool) {
 	if u.State() != depgraph.Passed {
-		return cache.Sealed{}, false
+		return cache.SharedReceipt{}, false
 	}
 	r := *u.Decision.Receipt
 	r.Unit, r.Origin = u.Name, "" // a portable receipt may have been another unit's
 	r.SetID()
-	if slices.ContainsFunc(entries, func(e cache.Sealed) bool { return e.Receipt.ID == r.ID && (r.Apart || !e.Receipt.Apart) }) {
-		return cache.Sealed{}, false
+	if slices.ContainsFunc(entries, func(e cache.SharedReceipt) bool { return e.Receipt.ID == r.ID && (r.Apart || !e.Receipt.Apart) }) {
+		return cache.SharedReceipt{}, false
 	}
 	hash, err := contentHash(snap, &r)
 	log, _ := snap.Source.Store.Log(&r) // the verdict stands without it
-	return cache.Sealed{Receipt: &r, Seal: hash, Log: log[max(0, len(log)-maxLog):]}, err == nil
+	return cache.SharedReceipt{Receipt: &r, InputsHash: hash, Log: log[max(0, len(log)-maxLog):]}, err == nil
 }

@@ -78,14 +78,6 @@ func (b *Base) MovedFrom() string {
 	return b.Commit.Removed(config.FileName)
 }
 
-// Changes lists the files that differ between the base and a view, sorted by path. An ignored file is among them only if the base holds it.
-func (b *Base) Changes(now *workspace.View) (changes []depgraph.Change) {
-	for _, c := range b.Commit.Changes(now) {
-		changes = append(changes, depgraph.Change(c))
-	}
-	return changes
-}
-
 // At returns the snapshot of the files at a base, with today's config, tools and variables.
 func (s *Snapshot) At(base *Base) *Snapshot {
 	past, _ := Once(s, base, func() (*Snapshot, error) {
@@ -107,7 +99,7 @@ func (s *Snapshot) Diff(changes func() []depgraph.Change, base *Base, uncommitte
 
 // Since returns the difference between a base and the snapshot.
 func (s *Snapshot) Since(base *Base) *depgraph.Diff {
-	return s.Diff(func() []depgraph.Change { return base.Changes(s.view) }, base, nil)
+	return s.Diff(func() []depgraph.Change { return base.Commit.Changes(s.view) }, base, nil)
 }
 
 // committed is a commit as a [depgraph.Base].

@@ -68,10 +68,10 @@ func (m memos) Cached(name string, inputs []depgraph.Input, compute func() ([]by
 	}
 	// compute sees the disk as it is now. Its value is kept only if that is what the key describes, and stays so.
 	fresh := src.Take()
-	before, newest := readingsOf(fresh, inputs)
-	stamp.After(newest)
+	before, newest := stampsOf(fresh, inputs)
+	stamp.WaitPast(newest)
 	value, err := compute()
-	after, _ := readingsOf(src.Take(), inputs)
+	after, _ := stampsOf(src.Take(), inputs)
 	if freshKey, keyErr := cachedKey(fresh, name, inputs); err == nil && keyErr == nil && freshKey == key && slices.Equal(before, after) {
 		src.SaveMemo(key, value)
 	}
@@ -90,11 +90,11 @@ func cachedKey(s *Snapshot, name string, inputs []depgraph.Input) (depgraph.Dige
 	return depgraph.SumFields("cached", name, depgraph.NewManifest(observations).Digest.String()), nil
 }
 
-// readingsOf returns the readings of the files behind some inputs, and the latest of their change times.
-func readingsOf(s *Snapshot, inputs []depgraph.Input) (readings []workspace.Reading, newest stamp.Time) {
+// stampsOf returns the readings of the files behind some inputs, and the latest of their change times.
+func stampsOf(s *Snapshot, inputs []depgraph.Input) (readings []workspace.Stamped, newest stamp.Time) {
 	for _, in := range inputs {
-		survey, _ := s.Survey(in) // what cannot be read has no readings
-		for _, r := range survey.Readings {
+		expansion, _ := s.Expand(in) // what cannot be read has no parts
+		for _, r := range expansion.Parts {
 			readings, newest = append(readings, r), max(newest, r.Changed)
 		}
 	}

@@ -113,13 +113,13 @@ func (s *Snapshot) interpreter(in depgraph.Input) (i checkers.Interpreter) {
 	return i
 }
 
-// Survey is Digest with the readings of the files behind it, if the input lies on disk.
-func (s *Snapshot) Survey(in depgraph.Input) (workspace.Survey, error) {
+// Expand is Digest with the stamps of the files behind it, if the input lies on disk.
+func (s *Snapshot) Expand(in depgraph.Input) (workspace.Expansion, error) {
 	if in.Kind.OnDisk() {
-		return s.view.Survey(in)
+		return s.view.Expand(in)
 	}
 	digest, err := s.Digest(in)
-	return workspace.Survey{Digest: digest}, err
+	return workspace.Expansion{Digest: digest}, err
 }
 
 // Members returns what a composite input stands for.
@@ -130,8 +130,8 @@ func (s *Snapshot) Members(in depgraph.Input) []depgraph.Observation {
 	if i := s.interpreter(in); i != nil && in.Kind == depgraph.Facts {
 		return i.Members(s.Source.Context, s, in)
 	}
-	survey, _ := s.Survey(in) // what cannot be read has no members
-	return survey.Members()
+	expansion, _ := s.Expand(in) // what cannot be read has no members
+	return expansion.Members()
 }
 
 // Flaws returns why some declared inputs cannot be used: they match nothing, or cannot be read.
@@ -168,7 +168,7 @@ func (s *Snapshot) Filler(path string) []depgraph.Span { return s.view.Filler(pa
 func (s *Snapshot) Covers(glob string) func(string) bool { return workspace.Covers(glob) }
 
 // Includes implements [depgraph.Tree].
-func (s *Snapshot) Includes(path string) []depgraph.Input { return s.view.DrawsOn(path) }
+func (s *Snapshot) Includes(path string) []depgraph.Input { return s.view.ReferencedFiles(path) }
 
 // Ignored implements [depgraph.Tree].
 func (s *Snapshot) Ignored(path string, isFolder bool) bool { return s.view.Ignored(path, isFolder) }

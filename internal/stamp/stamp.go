@@ -42,8 +42,8 @@ type Stamp struct {
 	Size       int64
 	Kind       Kind
 	Executable bool
-	// Aliased says that a file has other names, by hard links.
-	Aliased bool
+	// HardLinked says that a file has other names, by hard links.
+	HardLinked bool
 }
 
 // Time is a moment on the file system's clock, in nanoseconds since 1970.
@@ -58,12 +58,12 @@ func (t Time) Latest() Time {
 	return t
 }
 
-// longestWait bounds After. A time further ahead comes from another machine's
+// longestWait bounds WaitPast. A time further ahead comes from another machine's
 // clock, and waiting would not help.
 const longestWait = 3 * time.Second
 
-// After waits until a new change would be stamped later than t, and returns the time then.
-func After(t Time) Time {
+// WaitPast waits until a new change would be stamped later than t, and returns the time then.
+func WaitPast(t Time) Time {
 	t = t.Latest()
 	for {
 		now := Now()

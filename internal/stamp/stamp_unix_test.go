@@ -40,7 +40,7 @@ func TestKinds(t *testing.T) {
 		"none": {Absent, Absent}, "file/below": {Absent, Absent},
 	} {
 		own := stampOf(t, name)
-		followed, followErr := Behind(name)
+		followed, followErr := Follow(name)
 		inDir, dirErr := dir.Of(name)
 		must(t, followErr, dirErr)
 		if own.Kind != want.own || followed.Kind != want.followed || inDir != own || (own.Sum == 0) != (want.own == Absent) {
@@ -59,7 +59,7 @@ func TestEditWithItsTimePutBackChangesTheSum(t *testing.T) {
 	if again := stampOf(t, file); again != before {
 		t.Errorf("without an edit, %+v became %+v", before, again)
 	}
-	now := After(before.Changed)
+	now := WaitPast(before.Changed)
 	must(t, os.WriteFile(file, []byte("new"), 0o600), os.Chtimes(file, past, past))
 	if after := stampOf(t, file); after.Sum == before.Sum || now <= before.Changed || after.Changed.Latest() < now {
 		t.Errorf("%+v became %+v by an edit after %d", before, after, now)
@@ -69,7 +69,7 @@ func TestEditWithItsTimePutBackChangesTheSum(t *testing.T) {
 func TestExecutableAndHardLinked(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, os.WriteFile("plain", nil, 0o600), os.WriteFile("both", nil, 0o700), os.Link("both", "other"))
-	if plain, both := stampOf(t, "plain"), stampOf(t, "both"); plain.Executable || plain.Aliased || !both.Executable || !both.Aliased {
+	if plain, both := stampOf(t, "plain"), stampOf(t, "both"); plain.Executable || plain.HardLinked || !both.Executable || !both.HardLinked {
 		t.Errorf("got %+v and %+v", plain, both)
 	}
 }
@@ -83,8 +83,8 @@ func TestWholeSecondsMayHaveBeenRoundedDown(t *testing.T) {
 	}
 }
 
-func TestAfterDoesNotWaitForAnotherMachinesClock(t *testing.T) {
-	if ahead := Now() + Time(time.Hour); After(ahead) >= ahead {
+func TestWaitPastDoesNotWaitForAnotherMachinesClock(t *testing.T) {
+	if ahead := Now() + Time(time.Hour); WaitPast(ahead) >= ahead {
 		t.Error("it returned a time that has not come")
 	}
 }

@@ -12,8 +12,8 @@ import (
 // Of stats path without following a link at its end. A path that does not exist is no error.
 func Of(path string) (Stamp, error) { return fromInfo(os.Lstat(path)) }
 
-// Behind is like Of, but follows links.
-func Behind(path string) (Stamp, error) { return fromInfo(os.Stat(path)) }
+// Follow is like Of, but follows links.
+func Follow(path string) (Stamp, error) { return fromInfo(os.Stat(path)) }
 
 // Dir is a folder in which names are looked up.
 type Dir struct{ path string }

@@ -15,8 +15,8 @@ import (
 // Of stats path without following a link at its end. A path that does not exist is no error.
 func Of(path string) (Stamp, error) { return stat(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW) }
 
-// Behind is like Of, but follows links. A dangling or looping link is absent.
-func Behind(path string) (Stamp, error) { return stat(unix.AT_FDCWD, path, 0) }
+// Follow is like Of, but follows links. A dangling or looping link is absent.
+func Follow(path string) (Stamp, error) { return stat(unix.AT_FDCWD, path, 0) }
 
 // Dir is an open folder. A stat by name within it saves the kernel from resolving the whole path.
 type Dir struct{ fd int }
@@ -53,7 +53,7 @@ func fromStat(st *unix.Stat_t) Stamp {
 	s := Stamp{Changed: Time(st.Ctim.Nano()), Size: st.Size, Kind: Special}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		s.Kind, s.Executable, s.Aliased = File, st.Mode&0o100 != 0, st.Nlink > 1
+		s.Kind, s.Executable, s.HardLinked = File, st.Mode&0o100 != 0, st.Nlink > 1
 	case unix.S_IFDIR:
 		s.Kind = Folder
 	case unix.S_IFLNK:

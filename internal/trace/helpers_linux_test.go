@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "own" {
 		root, _ := os.Getwd()
 		r, err := Run(context.Background(), Command{Args: sh(os.Args[2]), Watch: &Watch{Root: root}})
-		fmt.Printf("exit=%d hindered=%t incomplete=%q error=%v\n%s%s\n", r.ExitCode, r.Hindered, r.Incomplete, err, r.Output, summary(r, root))
+		fmt.Printf("exit=%d interfered=%t incomplete=%q error=%v\n%s%s\n", r.ExitCode, r.Interfered, r.Incomplete, err, r.Output, summary(r, root))
 		return
 	}
 	var err error
@@ -111,13 +111,13 @@ func traced(t testing.TB, root, script string) Result {
 
 func complete(t testing.TB, r Result) Result {
 	t.Helper()
-	if r.Incomplete != "" || r.Hindered {
-		t.Errorf("incomplete: %q, hindered: %t", r.Incomplete, r.Hindered)
+	if r.Incomplete != "" || r.Interfered {
+		t.Errorf("incomplete: %q, interfered: %t", r.Incomplete, r.Interfered)
 	}
 	return r
 }
 
-// letters spells an access by its initials, with X for Exec and ! for Unsteady.
+// letters spells an access by its initials, with X for Exec and ! for ChangedByOthers.
 func letters(a Access) string {
 	var s strings.Builder
 	for i, letter := range "SRLXWT" {
@@ -125,7 +125,7 @@ func letters(a Access) string {
 			s.WriteRune(letter)
 		}
 	}
-	if a.Unsteady {
+	if a.ChangedByOthers {
 		s.WriteByte('!')
 	}
 	return s.String()

@@ -54,8 +54,8 @@ func TestIncompleteTraces(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := traced(t, workspace(t, "mkfifo pipe"), test.script)
-			if (r.Incomplete == "") != (test.want == "") || !strings.Contains(r.Incomplete, test.want) || r.Hindered {
-				t.Errorf("incomplete %q, hindered %t; want %q", r.Incomplete, r.Hindered, test.want)
+			if (r.Incomplete == "") != (test.want == "") || !strings.Contains(r.Incomplete, test.want) || r.Interfered {
+				t.Errorf("incomplete %q, interfered %t; want %q", r.Incomplete, r.Interfered, test.want)
 			}
 		})
 	}
@@ -86,8 +86,8 @@ func TestThirtyTwoBitProgram(t *testing.T) {
 }
 
 func TestRefusedListenerCountsAsInterference(t *testing.T) {
-	if r := traced(t, workspace(t, ":"), "! probe listener"); !r.Hindered || !strings.Contains(r.Incomplete, "seccomp") {
-		t.Errorf("hindered %t, incomplete %q", r.Hindered, r.Incomplete)
+	if r := traced(t, workspace(t, ":"), "! probe listener"); !r.Interfered || !strings.Contains(r.Incomplete, "seccomp") {
+		t.Errorf("interfered %t, incomplete %q", r.Interfered, r.Incomplete)
 	}
 }
 
@@ -98,7 +98,7 @@ func TestNestedRunFallsBackAndIsSeenFromOutside(t *testing.T) {
 	}
 	root := workspace(t, ": >a")
 	r := complete(t, traced(t, root, self+" own ': <a; exit 5'"))
-	if !strings.HasPrefix(string(r.Output), `exit=5 hindered=false incomplete="tracing cannot be nested`) || summary(r, root) != "a:R" {
+	if !strings.HasPrefix(string(r.Output), `exit=5 interfered=false incomplete="tracing cannot be nested`) || summary(r, root) != "a:R" {
 		t.Errorf("saw %s, with output %s", summary(r, root), r.Output)
 	}
 }
@@ -119,10 +119,10 @@ func TestWithoutPrivileges(t *testing.T) {
 		t.Fatal(err)
 	}
 	for script, want := range map[string][]string{
-		": <a":                     {`hindered=false incomplete=""`, "a:R"},
-		"(: >locked) || : <locked": {`hindered=false incomplete=""`, "locked:SR\n"},
-		"./probe hide a":           {"hindered=false", "could not be inspected"},
-		"su --help":                {"hindered=true", su},
+		": <a":                     {`interfered=false incomplete=""`, "a:R"},
+		"(: >locked) || : <locked": {`interfered=false incomplete=""`, "locked:SR\n"},
+		"./probe hide a":           {"interfered=false", "could not be inspected"},
+		"su --help":                {"interfered=true", su},
 	} {
 		cmd := exec.Command("./owner", "own", script)
 		cmd.Dir, cmd.Env = root, []string{"PATH=/usr/bin:/bin"}
@@ -162,7 +162,7 @@ signal.setitimer(signal.ITIMER_REAL, 0)'`
 	complete(t, traced(t, root, fmt.Sprintf(program, "600")))
 	// Any traced call may be the one that is interrupted, so the program may also die.
 	r, err := Run(t.Context(), Command{Args: sh(fmt.Sprintf(program, "0.0002")), Dir: root, Watch: &Watch{Root: root}})
-	if err != nil || (len(r.Output) > 0 || r.ExitCode != 0) && !r.Hindered {
-		t.Errorf("exit %d, error %v, and not hindered:\n%s", r.ExitCode, err, r.Output)
+	if err != nil || (len(r.Output) > 0 || r.ExitCode != 0) && !r.Interfered {
+		t.Errorf("exit %d, error %v, and not interfered:\n%s", r.ExitCode, err, r.Output)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"revalidate/internal/alarm"
+	"revalidate/internal/failtext"
 )
 
 // clipSize is how much is kept of each end of a command's output.
@@ -21,7 +21,7 @@ type Clip struct {
 	tail    []byte // a ring once it is full
 	next    int    // the oldest byte of the ring
 	total   int64
-	between alarm.Sieve
+	between failtext.Collector
 }
 
 func (c *Clip) Write(p []byte) (int, error) {

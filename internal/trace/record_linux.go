@@ -21,7 +21,7 @@ func (n *node) checkStamp() {
 		n.First = n.now
 	case !n.inside || n.Changed != 0:
 	case n.now.Kind != n.First.Kind, n.now.Kind != stamp.Folder && n.now != n.First:
-		n.Unsteady = true
+		n.ChangedByOthers = true
 	}
 }
 

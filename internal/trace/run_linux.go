@@ -83,15 +83,15 @@ func (l *launcher) run(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.F
 		t.searchedPath(c.Args[0], cmd.Path)
 		l.supervisor.begin(t)
 	}
-	pulse := cmp.Or(c.Pulse, new(Pulse))
-	pulse.launcher.Store(int64(l.process.Pid))
+	activity := cmp.Or(c.Activity, new(Activity))
+	activity.launcher.Store(int64(l.process.Pid))
 	stopWatchingContext := context.AfterFunc(ctx, l.hangUp)
 	var exit report
 	err := l.send(job{cmd.Path, cmd.Dir, cmd.Args, cmd.Environ(), c.Linger}, sink)
 	if err == nil {
 		exit, err = l.receive()
 	}
-	pulse.launcher.Store(0)
+	activity.launcher.Store(0)
 	lingers := c.Linger && exit.Leftovers && !exit.Status.Signaled()
 	treeEnded := err == nil
 	if exit.Leftovers && !lingers {

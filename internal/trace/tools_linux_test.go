@@ -41,7 +41,7 @@ func TestRealTools(t *testing.T) {
 			for _, caches := range []string{"cold", "warm"} {
 				r := complete(t, traced(t, root, test.script))
 				for name := range strings.FieldsSeq(test.seen) {
-					if a := accessTo(r, root, name); a.Looked == 0 || a.Unsteady && !strings.HasPrefix(name, ".git/") {
+					if a := accessTo(r, root, name); a.Looked == 0 || a.ChangedByOthers && !strings.HasPrefix(name, ".git/") {
 						t.Errorf("%s: %s is missing or unsteady in %s", caches, name, summary(r, root))
 					}
 				}

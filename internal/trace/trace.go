@@ -32,8 +32,8 @@ type Command struct {
 	// Linger leaves background children running after a normal exit. What they
 	// print from then on is discarded. Such a command is never traced.
 	Linger bool
-	// Pulse, if set, lets the caller ask about the command while it runs.
-	Pulse *Pulse
+	// Activity, if set, lets the caller ask about the command while it runs.
+	Activity *Activity
 }
 
 // Watch asks for a trace.
@@ -59,9 +59,9 @@ type Result struct {
 	// Incomplete says why the trace may have missed reads. It is empty if the
 	// trace is complete, or none was asked for.
 	Incomplete string
-	// Hindered means that tracing may have changed what the command did, so
+	// Interfered means that tracing may have changed what the command did, so
 	// only an untraced run gives its verdict. Incomplete then says how.
-	Hindered bool
+	Interfered bool
 }
 
 // Op is a set of things done to a path. A "look" is any use of a path that does not change it.
@@ -104,9 +104,9 @@ type Access struct {
 	Replaced bool
 	// First is the path's own stamp just before the first call that used it.
 	First stamp.Stamp
-	// Unsteady is set under Root if the stamp (for a folder, the kind) came to
+	// ChangedByOthers is set under Root if the stamp (for a folder, the kind) came to
 	// differ from First before the tree itself changed the path.
-	Unsteady bool
+	ChangedByOthers bool
 	// Entries is the sorted union of what the listings of a folder under Root found.
 	Entries []Entry
 }
@@ -164,8 +164,8 @@ func cannotStart(c Command, err error) error {
 	return fmt.Errorf("cannot start %s: %w", c.Args[0], err)
 }
 
-// Pulse lets the caller of Run ask whether a running command is idle.
-type Pulse struct {
+// Activity lets the caller of Run ask whether a running command is idle.
+type Activity struct {
 	// launcher is the process id of the command's launcher while it runs, and otherwise zero.
 	launcher atomic.Int64
 }
@@ -173,7 +173,7 @@ type Pulse struct {
 // Asleep reports whether every thread of the command's tree is waiting at this
 // moment, and for something other than a core or a disk. Where that cannot be
 // told, and before and after the command, it reports false.
-func (p *Pulse) Asleep() bool {
+func (p *Activity) Asleep() bool {
 	launcher := int(p.launcher.Load())
 	return launcher != 0 && treeAsleep(launcher)
 }

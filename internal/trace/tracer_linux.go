@@ -79,7 +79,7 @@ func (t *tracer) fill(r *Result) {
 	}
 	r.Accesses = t.top.accesses(nil)
 	slices.SortFunc(r.Accesses, func(a, b Access) int { return cmp.Compare(a.Path, b.Path) })
-	r.Incomplete, r.Hindered = cmp.Or(t.interference, t.incomplete), t.interference != ""
+	r.Incomplete, r.Interfered = cmp.Or(t.interference, t.incomplete), t.interference != ""
 }
 
 func readMemory(thread int, address uint64, into []byte) (int, error) {

@@ -94,7 +94,7 @@ func (w *watcher) startOver() error {
 // readConfig returns the config's text. One that cannot be read is empty here, and reported by ask.
 func (w *watcher) readConfig() string {
 	abs := w.ws.Absolute(config.FileName)
-	if st, _ := stamp.Behind(abs); st.Kind != stamp.File {
+	if st, _ := stamp.Follow(abs); st.Kind != stamp.File {
 		return ""
 	}
 	data, _ := os.ReadFile(abs)

@@ -27,9 +27,9 @@ func (v *View) Resolve(address string) depgraph.Input {
 	case !isLiteral:
 		return depgraph.Input{Kind: depgraph.Glob, Name: glob, Selector: selector}
 	case v.leadsToFolder(rel):
-		return depgraph.Input{Kind: depgraph.Glob, Name: Escape(rel) + "/**", Selector: selector}
+		return depgraph.Input{Kind: depgraph.Glob, Name: depgraph.Escape(rel) + "/**", Selector: selector}
 	case selector == "*":
-		return depgraph.Input{Kind: depgraph.Glob, Name: Escape(rel), Selector: selector}
+		return depgraph.Input{Kind: depgraph.Glob, Name: depgraph.Escape(rel), Selector: selector}
 	case selector != "":
 		return depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: selector}
 	}
@@ -40,7 +40,7 @@ func (v *View) Resolve(address string) depgraph.Input {
 func (v *View) ResolveOutput(glob string) depgraph.Input {
 	in := v.Resolve(strings.ReplaceAll(strings.ReplaceAll(glob, `\#`, "#"), "#", `\#`))
 	if in.Kind == depgraph.File {
-		in.Name = Escape(in.Name)
+		in.Name = depgraph.Escape(in.Name)
 	}
 	in.Kind = depgraph.Output
 	return in
@@ -162,7 +162,7 @@ func (v *View) nearestPaths(glob string) []string {
 }
 
 func (v *View) nearestBelow(dir, name string) []string {
-	found, _ := v.glob(depgraph.Input{Kind: depgraph.Glob, Name: Join(Escape(dir), "**")})
+	found, _ := v.glob(depgraph.Input{Kind: depgraph.Glob, Name: Join(depgraph.Escape(dir), "**")})
 	var names []string
 	paths := map[string]string{}
 	for _, m := range found {

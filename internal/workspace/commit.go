@@ -208,7 +208,7 @@ func (c *Commit) outsideTarget(target string, follow bool) (destination, error) 
 	if _, reached := c.fromTop(physical); named || reached || !follow {
 		return destination{}, fmt.Errorf("a link leads to %s by way of folders that the commit does not hold", target)
 	}
-	st, err := stamp.Behind(abs)
+	st, err := stamp.Follow(abs)
 	return destination{kind: st.Kind, outside: abs}, err
 }
 

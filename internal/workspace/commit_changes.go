@@ -13,21 +13,14 @@ import (
 	"revalidate/internal/stamp"
 )
 
-// Change is a file that is not as it was at a commit.
-type Change struct {
-	Path string
-	// Kind is Changed, Added or Removed. What cannot be read on either side counts as changed, even a whole folder.
-	Kind depgraph.ReasonKind
-	// Regions are the pieces that differ, if the file is there and parses on both sides.
-	Regions []depgraph.Reason
-}
-
 // Changes lists how a view of the disk differs from the commit, sorted by path.
 // An ignored file is among them only if the commit holds it.
-func (c *Commit) Changes(now *View) []Change {
+func (c *Commit) Changes(now *View) []depgraph.Change {
 	d := &diff{before: c.View, after: now}
 	d.visit("", true, true)
-	slices.SortFunc(d.changes, func(a, b Change) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
+	slices.SortFunc(d.changes, func(a, b depgraph.Change) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind))
+	})
 	parallel.Each(len(d.changes), 4, func(i int) {
 		if change := &d.changes[i]; change.Kind == depgraph.Changed {
 			change.Regions = d.regions(change.Path)
@@ -40,13 +33,13 @@ type diff struct {
 	before, after *View
 
 	mu      sync.Mutex
-	changes []Change
+	changes []depgraph.Change
 }
 
 func (d *diff) add(rel string, kind depgraph.ReasonKind) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.changes = append(d.changes, Change{Path: rel, Kind: kind})
+	d.changes = append(d.changes, depgraph.Change{Path: rel, Kind: kind})
 }
 
 // visit compares a folder, which may be a folder on one side only. It follows no link.
@@ -131,10 +124,10 @@ func (d *diff) regions(rel string) []depgraph.Reason {
 	if err != nil || len(before) <= 1 && len(after) <= 1 && !slices.ContainsFunc(slices.Concat(before, after), isNamed) {
 		return nil
 	}
-	return depgraph.Compare(Survey{Readings: before}.Members(), Survey{Readings: after}.Members())
+	return depgraph.Compare(Expansion{Parts: before}.Members(), Expansion{Parts: after}.Members())
 }
 
-func isNamed(r Reading) bool { return r.Input.Selector != ":own" }
+func isNamed(r Stamped) bool { return r.Input.Selector != ":own" }
 
 // Untracked returns the files on disk that git neither tracks nor ignores, or none if git cannot say.
 func (c *Commit) Untracked() map[string]bool {

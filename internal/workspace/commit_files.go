@@ -50,7 +50,7 @@ func (c *Commit) digest(s destination) (depgraph.Digest, error) {
 	switch {
 	case s.outside != "":
 		var e entry
-		st, err := stamp.Behind(s.outside)
+		st, err := stamp.Follow(s.outside)
 		if err == nil {
 			err = read(&e, s.outside, st)
 		}

@@ -116,8 +116,8 @@ func TestCommitAnswersAsItsCheckoutDoes(t *testing.T) {
 				}
 			}
 			for _, in := range all {
-				got, err := c.View.Survey(in)
-				want, wantErr := checkout.Survey(in)
+				got, err := c.View.Expand(in)
+				want, wantErr := checkout.Expand(in)
 				if (err == nil) != (wantErr == nil) || err == nil && got.Digest != want.Digest {
 					t.Fatalf("seed %d: %v differs by %v, with errors %v and %v", seed, in, depgraph.Compare(want.Members(), got.Members()), err, wantErr)
 				}

@@ -14,8 +14,8 @@ import (
 	"revalidate/internal/stamp"
 )
 
-// ErrMoving says that a file changed between two steps of reading it.
-var ErrMoving = errors.New("changed while it was being read")
+// ErrChangedDuringRead says that a file changed between two steps of reading it.
+var ErrChangedDuringRead = errors.New("changed while it was being read")
 
 // Document returns a file, parsed on demand.
 func (v *View) Document(rel string) (*region.Document, error) {
@@ -63,12 +63,12 @@ func (v *View) content(rel string, e entry) ([]byte, error) {
 		return v.commit.content(rel, e)
 	}
 	abs := v.Absolute(rel)
-	st, err := stamp.Behind(abs)
+	st, err := stamp.Follow(abs)
 	switch {
 	case err != nil:
 		return nil, err
 	case st.Kind == stamp.Absent && !e.digest.Absent() && e.kind != stamp.Link:
-		return nil, fmt.Errorf("%s %w", rel, ErrMoving)
+		return nil, fmt.Errorf("%s %w", rel, ErrChangedDuringRead)
 	case st.Kind != stamp.File:
 		return nil, fmt.Errorf("%s is not a regular file, so it has no regions", rel)
 	case st.Size > int64(sizeLimit(rel)):
@@ -88,7 +88,7 @@ func (v *View) content(rel string, e entry) ([]byte, error) {
 		digest = linkDigest(target, digest)
 	}
 	if digest != e.digest {
-		return nil, fmt.Errorf("%s %w", rel, ErrMoving)
+		return nil, fmt.Errorf("%s %w", rel, ErrChangedDuringRead)
 	}
 	return data, nil
 }
@@ -117,7 +117,7 @@ func (e *FileError) Error() string {
 
 // InFile ties an error of package region to the file that it is about.
 func InFile(rel string, err error) error {
-	if errors.Is(err, ErrMoving) {
+	if errors.Is(err, ErrChangedDuringRead) {
 		return err
 	}
 	if syntax, ok := errors.AsType[*region.SyntaxError](err); ok {

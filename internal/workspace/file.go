@@ -30,15 +30,15 @@ func settlesAt(st stamp.Stamp) stamp.Time {
 	return st.Changed.Latest() + stamp.Time(margin+time.Duration(st.Size)*perByte)
 }
 
-// Settle indexes the files that were too new for it when they were read, if that needs only a short
+// IndexNewFiles indexes the files that were too new for it when they were read, if that needs only a short
 // wait. The no-op after a run then has nothing to read or to save.
-func (w *Workspace) Settle() {
+func (w *Workspace) IndexNewFiles() {
 	const maxWait = stamp.Time(30 * time.Millisecond)
 	v, limit := w.View(), stamp.Now()+maxWait
 	for rel, when := range w.tooNew.Range {
 		if w.tooNew.Delete(rel); when.(stamp.Time) < limit {
-			stamp.After(when.(stamp.Time) | 1) // an odd time is not taken for one that was rounded to whole seconds
-			_, _ = v.file(rel.(string))        // the next run meets any error again
+			stamp.WaitPast(when.(stamp.Time) | 1) // an odd time is not taken for one that was rounded to whole seconds
+			_, _ = v.file(rel.(string))           // the next run meets any error again
 		}
 	}
 }
@@ -130,7 +130,7 @@ func (v *View) files(l listing, places []int) ([]entry, error) {
 
 // refresh brings e up to date, given its stamp on disk.
 func (v *View) refresh(e *entry, dir string, st stamp.Stamp) error {
-	if e.linked = st.Aliased || st.Kind == stamp.Link; e.linked {
+	if e.linked = st.HardLinked || st.Kind == stamp.Link; e.linked {
 		v.markUnwatched()
 	}
 	if st.Kind == stamp.Link {
@@ -166,7 +166,7 @@ func read(e *entry, abs string, st stamp.Stamp) error {
 }
 
 func refreshLink(e *entry, abs string, link stamp.Stamp) error {
-	behind, err := stamp.Behind(abs)
+	behind, err := stamp.Follow(abs)
 	if err != nil {
 		return err
 	}
@@ -273,7 +273,7 @@ func (v *View) followedKind(rel string) (stamp.Kind, error) {
 		return d.kind, err
 	}
 	v.markUnwatched()
-	st, err := stamp.Behind(v.Absolute(rel))
+	st, err := stamp.Follow(v.Absolute(rel))
 	return st.Kind, err
 }
 

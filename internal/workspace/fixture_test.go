@@ -70,7 +70,7 @@ func (f fixture) digest(in depgraph.Input) depgraph.Digest {
 	f.Helper()
 	d, err := f.View().Digest(in)
 	f.ok(err)
-	if s, err := f.View().Survey(in); err != nil || s.Digest != d {
+	if s, err := f.View().Expand(in); err != nil || s.Digest != d {
 		f.Fatalf("%v: Digest gives %v, and Survey %v, %v", in, d, s.Digest, err)
 	}
 	return d

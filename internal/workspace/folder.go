@@ -26,8 +26,8 @@ type entry struct {
 	linked bool
 }
 
-func (e entry) reading(in depgraph.Input) Reading {
-	return Reading{depgraph.Observation{Input: in, Digest: e.digest}, e.sum, e.changed}
+func (e entry) stamped(in depgraph.Input) Stamped {
+	return Stamped{depgraph.Observation{Input: in, Digest: e.digest}, e.sum, e.changed}
 }
 
 // folder is a listing and its entries. Names and kinds in a slice of entries
@@ -93,7 +93,7 @@ func (v *View) needsStat(l listing, e *entry) bool {
 
 func (v *View) relist(f *folder) error {
 	abs := v.Absolute(f.path)
-	st, err := stamp.Behind(abs)
+	st, err := stamp.Follow(abs)
 	if err != nil {
 		return err
 	}

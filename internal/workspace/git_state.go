@@ -28,7 +28,7 @@ func (v *View) repository(rel string) repository {
 		return known.(repository)
 	}
 	follow := func(from, file, prefix string) string {
-		if st, _ := stamp.Behind(file); st.Kind != stamp.File {
+		if st, _ := stamp.Follow(file); st.Kind != stamp.File {
 			return ""
 		}
 		data, _ := os.ReadFile(file)

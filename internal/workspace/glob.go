@@ -205,21 +205,21 @@ func sumMatches(found []match) depgraph.Digest {
 	return depgraph.Sum(sums)
 }
 
-func (v *View) surveyGlob(in depgraph.Input) (Survey, error) {
+func (v *View) expandGlob(in depgraph.Input) (Expansion, error) {
 	found, err := v.glob(in)
-	files := make([]Reading, 0, countMatches(found))
+	files := make([]Stamped, 0, countMatches(found))
 	for _, m := range found {
 		for _, e := range m.entries {
-			files = append(files, e.reading(depgraph.Input{Kind: depgraph.File, Name: Join(m.dir, e.name)}))
+			files = append(files, e.stamped(depgraph.Input{Kind: depgraph.File, Name: Join(m.dir, e.name)}))
 		}
 	}
 	if err != nil || in.Selector == "" {
-		return Survey{sumMatches(found), files}, err
+		return Expansion{sumMatches(found), files}, err
 	}
-	regions := make([][]Reading, len(files))
+	regions := make([][]Stamped, len(files))
 	errs := make([]error, len(files))
 	parallel.Each(len(files), 4, func(i int) { regions[i], errs[i] = v.regionsOf(files[i].Input.Name, in.Selector) })
-	return surveyOf(slices.Concat(regions...)), cmp.Or(errs...)
+	return expansionOf(slices.Concat(regions...)), cmp.Or(errs...)
 }
 
 func countMatches(found []match) int {
@@ -236,9 +236,9 @@ func (v *View) Matches(in depgraph.Input) ([]depgraph.Input, error) {
 		return matches, nil
 	}
 	if in.Kind != depgraph.Glob || in.Selector != "" {
-		s, err := v.Survey(in)
-		matches := make([]depgraph.Input, 0, len(s.Readings))
-		for _, r := range s.Readings {
+		s, err := v.Expand(in)
+		matches := make([]depgraph.Input, 0, len(s.Parts))
+		for _, r := range s.Parts {
 			if !r.Digest.Absent() {
 				matches = append(matches, r.Input)
 			}

@@ -145,13 +145,13 @@ func FuzzPattern(f *testing.F) {
 		if len(glob) > 200 || len(other) > 200 {
 			t.Skip("longer ones only take longer")
 		}
-		if rel, ok := Literal(Escape(glob)); !ok || rel != glob {
+		if rel, ok := Literal(depgraph.Escape(glob)); !ok || rel != glob {
 			t.Fatalf("%q, escaped, names %q", glob, rel)
 		}
 		if Covers(glob)(other) && !Covers(glob)(other+"/below") {
 			t.Fatalf("%q covers %q but not what is in it", glob, other)
 		}
-		if !slices.Contains(strings.Split(glob, "/"), "") && (!Covers(Escape(glob))(glob) || !Overlap(Escape(glob), "**")) {
+		if !slices.Contains(strings.Split(glob, "/"), "") && (!Covers(depgraph.Escape(glob))(glob) || !Overlap(depgraph.Escape(glob), "**")) {
 			t.Fatalf("%q, escaped, does not match itself", glob)
 		}
 	})

@@ -81,7 +81,7 @@ func (v *View) allIgnored(dir string) bool {
 	return dir != "" && v.Ignored(dir+"/q7anyname", false)
 }
 
-// Reaches reports whether the ignore rules would let a glob find rel, were it there as a file or a folder.
-func (v *View) Reaches(glob, rel string) bool {
+// GlobCanFind reports whether the ignore rules would let a glob find rel, were it there as a file or a folder.
+func (v *View) GlobCanFind(glob, rel string) bool {
 	return v.allIgnored(Base(glob)) || !v.Ignored(rel, false) && !v.Ignored(rel, true)
 }

@@ -34,7 +34,7 @@ type derivation struct {
 // binaryID identifies this binary. Another one may parse differently, so derived values do not carry over.
 var binaryID = sync.OnceValue(func() uint64 {
 	exe, _ := os.Executable()
-	st, _ := stamp.Behind(exe)
+	st, _ := stamp.Follow(exe)
 	return st.Sum ^ uint64(st.Changed)
 })
 
@@ -109,8 +109,8 @@ func (w *Workspace) save(topic, path string, from depgraph.Digest, value string)
 // worthSaving is about as many files as can be hashed in the time that saving a large index takes.
 const worthSaving = 256
 
-// LearnedMuch reports whether saving the index would save the next run more time than it costs.
-func (w *Workspace) LearnedMuch() bool { return w.unsaved.Load() >= worthSaving }
+// IndexWorthSaving reports whether saving the index would save the next run more time than it costs.
+func (w *Workspace) IndexWorthSaving() bool { return w.unsaved.Load() >= worthSaving }
 
 // Index returns the index to keep for the next run, or nil if too little has changed since the last call.
 func (w *Workspace) Index() []byte {

@@ -12,21 +12,6 @@ import (
 
 const metaCharacters = `*?[]{}\`
 
-// Escape returns a pattern that matches exactly the path s.
-func Escape(s string) string {
-	if !strings.ContainsAny(s, metaCharacters+"#!") {
-		return s
-	}
-	var b strings.Builder
-	for i := range len(s) {
-		if strings.IndexByte(metaCharacters+"#!", s[i]) >= 0 {
-			b.WriteByte('\\')
-		}
-		b.WriteByte(s[i])
-	}
-	return b.String()
-}
-
 // Literal returns the one path that a pattern names, if it has no wildcard.
 func Literal(pattern string) (string, bool) {
 	if !strings.ContainsAny(pattern, metaCharacters) {

@@ -101,7 +101,7 @@ func linkOutside(abs string) (entry, error) {
 
 // cachedByStamp returns a digest that compute makes from the path abs, and keeps it under that path's stamp.
 func (v *View) cachedByStamp(topic, abs string, compute func(*entry, stamp.Stamp) error) (entry, error) {
-	st, err := stamp.Behind(abs)
+	st, err := stamp.Follow(abs)
 	if err != nil || st.Kind == stamp.Absent {
 		return entry{}, err
 	}
@@ -116,7 +116,7 @@ func (v *View) cachedByStamp(topic, abs string, compute func(*entry, stamp.Stamp
 	if err := compute(&e, st); err != nil {
 		return entry{}, err
 	}
-	after, err := stamp.Behind(abs)
+	after, err := stamp.Follow(abs)
 	if e.sum, e.changed = after.Sum, after.Changed; err == nil && trusted && after.Sum == st.Sum {
 		v.save(topic, abs, key, string(e.digest[:]))
 	}

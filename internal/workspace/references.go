@@ -83,8 +83,8 @@ func (v *View) source(in depgraph.Input) (entry, error) {
 	return v.program(in.Name) // a commit is decoded by the program that is here now
 }
 
-// DrawsOn returns the other files that the regions of a file use, including those that could not be read.
-func (v *View) DrawsOn(rel string) (files []depgraph.Input) {
+// ReferencedFiles returns the other files that the regions of a file use, including those that could not be read.
+func (v *View) ReferencedFiles(rel string) (files []depgraph.Input) {
 	if !region.MayDrawOnFiles(rel) {
 		return nil
 	}

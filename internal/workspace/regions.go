@@ -66,7 +66,7 @@ func (v *View) withParsed(rel string, fn func(*parsedFile, entry) error) (entry,
 	if p.dirty {
 		v.unsaved.Add(1)
 		if changed, same = v.sourcesUnchanged(p.sources); !same && err == nil {
-			err = fmt.Errorf("%s %w", rel, ErrMoving)
+			err = fmt.Errorf("%s %w", rel, ErrChangedDuringRead)
 		}
 	}
 	e.changed = max(e.changed, changed)
@@ -154,24 +154,24 @@ func (v *View) withPieces(rel string, fn func(*parsedFile)) (entry, error) {
 }
 
 // regionsOf returns the regions of a file that a selector names: all its pieces for "*", else one or none.
-func (v *View) regionsOf(rel, selector string) ([]Reading, error) {
+func (v *View) regionsOf(rel, selector string) ([]Stamped, error) {
 	if selector != "*" {
 		r, err := v.Read(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: selector})
 		if err != nil || r.Digest.Absent() {
 			return nil, err
 		}
-		return []Reading{r}, nil
+		return []Stamped{r}, nil
 	}
-	var readings []Reading
+	var parts []Stamped
 	e, err := v.withPieces(rel, func(p *parsedFile) {
 		for _, i := range p.pieces {
-			readings = append(readings, entry{digest: p.places[i].Digest}.reading(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
+			parts = append(parts, entry{digest: p.places[i].Digest}.stamped(depgraph.Input{Kind: depgraph.Region, Name: rel, Selector: p.places[i].Selector}))
 		}
 	})
-	for i := range readings {
-		readings[i].Sum, readings[i].Changed = e.sum, e.changed
+	for i := range parts {
+		parts[i].Sum, parts[i].Changed = e.sum, e.changed
 	}
-	return readings, err
+	return parts, err
 }
 
 // Spans returns the stretches that a region or a whole file takes up.

@@ -15,7 +15,7 @@ import (
 // such as a link that leads nowhere, has none.
 func (v *View) Stream(rel string, w io.Writer) error {
 	abs := v.Absolute(rel)
-	st, err := stamp.Behind(abs)
+	st, err := stamp.Follow(abs)
 	if err != nil || st.Kind != stamp.File {
 		return err
 	}
@@ -32,7 +32,7 @@ func (v *View) Stream(rel string, w io.Writer) error {
 	_, err = io.Copy(w, io.LimitReader(f, st.Size))
 	if was, _ := v.file(rel); err == nil {
 		if is, _ := v.View().file(rel); is.digest != was.digest {
-			return fmt.Errorf("%s %w", rel, ErrMoving)
+			return fmt.Errorf("%s %w", rel, ErrChangedDuringRead)
 		}
 	}
 	return err
@@ -41,7 +41,7 @@ func (v *View) Stream(rel string, w io.Writer) error {
 // StreamProgram writes the bytes behind an input of kind Program to w, if it is a file.
 func (v *View) StreamProgram(in depgraph.Input, w io.Writer) error {
 	abs := v.programPath(in.Name)
-	if st, err := stamp.Behind(abs); err != nil || st.Kind != stamp.File || in.Qualifier == (depgraph.LinkTarget{}) {
+	if st, err := stamp.Follow(abs); err != nil || st.Kind != stamp.File || in.Qualifier == (depgraph.LinkTarget{}) {
 		return err
 	}
 	before, err := v.Digest(in)
@@ -52,7 +52,7 @@ func (v *View) StreamProgram(in depgraph.Input, w io.Writer) error {
 	defer f.Close()
 	_, copyErr := io.Copy(w, f)
 	if after, _ := v.Read(in); after.Digest != before {
-		return fmt.Errorf("%s %w", abs, ErrMoving)
+		return fmt.Errorf("%s %w", abs, ErrChangedDuringRead)
 	}
 	return cmp.Or(err, copyErr)
 }

@@ -37,24 +37,24 @@ func (v *View) After(changed []string) (next *View, looked bool) {
 	return &View{Workspace: v.Workspace, since: v.since}, looked || v.daemonListed(changed)
 }
 
-// Reading is an observation with the stamp of its file. The stamp reveals an edit even if that was undone.
-type Reading struct {
+// Stamped is an observation with the stamp of its file. The stamp reveals an edit even if that was undone.
+type Stamped struct {
 	depgraph.Observation
 	Sum     uint64
 	Changed stamp.Time
 }
 
-// Survey is an input's digest with the readings that it was made from: the
+// Expansion is an input's digest with the parts that it was made from: the
 // members of a composite input, or else the input itself.
-type Survey struct {
-	Digest   depgraph.Digest
-	Readings []Reading
+type Expansion struct {
+	Digest depgraph.Digest
+	Parts  []Stamped
 }
 
-// Members returns the readings without their stamps.
-func (s Survey) Members() []depgraph.Observation {
-	members := make([]depgraph.Observation, len(s.Readings))
-	for i, r := range s.Readings {
+// Members returns the parts without their stamps.
+func (s Expansion) Members() []depgraph.Observation {
+	members := make([]depgraph.Observation, len(s.Parts))
+	for i, r := range s.Parts {
 		members[i] = r.Observation
 	}
 	return members
@@ -79,32 +79,32 @@ func (v *View) Digest(in depgraph.Input) (depgraph.Digest, error) {
 				found, err := v.glob(in)
 				return sumMatches(found), err
 			}
-			s, err := v.Survey(in)
+			s, err := v.Expand(in)
 			return s.Digest, err
 		}))
 	}
 	return once.(func() (depgraph.Digest, error))()
 }
 
-// Survey returns an input's digest and what it was made from, both from one pass over the files.
-func (v *View) Survey(in depgraph.Input) (Survey, error) {
+// Expand returns an input's digest and what it was made from, both from one pass over the files.
+func (v *View) Expand(in depgraph.Input) (Expansion, error) {
 	switch in.Kind {
 	case depgraph.Glob, depgraph.Output:
-		return v.surveyGlob(in)
+		return v.expandGlob(in)
 	case depgraph.Listing:
-		return v.surveyListing(in)
+		return v.expandListing(in)
 	}
 	r, err := v.Read(in)
-	return Survey{r.Digest, []Reading{r}}, err
+	return Expansion{r.Digest, []Stamped{r}}, err
 }
 
-// Read returns the reading of an input that is not composite.
-func (v *View) Read(in depgraph.Input) (Reading, error) {
+// Read returns the digest and stamp of an input that is not composite.
+func (v *View) Read(in depgraph.Input) (Stamped, error) {
 	var e entry
 	var err error
 	if v.commit != nil && (in.Kind == depgraph.Program || in.Kind == depgraph.Git || in.Kind == depgraph.Env) {
 		e, err = v.commit.read(in)
-		return e.reading(in), err
+		return e.stamped(in), err
 	}
 	switch in.Kind {
 	case depgraph.File, depgraph.Stat:
@@ -132,16 +132,16 @@ func (v *View) Read(in depgraph.Input) (Reading, error) {
 	default:
 		err = fmt.Errorf("%s is of a kind that this version does not know", in)
 	}
-	return e.reading(in), err
+	return e.stamped(in), err
 }
 
 // Environment is the input that stands for all variables together.
 func Environment() depgraph.Input { return depgraph.Input{Kind: depgraph.Env, Name: "="} }
 
-// surveyOf digests a list of readings.
-func surveyOf(readings []Reading) Survey {
-	s := Survey{Readings: readings}
-	if len(readings) > 0 {
+// expansionOf digests a list of parts.
+func expansionOf(parts []Stamped) Expansion {
+	s := Expansion{Parts: parts}
+	if len(parts) > 0 {
 		s.Digest = depgraph.NewManifest(s.Members()).Digest
 	}
 	return s

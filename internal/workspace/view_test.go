@@ -126,7 +126,7 @@ func TestViewKeepsItsDigestsUntilInvalidated(t *testing.T) {
 	if d, _ := v.Digest(fileInput("d/a")); d != before {
 		t.Error("one view gave two answers")
 	}
-	if data, err := v.Content("d/a"); !errors.Is(err, ErrMoving) {
+	if data, err := v.Content("d/a"); !errors.Is(err, ErrChangedDuringRead) {
 		t.Errorf("Content = %q, %v; its digest stands for other bytes", data, err)
 	}
 	next, looked := v.After([]string{"d/a"})
@@ -135,7 +135,7 @@ func TestViewKeepsItsDigestsUntilInvalidated(t *testing.T) {
 	}
 }
 
-func TestUndoneEditShowsInTheReading(t *testing.T) {
+func TestUndoneEditShowsInTheStamp(t *testing.T) {
 	f := newFixture(t, "a=1")
 	f.settle()
 	before, err := f.View().Read(fileInput("a"))

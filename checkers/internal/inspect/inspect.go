@@ -96,7 +96,7 @@ func (k *Case) Guard(path string) {
 	if in := (depgraph.Input{Kind: depgraph.File, Name: path}); !k.guarded[in] {
 		k.guarded[in] = true
 		k.host.Guard(in)
-		k.host.Guard(k.Files().DrawsOn(path)...)
+		k.host.Guard(k.Files().ReferencedFiles(path)...)
 	}
 }
 

@@ -35,9 +35,9 @@ func (c *conversation) blame(s *engine.State, before *depgraph.Terms) (b *blame,
 	}
 	switch {
 	case o.Blind && base != nil && o.Files == nil:
-		changes = base.Changes(ws.View())
+		changes = base.Commit.Changes(ws.View())
 	case o.Blind && base != nil:
-		changes = append(changes, base.Changes(ws.View())...)
+		changes = append(changes, base.Commit.Changes(ws.View())...)
 	case o.Blind:
 		changes = append(changes, now.since(nil)...)
 	}

@@ -10,9 +10,9 @@ type inventory map[string]depgraph.Digest
 
 // takeInventory lists the whole workspace, as far as it can be read.
 func takeInventory(ws *workspace.Workspace) inventory {
-	survey, _ := ws.View().Survey(depgraph.WholeWorkspace()) // what is left out counts as added or removed
-	files := make(inventory, len(survey.Readings))
-	for _, r := range survey.Readings {
+	expansion, _ := ws.View().Expand(depgraph.WholeWorkspace()) // what is left out counts as added or removed
+	files := make(inventory, len(expansion.Parts))
+	for _, r := range expansion.Parts {
 		files[r.Input.Name] = r.Digest
 	}
 	return files

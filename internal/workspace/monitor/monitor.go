@@ -192,7 +192,7 @@ func (m *Monitor) record(event fsnotify.Event) {
 	linked := false
 	if event.Has(fsnotify.Create) {
 		st, _ := stamp.Of(abs)
-		linked = st.Aliased
+		linked = st.HardLinked
 	}
 	m.mu.Lock()
 	// A watch follows a folder that moves and goes on reporting its old name, so such a change needs a new monitor.

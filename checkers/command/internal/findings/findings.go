@@ -8,7 +8,7 @@ import (
 	"bytes"
 	"strings"
 
-	"revalidate/internal/alarm"
+	"revalidate/internal/failtext"
 )
 
 // A Finding is a message about a place. File is spelt as the tool printed it. Column is 0 if the
@@ -35,7 +35,7 @@ func Parse(output []byte) []Finding {
 			break
 		}
 		// The rest of the room is for an assertion that follows a flood of log lines.
-		if text := plain(line); len(p.found) < maxFindings*3/4 || alarm.Rings(text) {
+		if text := plain(line); len(p.found) < maxFindings*3/4 || failtext.Matches(text) {
 			p.read(text)
 		}
 	}

@@ -1,6 +1,6 @@
-// Package alarm picks out of long output the lines that are likely to say what failed.
+// Package failtext picks out of long output the lines that are likely to say what failed.
 // It chooses only what is kept and shown, and never a verdict. It touches nothing.
-package alarm
+package failtext
 
 import (
 	"bytes"
@@ -12,8 +12,8 @@ const (
 	maxKept = 32 << 10
 )
 
-// Rings reports whether a line reads like a failed assertion.
-func Rings(line string) bool {
+// Matches reports whether a line reads like a failed assertion.
+func Matches(line string) bool {
 	// Go's package testing puts the two control characters around an error.
 	for _, marker := range [...]string{"ssert", "ASSERT", "FAIL", "panic", "rror:", "xpected", "want ", "want:", "not ok", "\x0f", "\x0e"} {
 		if strings.Contains(line, marker) {
@@ -23,17 +23,17 @@ func Rings(line string) bool {
 	return false
 }
 
-// Sieve keeps the first lines of a stream that look like failures. The zero Sieve is ready for use.
-type Sieve struct{ kept, line []byte }
+// Collector keeps the first lines of a stream that look like failures. The zero Collector is ready for use.
+type Collector struct{ kept, line []byte }
 
 // Add takes in more output.
-func (s *Sieve) Add(p []byte) {
+func (s *Collector) Add(p []byte) {
 	for len(p) > 0 && len(s.kept) < maxKept {
 		part, rest, ended := bytes.Cut(p, []byte("\n"))
 		if s.line, p = append(s.line, part[:min(len(part), maxLine-len(s.line))]...), rest; !ended {
 			return
 		}
-		if Rings(string(s.line)) {
+		if Matches(string(s.line)) {
 			s.kept = append(append(s.kept, s.line...), '\n')
 		}
 		s.line = s.line[:0]
@@ -41,16 +41,16 @@ func (s *Sieve) Add(p []byte) {
 }
 
 // Lines returns the whole lines that were kept.
-func (s *Sieve) Lines() []byte { return s.kept }
+func (s *Collector) Lines() []byte { return s.kept }
 
-// First returns n of the items, in their order. It prefers those that look like failures, and fills any room left with the first others.
-func First[T any](items []T, n int, text func(T) string) []T {
+// Prefer returns n of the items, in their order. It prefers those that look like failures, and fills any room left with the first others.
+func Prefer[T any](items []T, n int, text func(T) string) []T {
 	if len(items) <= n {
 		return items
 	}
 	failing, others := make([]bool, len(items)), n
 	for i := 0; i < len(items) && others > 0; i++ {
-		if failing[i] = Rings(text(items[i])); failing[i] {
+		if failing[i] = Matches(text(items[i])); failing[i] {
 			others--
 		}
 	}

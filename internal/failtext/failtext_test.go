@@ -1,4 +1,4 @@
-package alarm
+package failtext
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 func TestFailureLinesAreKeptAcrossWrites(t *testing.T) {
 	text := "noise\nx.py:3: AssertionError: 1 != 2\nmore noise\n--- FAIL: TestX\nassert but cut sh"
 	for size := 1; size <= len(text); size++ {
-		var s Sieve
+		var s Collector
 		for part := range slices.Chunk([]byte(text), size) {
 			s.Add(part)
 		}
@@ -20,7 +20,7 @@ func TestFailureLinesAreKeptAcrossWrites(t *testing.T) {
 }
 
 func TestKeptLinesAreBounded(t *testing.T) {
-	var s Sieve
+	var s Collector
 	s.Add(bytes.Repeat([]byte("FAIL"), 1<<20))
 	s.Add(bytes.Repeat([]byte("\nFAIL"), 1<<20))
 	if n := len(s.Lines()); n < maxKept || n > maxKept+maxLine {
@@ -28,8 +28,8 @@ func TestKeptLinesAreBounded(t *testing.T) {
 	}
 }
 
-func TestFirstPrefersFailures(t *testing.T) {
-	got := First([]string{"a", "b", "c", "got 1, want 2", "d"}, 3, func(s string) string { return s })
+func TestPrefer(t *testing.T) {
+	got := Prefer([]string{"a", "b", "c", "got 1, want 2", "d"}, 3, func(s string) string { return s })
 	if want := []string{"a", "b", "got 1, want 2"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
