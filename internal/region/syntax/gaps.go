@@ -11,8 +11,8 @@ import (
 type mask struct {
 	// pattern finds the syntax. Its first group is overwritten with the replacement, padded with spaces.
 	pattern, replacement string
-	// within lists the types of node in which a match really is that syntax. Each is a statement or a part
-	// of one, so the replaced bytes stay inside their symbol. No mask may hide code that runs.
+	// within lists the types of node in which a match really is that syntax. They must keep
+	// the replaced bytes inside the symbol or import that they belong to. No mask may hide code that runs.
 	within string
 }
 

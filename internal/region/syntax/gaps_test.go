@@ -82,6 +82,7 @@ func TestMaskedWordsStayInTheirSymbolOrImport(t *testing.T) {
 		{"a.py", "lazy from a import b\n", "lazy from a import b"},
 		{"a.rs", "unsafe extern \"C\" {\n  safe fn a();\n}\n", "  safe fn a();\n"},
 		{"a.rs", "extern \"C\" {\n  pub type A;\n}\n", "  pub type A;\n"},
+		{"a.rs", "#!/usr/bin/env cargo\n---\n[dependencies]\n---\n/// Doc.\nfn main() {}\n", "/// Doc.\nfn main() {}\n"},
 	} {
 		tree := mustParse(t, c.path, c.source)
 		got := texts(tree)

@@ -136,6 +136,8 @@ func rustTable() *Language {
 			// Safe items and public types in an extern block
 			{`\b((?:pub\S* )?safe) (?:fn|static) `, "pub", "function_signature_item static_item"},
 			{`pub\S* (type) \w+;`, "mod", "mod_item"},
+			// The manifest at the top of a Cargo script, which belongs to no symbol
+			{`\A(?:#!.*)?\s*(---(?s:.*?)\n---+)`, "", "source_file"},
 		},
 		True: "true", False: "false", Not: "!(%s)",
 	}
