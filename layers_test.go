@@ -127,3 +127,26 @@ func TestRegionPackagesPointDownAndTouchNothing(t *testing.T) {
 		}
 	}
 }
+
+// The variables and the time arrive in the request. Packages that measure how long
+// things take, or compare file times, may read the clock but no variable.
+func TestVariablesAndTimeComeFromTheRequest(t *testing.T) {
+	variables, clock := regexp.MustCompile(`os\.(Getenv|LookupEnv|Environ)\(`), regexp.MustCompile(`time\.(Now|Since|Until)\(`)
+	for folders, mayReadClock := range map[string]bool{
+		"depgraph internal/approval internal/inputs internal/plan internal/project internal/query internal/result internal/share internal/snapshot": false,
+		"internal/engine internal/executor internal/record internal/sched":                                                                          true,
+	} {
+		for folder := range strings.FieldsSeq(folders) {
+			files, _ := filepath.Glob(folder + "/*.go")
+			for _, file := range files {
+				source, err := os.ReadFile(file)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if !strings.HasSuffix(file, "_test.go") && (variables.Match(source) || !mayReadClock && clock.Match(source)) {
+					t.Errorf("%s reads the process's variables or the clock", file)
+				}
+			}
+		}
+	}
+}

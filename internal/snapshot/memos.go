@@ -26,10 +26,11 @@ func (src *Source) Memo(key depgraph.Digest) ([]byte, bool) {
 		return value.([]byte), true
 	}
 	value, found := src.Store.Memo(key)
-	if found {
-		src.memos.LoadOrStore(key, value)
+	if !found {
+		return nil, false
 	}
-	return value, found
+	src.memos.LoadOrStore(key, value)
+	return value, true
 }
 
 // SaveMemo replaces the value under a key.
