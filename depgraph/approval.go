@@ -30,10 +30,37 @@ func (a Approval) String() string {
 	return s
 }
 
+// StatementPart stands for the statement among the addresses of a review.
+const StatementPart = "(statement)"
+
+// Review is what a person has to read for a commitment with review = true.
+type Review struct {
+	Subject
+	// Parts has the state of the statement and of each region.
+	Parts     map[string]string
+	WholeText WholeText
+}
+
+// Approval returns the approval of the review, as yet by nobody.
+func (r Review) Approval() Approval {
+	return Approval{Subject: r.Subject, State: reviewState(r.Parts), Parts: r.Parts}
+}
+
+func reviewState(parts map[string]string) string {
+	all := Term{Keys: map[string][]string{}}
+	for name, state := range parts {
+		if name == StatementPart {
+			name = ""
+		}
+		all.Keys[name] = []string{state}
+	}
+	return all.State()
+}
+
 // Reviewed returns the status of a commitment with review = true. It holds only
 // if one of the approvals is of its statement and regions as they are now.
 // Without checks, that approval is all the evidence that it needs.
-func Reviewed(s Status, hasChecks bool, now Approval, approvals []Approval) Status {
+func Reviewed(s Status, hasChecks bool, now Review, approvals []Approval) Status {
 	if !hasChecks {
 		s = Status{State: Verified}
 	}
@@ -57,12 +84,12 @@ func NotReviewable(s Status, err error) Status {
 }
 
 // missingReview says how a commitment differs from its last approval. It returns nothing if one matches.
-func missingReview(now Approval, approvals []Approval) []Reason {
+func missingReview(now Review, approvals []Approval) []Reason {
 	var last *Approval
 	for i, a := range approvals {
 		switch {
 		case a.Subject != now.Subject:
-		case a.State == now.State:
+		case a.State == reviewState(now.Parts), a.State == reviewState(now.WholeText.asApproved(now.Parts, a.Parts)):
 			return nil
 		case last == nil || a.At.After(last.At):
 			last = &approvals[i]

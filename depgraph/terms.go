@@ -11,13 +11,16 @@ import (
 // TermsVersion is the version of the stored form of [Terms].
 const TermsVersion = 1
 
-// Terms are what a workspace holds itself to at one moment, with the decisions
-// that people have recorded about it. They are plain data, fit for encoding/json.
+// Terms are all that a change may not weaken without an approval: the checks, the commitments,
+// the settings and the protected files of a workspace at one moment, with its approvals and waivers.
+// They are plain data, fit for encoding/json.
 type Terms struct {
 	Version   int        `json:"version"`
 	Terms     []Term     `json:"terms"`
 	Approvals []Approval `json:"approvals,omitempty"`
 	Waivers   []Waiver   `json:"waivers,omitempty"`
+	// WholeText is for the files that have protected symbols.
+	WholeText WholeText `json:"-"`
 }
 
 // SubjectKind says what sort of thing a term or an approval is about.

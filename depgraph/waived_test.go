@@ -40,7 +40,8 @@ func TestWaivers(t *testing.T) {
 
 func TestReviewed(t *testing.T) {
 	subject := Subject{OfReview, "k"}
-	now := Approval{Subject: subject, State: "2", Parts: map[string]string{"a": "2", "b": "1"}}
+	review := Review{Subject: subject, Parts: map[string]string{"a": "2", "b": "1"}}
+	now := review.Approval()
 	earlier := Approval{Subject: subject, State: "1", Parts: map[string]string{"a": "1", "gone": "1"}}
 	for name, c := range map[string]struct {
 		state     State
@@ -54,11 +55,11 @@ func TestReviewed(t *testing.T) {
 		"approved, without checks": {Unverified, false, []Approval{now}, Verified, false, ""},
 		"approved, but failing":    {Failed, true, []Approval{now}, Failed, false, ""},
 		"never approved":           {Verified, true, nil, Unverified, true, "unapproved"},
-		"another's approval":       {Verified, true, []Approval{{Subject: Subject{OfReview, "other"}, State: "2"}}, Unverified, true, "unapproved"},
+		"another's approval":       {Verified, true, []Approval{{Subject: Subject{OfReview, "other"}, State: now.State}}, Unverified, true, "unapproved"},
 		"changed since":            {Verified, true, []Approval{earlier}, Stale, true, "unapproved, changed a, added b, removed gone"},
 		"unapproved and failing":   {Failed, true, nil, Failed, false, "unapproved"},
 	} {
-		if s := Reviewed(Status{State: c.state}, c.hasChecks, now, c.approvals); s.State != c.want || s.AwaitsApproval != c.awaits || spell(s.Reasons) != c.reasons {
+		if s := Reviewed(Status{State: c.state}, c.hasChecks, review, c.approvals); s.State != c.want || s.AwaitsApproval != c.awaits || spell(s.Reasons) != c.reasons {
 			t.Errorf("%s: %+v", name, s)
 		}
 	}

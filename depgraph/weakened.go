@@ -1,6 +1,7 @@
 package depgraph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,7 +51,7 @@ type TermChanges struct {
 // CompareTerms compares terms with earlier ones. The files of both must be those that the earlier ones protect.
 //
 // An approval covers a weakening only if it names the state that results and
-// came with the change. One that was there before has been spent, or else a check
+// came with the change. One that was there before counts no more, or else a check
 // whose removal was once approved could be removed again for ever after.
 func CompareTerms(before, after *Terms) TermChanges {
 	var a TermChanges
@@ -60,12 +61,12 @@ func CompareTerms(before, after *Terms) TermChanges {
 		at        int64
 	}
 	identify := func(a Approval) identity { return identity{a.Subject, a.State, a.By, a.At.Unix()} }
-	spent := map[identity]bool{}
+	earlier := map[identity]bool{}
 	for _, old := range before.Approvals {
-		spent[identify(old)] = true
+		earlier[identify(old)] = true
 	}
 	for _, approval := range after.Approvals {
-		if !spent[identify(approval)] {
+		if !earlier[identify(approval)] {
 			a.Approvals = append(a.Approvals, approval)
 		}
 	}
@@ -75,7 +76,13 @@ func CompareTerms(before, after *Terms) TermChanges {
 		fresh[identity{Subject: approval.Subject, state: approval.State}] = &a.Approvals[i]
 	}
 	for _, w := range weakenings(before.Terms, after.Terms) {
-		switch approval := fresh[identity{Subject: w.Subject, state: w.State}]; {
+		approval := fresh[identity{Subject: w.Subject, state: w.State}]
+		if approval == nil && len(fresh) > 0 {
+			for _, other := range after.WholeText.equivalents(w) {
+				approval = cmp.Or(approval, fresh[identity{Subject: other.Subject, state: other.State}])
+			}
+		}
+		switch {
 		case approval == nil:
 			a.Unapproved = append(a.Unapproved, w)
 		case len(w.Details) == 0:
@@ -103,7 +110,7 @@ func weakenings(before, after []Term) []Weakening {
 		is, exists := now[was.Subject]
 		delete(now, was.Subject)
 		switch {
-		case was.Kind == OfIgnored: // it can only come back into sight
+		case was.Kind == OfIgnored: // it is no longer ignored
 		case !exists:
 			found = append(found, Weakening{was.Subject, Removed, nil, Gone, was.File, 0})
 		case was.Kind == OfFile:

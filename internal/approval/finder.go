@@ -34,7 +34,7 @@ func (f finder) byName(name string) (found []depgraph.Approval, err error) {
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, review)
+		found = append(found, review.Approval())
 	}
 	addGone := func(subject depgraph.Subject) {
 		if subject.Name == name && subject.Kind != depgraph.OfFile && !slices.ContainsFunc(found, func(a depgraph.Approval) bool { return a.Subject == subject }) {

@@ -8,9 +8,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"revalidate/depgraph"
@@ -67,7 +69,7 @@ func termsIn(view *workspace.View, c *config.Config, protect []string, file *app
 		statement, _ := inputs.Statement(view, commitment) // a source that cannot be read says nothing, which is a rewording too
 		terms = append(terms, commitment.Term(validUTF8(statement)))
 	}
-	return &depgraph.Terms{Version: depgraph.TermsVersion, Terms: terms, Approvals: file.Approvals, Waivers: file.Waivers}, nil
+	return &depgraph.Terms{Version: depgraph.TermsVersion, Terms: terms, Approvals: file.Approvals, Waivers: file.Waivers, WholeText: wholeText(view, files)}, nil
 }
 
 // validUTF8 quotes a text that is not UTF-8. JSON would replace its bytes, and so make different texts equal.
@@ -147,31 +149,50 @@ func fileTerm(view *workspace.View, in depgraph.Input) (depgraph.Term, error) {
 	} else {
 		t.Line, err = view.StreamRegion(in, h)
 	}
-	t.Keys = map[string][]string{"digest": {digest.String()}, "content": {fmt.Sprintf("%x", h.Sum(nil))}}
+	t.Keys = contentKeys(digest, h)
 	return t, err
 }
 
-// statementPart stands for the statement among the addresses of a review.
-const statementPart = "(statement)"
+func contentKeys(digest depgraph.Digest, content hash.Hash) map[string][]string {
+	return map[string][]string{"digest": {digest.String()}, "content": {fmt.Sprintf("%x", content.Sum(nil))}}
+}
 
-// Review returns the approval, as yet by nobody, that a commitment with review = true needs now.
-func Review(view *workspace.View, c *config.Commitment) (depgraph.Approval, error) {
-	a := depgraph.Approval{Subject: depgraph.Subject{Kind: depgraph.OfReview, Name: c.Name}}
+// wholeText returns the state of the whole text of each source file that has a symbol among the terms.
+func wholeText(view *workspace.View, terms []depgraph.Term) depgraph.WholeText {
+	return sync.OnceValue(func() map[string]string { return wholeTextStates(view, terms) })
+}
+
+func wholeTextStates(view *workspace.View, terms []depgraph.Term) map[string]string {
+	states, seen := map[string]string{}, map[string]bool{}
+	for _, t := range terms {
+		if t.Name == t.File || seen[t.File] {
+			continue
+		}
+		seen[t.File] = true
+		doc, err := view.Document(t.File)
+		if err != nil {
+			continue
+		}
+		if whole, hasSymbols := doc.WholeText(); hasSymbols {
+			h := sha256.New()
+			doc.Identify(h, whole)
+			states[t.File] = depgraph.Term{Keys: contentKeys(whole.Digest, h)}.State()
+		}
+	}
+	return states
+}
+
+// Review returns what a person has to read for a commitment with review = true.
+func Review(view *workspace.View, c *config.Commitment) (depgraph.Review, error) {
 	statement, err := inputs.Statement(view, c)
 	about, errs := inputs.About(view, c)
 	if err = cmp.Or(err, cmp.Or(errs...)); err != nil {
-		return a, err
+		return depgraph.Review{}, err
 	}
 	regions, err := fileTerms(view, slices.DeleteFunc(about, func(in depgraph.Input) bool { return in.Name == approvals.FileName }))
-	if err != nil {
-		return a, err
-	}
-	words := depgraph.Term{Keys: map[string][]string{"statement": {statement}}}.State()
-	all := depgraph.Term{Keys: map[string][]string{"": {words}}}
-	a.Parts = map[string]string{statementPart: words}
+	parts := map[string]string{depgraph.StatementPart: depgraph.Term{Keys: map[string][]string{"statement": {statement}}}.State()}
 	for _, region := range regions {
-		a.Parts[region.Name], all.Keys[region.Name] = region.State(), []string{region.State()}
+		parts[region.Name] = region.State()
 	}
-	a.State = all.State()
-	return a, nil
+	return depgraph.Review{Subject: depgraph.Subject{Kind: depgraph.OfReview, Name: c.Name}, Parts: parts, WholeText: wholeText(view, regions)}, err
 }

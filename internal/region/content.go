@@ -131,3 +131,13 @@ func LinkingOf(name, fragment string) outline.Linking {
 	}
 	return 0
 }
+
+// WholeText returns the region that each symbol of a source file would stand for if the file could not be parsed. It reports false unless the file has symbols.
+func (d *Document) WholeText() (Region, bool) {
+	o, _ := d.outline() // after an error there are no symbols
+	src, _ := d.file.Source()
+	if n := code.WholeText(o, src); n != nil {
+		return d.region(n, ""), true
+	}
+	return Region{}, false
+}

@@ -21,8 +21,12 @@ type codeOutline struct {
 	parseFailure string
 }
 
+func textRules(l *syntax.Language, src *outline.Source) *outline.TextRules {
+	return &outline.TextRules{Src: src, Name: l.Name, TrimBlankLines: true}
+}
+
 func parseCode(l *syntax.Language, src *outline.Source) outline.Outline {
-	s := &outline.TextRules{Src: src, Name: l.Name, TrimBlankLines: true}
+	s := textRules(l, src)
 	tree, err := l.Parse(src.Text)
 	if unknown, ok := errors.AsType[*syntax.Error](err); ok {
 		why := unknown.Reason
@@ -115,6 +119,14 @@ func wholeFileOutline(rules *outline.TextRules) *outline.Named {
 		return o.Root(), ""
 	}
 	return o
+}
+
+// WholeText returns the node that each symbol of a file would stand for if the file could not be parsed. It is nil unless the outline has symbols.
+func WholeText(o outline.Outline, src *outline.Source) outline.Node {
+	if c, ok := o.(*codeOutline); ok && c.tree != nil && len(c.Root().Children()) > 0 {
+		return textRules(c.tree.Language, src).Root()
+	}
+	return nil
 }
 
 // Widened says why each symbol of an outline stands for the whole file, or "" if it does not.
