@@ -16,7 +16,7 @@ type Approval struct {
 	By    string    `json:"by"`
 	At    time.Time `json:"at"`
 	// Parts has, for a review, the state of the statement and of each region.
-	// They only explain a change: State alone decides.
+	// They explain a change, and State is their digest.
 	Parts map[string]string `json:"-"`
 	// Covers says what it lets through. Only [CompareTerms] sets it.
 	Covers []string `json:"covers,omitempty"`

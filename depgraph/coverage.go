@@ -15,37 +15,29 @@ func (d *Decider) uncovered(targets []Input, receipts []*Receipt) []Input {
 	}
 	files := make(map[string]*coverage, len(targets))
 	for _, t := range targets {
-		files[t.Name] = &coverage{}
+		files[t.Name] = &coverage{selectors: map[string]bool{}}
 	}
 	visited := map[Digest]bool{}
+	note := VisitOnce(func(o Observation) { d.collect(o, files, visited) })
 	for _, r := range receipts {
-		d.collect(r.Inputs, files, visited)
-		for _, m := range r.Shared {
-			if !visited[m.Digest] {
-				visited[m.Digest] = true
-				d.collect(m.Observations, files, visited)
-			}
-		}
+		note(r)
 	}
 	return slices.DeleteFunc(slices.Clone(targets), func(t Input) bool { return d.covers(files[t.Name], t) })
 }
 
-func (d *Decider) collect(observations []Observation, files map[string]*coverage, visited map[Digest]bool) {
-	for _, o := range observations {
-		s := files[o.Input.Name]
-		switch kind := o.Input.Kind; {
-		case o.Digest.Absent():
-		case (kind == Glob || kind == Facts) && !visited[o.Digest]:
-			visited[o.Digest] = true
-			d.collect(d.snapshot.Members(o.Input), files, visited)
-		case s != nil && kind == File:
-			s.whole = true
-		case s != nil && (kind == Region || kind == Symbol):
-			if s.selectors == nil {
-				s.selectors = map[string]bool{}
-			}
-			s.selectors[o.Input.Selector] = true
+// collect adds what an observation shows of the files. visited has the composite inputs that were collected already.
+func (d *Decider) collect(o Observation, files map[string]*coverage, visited map[Digest]bool) {
+	switch s, kind := files[o.Input.Name], o.Input.Kind; {
+	case o.Digest.Absent():
+	case (kind == Glob || kind == Facts) && !visited[o.Digest]:
+		visited[o.Digest] = true
+		for _, member := range d.snapshot.Members(o.Input) {
+			d.collect(member, files, visited)
 		}
+	case s != nil && kind == File:
+		s.whole = true
+	case s != nil && (kind == Region || kind == Symbol):
+		s.selectors[o.Input.Selector] = true
 	}
 }
 

@@ -18,7 +18,7 @@ type Snapshot interface {
 	StoredMembers(Digest) ([]Observation, bool)
 	// Spans returns the stretches of its file that a region, or a whole file, takes up.
 	Spans(Input) ([]Span, error)
-	// Filler returns the stretches of a file that carry nothing, and so need no evidence.
+	// Filler returns the stretches of a file that lie between its regions, such as blank lines, and so need no evidence.
 	Filler(path string) []Span
 }
 
@@ -32,11 +32,11 @@ type Decider struct {
 // NewDecider returns the Decider for a snapshot.
 func NewDecider(snapshot Snapshot) *Decider { return &Decider{snapshot: snapshot} }
 
-// Policy says when a receipt that holds is not good enough.
+// Policy says which receipts are set aside although they hold.
 type Policy struct {
-	Force    bool // never
-	Retry    bool // when it failed
-	Uncached bool // never, since the check looks at the outside world
+	Force    bool // all, since the user asks for that
+	Retry    bool // failures
+	Uncached bool // all, since the check looks at the outside world
 	// Needed is for a check that others wait for. It sets aside a widened receipt that
 	// is not the newest, since a later run may have left files that the trace did not show.
 	Needed bool
@@ -53,29 +53,29 @@ type Decision struct {
 
 // Decide returns the state of a unit with this history.
 func (d *Decider) Decide(history History, policy Policy) Decision {
-	var newest, standing *Receipt
+	var newest, holding *Receipt
 	for r := range history {
 		newest = cmp.Or(newest, r)
 		if d.Holds(r) {
-			standing = r
+			holding = r
 			break
 		}
 	}
 	switch {
 	case newest == nil:
 		return Decision{Stale, nil, []Reason{{Kind: NeverRan}}}
-	case standing == nil, policy.Needed && standing != newest && len(standing.Widened) > 0:
+	case holding == nil, policy.Needed && holding != newest && len(holding.Widened) > 0:
 		return Decision{Stale, nil, d.Changes(newest)}
 	case policy.Uncached:
-		return Decision{Stale, standing, []Reason{{Kind: Uncached}}}
+		return Decision{Stale, holding, []Reason{{Kind: Uncached}}}
 	case policy.Force:
-		return Decision{Stale, standing, []Reason{{Kind: Forced}}}
-	case standing.Verdict == Pass || standing.Verdict == Skip:
-		return Decision{Passed, standing, nil}
+		return Decision{Stale, holding, []Reason{{Kind: Forced}}}
+	case holding.Verdict == Pass || holding.Verdict == Skip:
+		return Decision{Passed, holding, nil}
 	case policy.Retry:
-		return Decision{Stale, standing, []Reason{{Kind: Retried}}}
+		return Decision{Stale, holding, []Reason{{Kind: Retried}}}
 	}
-	failure := Decision{State: Failed, Receipt: standing}
+	failure := Decision{State: Failed, Receipt: holding}
 	if passed := LastPass(history); passed != nil {
 		failure.Reasons = d.Changes(passed)
 	}

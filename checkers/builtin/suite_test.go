@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -192,11 +193,7 @@ func (s *sample) run(ctx context.Context, f *follower) (_ *result.Result, batche
 func describe(r *result.Result) string {
 	var lines []string
 	for _, u := range r.Units {
-		line := u.Name() + " " + string(u.State)
-		for _, reason := range u.Reasons {
-			line += ", " + string(reason.Kind) + " " + reason.Input + " " + reason.Message
-		}
-		if lines = append(lines, line); u.Failure != nil {
+		if lines = append(lines, fmt.Sprint(u.Name(), " ", u.State, " ", u.Reasons)); u.Failure != nil {
 			lines = append(lines, string(u.Log))
 		}
 	}

@@ -16,11 +16,11 @@ import (
 func spell(inputs []depgraph.Input) string {
 	var words []string
 	for _, in := range inputs {
-		word := in.String()
+		parts := []string{in.String()}
 		for _, excluded := range in.Rules() {
-			word += " !" + excluded
+			parts = append(parts, "!"+excluded)
 		}
-		words = append(words, word)
+		words = append(words, strings.Join(parts, " "))
 	}
 	return strings.Join(words, ", ")
 }

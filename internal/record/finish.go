@@ -57,11 +57,12 @@ func (a *Attempt) Finish(ended Ended) (outcomes []depgraph.Outcome) {
 	moved := append(guards.guarded(a.guards), ended.Edited...)
 
 	for _, result := range ended.Results {
-		if result.Unstarted() {
+		switch {
+		case result.Unstarted():
 			outcomes = append(outcomes, a.stopped(result, checkers.ErrBudget)...)
-		} else if ended.Stopped != nil && result.Verdict == 0 {
+		case ended.Stopped != nil && result.Verdict == 0:
 			outcomes = append(outcomes, a.stopped(result, ended.Stopped)...)
-		} else {
+		default:
 			outcomes = append(outcomes, a.record(result, c.ofResult(result), moved)...)
 		}
 	}
