@@ -1,17 +1,15 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 const configName = "revalidate.toml"
@@ -21,7 +19,7 @@ type bench struct {
 	options
 	language    language
 	scratch     string
-	plain, ours side
+	plain, ours harness.Side
 	commit      string
 	started     time.Time
 	// tests are those that pass before any edit.
@@ -29,60 +27,62 @@ type bench struct {
 	records []record
 }
 
-func newBench(o options) (b *bench, err error) {
-	b = &bench{options: o, started: time.Now()}
-	if b.language, err = detect(o.checkout); err != nil {
-		return nil, err
-	}
-	if b.scratch, err = os.MkdirTemp("", "edits-"); err != nil {
-		return nil, err
-	}
+func newBench(o options, scratch string) *bench {
 	// A checkout need not be a repository; then the commit is left blank.
-	commit, _ := side{dir: o.checkout}.output(context.Background(), "git", "describe", "--always", "--dirty", "--exclude=*")
-	b.commit = strings.TrimSpace(string(commit))
-	return b, nil
+	commit, _ := exec.Command("git", "-C", o.checkout, "describe", "--always", "--dirty", "--exclude=*").Output()
+	return &bench{options: o, language: detect(o.checkout), scratch: scratch, commit: strings.TrimSpace(string(commit)), started: time.Now()}
 }
 
 // newSide copies the project. An empty cache means the user's build cache.
-func (b *bench) newSide(name, cache string) (side, error) {
-	s := side{filepath.Join(b.scratch, name), append(b.language.environment(cache), "REVALIDATE_CACHE=")}
-	if err := copyProject(s.dir, b.checkout); err != nil {
-		return s, err
+func (b *bench) newSide(name, cache string) harness.Side {
+	dir := filepath.Join(b.scratch, name)
+	copyProject(dir, b.checkout)
+	harness.Check(os.WriteFile(filepath.Join(dir, configName), []byte(b.language.config(b.timeout)), 0o666))
+	return harness.Side{Dir: dir, Env: append(b.language.environment(cache), "REVALIDATE_CACHE=")}
+}
+
+// copyProject copies all but git's and revalidate's files. The copies are dated an hour back, because
+// go test does not cache a result that rests on a file which is only seconds old.
+func copyProject(to, from string) {
+	harness.Check(os.CopyFS(to, projectFiles{os.DirFS(from).(fs.ReadLinkFS)}))
+	past := time.Now().Add(-time.Hour)
+	for _, file := range regularFiles(to, ".") {
+		harness.Check(os.Chtimes(filepath.Join(to, file), past, past))
 	}
-	return s, os.WriteFile(filepath.Join(s.dir, configName), []byte(b.language.config(b.timeout)), 0o666)
+}
+
+// projectFiles hides git's and revalidate's files, and pipes, sockets and devices.
+type projectFiles struct{ fs.ReadLinkFS }
+
+func (p projectFiles) ReadDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(p.ReadLinkFS, dir)
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return slices.Contains([]string{".git", ".revalidate", configName}, e.Name()) || e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+	}), err
 }
 
 // begin makes both sides and runs each for the first time. They must agree that all tests pass.
-func (b *bench) begin(ctx context.Context, plainCache, ourCache string) (err error) {
-	if b.plain, err = b.newSide("plain", plainCache); err != nil {
-		return err
-	}
-	if b.ours, err = b.newSide("ours", ourCache); err != nil {
-		return err
-	}
+func (b *bench) begin(plainCache, ourCache string) {
+	b.plain, b.ours = b.newSide("plain", plainCache), b.newSide("ours", ourCache)
 	r := record{Step: stepFirst}
-	plain, ours, err := b.runBoth(ctx, &r, true)
-	if err != nil {
-		return err
-	}
+	plain, ours := b.runBoth(&r, true)
 	if b.tests = withVerdict(plain.tests, passed); !plain.ok || len(b.tests) == 0 {
-		return fmt.Errorf("before any edit, the tests must pass within -timeout, but %d pass and these fail: %q", len(b.tests), withVerdict(plain.tests, failed))
+		harness.Failf("before any edit, the tests must pass within -timeout, but %d pass and these fail: %q", len(b.tests), withVerdict(plain.tests, failed))
 	}
 	if differing := ours.notPassing(b.tests); !ours.OK || len(differing) > 0 {
-		return fmt.Errorf("%w: before any edit, revalidate has ok=%v and does not pass %q", errWrongVerdict, ours.OK, differing)
+		harness.Failf("%w: before any edit, revalidate has ok=%v and does not pass %q", harness.ErrWrongVerdict, ours.OK, differing)
 	}
 	r.Ran = ours.ran(b.tests)
-	return b.save(r)
+	b.save(r)
 }
 
 // runBoth runs the plain runner and then, unless the project is broken, revalidate. It puts their costs in r.
-func (b *bench) runBoth(ctx context.Context, r *record, cached bool, flags ...string) (plain plainRun, ours ourRun, err error) {
-	plain, err = b.language.test(ctx, b.plain, request{timeout: b.timeout, cached: cached})
-	if err == nil && !plain.broken {
-		ours, err = b.revalidate(ctx, flags...)
+func (b *bench) runBoth(r *record, cached bool, flags ...string) (plain plainRun, ours ourRun) {
+	if plain = b.language.test(b.plain, request{timeout: b.timeout, cached: cached}); !plain.broken {
+		ours = b.revalidate(flags...)
 	}
 	r.Plain, r.Ours, r.Ran = plain.cost, ours.cost, ours.ran(b.tests)
-	return plain, ours, err
+	return plain, ours
 }
 
 func withVerdict(tests map[string]verdict, want verdict) (names []string) {
@@ -96,34 +96,31 @@ func withVerdict(tests map[string]verdict, want verdict) (names []string) {
 }
 
 // eachEdit applies one edit at a time to the unedited project, until try has counted enough of them.
-func (b *bench) eachEdit(ctx context.Context, edits []edit, try func(record) (counts bool, err error)) error {
+func (b *bench) eachEdit(edits []edit, try func(record) (counts bool)) {
 	counted := 0
 	for i, e := range order(edits, b.mix, b.seed) {
-		if counted >= b.edits || b.limit > 0 && time.Since(b.started) > b.limit || ctx.Err() != nil {
+		if counted >= b.edits || b.limit > 0 && time.Since(b.started) > b.limit {
 			break
 		}
 		if i%b.shards != b.shard-1 || b.only > 0 && i+1 != b.only {
 			continue
 		}
-		undoPlain, plainErr := e.apply(b.plain.dir)
-		undoOurs, ourErr := e.apply(b.ours.dir)
-		if err := cmp.Or(plainErr, ourErr); err != nil {
-			return err
-		}
-		counts, err := try(record{Step: stepEdit, Number: i + 1, Edit: &e})
-		if err = errors.Join(err, undoPlain(), undoOurs()); err != nil {
-			return fmt.Errorf("edit %d, %v: %w", i+1, e, err)
-		}
-		if counts {
-			counted++
+		err := harness.Catch(func() {
+			defer e.apply(b.plain.Dir)()
+			defer e.apply(b.ours.Dir)()
+			if try(record{Step: stepEdit, Number: i + 1, Edit: &e}) {
+				counted++
+			}
+		})
+		if err != nil {
+			harness.Failf("edit %d, %v: %w", i+1, e, err)
 		}
 	}
-	return nil
 }
 
 // ourRun is what revalidate said.
 type ourRun struct {
-	cost
+	cost  harness.Cost
 	OK    bool
 	Units []unit
 }
@@ -133,17 +130,9 @@ type unit struct {
 	Ran         bool
 }
 
-func (b *bench) revalidate(ctx context.Context, flags ...string) (ourRun, error) {
-	var stdout bytes.Buffer
-	o, err := b.ours.run(ctx, &stdout, append([]string{b.binary, "run", "--json"}, flags...)...)
-	if err != nil {
-		return ourRun{}, err
-	}
-	run := ourRun{cost: o.cost}
-	if o.code != 0 && o.code != 1 || json.Unmarshal(stdout.Bytes(), &run) != nil {
-		return run, fmt.Errorf("revalidate gave no report, and exit code %d\n%.2000s%.2000s", o.code, o.stderr, stdout.Bytes())
-	}
-	return run, nil
+func (b *bench) revalidate(flags ...string) (run ourRun) {
+	run.cost = b.ours.Report(&run, append([]string{b.binary, "run", "--json"}, flags...)...)
+	return run
 }
 
 // unit returns a test's entry, which is empty if the report has none.

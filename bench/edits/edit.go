@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"revalidate/bench/harness"
 )
 
 // An edit replaces the text Old at Offset with New.
@@ -41,18 +44,31 @@ func (e edit) String() string {
 }
 
 // apply makes the edit under root, and returns how to undo it.
-func (e edit) apply(root string) (undo func() error, err error) {
+func (e edit) apply(root string) (undo func()) {
 	file := filepath.Join(root, e.File)
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
+	data := harness.Must(os.ReadFile(file))
 	end := e.Offset + len(e.Old)
 	if end > len(data) || string(data[e.Offset:end]) != e.Old {
-		return nil, fmt.Errorf("%s was rewritten by the project's tests, so it cannot be edited", e.File)
+		harness.Failf("%s was rewritten by the project's tests, so it cannot be edited", e.File)
 	}
-	undo = func() error { return os.WriteFile(file, data, 0o666) }
-	return undo, os.WriteFile(file, slices.Concat(data[:e.Offset], []byte(e.New), data[end:]), 0o666)
+	harness.Check(os.WriteFile(file, slices.Concat(data[:e.Offset], []byte(e.New), data[end:]), 0o666))
+	return func() { harness.Check(os.WriteFile(file, data, 0o666)) }
+}
+
+// dataEdits changes one letter in the middle of each file under dir, if there is such a folder.
+func dataEdits(root, dir string) (edits []edit) {
+	for _, file := range regularFiles(root, dir) {
+		data := harness.Must(os.ReadFile(filepath.Join(root, file)))
+		middle := len(data) / 2
+		if i := bytes.IndexFunc(data[middle:], func(r rune) bool { return 'a' <= r && r < 'z' }); i >= 0 {
+			at := middle + i
+			edits = append(edits, edit{
+				Class: classData, Kind: "letter", File: file, Line: 1 + bytes.Count(data[:at], []byte("\n")),
+				Offset: at, Old: string(data[at]), New: string(data[at] + 1),
+			})
+		}
+	}
+	return edits
 }
 
 type share struct {
@@ -60,18 +76,17 @@ type share struct {
 	weight int
 }
 
-func parseMix(text string) ([]share, error) {
+func parseMix(text string) (mix []share) {
 	classes := []string{classBody, classDeclaration, classTest, classData, classComment}
-	var mix []share
 	for part := range strings.SplitSeq(text, ",") {
 		class, number, _ := strings.Cut(part, "=")
 		weight, err := strconv.Atoi(number)
 		if err != nil || weight < 1 || weight > 1000 || !slices.Contains(classes, class) {
-			return nil, fmt.Errorf("-mix has %q, not CLASS=WEIGHT with a weight up to 1000 and one of %s", part, strings.Join(classes, ", "))
+			harness.Failf("-mix has %q, not CLASS=WEIGHT with a weight up to 1000 and one of %s", part, strings.Join(classes, ", "))
 		}
 		mix = append(mix, share{class, weight})
 	}
-	return mix, nil
+	return mix
 }
 
 // order returns the edits of the mix's classes, each once, in an order that only the seed decides.

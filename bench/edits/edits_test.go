@@ -15,6 +15,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 const sample = `package p
@@ -50,15 +52,13 @@ func must(t *testing.T, err error) {
 }
 
 func TestEditsParseDifferAndUndo(t *testing.T) {
-	edits, err := goEdits("p.go", sample, coveredBlocks("mode: set\np/p.go:17.28,18.15 1 1\np/p.go:18.15,20.3 1 0\n")["p/p.go"])
-	must(t, err)
+	edits := goEdits("p.go", sample, coveredBlocks("mode: set\np/p.go:17.28,18.15 1 1\np/p.go:18.15,20.3 1 0\n")["p/p.go"])
 	dir := t.TempDir()
 	file := filepath.Join(dir, "p.go")
 	must(t, os.WriteFile(file, []byte(sample), 0o666))
 	seen, kinds := map[string]bool{sample: true}, map[string]bool{}
 	for _, e := range edits {
-		undo, err := e.apply(dir)
-		must(t, err)
+		undo := e.apply(dir)
 		text, err := os.ReadFile(file)
 		must(t, err)
 		if _, err := parser.ParseFile(token.NewFileSet(), file, text, 0); err != nil || seen[string(text)] {
@@ -68,7 +68,7 @@ func TestEditsParseDifferAndUndo(t *testing.T) {
 			t.Errorf("%v: covered is %v", e, e.Covered)
 		}
 		seen[string(text)], kinds[e.Kind] = true, true
-		must(t, undo())
+		undo()
 	}
 	want := "added field,added function,added method,comment,condition,constant,dropped statement,harmless statement," +
 		"initialiser,literal,operator,renamed method,return value,struct tag,swapped constants,swapped fields"
@@ -76,8 +76,7 @@ func TestEditsParseDifferAndUndo(t *testing.T) {
 		t.Errorf("kinds are %s", got)
 	}
 
-	mix, err := parseMix(safetyMix)
-	must(t, err)
+	mix := parseMix(safetyMix)
 	if first := order(edits, mix, 1); len(first) != len(edits) || !slices.Equal(first, order(edits, mix, 1)) || slices.Equal(first, order(edits, mix, 2)) {
 		t.Errorf("the seed does not decide an order of all %d edits: %v", len(edits), first)
 	}
@@ -85,9 +84,9 @@ func TestEditsParseDifferAndUndo(t *testing.T) {
 
 // The real go test is the oracle here, and revalidate's part is played by reports that are wrong on purpose.
 func TestWrongVerdictsAreDetected(t *testing.T) {
-	s := side{dir: t.TempDir()}
-	must(t, os.WriteFile(filepath.Join(s.dir, "go.mod"), []byte("module p\n"), 0o666))
-	must(t, os.WriteFile(filepath.Join(s.dir, "p_test.go"), []byte(`package p
+	s := harness.Side{Dir: t.TempDir()}
+	must(t, os.WriteFile(filepath.Join(s.Dir, "go.mod"), []byte("module p\n"), 0o666))
+	must(t, os.WriteFile(filepath.Join(s.Dir, "p_test.go"), []byte(`package p
 
 import ("os"; "testing"; "time")
 
@@ -105,18 +104,15 @@ func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 		{"TestHidden", "passed", true}, {"TestFine", "passed", false}, {"TestHang", "stale", false},
 	}}
 	j := comparer{
-		plain: func(tests ...string) (plainRun, error) {
-			return g.test(t.Context(), s, request{timeout: 2 * time.Second, tests: tests})
+		plain: func(tests ...string) plainRun {
+			return g.test(s, request{timeout: 2 * time.Second, tests: tests})
 		},
-		retry: func() (ourRun, error) { return ours, nil },
+		retry: func() ourRun { return ours },
 	}
 	for _, u := range ours.Units {
 		j.tests = append(j.tests, u.Unit)
 	}
-	plain, err := j.plain()
-	must(t, err)
-	got, err := j.compare(plain, ours)
-	must(t, err)
+	got := j.compare(j.plain(), ours)
 	want := comparison{
 		Failed: 3, Hidden: 3, Unfinished: 1, Alarms: []string{"TestGood"}, Flaky: []string{"TestFlaky"},
 		Misses: []miss{{"TestBad", true, true}, {"TestHidden", false, true}},
@@ -124,11 +120,11 @@ func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
-	if err := summarize(io.Discard, []record{{Edit: &edit{}, comparison: got}}); !errors.Is(err, errWrongVerdict) {
+	if err := summarize(io.Discard, []record{{Edit: &edit{}, comparison: got}}); !errors.Is(err, harness.ErrWrongVerdict) {
 		t.Errorf("the summary gives %v", err)
 	}
-	if hang, err := j.plain("TestHang"); err != nil || hang.tests["TestHang"] != failed {
-		t.Errorf("a hang gives %+v, %v", hang, err)
+	if hang := j.plain("TestHang"); hang.tests["TestHang"] != failed {
+		t.Errorf("a hang gives %+v", hang)
 	}
 }
 
@@ -157,7 +153,7 @@ func TestCopyProject(t *testing.T) {
 	from, to := t.TempDir(), filepath.Join(t.TempDir(), "copy")
 	must(t, os.CopyFS(from, fstest.MapFS{"a/file": {}, "a/.git": {}, ".revalidate/db": {}, configName: {}}))
 	must(t, os.Symlink("a/file", filepath.Join(from, "link")))
-	must(t, copyProject(to, from))
+	copyProject(to, from)
 	names, err := fs.Glob(os.DirFS(to), "*")
 	must(t, err)
 	target, err := os.Readlink(filepath.Join(to, "link"))

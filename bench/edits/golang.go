@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 // golang is one Go module.
@@ -39,35 +40,25 @@ func (*golang) environment(cache string) []string {
 	return env
 }
 
-func (*golang) prime(ctx context.Context, s side) error {
-	_, err := s.output(ctx, "go", "test", "-run=^$", "./...")
-	return err
-}
+func (*golang) prime(s harness.Side) { s.Output("go", "test", "-run=^$", "./...") }
 
-func (g *golang) list(ctx context.Context, s side) error {
+// list returns the module's packages, which are the same on all sides.
+func (g *golang) list(s harness.Side) []goPackage {
 	if g.packages != nil {
-		return nil
+		return g.packages
 	}
-	root, err := filepath.EvalSymlinks(s.dir)
-	if err != nil {
-		return err
-	}
-	out, err := side{root, s.env}.output(ctx, "go", "list", "-json=ImportPath,Dir,GoFiles,TestGoFiles,XTestGoFiles", "./...")
-	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil && decoder.More(); {
+	s.Dir = harness.Must(filepath.EvalSymlinks(s.Dir))
+	out := s.Output("go", "list", "-json=ImportPath,Dir,GoFiles,TestGoFiles,XTestGoFiles", "./...")
+	for decoder := json.NewDecoder(strings.NewReader(out)); decoder.More(); {
 		var p goPackage
-		if err = decoder.Decode(&p); err == nil {
-			p.Dir, err = filepath.Rel(root, p.Dir)
-			p.Dir = filepath.ToSlash(p.Dir)
-			g.packages = append(g.packages, p)
-		}
+		harness.Check(decoder.Decode(&p))
+		p.Dir = filepath.ToSlash(harness.Must(filepath.Rel(s.Dir, p.Dir)))
+		g.packages = append(g.packages, p)
 	}
-	return err
+	return g.packages
 }
 
-func (g *golang) test(ctx context.Context, s side, r request) (plainRun, error) {
-	if err := g.list(ctx, s); err != nil {
-		return plainRun{}, err
-	}
+func (g *golang) test(s harness.Side, r request) plainRun {
 	argv := []string{"go", "test", "-json", "-timeout=" + r.timeout.String()}
 	if !r.cached {
 		argv = append(argv, "-count=1")
@@ -76,17 +67,18 @@ func (g *golang) test(ctx context.Context, s side, r request) (plainRun, error) 
 	if len(r.tests) > 0 {
 		selections = selectTests(r.tests)
 	}
-	events := newGoEvents(g.packages)
+	events := &goEvents{dirs: map[string]string{}, last: map[string]string{}}
+	for _, p := range g.list(s) {
+		events.dirs[p.ImportPath] = p.Dir
+	}
 	run := plainRun{ok: true}
 	for _, selection := range selections {
-		o, err := s.run(ctx, events, slices.Concat(argv, selection)...)
-		if err != nil {
-			return run, err
-		}
-		run.Wall, run.CPU, run.ok = run.Wall+o.Wall, run.CPU+o.CPU, run.ok && o.code == 0
+		o := s.Run(events, slices.Concat(argv, selection)...)
+		run.cost.Add(o.Cost)
+		run.ok = run.ok && o.Code == 0
 	}
 	run.tests, run.broken = events.verdicts(), events.broken
-	return run, nil
+	return run
 }
 
 // selectTests returns the arguments for a go test of each package, since -run applies to all alike.
@@ -107,14 +99,6 @@ type goEvents struct {
 	partial []byte
 	last    map[string]string // each top-level test's latest action
 	broken  bool
-}
-
-func newGoEvents(packages []goPackage) *goEvents {
-	e := &goEvents{dirs: map[string]string{}, last: map[string]string{}}
-	for _, p := range packages {
-		e.dirs[p.ImportPath] = p.Dir
-	}
-	return e
 }
 
 func (e *goEvents) Write(data []byte) (int, error) {
@@ -156,43 +140,22 @@ func (e *goEvents) verdicts() map[string]verdict {
 	return tests
 }
 
-func (g *golang) edits(ctx context.Context, s side, cover bool) ([]edit, error) {
-	if err := g.list(ctx, s); err != nil {
-		return nil, err
-	}
+func (g *golang) edits(s harness.Side, cover bool) (edits []edit) {
 	var covered map[string][]block
 	if cover {
-		profile := s.dir + ".cover"
-		if _, err := s.run(ctx, io.Discard, "go", "test", "-coverpkg=./...", "-coverprofile="+profile, "./..."); err != nil {
-			return nil, err
-		}
 		// A test may fail when instrumented, and the profile is still a good guide.
-		text, err := os.ReadFile(profile)
-		if err != nil {
-			return nil, fmt.Errorf("go test wrote no coverage profile: %w", err)
-		}
-		covered = coveredBlocks(string(text))
+		profile := s.Dir + ".cover"
+		s.Run(io.Discard, "go", "test", "-coverpkg=./...", "-coverprofile="+profile, "./...")
+		covered = coveredBlocks(string(harness.Must(os.ReadFile(profile))))
 	}
-	var edits []edit
-	for _, p := range g.packages {
+	for _, p := range g.list(s) {
 		for _, name := range slices.Concat(p.GoFiles, p.TestGoFiles, p.XTestGoFiles) {
-			text, err := os.ReadFile(filepath.Join(s.dir, p.Dir, name))
-			if err != nil {
-				return nil, err
-			}
-			found, err := goEdits(path.Join(p.Dir, name), string(text), covered[path.Join(p.ImportPath, name)])
-			if err != nil {
-				return nil, err
-			}
-			edits = append(edits, found...)
+			text := harness.Must(os.ReadFile(filepath.Join(s.Dir, p.Dir, name)))
+			edits = append(edits, goEdits(path.Join(p.Dir, name), string(text), covered[path.Join(p.ImportPath, name)])...)
 		}
-		data, err := dataEdits(s.dir, path.Join(p.Dir, "testdata"))
-		if err != nil {
-			return nil, err
-		}
-		edits = append(edits, data...)
+		edits = append(edits, dataEdits(s.Dir, path.Join(p.Dir, "testdata"))...)
 	}
-	return edits, nil
+	return edits
 }
 
 // A block is a stretch of a file, from a line and column up to another.

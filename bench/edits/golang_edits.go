@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"revalidate/bench/harness"
 )
 
 // goFile collects the edits to one file. It goes by syntax alone; an edit that does not compile is skipped when it is tried.
@@ -20,12 +22,9 @@ type goFile struct {
 	edits         []edit
 }
 
-func goEdits(name, text string, covered []block) ([]edit, error) {
+func goEdits(name, text string, covered []block) []edit {
 	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, name, text, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
+	file := harness.Must(parser.ParseFile(files, name, text, parser.ParseComments|parser.SkipObjectResolution))
 	f := &goFile{name: name, text: text, positions: files.File(file.Pos()), covered: covered}
 	for _, decl := range file.Decls {
 		switch d := decl.(type) {
@@ -41,7 +40,7 @@ func goEdits(name, text string, covered []block) ([]edit, error) {
 			f.insert("example output", group.End(), "\n// edited")
 		}
 	}
-	return f.edits, nil
+	return f.edits
 }
 
 func (f *goFile) isTest() bool { return strings.HasSuffix(f.name, "_test.go") }
@@ -111,7 +110,7 @@ func (f *goFile) code(root ast.Node, kind string) {
 		case *ast.IfStmt:
 			f.replace("condition", n.Cond, "!("+f.source(n.Cond)+")")
 		case *ast.BinaryExpr:
-			if other := otherOperator(n.Op); other != "" {
+			if other := otherOperator[n.Op]; other != "" {
 				f.add("operator", n.OpPos, n.Op.String(), other)
 			}
 		case *ast.BasicLit:
@@ -164,12 +163,10 @@ func (f *goFile) drop(statements []ast.Stmt) {
 	}
 }
 
-func otherOperator(op token.Token) string {
-	return map[token.Token]string{
-		token.EQL: "!=", token.NEQ: "==", token.LSS: ">=", token.GTR: "<=", token.LEQ: "<", token.GEQ: ">",
-		token.LAND: "||", token.LOR: "&&", token.ADD: "-", token.SUB: "+", token.MUL: "+", token.QUO: "*",
-		token.AND: "|", token.OR: "&", token.SHL: ">>", token.SHR: "<<",
-	}[op]
+var otherOperator = map[token.Token]string{
+	token.EQL: "!=", token.NEQ: "==", token.LSS: ">=", token.GTR: "<=", token.LEQ: "<", token.GEQ: ">",
+	token.LAND: "||", token.LOR: "&&", token.ADD: "-", token.SUB: "+", token.MUL: "+", token.QUO: "*",
+	token.AND: "|", token.OR: "&", token.SHL: ">>", token.SHR: "<<",
 }
 
 func otherLiteral(l *ast.BasicLit) string {

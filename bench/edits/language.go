@@ -1,9 +1,13 @@
 package main
 
 import (
-	"context"
-	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 // A language is all that the benchmark needs to know about one kind of project.
@@ -12,32 +16,52 @@ type language interface {
 	config(timeout time.Duration) string
 	// edits lists every edit that could be made. Some may not compile. If cover is set, the
 	// language's own coverage tool marks those in code that the tests execute.
-	edits(ctx context.Context, s side, cover bool) ([]edit, error)
+	edits(s harness.Side, cover bool) []edit
 	// test runs the plain test runner.
-	test(ctx context.Context, s side, r request) (plainRun, error)
+	test(s harness.Side, r request) plainRun
 	// environment keeps a side's builds apart. With a cache folder, it also names a build cache of its own.
 	environment(cache string) []string
 	// prime fills a side's build cache without running tests.
-	prime(ctx context.Context, s side) error
+	prime(s harness.Side)
 }
 
-func detect(checkout string) (language, error) {
-	if exists(checkout, "go.mod") {
-		return &golang{}, nil
+func detect(checkout string) language {
+	switch {
+	case exists(checkout, "go.mod"):
+		return &golang{}
+	case exists(checkout, "package.json"):
+		return vitest{"vitest"}
+	case !exists(checkout, "pyproject.toml") && !exists(checkout, "setup.py"):
+		harness.Failf("%s has no go.mod, package.json, pyproject.toml or setup.py; give the top folder of a project", checkout)
 	}
-	if exists(checkout, "package.json") {
-		return vitest{}, nil
+	return pytest{"pytest"}
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// regularFiles lists the files under a folder of root, if it exists. It does not enter the folders that match a pattern in skip.
+func regularFiles(root, dir string, skip ...string) (files []string) {
+	if !exists(root, dir) {
+		return nil
 	}
-	if exists(checkout, "pyproject.toml") || exists(checkout, "setup.py") {
-		return pytest{}, nil
+	for _, e := range harness.Must(os.ReadDir(filepath.Join(root, dir))) {
+		skipped := func(pattern string) bool { return harness.Must(path.Match(pattern, e.Name())) }
+		if name := path.Join(dir, e.Name()); e.Type().IsRegular() {
+			files = append(files, name)
+		} else if e.IsDir() && !slices.ContainsFunc(skip, skipped) {
+			files = append(files, regularFiles(root, name, skip...)...)
+		}
 	}
-	return nil, fmt.Errorf("%s has no go.mod, package.json, pyproject.toml or setup.py; give the top folder of a project", checkout)
+	return files
 }
 
 // A peerRunner is a language whose test runner has its own way to select the tests for an edit.
 type peerRunner interface {
 	// runAffected runs those tests. It is first called with no edit, to learn about the project.
-	runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error)
+	runAffected(s harness.Side, e *edit, timeout time.Duration) plainRun
 }
 
 // A request is for one run of the plain test runner.
@@ -59,7 +83,7 @@ const (
 
 // plainRun is what the plain test runner said.
 type plainRun struct {
-	cost
+	cost harness.Cost
 	// tests has the top-level tests by the names of revalidate's units. One that a crash hid is missing.
 	tests map[string]verdict
 	ok    bool

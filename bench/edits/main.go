@@ -15,16 +15,14 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 type options struct {
@@ -38,22 +36,7 @@ type options struct {
 	peer                        bool
 }
 
-var errWrongVerdict = errors.New("some verdicts were wrong")
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "edits:", err)
-		if errors.Is(err, errWrongVerdict) {
-			os.Exit(1)
-		}
-		os.Exit(2)
-	}
-}
-
-func run(ctx context.Context) error {
 	var o options
 	flag.StringVar(&o.binary, "revalidate", "revalidate", "the `binary` to measure")
 	flag.StringVar(&o.mode, "mode", "safety", "safety or speed")
@@ -68,59 +51,35 @@ func run(ctx context.Context) error {
 	mix := flag.String("mix", "", "the classes of edits and their weights (default "+safetyMix+" for safety, "+speedMix+" for speed)")
 	shard := flag.String("shard", "1/1", "take the `I/N`th part of the edits, to run N copies at once")
 	summary := flag.Bool("summary", false, "sum up the result files given as arguments, and run nothing")
-	flag.Parse()
-	if *summary && flag.NArg() > 0 {
-		records, err := readRecords(flag.Args())
-		if err != nil {
-			return err
+	harness.Main(func(scratch string) {
+		if *summary && flag.NArg() > 0 {
+			harness.Check(summarize(os.Stdout, readRecords(flag.Args())))
+			return
 		}
-		return summarize(os.Stdout, records)
-	}
-	if err := o.complete(*mix, *shard); err != nil {
-		return fmt.Errorf("%w; see -help", err)
-	}
-	b, err := newBench(o)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(b.scratch) }()
-	if o.mode == "speed" {
-		err = b.speed(ctx)
-	} else {
-		err = b.safety(ctx)
-	}
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	if wrong := summarize(os.Stdout, b.records); err == nil {
-		err = wrong
-	}
-	return err
+		if err := harness.Catch(func() { o.complete(*mix, *shard) }); err != nil {
+			harness.Failf("%w; see -help", err)
+		}
+		b := newBench(o, scratch)
+		// A run that ends with an error still gives the figures that it has.
+		err := harness.Catch(map[string]func(){"safety": b.safety, "speed": b.speed}[o.mode])
+		harness.Check(cmp.Or(err, summarize(os.Stdout, b.records)))
+	})
 }
 
-func (o *options) complete(mix, shard string) (err error) {
+func (o *options) complete(mix, shard string) {
 	defaultMix, known := map[string]string{"safety": safetyMix, "speed": speedMix}[o.mode]
-	if !known {
-		return fmt.Errorf("-mode is %q, not safety or speed", o.mode)
+	_, badShard := fmt.Sscanf(shard, "%d/%d", &o.shard, &o.shards)
+	switch {
+	case !known:
+		harness.Failf("-mode is %q, not safety or speed", o.mode)
+	case badShard != nil || o.shard < 1 || o.shard > o.shards:
+		harness.Failf("-shard is %q, not a part such as 2/3", shard)
+	case o.timeout <= 0:
+		harness.Failf("-timeout must be positive")
+	case flag.NArg() != 1:
+		harness.Failf("give the path of one checkout, after the flags")
 	}
-	if o.mix, err = parseMix(cmp.Or(mix, defaultMix)); err != nil {
-		return err
-	}
-	if _, err := fmt.Sscanf(shard, "%d/%d", &o.shard, &o.shards); err != nil || o.shard < 1 || o.shard > o.shards {
-		return fmt.Errorf("-shard is %q, not a part such as 2/3", shard)
-	}
-	if o.timeout <= 0 {
-		return errors.New("-timeout must be positive")
-	}
-	if flag.NArg() != 1 {
-		return errors.New("give the path of one checkout, after the flags")
-	}
-	if o.checkout, err = filepath.Abs(flag.Arg(0)); err != nil {
-		return err
-	}
-	if o.binary, err = exec.LookPath(o.binary); err != nil {
-		return fmt.Errorf("-revalidate: %w", err)
-	}
-	o.binary, err = filepath.Abs(o.binary)
-	return err
+	o.mix = parseMix(cmp.Or(mix, defaultMix))
+	o.checkout = harness.Must(filepath.Abs(flag.Arg(0)))
+	o.binary = harness.Must(filepath.Abs(harness.Must(exec.LookPath(o.binary))))
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"revalidate/bench/harness"
 )
 
 const (
@@ -25,11 +27,11 @@ type record struct {
 	Number  int    `json:"number,omitempty"`
 	Edit    *edit  `json:"edit,omitempty"`
 
-	Plain cost `json:"plain"`
-	Ours  cost `json:"ours"`
+	Plain harness.Cost `json:"plain"`
+	Ours  harness.Cost `json:"ours"`
 	// Peer is the cost of another tool that picks tests, and PeerRan counts those that it ran.
-	Peer    cost `json:"peer,omitzero"`
-	PeerRan int  `json:"peer_ran,omitempty"`
+	Peer    harness.Cost `json:"peer,omitzero"`
+	PeerRan int          `json:"peer_ran,omitempty"`
 	// Load is the machine's load average over the last minute, where the system tells.
 	Load float64 `json:"load"`
 	// Ran counts the tests that revalidate ran, out of Tests.
@@ -65,38 +67,30 @@ func (r record) String() string {
 	return what
 }
 
-func (b *bench) save(r record) error {
+func (b *bench) save(r record) {
 	r.Project, r.Commit, r.Mode, r.Seed, r.Tests = filepath.Base(b.checkout), b.commit, b.mode, b.seed, len(b.tests)
 	if text, err := os.ReadFile("/proc/loadavg"); err == nil {
 		_, _ = fmt.Sscan(string(text), &r.Load)
 	}
 	b.records = append(b.records, r)
 	fmt.Fprintln(os.Stderr, r)
-	if b.out == "" {
-		return nil
+	if b.out != "" {
+		f := harness.Must(os.OpenFile(b.out, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666))
+		harness.Check(errors.Join(json.NewEncoder(f).Encode(r), f.Close()))
 	}
-	f, err := os.OpenFile(b.out, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	return errors.Join(json.NewEncoder(f).Encode(r), f.Close())
 }
 
 // readRecords leaves out a last line that was cut short.
-func readRecords(files []string) (records []record, err error) {
+func readRecords(files []string) (records []record) {
 	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		lines := bytes.Split(data, []byte("\n"))
+		lines := bytes.Split(harness.Must(os.ReadFile(file)), []byte("\n"))
 		for i, line := range lines[:len(lines)-1] {
 			var r record
 			if err := json.Unmarshal(line, &r); err != nil || r.Step == "" || r.Step == stepEdit && r.Edit == nil {
-				return nil, fmt.Errorf("%s:%d: not a result; give a file that -out wrote", file, i+1)
+				harness.Failf("%s:%d: not a result; give a file that -out wrote", file, i+1)
 			}
 			records = append(records, r)
 		}
 	}
-	return records, nil
+	return records
 }

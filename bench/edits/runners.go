@@ -1,33 +1,29 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 // pytest is a project that the python3 on PATH can test where it lies.
 type pytest struct{ interpreted }
 
-func (pytest) config(timeout time.Duration) string {
-	return fmt.Sprintf("[checks.tests]\nuse = \"pytest\"\ntimeout = \"%s\"\n", 3*timeout)
+func (p pytest) test(s harness.Side, r request) plainRun {
+	return p.run(s, r.timeout, r.tests...)
 }
 
-func (p pytest) test(ctx context.Context, s side, r request) (plainRun, error) {
-	return p.run(ctx, s, r.timeout, r.tests...)
-}
-
-func (pytest) run(ctx context.Context, s side, timeout time.Duration, args ...string) (plainRun, error) {
+func (pytest) run(s harness.Side, timeout time.Duration, args ...string) plainRun {
 	command := []string{"python3", "-m", "pytest", "--verbosity=1", "--tb=no", "-rN", "--continue-on-collection-errors"}
-	run, out, err := runLimited(ctx, s, timeout, slices.Concat(command, args)...)
-	run.tests = pytestVerdicts(string(out))
-	return run, err
+	run, out := runLimited(s, timeout, slices.Concat(command, args)...)
+	run.tests = pytestVerdicts(out)
+	return run
 }
 
 // A plugin's test may have no name after its file's.
@@ -45,58 +41,51 @@ func pytestVerdicts(output string) map[string]verdict {
 }
 
 // runAffected runs pytest-testmon, each time from the data that it recorded for the unedited project.
-func (p pytest) runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
-	baseline, working := s.dir+"-testmon", s.dir+"-testmon-edit"
-	if e == nil {
-		s.env = append(slices.Clip(s.env), "TESTMON_DATAFILE="+filepath.Join(baseline, "data"))
-		if err := os.Mkdir(baseline, 0o777); err != nil {
-			return plainRun{}, err
-		}
-		run, err := p.run(ctx, s, 20*timeout, "--testmon")
-		if err == nil && len(run.tests) == 0 {
-			err = errors.New("pytest --testmon ran no test; install pytest-testmon, or leave out -peer")
-		}
-		return run, err
+func (p pytest) runAffected(s harness.Side, e *edit, timeout time.Duration) plainRun {
+	baseline, working := s.Dir+"-testmon", s.Dir+"-testmon-edit"
+	testmon := func(dir string) plainRun {
+		s.Env = append(slices.Clip(s.Env), "TESTMON_DATAFILE="+filepath.Join(dir, "data"))
+		return p.run(s, 20*timeout, "--testmon")
 	}
-	if err := errors.Join(os.RemoveAll(working), os.CopyFS(working, os.DirFS(baseline))); err != nil {
-		return plainRun{}, err
+	if e != nil {
+		harness.Check(errors.Join(os.RemoveAll(working), os.CopyFS(working, os.DirFS(baseline))))
+		return testmon(working)
 	}
-	s.env = append(slices.Clip(s.env), "TESTMON_DATAFILE="+filepath.Join(working, "data"))
-	return p.run(ctx, s, 20*timeout, "--testmon")
+	harness.Check(os.Mkdir(baseline, 0o777))
+	if len(testmon(baseline).tests) == 0 {
+		harness.Failf("pytest --testmon ran no test; install pytest-testmon, or leave out -peer")
+	}
+	return plainRun{}
 }
 
 // vitest is a project with vitest in its node_modules. Its tests are whole files.
 type vitest struct{ interpreted }
 
-func (vitest) config(timeout time.Duration) string {
-	return fmt.Sprintf("[checks.tests]\nuse = \"vitest\"\ntimeout = \"%s\"\n", 3*timeout)
+func (v vitest) test(s harness.Side, r request) plainRun {
+	return v.run(s, r.timeout, append([]string{"run"}, r.tests...)...)
 }
 
-func (v vitest) test(ctx context.Context, s side, r request) (plainRun, error) {
-	return v.run(ctx, s, r.timeout, append([]string{"run"}, r.tests...)...)
-}
-
-func (v vitest) runAffected(ctx context.Context, s side, e *edit, timeout time.Duration) (plainRun, error) {
+func (v vitest) runAffected(s harness.Side, e *edit, timeout time.Duration) plainRun {
 	if e == nil {
-		return plainRun{}, nil
+		return plainRun{}
 	}
-	return v.run(ctx, s, timeout, "related", "--run", e.File)
+	return v.run(s, timeout, "related", "--run", e.File)
 }
 
-func (vitest) run(ctx context.Context, s side, timeout time.Duration, args ...string) (plainRun, error) {
-	file := s.dir + "-report.json"
+func (vitest) run(s harness.Side, timeout time.Duration, args ...string) plainRun {
+	file := s.Dir + "-report.json"
 	defer func() { _ = os.Remove(file) }()
-	run, _, err := runLimited(ctx, s, timeout, slices.Concat([]string{filepath.Join(s.dir, "node_modules/.bin/vitest")}, args, []string{"--reporter=json", "--outputFile=" + file})...)
+	run, _ := runLimited(s, timeout, slices.Concat([]string{filepath.Join(s.Dir, "node_modules/.bin/vitest")}, args, []string{"--reporter=json", "--outputFile=" + file})...)
 	var report struct {
 		TestResults []struct {
 			Name, Status     string
 			AssertionResults []struct{ Status string }
 		}
 	}
-	if data, unread := os.ReadFile(file); err == nil && unread == nil && !run.broken {
-		err = json.Unmarshal(data, &report)
+	if data, err := os.ReadFile(file); err == nil && !run.broken {
+		harness.Check(json.Unmarshal(data, &report))
 	}
-	root, _ := filepath.EvalSymlinks(s.dir) // it was just made
+	root, _ := filepath.EvalSymlinks(s.Dir) // it was just made
 	for _, r := range report.TestResults {
 		name, _ := filepath.Rel(root, r.Name)
 		switch name = filepath.ToSlash(name); {
@@ -108,5 +97,5 @@ func (vitest) run(ctx context.Context, s side, timeout time.Duration, args ...st
 			run.tests[name] = skipped
 		}
 	}
-	return run, err
+	return run
 }

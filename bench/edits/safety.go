@@ -1,39 +1,27 @@
 package main
 
-import (
-	"context"
-	"slices"
-)
+import "slices"
 
 // safety compares verdicts. The sides share the user's build cache, but the project's own packages
 // are built apart, since their paths differ.
-func (b *bench) safety(ctx context.Context) error {
-	if err := b.begin(ctx, "", ""); err != nil {
-		return err
+func (b *bench) safety() {
+	b.begin("", "")
+	// An edit that hangs every test would cost a timeout for each. The budget leaves such tests
+	// stale, and does not touch what matters here: the passes that are reused.
+	budget := "--budget=" + (3 * b.timeout).String()
+	j := comparer{
+		tests: b.tests,
+		plain: func(tests ...string) plainRun {
+			return b.language.test(b.plain, request{timeout: b.timeout, tests: tests})
+		},
+		retry: func() ourRun { return b.revalidate(budget, "--retry") },
 	}
-	edits, err := b.language.edits(ctx, b.plain, true)
-	if err != nil {
-		return err
-	}
-	return b.eachEdit(ctx, edits, func(r record) (bool, error) {
-		// An edit that hangs every test would cost a timeout for each. The budget leaves such tests
-		// stale, and does not touch what matters here: the passes that are reused.
-		budget := "--budget=" + (3 * b.timeout).String()
-		plain, ours, err := b.runBoth(ctx, &r, false, budget)
-		if err != nil || plain.broken {
-			return false, err
+	b.eachEdit(b.language.edits(b.plain, true), func(r record) bool {
+		if plain, ours := b.runBoth(&r, false, budget); !plain.broken {
+			r.comparison = j.compare(plain, ours)
+			b.save(r)
 		}
-		j := comparer{
-			tests: b.tests,
-			plain: func(tests ...string) (plainRun, error) {
-				return b.language.test(ctx, b.plain, request{timeout: b.timeout, tests: tests})
-			},
-			retry: func() (ourRun, error) { return b.revalidate(ctx, budget, "--retry") },
-		}
-		if r.comparison, err = j.compare(plain, ours); err != nil {
-			return false, err
-		}
-		return r.Failed > 0, b.save(r)
+		return r.Failed > 0
 	})
 }
 
@@ -64,14 +52,14 @@ type miss struct {
 // comparer decides whether a difference between the sides is real or flaky, by running either side again.
 type comparer struct {
 	tests []string
-	plain func(tests ...string) (plainRun, error)
-	retry func() (ourRun, error)
+	plain func(tests ...string) plainRun
+	retry func() ourRun
 }
 
 // confirmations is how many more times a test must fail to be a miss and not flaky.
 const confirmations = 3
 
-func (j comparer) compare(plain plainRun, ours ourRun) (c comparison, err error) {
+func (j comparer) compare(plain plainRun, ours ourRun) (c comparison) {
 	var hidden []string
 	for _, test := range j.tests {
 		if ours.unit(test).State == "stale" {
@@ -87,23 +75,15 @@ func (j comparer) compare(plain plainRun, ours ourRun) (c comparison, err error)
 	suspects := slices.DeleteFunc(slices.Clone(failing), func(test string) bool {
 		return !ours.passes(test) && ours.unit(test).State != ""
 	})
-	hiddenFailures, err := j.runHidden(hidden)
-	if err != nil {
-		return c, err
-	}
+	hiddenFailures := j.runHidden(hidden)
 	c.Failed = len(failing) + len(hiddenFailures)
 	suspects = append(suspects, hiddenFailures...)
 	for i := 0; i < confirmations && len(suspects) > 0; i++ {
-		again, err := j.plain()
-		if err == nil && len(hiddenFailures) > 0 {
-			var still []string
-			still, err = j.runHidden(hidden)
-			for _, test := range still {
+		again := j.plain()
+		if len(hiddenFailures) > 0 {
+			for _, test := range j.runHidden(hidden) {
 				again.tests[test] = failed
 			}
-		}
-		if err != nil {
-			return c, err
 		}
 		suspects = slices.DeleteFunc(suspects, func(test string) bool {
 			if again.tests[test] == failed {
@@ -115,22 +95,16 @@ func (j comparer) compare(plain plainRun, ours ourRun) (c comparison, err error)
 		})
 	}
 	for _, test := range suspects {
-		alone, err := j.plain(test)
-		if err != nil {
-			return c, err
-		}
-		c.Misses = append(c.Misses, miss{test, !ours.unit(test).Ran, !alone.ok})
+		c.Misses = append(c.Misses, miss{test, !ours.unit(test).Ran, !j.plain(test).ok})
 	}
-	return c, j.alarms(&c, plain, ours)
+	j.alarms(&c, plain, ours)
+	return c
 }
 
 // runHidden returns which of the tests that a crash hid fail. It reruns them until each has a verdict.
-func (j comparer) runHidden(hidden []string) (failing []string, err error) {
+func (j comparer) runHidden(hidden []string) (failing []string) {
 	for len(hidden) > 0 {
-		run, err := j.plain(hidden...)
-		if err != nil {
-			return nil, err
-		}
+		run := j.plain(hidden...)
 		var rest []string
 		for _, test := range hidden {
 			if v := run.tests[test]; v == "" {
@@ -141,25 +115,22 @@ func (j comparer) runHidden(hidden []string) (failing []string, err error) {
 		}
 		if len(rest) == len(hidden) {
 			// The program dies before any test starts, so none of them can pass.
-			return append(failing, rest...), nil
+			return append(failing, rest...)
 		}
 		hidden = rest
 	}
-	return failing, nil
+	return failing
 }
 
-func (j comparer) alarms(c *comparison, plain plainRun, ours ourRun) error {
+func (j comparer) alarms(c *comparison, plain plainRun, ours ourRun) {
 	notPassed := slices.DeleteFunc(ours.notPassing(withVerdict(plain.tests, passed)), func(test string) bool {
 		return ours.unit(test).State == "stale"
 	})
 	if len(notPassed) == 0 {
-		return nil
+		return
 	}
-	retried, err := j.retry()
-	if err != nil {
-		return err
-	}
-	again, err := j.plain()
+	retried := j.retry()
+	again := j.plain()
 	for _, test := range notPassed {
 		if retried.passes(test) || again.tests[test] == failed {
 			c.Flaky = append(c.Flaky, test)
@@ -167,5 +138,4 @@ func (j comparer) alarms(c *comparison, plain plainRun, ours ourRun) error {
 			c.Alarms = append(c.Alarms, test)
 		}
 	}
-	return err
 }

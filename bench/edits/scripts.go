@@ -2,60 +2,52 @@ package main
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"revalidate/bench/harness"
 	"revalidate/internal/region/syntax"
 )
 
 // interpreted is what Python and TypeScript have in common: no build, and edits that are found with tree-sitter.
-type interpreted struct{}
+// Its value is the name of revalidate's checker.
+type interpreted string
+
+func (checker interpreted) config(timeout time.Duration) string {
+	return fmt.Sprintf("[checks.tests]\nuse = %q\ntimeout = \"%s\"\n", checker, 3*timeout)
+}
 
 func (interpreted) environment(string) []string { return []string{"NO_COLOR=1"} }
 
-func (interpreted) prime(context.Context, side) error { return nil }
+func (interpreted) prime(harness.Side) {}
 
 // runLimited runs a test runner that may hang. After the timeout, the run counts as broken.
-func runLimited(ctx context.Context, s side, timeout time.Duration, argv ...string) (plainRun, []byte, error) {
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var stdout bytes.Buffer
-	o, err := s.run(limited, &stdout, argv...)
-	run := plainRun{cost: o.cost, tests: map[string]verdict{}, ok: err == nil && o.code == 0}
-	if errors.Is(err, context.DeadlineExceeded) {
-		run.broken, err = true, nil
-	}
-	return run, stdout.Bytes(), err
+func runLimited(s harness.Side, timeout time.Duration, argv ...string) (plainRun, string) {
+	var stdout strings.Builder
+	s.Limit = timeout
+	o := s.Run(&stdout, argv...)
+	return plainRun{cost: o.Cost, tests: map[string]verdict{}, ok: o.Code == 0, broken: o.TimedOut}, stdout.String()
 }
 
 // edits leaves out what no test is about: examples, documentation, benchmarks and the files at the top.
-func (interpreted) edits(_ context.Context, s side, _ bool) (edits []edit, err error) {
-	files := os.DirFS(s.dir)
-	err = fs.WalkDir(files, ".", func(file string, e fs.DirEntry, err error) error {
-		skippedFolders := []string{"node_modules", "doc", "docs", "examples", "bench", "benchmark", "benchmarks", "scripts", "tools"}
-		if err == nil && e.IsDir() && file != "." && (e.Name()[0] == '.' || slices.Contains(skippedFolders, e.Name())) {
-			return fs.SkipDir
+func (interpreted) edits(s harness.Side, _ bool) (edits []edit) {
+	for _, file := range regularFiles(s.Dir, ".", ".*", "node_modules", "doc", "docs", "examples", "bench", "benchmark", "benchmarks", "scripts", "tools") {
+		if !strings.Contains(file, "/") || !slices.Contains([]string{".py", ".ts", ".tsx", ".js"}, path.Ext(file)) {
+			continue
 		}
-		if err != nil || !strings.Contains(file, "/") || !slices.Contains([]string{".py", ".ts", ".tsx", ".js"}, path.Ext(file)) || !e.Type().IsRegular() {
-			return err
-		}
-		data, err := fs.ReadFile(files, file)
-		if tree, unknown := syntax.Of(file).Parse(data); unknown == nil {
+		if tree, err := syntax.Of(file).Parse(harness.Must(os.ReadFile(filepath.Join(s.Dir, file)))); err == nil {
 			m := mutator{Tree: tree, file: file}
 			m.visit(tree.Root, "")
 			edits = append(edits, m.edits...)
 		}
-		return err
-	})
-	return edits, err
+	}
+	return edits
 }
 
 type mutator struct {

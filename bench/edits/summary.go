@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"revalidate/bench/harness"
 )
 
-// summarize writes Markdown tables, and returns errWrongVerdict if there was one.
+// summarize writes Markdown tables, and returns harness.ErrWrongVerdict if there was one.
 func summarize(w io.Writer, records []record) error {
 	safety, speed := map[string][]record{}, map[string][]record{}
 	classes := map[string][]record{}
@@ -50,7 +52,7 @@ func summarize(w io.Writer, records []record) error {
 		}
 		if r.wrong() {
 			fmt.Fprintf(w, "\n%s, seed %d, %v\n", r.Project, r.Seed, r)
-			err = errWrongVerdict
+			err = harness.ErrWrongVerdict
 		}
 	}
 	return err

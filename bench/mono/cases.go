@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -9,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"revalidate/bench/harness"
+	"revalidate/bench/relay"
 )
 
 var (
@@ -58,41 +62,30 @@ func (t *tree) withDaemon() {
 	t.warm(ours, ninja)
 	started, _ := t.exec(t.root, t.binary, "daemon", "start", "--json")
 	var daemon struct{ PID int }
-	if t.check(json.Unmarshal([]byte(started), &daemon)); t.err != nil {
-		return
-	}
+	harness.Check(json.Unmarshal([]byte(started), &daemon))
 	t.compare("100,000 files, no-op, daemon", t, *runs, 0, nil, ours, ninja)
 	t.compare("100,000 files, one edit, daemon", t, *runs, 1, t.edit, ours, ninja)
 	time.Sleep(time.Second)
 	const idle = 5 * time.Second
-	before := t.cpuTicks(daemon.PID)
+	before := cpuTicks(daemon.PID)
 	time.Sleep(idle)
-	ticks := t.cpuTicks(daemon.PID) - before
-	_, status, _ := strings.Cut(t.proc(daemon.PID, "status"), "VmHWM:")
+	ticks := cpuTicks(daemon.PID) - before
+	_, status, _ := strings.Cut(proc(daemon.PID, "status"), "VmHWM:")
 	var kilobytes float64
-	_, err := fmt.Sscan(status, &kilobytes)
-	if t.check(err); t.err == nil {
-		fmt.Printf("| The daemon: memory, and CPU in %s of idling | %.0f MB, %d ms | | |\n", idle, kilobytes*1024/1e6, ticks*10)
-	}
+	harness.Must(fmt.Sscan(status, &kilobytes))
+	fmt.Printf("| The daemon: memory, and CPU in %s of idling | %.0f MB, %d ms | | |\n", idle, kilobytes*1024/1e6, ticks*10)
 	t.exec(t.root, t.binary, "daemon", "stop")
 }
 
-func (b *bench) proc(pid int, file string) string {
-	data, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), file))
-	b.check(err)
-	return string(data)
+func proc(pid int, file string) string {
+	return string(harness.Must(os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), file))))
 }
 
 // cpuTicks returns the hundredths of a second that a process has run for.
-func (b *bench) cpuTicks(pid int) (ticks int) {
-	_, stat, _ := strings.Cut(b.proc(pid, "stat"), ") ")
-	if fields := strings.Fields(stat); len(fields) > 12 {
-		for _, field := range fields[11:13] {
-			n, _ := strconv.Atoi(field)
-			ticks += n
-		}
-	}
-	return ticks
+func cpuTicks(pid int) int {
+	_, stat, _ := strings.Cut(proc(pid, "stat"), ") ")
+	fields := strings.Fields(stat)
+	return harness.Must(strconv.Atoi(fields[11])) + harness.Must(strconv.Atoi(fields[12]))
 }
 
 func (t *tree) comparePeers() {
@@ -144,6 +137,53 @@ func (b *bench) huge() {
 		walls[i], memory[i] = b.medians(t, *runs, nil, b.revalidate())[0].wall, b.memory(t, b.revalidate().args)
 		t.remove()
 	}
-	b.row("1,000,000 files, no-op", milliseconds(walls[1]), "100,000 files "+milliseconds(walls[0]), float64(walls[1])/float64(walls[0]))
-	b.row("1,000,000 files, no-op, memory", fmt.Sprintf("%.0f MB", memory[1]), fmt.Sprintf("100,000 files %.0f MB", memory[0]), memory[1]/memory[0])
+	row("1,000,000 files, no-op", milliseconds(walls[1]), "100,000 files "+milliseconds(walls[0]), float64(walls[1])/float64(walls[0]))
+	row("1,000,000 files, no-op, memory", fmt.Sprintf("%.0f MB", memory[1]), fmt.Sprintf("100,000 files %.0f MB", memory[0]), memory[1]/memory[0])
+}
+
+// payload is on every command's standard input, for the hook.
+const payload = `{"session_id": "bench", "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}`
+
+// uses measures the hook, `affected` and the shared cache by themselves.
+func (b *bench) uses() {
+	t := b.newTree(1000, false)
+	defer t.remove()
+	t.commit()
+	t.warm(b.revalidate())
+	t.compareHook("100,000 files, hook with nothing to do")
+	t.compareAffected()
+	if *server != "" {
+		t.compareRemote()
+	}
+}
+
+func (t *tree) compareHook(name string) {
+	hook := tool{"revalidate", []string{t.binary, "hook", "claude"}}
+	t.warm(hook)
+	t.compare(name, t, 3**runs, 0, nil, hook, tool{"`run`", t.revalidate().args})
+}
+
+func (t *tree) compareAffected() {
+	t.edit()
+	affected := tool{"revalidate", []string{t.binary, "affected", "--base", "HEAD"}}
+	t.warm(affected, gitStatus)
+	if out, _ := t.exec(t.root, affected.args...); !strings.Contains(out, "1 region, 1 unit") {
+		harness.Failf("affected printed:\n%s", out)
+	}
+	t.compare("100,000 files, `affected` for one file", t, *runs, 0, nil, affected, gitStatus)
+	t.warm(t.revalidate())
+}
+
+// compareRemote answers every check from the shared cache, beside a `status` that only hashes the inputs.
+func (t *tree) compareRemote() {
+	instance := "REVALIDATE_REMOTE_INSTANCE=" + rand.Text()
+	t.exec(t.root, "env", instance, "REVALIDATE_REMOTE=grpc://"+*server, t.binary, "run", "--remote-write")
+	for _, delay := range []time.Duration{0, 20 * time.Millisecond} {
+		r := harness.Must(relay.Start(*server, delay))
+		const fresh = `rm -rf .revalidate; "$@"`
+		t.compare(fmt.Sprintf("100,000 files, empty store, shared cache, %s added", delay), t, slowRuns, 0, nil,
+			tool{"revalidate", []string{"sh", "-c", fresh, "sh", "env", instance, "REVALIDATE_REMOTE=grpc://" + r.Address(), t.binary, "run"}},
+			tool{"hashing", []string{"sh", "-c", fresh + "; test $? = 1", "sh", t.binary, "status"}})
+		r.Close()
+	}
 }

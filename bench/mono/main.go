@@ -8,10 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"revalidate/bench/harness"
 )
 
 var (
@@ -23,25 +24,12 @@ var (
 	modules = flag.String("node-modules", "", "with -peers, the node_modules `folder` that holds nx")
 )
 
-func main() {
-	flag.Parse()
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "mono:", err)
-		os.Exit(1)
-	}
-}
+func main() { harness.Main(run) }
 
-func run() error {
-	dir, err := os.MkdirTemp("", "revalidate-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
+func run(dir string) {
 	b := &bench{dir: dir, binary: filepath.Join(dir, "revalidate")}
-	if out, err := exec.Command("go", "build", "-o", b.binary, "revalidate/cmd/revalidate").CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
-	}
-	b.check(os.WriteFile(filepath.Join(dir, "payload"), []byte(payload), 0o600))
+	harness.Side{}.Output("go", "build", "-o", b.binary, "revalidate/cmd/revalidate")
+	harness.Check(os.WriteFile(filepath.Join(dir, "payload"), []byte(payload), 0o600))
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	fmt.Println("| Case | revalidate | Peer | Ratio |\n|---|---|---|---|")
 	for _, part := range []struct {
@@ -56,5 +44,4 @@ func run() error {
 		b.huge()
 	}
 	fmt.Print(b.peerTable)
-	return b.err
 }

@@ -11,16 +11,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
-// bench is one run of the benchmark. After its first error it does nothing more.
+// bench is one run of the benchmark.
 type bench struct {
 	dir, binary string
-	err         error
 	peerTable   string
 }
-
-func (b *bench) check(err error) { b.err = cmp.Or(b.err, err) }
 
 // tool is a command that brings a tree up to date.
 type tool struct {
@@ -42,37 +41,27 @@ var offline = []string{
 }
 
 func (b *bench) exec(dir string, args ...string) (output string, wall time.Duration) {
-	if b.err != nil {
-		return "", 0
-	}
 	// A file, as a pipe would be held open by a peer's daemon.
-	out, err := os.Create(filepath.Join(b.dir, "output"))
-	if b.check(err); err != nil {
-		return "", 0
-	}
+	out := harness.Must(os.Create(filepath.Join(b.dir, "output")))
 	defer func() { _ = out.Close() }()
+	in := harness.Must(os.Open(filepath.Join(b.dir, "payload")))
+	defer func() { _ = in.Close() }()
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(os.Environ(), offline...), out, out
-	if in, err := os.Open(filepath.Join(b.dir, "payload")); err == nil {
-		defer func() { _ = in.Close() }()
-		cmd.Stdin = in
-	}
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, append(os.Environ(), offline...), in, out, out
 	began := time.Now()
-	err = cmd.Run()
+	err := cmd.Run()
 	wall = time.Since(began)
 	printed, _ := os.ReadFile(out.Name())
 	if err != nil {
-		b.check(fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, printed[max(0, len(printed)-2000):]))
+		harness.Failf("%s: %w\n%s", strings.Join(args, " "), err, printed[max(0, len(printed)-2000):])
 	}
 	return string(printed), wall
 }
 
 func (b *bench) time(t *tree, args []string) sample {
-	b.check(os.WriteFile(t.log(), nil, 0o600))
+	harness.Check(os.WriteFile(t.log(), nil, 0o600))
 	_, wall := b.exec(t.root, args...)
-	log, err := os.ReadFile(t.log())
-	b.check(err)
-	return sample{wall, bytes.Count(log, []byte("\n"))}
+	return sample{wall, bytes.Count(harness.Must(os.ReadFile(t.log())), []byte("\n"))}
 }
 
 // medians runs the tools in turn n times, each time after prepare, so that a busy moment hits them alike.
@@ -102,15 +91,13 @@ func (b *bench) medians(t *tree, n int, prepare func(), tools ...tool) []sample 
 func (b *bench) compare(name string, t *tree, n, mustRun int, prepare func(), ours, peer tool) {
 	m := b.medians(t, n, prepare, ours, peer)
 	if m[0].ran != mustRun {
-		b.check(fmt.Errorf("%s: %d checks ran, want %d", name, m[0].ran, mustRun))
+		harness.Failf("%s: %d checks ran, want %d", name, m[0].ran, mustRun)
 	}
-	b.row(name, milliseconds(m[0].wall), peer.name+" "+milliseconds(m[1].wall), float64(m[0].wall)/float64(m[1].wall))
+	row(name, milliseconds(m[0].wall), peer.name+" "+milliseconds(m[1].wall), float64(m[0].wall)/float64(m[1].wall))
 }
 
-func (b *bench) row(name, ours, peer string, ratio float64) {
-	if b.err == nil {
-		fmt.Printf("| %s | %s | %s | %.2fx |\n", name, ours, peer, ratio)
-	}
+func row(name, ours, peer string, ratio float64) {
+	fmt.Printf("| %s | %s | %s | %.2fx |\n", name, ours, peer, ratio)
 }
 
 func milliseconds(d time.Duration) string {
@@ -125,9 +112,7 @@ func milliseconds(d time.Duration) string {
 func (b *bench) memory(t *tree, args []string) float64 {
 	file := filepath.Join(b.dir, "memory")
 	b.exec(t.root, append([]string{"time", "-f", "%M", "-o", file}, args...)...)
-	data, _ := os.ReadFile(file)
-	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(data)), 64)
-	b.check(err)
+	kilobytes := harness.Must(strconv.ParseFloat(strings.TrimSpace(string(harness.Must(os.ReadFile(file)))), 64))
 	return kilobytes * 1024 / 1e6
 }
 
@@ -136,5 +121,5 @@ func (b *bench) compareMemory(name string, t *tree, prepare func(), peer tool) {
 		prepare()
 	}
 	ours, theirs := b.memory(t, b.revalidate().args), b.memory(t, peer.args)
-	b.row(name, fmt.Sprintf("%.0f MB", ours), fmt.Sprintf("%s %.0f MB", peer.name, theirs), ours/theirs)
+	row(name, fmt.Sprintf("%.0f MB", ours), fmt.Sprintf("%s %.0f MB", peer.name, theirs), ours/theirs)
 }

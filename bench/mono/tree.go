@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"revalidate/bench/harness"
 )
 
 const filesPerPackage = 100
@@ -31,16 +33,14 @@ func (t *tree) command() string { return "echo ran >> '" + t.log() + "'" }
 
 func (t *tree) write(name, text string) {
 	path := filepath.Join(t.root, name)
-	if t.err == nil && os.WriteFile(path, []byte(text), 0o644) != nil {
-		t.check(os.MkdirAll(filepath.Dir(path), 0o755))
-		t.check(os.WriteFile(path, []byte(text), 0o644))
+	if os.WriteFile(path, []byte(text), 0o644) != nil {
+		harness.Check(os.MkdirAll(filepath.Dir(path), 0o755))
+		harness.Check(os.WriteFile(path, []byte(text), 0o644))
 	}
 }
 
 func (t *tree) writeJSON(name string, value any) {
-	text, err := json.MarshalIndent(value, "", "  ")
-	t.check(err)
-	t.write(name, string(text))
+	t.write(name, string(harness.Must(json.MarshalIndent(value, "", "  "))))
 }
 
 func (b *bench) newTree(packages int, withPeers bool) *tree {
@@ -90,7 +90,7 @@ func (t *tree) touchAll() {
 	now := time.Now()
 	for p := range t.packages {
 		for i := range filesPerPackage {
-			t.check(os.Chtimes(filepath.Join(t.root, source(p, i)), now, now))
+			harness.Check(os.Chtimes(filepath.Join(t.root, source(p, i)), now, now))
 		}
 	}
 	t.flush()
@@ -99,12 +99,12 @@ func (t *tree) touchAll() {
 // clearStores removes what revalidate and Ninja have stored.
 func (t *tree) clearStores() {
 	for _, name := range []string{".revalidate", ".ninja", ".ninja_log"} {
-		t.check(os.RemoveAll(filepath.Join(t.root, name)))
+		harness.Check(os.RemoveAll(filepath.Join(t.root, name)))
 	}
 	t.flush()
 }
 
-func (t *tree) remove() { t.check(os.RemoveAll(t.root)) }
+func (t *tree) remove() { harness.Check(os.RemoveAll(t.root)) }
 
 type object = map[string]any
 
@@ -134,6 +134,6 @@ func (t *tree) configurePeers() {
 	t.writeJSON("turbo.json", object{"remoteCache": object{"enabled": false}, "tasks": object{"check": object{"inputs": sources, "outputs": []string{}}}})
 	t.writeJSON("nx.json", object{"analytics": false, "neverConnectToCloud": true})
 	if *modules != "" {
-		t.check(os.Symlink(*modules, filepath.Join(t.root, "node_modules")))
+		harness.Check(os.Symlink(*modules, filepath.Join(t.root, "node_modules")))
 	}
 }

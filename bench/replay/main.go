@@ -9,17 +9,15 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+
+	"revalidate/bench/harness"
 )
 
 var (
@@ -30,47 +28,34 @@ var (
 
 // side is one way to run CI, with a checkout and a build cache of its own.
 type side struct {
-	name, dir string
+	harness.Side
+	name string
 	// keeps says that receipts are kept from one commit to the next.
-	keeps     bool
-	wall, cpu time.Duration
-	ran       int
+	keeps bool
+	cost  harness.Cost
+	ran   int
 }
 
-func main() {
-	flag.Parse()
-	differences, err := replay(flag.Arg(0))
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "replay:", err)
-		os.Exit(2)
-	}
-	os.Exit(min(differences, 1))
-}
+func main() { harness.Main(replay) }
 
-func replay(checkout string) (differences int, err error) {
-	list, err := exec.Command("git", "-C", checkout, "rev-list", "--first-parent", "--reverse", fmt.Sprint("--max-count=", *commits+1), "HEAD").Output()
-	if err != nil || flag.NArg() != 1 {
-		return 0, errors.New("give the path of one git checkout, after the flags")
+func replay(scratch string) {
+	if flag.NArg() != 1 {
+		harness.Failf("give the path of one git checkout, after the flags")
 	}
-	scratch, err := os.MkdirTemp("", "replay-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	list := harness.Side{Dir: flag.Arg(0)}.Output("git", "rev-list", "--first-parent", "--reverse", fmt.Sprint("--max-count=", *commits+1), "HEAD")
 	sides := []*side{{name: "`go test -count=1 ./...`"}, {name: "`gate --base`, no receipts"}, {name: "`gate --base`, receipts kept", keeps: true}}
 	for i, s := range sides {
-		s.dir = filepath.Join(scratch, fmt.Sprint(i))
-		if out, err := exec.Command("git", "clone", "--quiet", "--", checkout, s.dir).CombinedOutput(); err != nil {
-			return 0, fmt.Errorf("git clone: %s", out)
-		}
+		s.Dir = filepath.Join(scratch, fmt.Sprint(i))
+		s.Env = []string{"GOCACHE=" + s.Dir + "-cache", "GOTOOLCHAIN=local", "REVALIDATE_CACHE=", "GITHUB_ACTIONS=", "GITLAB_CI="}
+		harness.Side{}.Output("git", "clone", "--quiet", "--", flag.Arg(0), s.Dir)
 	}
-	failing, failedBefore := 0, map[string]bool{}
-	for n, commit := range strings.Fields(string(list)) {
+	failing, differences, failedBefore := 0, 0, map[string]bool{}
+	for n, commit := range strings.Fields(list) {
 		var full map[string]string
 		for i, s := range sides {
-			verdicts, err := s.check(commit, i == 0, n == 0)
-			if err != nil {
-				return 0, fmt.Errorf("%.12s: %w", commit, err)
+			var verdicts map[string]string
+			if err := harness.Catch(func() { verdicts = s.check(commit, i == 0, n == 0) }); err != nil {
+				harness.Failf("%.12s: %w", commit, err)
 			}
 			if i == 0 {
 				if full = verdicts; n > 0 && slices.Contains(slices.Collect(maps.Values(full)), "failed") {
@@ -91,68 +76,62 @@ func replay(checkout string) (differences int, err error) {
 	}
 	fmt.Printf("%d commits, %d with a failing test; %d verdicts differ\n\n| Side | Tests run | Wall | CPU | Wall time saved |\n|---|---|---|---|---|\n", *commits, failing, differences)
 	for _, s := range sides {
-		fmt.Printf("| %s | %d | %.0f s | %.0f s | %.0f%% |\n", s.name, s.ran, s.wall.Seconds(), s.cpu.Seconds(), 100-100*s.wall.Seconds()/sides[0].wall.Seconds())
+		fmt.Printf("| %s | %d | %.0f s | %.0f s | %.0f%% |\n", s.name, s.ran, s.cost.Wall, s.cost.CPU, 100-100*s.cost.Wall/sides[0].cost.Wall)
 	}
-	return differences, nil
-}
-
-func (s *side) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), "GOCACHE="+s.dir+"-cache", "GOTOOLCHAIN=local", "REVALIDATE_CACHE=", "GITHUB_ACTIONS=", "GITLAB_CI=")
-	return cmd
+	if differences > 0 {
+		harness.Check(harness.ErrWrongVerdict)
+	}
 }
 
 // check commits the files of a commit with a config, and returns each test's verdict. The first commit only warms the caches.
-func (s *side) check(commit string, plain, first bool) (map[string]string, error) {
+func (s *side) check(commit string, plain, first bool) map[string]string {
 	script := fmt.Sprintf(`git read-tree -u --reset "$1"; printf '[checks.tests]\nuse = "go-test"\nflags = ["%%s"]\n' "$2" > revalidate.toml; git add revalidate.toml
 		git -c user.name=bench -c user.email=bench@example.invalid commit --quiet --allow-empty -m "$1"; go mod download; %t || rm -rf .revalidate`, s.keeps)
-	if out, err := s.command("sh", "-ec", script, "sh", commit, *testFlag).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%w: %s", err, out)
-	}
-	cmd, read := s.command(*binary, "gate", "--json", "--base", "HEAD~1"), readGate
+	s.Output("sh", "-ec", script, "sh", commit, *testFlag)
+	run := s.gate
 	if plain {
-		module, _ := s.command("go", "list", "-m").Output() // without it, no name matches
-		cmd, read = s.command("go", "test", "-json", "-count=1", *testFlag, "./..."), func(out []byte) (map[string]string, int) {
-			return readGoTest(out, strings.TrimSpace(string(module)))
-		}
+		run = s.goTest
 	}
-	began := time.Now()
-	out, err := cmd.Output()
-	verdicts, ran := read(out)
+	verdicts := map[string]string{}
+	cost, ran := run(verdicts)
 	if len(verdicts) == 0 {
-		return nil, fmt.Errorf("%s gave no verdicts: %w\n%.2000s", s.name, err, out)
+		harness.Failf("%s gave no verdicts", s.name)
 	}
 	if !first {
-		s.wall, s.cpu, s.ran = s.wall+time.Since(began), s.cpu+cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), s.ran+ran
+		s.cost.Add(cost)
+		s.ran += ran
 	}
-	return verdicts, nil
+	return verdicts
 }
 
-func readGate(out []byte) (verdicts map[string]string, ran int) {
+// gate runs the gate, and puts each test's state in verdicts.
+func (s *side) gate(verdicts map[string]string) (cost harness.Cost, ran int) {
 	var report struct {
 		Units []struct {
 			Unit, State string
 			Ran         bool
 		}
 	}
-	_ = json.Unmarshal(out, &report) // the caller notices that there are no verdicts
-	verdicts = map[string]string{}
+	cost = s.Report(&report, *binary, "gate", "--json", "--base", "HEAD~1")
 	for _, u := range report.Units {
 		if verdicts[u.Unit] = u.State; u.Ran {
 			ran++
 		}
 	}
-	return verdicts, ran
+	return cost, ran
 }
 
-func readGoTest(out []byte, module string) (verdicts map[string]string, ran int) {
-	verdicts = map[string]string{}
-	for line := range bytes.Lines(out) {
+// goTest runs all tests, and puts their verdicts under the names that the gate gives them.
+func (s *side) goTest(verdicts map[string]string) (cost harness.Cost, ran int) {
+	module := strings.TrimSpace(s.Output("go", "list", "-m"))
+	var out bytes.Buffer
+	cost = s.Run(&out, "go", "test", "-json", "-count=1", *testFlag, "./...").Cost
+	for line := range bytes.Lines(out.Bytes()) {
 		var e struct{ Action, Package, Test string }
 		_ = json.Unmarshal(line, &e) // any other line is no verdict
 		if verdict := map[string]string{"pass": "passed", "skip": "passed", "fail": "failed"}[e.Action]; verdict != "" && e.Test != "" && !strings.Contains(e.Test, "/") {
 			verdicts[path.Join("."+strings.TrimPrefix(e.Package, module), e.Test)] = verdict
 		}
 	}
-	return verdicts, len(verdicts)
+	return cost, len(verdicts)
 }
