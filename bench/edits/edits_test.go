@@ -99,9 +99,9 @@ func TestFine(t *testing.T)   {}
 func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 `), 0o666))
 	g := &golang{}
-	ours := ourRun{Units: []unit{
-		{"TestGood", "failed", true}, {"TestFlaky", "passed", false}, {"TestBad", "passed", false}, {"TestPanic", "failed", true},
-		{"TestHidden", "passed", true}, {"TestFine", "passed", false}, {"TestHang", "stale", false},
+	ours := ourRun{Units: []harness.Unit{
+		{Unit: "TestGood", State: "failed", Ran: true}, {Unit: "TestFlaky", State: "passed", Ran: false}, {Unit: "TestBad", State: "passed", Ran: false}, {Unit: "TestPanic", State: "failed", Ran: true},
+		{Unit: "TestHidden", State: "passed", Ran: true}, {Unit: "TestFine", State: "passed", Ran: false}, {Unit: "TestHang", State: "stale", Ran: false},
 	}}
 	j := comparer{
 		plain: func(tests ...string) plainRun {

@@ -31,17 +31,6 @@ func (*golang) config(timeout time.Duration) string {
 	return fmt.Sprintf("[checks.tests]\nuse = \"go-test\"\nflags = [\"-timeout=%s\"]\n", timeout)
 }
 
-func (*golang) environment(cache string) []string {
-	// With -trimpath, the copies of a package would be one entry in the build cache.
-	env := []string{"GOFLAGS=-trimpath=false"}
-	if cache != "" {
-		env = append(env, "GOCACHE="+cache)
-	}
-	return env
-}
-
-func (*golang) prime(s harness.Side) { s.Output("go", "test", "-run=^$", "./...") }
-
 // list returns the module's packages, which are the same on all sides.
 func (g *golang) list(s harness.Side) []goPackage {
 	if g.packages != nil {
@@ -63,16 +52,12 @@ func (g *golang) test(s harness.Side, r request) plainRun {
 	if !r.cached {
 		argv = append(argv, "-count=1")
 	}
-	selections := [][]string{{"./..."}}
-	if len(r.tests) > 0 {
-		selections = selectTests(r.tests)
-	}
 	events := &goEvents{dirs: map[string]string{}, last: map[string]string{}}
 	for _, p := range g.list(s) {
 		events.dirs[p.ImportPath] = p.Dir
 	}
 	run := plainRun{ok: true}
-	for _, selection := range selections {
+	for _, selection := range selectTests(r.tests) {
 		o := s.Run(events, slices.Concat(argv, selection)...)
 		run.cost.Add(o.Cost)
 		run.ok = run.ok && o.Code == 0
@@ -81,8 +66,11 @@ func (g *golang) test(s harness.Side, r request) plainRun {
 	return run
 }
 
-// selectTests returns the arguments for a go test of each package, since -run applies to all alike.
+// selectTests returns the arguments for a go test of each package, since -run applies to all alike. No tests stand for all.
 func selectTests(tests []string) (selections [][]string) {
+	if len(tests) == 0 {
+		return [][]string{{"./..."}}
+	}
 	names := map[string][]string{}
 	for _, test := range tests {
 		names[path.Dir(test)] = append(names[path.Dir(test)], path.Base(test))

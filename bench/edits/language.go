@@ -19,10 +19,6 @@ type language interface {
 	edits(s harness.Side, cover bool) []edit
 	// test runs the plain test runner.
 	test(s harness.Side, r request) plainRun
-	// environment keeps a side's builds apart. With a cache folder, it also names a build cache of its own.
-	environment(cache string) []string
-	// prime fills a side's build cache without running tests.
-	prime(s harness.Side)
 }
 
 func detect(checkout string) language {

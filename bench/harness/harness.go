@@ -31,14 +31,12 @@ var running = context.Background()
 // Main parses the flags and calls run with a temporary folder, which it removes afterwards.
 func Main(run func(dir string)) {
 	flag.Parse()
-	var stop context.CancelFunc
-	running, stop = signal.NotifyContext(running, os.Interrupt, syscall.SIGTERM)
+	running, _ = signal.NotifyContext(running, os.Interrupt, syscall.SIGTERM) // for as long as the process lives
 	err := Catch(func() {
 		dir := Must(os.MkdirTemp("", "revalidate-bench-"))
 		defer func() { _ = os.RemoveAll(dir) }()
 		run(dir)
 	})
-	stop()
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err)
 		if errors.Is(err, ErrWrongVerdict) {
@@ -69,16 +67,22 @@ func Failf(format string, args ...any) { Check(fmt.Errorf(format, args...)) }
 // Catch calls step, and returns the error that would have ended the benchmark.
 func Catch(step func()) (err error) {
 	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case failure:
-			err = p.error
-		default:
+		p := recover()
+		if f, ok := p.(failure); ok {
+			err = f.error
+		} else if p != nil {
 			panic(p)
 		}
 	}()
 	step()
 	return nil
+}
+
+// During calls step, and begins the message of its error with what.
+func During(what string, step func()) {
+	if err := Catch(step); err != nil {
+		Failf("%s: %w", what, err)
+	}
 }
 
 // A Side is a folder in which commands run, with the variables that they get in addition to ours.
@@ -123,12 +127,12 @@ func (s Side) Run(stdout io.Writer, argv ...string) Outcome {
 	start := time.Now()
 	err := cmd.Run()
 	wall := time.Since(start)
-	if _, exited := errors.AsType[*exec.ExitError](err); exited || ctx.Err() != nil {
-		err = nil
-	}
-	Check(err)
 	if ctx.Err() != nil {
+		Check(running.Err())
 		return Outcome{Code: -1, TimedOut: true}
+	}
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		Check(err)
 	}
 	state := cmd.ProcessState
 	return Outcome{Cost{wall.Seconds(), (state.UserTime() + state.SystemTime()).Seconds()}, state.ExitCode(), stderr.String(), false}
@@ -143,12 +147,26 @@ func (s Side) Output(argv ...string) string {
 	return stdout.String()
 }
 
-// Report runs revalidate, whose checks may pass or fail, and decodes the JSON that it prints.
-func (s Side) Report(into any, argv ...string) Cost {
+// Report is what revalidate said, and what it cost.
+type Report struct {
+	Cost  Cost `json:"-"`
+	OK    bool
+	Units []Unit
+}
+
+// Unit is an entry of a report.
+type Unit struct {
+	Unit, State string
+	Ran         bool
+}
+
+// Revalidate runs a command of revalidate that prints a report as JSON. Its checks may pass or fail.
+func (s Side) Revalidate(argv ...string) Report {
 	var stdout bytes.Buffer
 	o := s.Run(&stdout, argv...)
-	if o.Code != 0 && o.Code != 1 || json.Unmarshal(stdout.Bytes(), into) != nil {
+	report := Report{Cost: o.Cost}
+	if o.Code != 0 && o.Code != 1 || json.Unmarshal(stdout.Bytes(), &report) != nil {
 		Failf("revalidate gave no report, and exit code %d\n%.2000s%.2000s", o.Code, o.Stderr, &stdout)
 	}
-	return o.Cost
+	return report
 }

@@ -54,9 +54,7 @@ func replay(scratch string) {
 		var full map[string]string
 		for i, s := range sides {
 			var verdicts map[string]string
-			if err := harness.Catch(func() { verdicts = s.check(commit, i == 0, n == 0) }); err != nil {
-				harness.Failf("%.12s: %w", commit, err)
-			}
+			harness.During(commit[:12], func() { verdicts = s.check(commit, i == 0, n == 0) })
 			if i == 0 {
 				if full = verdicts; n > 0 && slices.Contains(slices.Collect(maps.Values(full)), "failed") {
 					failing++
@@ -88,50 +86,38 @@ func (s *side) check(commit string, plain, first bool) map[string]string {
 	script := fmt.Sprintf(`git read-tree -u --reset "$1"; printf '[checks.tests]\nuse = "go-test"\nflags = ["%%s"]\n' "$2" > revalidate.toml; git add revalidate.toml
 		git -c user.name=bench -c user.email=bench@example.invalid commit --quiet --allow-empty -m "$1"; go mod download; %t || rm -rf .revalidate`, s.keeps)
 	s.Output("sh", "-ec", script, "sh", commit, *testFlag)
-	run := s.gate
+	var report harness.Report
 	if plain {
-		run = s.goTest
+		report = s.goTest()
+	} else {
+		report = s.Revalidate(*binary, "gate", "--json", "--base", "HEAD~1")
 	}
-	verdicts := map[string]string{}
-	cost, ran := run(verdicts)
-	if len(verdicts) == 0 {
+	if len(report.Units) == 0 {
 		harness.Failf("%s gave no verdicts", s.name)
 	}
+	verdicts := map[string]string{}
+	for _, u := range report.Units {
+		if verdicts[u.Unit] = u.State; u.Ran && !first {
+			s.ran++
+		}
+	}
 	if !first {
-		s.cost.Add(cost)
-		s.ran += ran
+		s.cost.Add(report.Cost)
 	}
 	return verdicts
 }
 
-// gate runs the gate, and puts each test's state in verdicts.
-func (s *side) gate(verdicts map[string]string) (cost harness.Cost, ran int) {
-	var report struct {
-		Units []struct {
-			Unit, State string
-			Ran         bool
-		}
-	}
-	cost = s.Report(&report, *binary, "gate", "--json", "--base", "HEAD~1")
-	for _, u := range report.Units {
-		if verdicts[u.Unit] = u.State; u.Ran {
-			ran++
-		}
-	}
-	return cost, ran
-}
-
-// goTest runs all tests, and puts their verdicts under the names that the gate gives them.
-func (s *side) goTest(verdicts map[string]string) (cost harness.Cost, ran int) {
+// goTest runs all tests, and reports them in the terms of the gate.
+func (s *side) goTest() (report harness.Report) {
 	module := strings.TrimSpace(s.Output("go", "list", "-m"))
 	var out bytes.Buffer
-	cost = s.Run(&out, "go", "test", "-json", "-count=1", *testFlag, "./...").Cost
+	report.Cost = s.Run(&out, "go", "test", "-json", "-count=1", *testFlag, "./...").Cost
 	for line := range bytes.Lines(out.Bytes()) {
 		var e struct{ Action, Package, Test string }
 		_ = json.Unmarshal(line, &e) // any other line is no verdict
-		if verdict := map[string]string{"pass": "passed", "skip": "passed", "fail": "failed"}[e.Action]; verdict != "" && e.Test != "" && !strings.Contains(e.Test, "/") {
-			verdicts[path.Join("."+strings.TrimPrefix(e.Package, module), e.Test)] = verdict
+		if state := map[string]string{"pass": "passed", "skip": "passed", "fail": "failed"}[e.Action]; state != "" && e.Test != "" && !strings.Contains(e.Test, "/") {
+			report.Units = append(report.Units, harness.Unit{Unit: path.Join("."+strings.TrimPrefix(e.Package, module), e.Test), State: state, Ran: true})
 		}
 	}
-	return cost, len(verdicts)
+	return report
 }
