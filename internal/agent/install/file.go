@@ -15,6 +15,7 @@ import (
 
 // file is a file of the user's with the text that it is going to have.
 type file struct {
+	plan *plan
 	// name is the file as messages show it, and path is its location with links resolved.
 	name, path     string
 	mode           fs.FileMode
@@ -26,54 +27,57 @@ type file struct {
 	removable bool
 }
 
-// open reads a file once for all the targets of a plan. One that is missing is empty.
-func (p *plan) open(path string) (*file, error) {
+// open reads a file once for all the targets of a plan. One that is missing or cannot be read is empty.
+func (p *plan) open(path string) *file {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(p.root, filepath.FromSlash(path))
 	}
-	f := &file{name: path, path: path, mode: 0o666}
+	f := &file{plan: p, name: path, path: path, mode: 0o666}
 	if rel, err := filepath.Rel(p.root, path); err == nil {
 		f.name = filepath.ToSlash(rel)
 	}
 	for _, known := range p.files {
 		if known.name == f.name {
-			return known, nil
+			return known
 		}
 	}
 	p.files = append(p.files, f)
-	link, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return f, nil
+	if link, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		f.linked = err == nil && link.Mode()&fs.ModeSymlink != 0
+		f.read()
 	}
-	if err == nil && link.Mode()&fs.ModeSymlink != 0 {
-		f.linked = true
-		if f.path, err = filepath.EvalSymlinks(path); err != nil {
-			return nil, f.refuse(0, "it is a link that leads nowhere", "mend or remove the link")
+	return f
+}
+
+func (f *file) read() {
+	var err error
+	if f.linked {
+		if f.path, err = filepath.EvalSymlinks(f.path); err != nil {
+			f.refuse(0, "it is a link that leads nowhere", "mend or remove the link")
 		}
 	}
 	info, err := os.Stat(f.path)
-	if err == nil && !info.Mode().IsRegular() {
-		return nil, f.refuse(0, "it is not a regular file", "move it away")
-	}
-	if err == nil {
+	if err == nil && info.Mode().IsRegular() {
 		f.original, err = os.ReadFile(f.path)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", f.name, err)
+	switch {
+	case err != nil:
+		f.plan.fail(fmt.Errorf("cannot read %s: %w", f.name, err))
+	case !info.Mode().IsRegular():
+		f.refuse(0, "it is not a regular file", "move it away")
+	case bytes.IndexByte(f.original, 0) >= 0:
+		f.refuse(0, "it is not UTF-8 text", "save it as UTF-8")
+	default:
+		if rest, marked := bytes.CutPrefix(f.original, []byte("\xef\xbb\xbf")); marked {
+			f.bom, f.original = f.original[:3:3], rest
+		}
+		f.existed, f.mode, f.text = true, info.Mode().Perm(), f.original
 	}
-	if bytes.IndexByte(f.original, 0) >= 0 {
-		return nil, f.refuse(0, "it is not UTF-8 text", "save it as UTF-8")
-	}
-	if rest, marked := bytes.CutPrefix(f.original, []byte("\xef\xbb\xbf")); marked {
-		f.bom, f.original = f.original[:3:3], rest
-	}
-	f.existed, f.mode, f.text = true, info.Mode().Perm(), f.original
-	return f, nil
 }
 
-// refuse returns an error that says why the file cannot be edited and what to do about that.
-func (f *file) refuse(line int, cause, remedy string) error {
-	return &workspace.FileError{File: f.name, Line: line, Message: cause + "\nnothing was changed; " + remedy + " and try again"}
+// refuse makes the plan fail, and says why the file cannot be edited and what to do about that.
+func (f *file) refuse(line int, cause, remedy string) {
+	f.plan.fail(&workspace.FileError{File: f.name, Line: line, Message: cause + "\nnothing was changed; " + remedy + " and try again"})
 }
 
 // newline returns the line ending that the file uses.

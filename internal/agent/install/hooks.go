@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,59 +51,44 @@ func definition(h *host.Host, e host.Event, cwd string) any {
 	return group{e.Matcher, []handler{{Type: "command", Command: h.Command() + exitGuard, Timeout: seconds}}}
 }
 
-func (p *plan) hooks(h *host.Host) error {
+func (p *plan) hooks(h *host.Host) {
 	path, cwd := h.Settings, ""
 	if h == host.Copilot { // it reads hooks only at the top of the repository
 		if r, err := findRepository(p.root); err == nil {
 			path, cwd = filepath.Join(r.top, filepath.FromSlash(path)), r.prefix
 		}
 	}
-	s, err := p.openSettings(path, h == host.Gemini || h == host.Cursor)
-	if err != nil {
-		return err
-	}
+	s := p.openSettings(path, h == host.Gemini || h == host.Cursor)
 	if p.remove {
-		return p.removeHooks(s, h)
+		p.removeHooks(s, h)
+		return
 	}
-	if err := addHooks(s, h, cwd); err != nil {
-		return err
-	}
+	addHooks(s, h, cwd)
 	if textOf(member(&s.root, "disableAllHooks")) == "true" || textOf(member(member(&s.root, "hooksConfig"), "enabled")) == "false" {
 		p.note("%s switches all hooks off, so these will not run either", s.name)
 	}
-	if !s.changed() {
-		return nil
-	}
-	switch h {
-	case host.Codex:
+	switch {
+	case !s.changed():
+	case h == host.Codex:
 		p.note("Codex skips these hooks until you trust the project, and them in /hooks")
-	case host.Copilot:
+	case h == host.Copilot:
 		p.note("Copilot runs these hooks only in a trusted folder; its cloud agent needs revalidate installed in its setup steps")
 	default:
 		p.note("%s runs these hooks only in a trusted folder; start a new conversation there", h.Title)
 	}
-	return nil
 }
 
 // addHooks adds a hook for each event that has none of ours. One that the user has adapted stays.
-func addHooks(s *settings, h *host.Host, cwd string) error {
+func addHooks(s *settings, h *host.Host, cwd string) {
 	if (h == host.Cursor || h == host.Copilot) && member(&s.root, "version") == nil {
-		if err := s.append(&s.root, "version", 1); err != nil {
-			return err
-		}
+		s.append(&s.root, "version", 1)
 	}
 	for _, e := range h.Events {
-		list, err := s.ensure('[', "hooks", e.Name)
-		if err != nil {
-			return err
-		}
+		list := s.ensure('[', "hooks", e.Name)
 		if !slices.ContainsFunc(handlers(list), func(at handlerRef) bool { return strings.Contains(at.commandLine(), h.Command()) }) {
-			if err := s.append(list, "", definition(h, e, cwd)); err != nil {
-				return err
-			}
+			s.append(list, "", definition(h, e, cwd))
 		}
 	}
-	return nil
 }
 
 // handlerRef is a handler with the group that holds it, if the host has groups.
@@ -140,42 +124,37 @@ func (at handlerRef) runsOnlyOurHook(h *host.Host) bool {
 	return found && !strings.ContainsAny(commandLine, ";&|") && (before == "" || strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`))
 }
 
-func (p *plan) removeHooks(s *settings, h *host.Host) (err error) {
-	before := s.text
-	for found := true; found; {
-		if found, err = removeHook(s, h); err != nil {
-			return err
-		}
+func (p *plan) removeHooks(s *settings, h *host.Host) {
+	removed := false
+	for p.err == nil && removeHook(s, h) {
+		removed = true
+	}
+	if removed {
+		s.dropIfEmpty(&s.root, "hooks")
+		s.markIfRemovable()
 	}
 	if strings.Contains(string(s.text), h.Command()) {
 		p.note("%s still mentions `%s`, in something of your own", s.name, h.Command())
 	}
-	if !bytes.Equal(s.text, before) {
-		err = s.dropIfEmpty(&s.root, "hooks")
-		s.markIfRemovable()
-	}
-	return err
 }
 
 // removeHook removes one of our handlers, with the group and the list that it was alone in.
-func removeHook(s *settings, h *host.Host) (found bool, err error) {
+func removeHook(s *settings, h *host.Host) (found bool) {
 	for _, event := range entries(member(&s.root, "hooks")) {
 		for _, at := range handlers(event.value) {
 			switch siblings := member(at.group, "hooks"); {
 			case !at.runsOnlyOurHook(h):
 				continue
 			case at.group == nil:
-				err = s.drop(event.value, at.handler)
+				s.drop(event.value, at.handler)
 			case len(entries(siblings)) == 1:
-				err = s.drop(event.value, at.group)
+				s.drop(event.value, at.group)
 			default:
-				err = s.drop(siblings, at.handler)
+				s.drop(siblings, at.handler)
 			}
-			if err == nil {
-				err = s.dropIfEmpty(member(&s.root, "hooks"), event.name)
-			}
-			return true, err
+			s.dropIfEmpty(member(&s.root, "hooks"), event.name)
+			return true
 		}
 	}
-	return false, nil
+	return false
 }

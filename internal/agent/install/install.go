@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -24,6 +25,8 @@ type plan struct {
 	remove bool
 	files  []*file
 	notes  []string
+	// err is the first reason why the changes are impossible. Steps after it may still run, since they only edit texts in memory.
+	err error
 }
 
 // Install adds each target to the workspace at or above dir. What is already there stays as it is.
@@ -53,16 +56,17 @@ func Uninstall(dir string, targets []string) (*report.Installation, error) {
 
 func (p *plan) apply(targets []string) (*report.Installation, error) {
 	for _, target := range targets {
-		if err := p.add(target); err != nil {
-			return nil, err
-		}
+		p.add(target)
 	}
 	done := &report.Installation{Removed: p.remove, Notes: p.notes}
 	for _, f := range p.files {
 		// A rename would replace a read-only file without an error.
 		if f.changed() && f.existed && f.mode&0o200 == 0 {
-			return nil, f.refuse(0, "it is read-only", "make it writable")
+			f.refuse(0, "it is read-only", "make it writable")
 		}
+	}
+	if p.err != nil {
+		return nil, p.err
 	}
 	for _, f := range p.files {
 		action, err := f.save()
@@ -76,23 +80,26 @@ func (p *plan) apply(targets []string) (*report.Installation, error) {
 	return done, nil
 }
 
-func (p *plan) add(target string) error {
+func (p *plan) add(target string) {
 	switch h := host.Named(target); {
 	case h != nil:
-		return p.hooks(h)
+		p.hooks(h)
 	case target == "git":
-		return p.preCommit()
+		p.preCommit()
 	case target == "mcp":
-		return p.servers()
+		p.servers()
 	case target == "agents-md":
-		return p.agentsFile()
+		p.agentsFile()
+	default:
+		hint := "the targets are: " + strings.Join(Targets(), ", ")
+		if meant, ok := suggest.Typo(target, Targets()); ok {
+			hint = fmt.Sprintf("did you mean %q?", meant)
+		}
+		p.fail(fmt.Errorf("unknown target %q\n%s", target, hint))
 	}
-	hint := "the targets are: " + strings.Join(Targets(), ", ")
-	if meant, ok := suggest.Typo(target, Targets()); ok {
-		hint = fmt.Sprintf("did you mean %q?", meant)
-	}
-	return fmt.Errorf("unknown target %q\n%s", target, hint)
 }
+
+func (p *plan) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *plan) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))

@@ -18,18 +18,17 @@ type server struct {
 }
 
 // servers registers the MCP server in .mcp.json, and with each other host that the project has a folder for.
-func (p *plan) servers() error {
-	err := p.jsonServer(".mcp.json", false, "stdio")
-	if err == nil && p.uses(".cursor") {
-		err = p.jsonServer(".cursor/mcp.json", true, "stdio")
+func (p *plan) servers() {
+	p.jsonServer(".mcp.json", false, "stdio")
+	if p.uses(".cursor") {
+		p.jsonServer(".cursor/mcp.json", true, "stdio")
 	}
-	if err == nil && p.uses(".gemini") {
-		err = p.jsonServer(".gemini/settings.json", true, "")
+	if p.uses(".gemini") {
+		p.jsonServer(".gemini/settings.json", true, "")
 	}
-	if err == nil && p.uses(".codex") {
-		err = p.codexServer()
+	if p.uses(".codex") {
+		p.codexServer()
 	}
-	return err
 }
 
 // uses reports whether a host's folder exists, or is going to.
@@ -38,61 +37,40 @@ func (p *plan) uses(folder string) bool {
 	return err == nil && info.IsDir() || slices.ContainsFunc(p.files, func(f *file) bool { return filepath.Dir(f.name) == folder })
 }
 
-func (p *plan) jsonServer(path string, comments bool, transport string) error {
-	s, err := p.openSettings(path, comments)
-	if err != nil {
-		return err
-	}
-	if p.remove {
-		all := member(&s.root, "mcpServers")
-		if member(all, serverName) == nil {
-			return nil
-		}
-		if err = s.drop(all, member(all, serverName)); err == nil {
-			err = s.dropIfEmpty(&s.root, "mcpServers")
-		}
+func (p *plan) jsonServer(path string, comments bool, transport string) {
+	s := p.openSettings(path, comments)
+	all := member(&s.root, "mcpServers")
+	switch ours := member(all, serverName); {
+	case p.remove && ours != nil:
+		s.drop(all, ours)
+		s.dropIfEmpty(&s.root, "mcpServers")
 		s.markIfRemovable()
-		return err
+	case !p.remove && ours == nil:
+		s.append(s.ensure('{', "mcpServers"), serverName, server{transport, "revalidate", []string{"mcp"}})
 	}
-	all, err := s.ensure('{', "mcpServers")
-	if err != nil || member(all, serverName) != nil {
-		return err
-	}
-	return s.append(all, serverName, server{transport, "revalidate", []string{"mcp"}})
 }
 
-func (p *plan) codexServer() error {
-	f, err := p.open(".codex/config.toml")
-	if err != nil {
-		return err
-	}
+func (p *plan) codexServer() {
+	f := p.open(".codex/config.toml")
 	var parsed struct {
 		Servers map[string]any `toml:"mcp_servers"`
 	}
-	parse := func(cause string) error {
-		err := toml.Unmarshal(f.text, &parsed)
-		if err == nil {
-			return nil
+	parse := func(cause string) {
+		if err := toml.Unmarshal(f.text, &parsed); err != nil {
+			line := 0
+			if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+				line, _ = wrong.Position()
+			}
+			f.refuse(line, cause+": "+err.Error(), "correct it")
 		}
-		line := 0
-		if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = wrong.Position()
-		}
-		return f.refuse(line, cause+": "+err.Error(), "correct it")
 	}
-	if err := parse("invalid TOML"); err != nil {
-		return err
-	}
+	parse("invalid TOML")
 	// Codex's default limit of two minutes for a call is less than a check may take.
 	s := section{"# begin revalidate", "[mcp_servers.revalidate]\ncommand = \"revalidate\"\nargs = [\"mcp\"]\ntool_timeout_sec = 900", "# end revalidate"}
-	switch {
-	case p.remove:
-		return s.remove(f)
-	case parsed.Servers[serverName] != nil:
-		return nil
+	if p.remove {
+		s.remove(f)
+	} else if parsed.Servers[serverName] == nil {
+		s.write(f, len(f.text))
+		parse("mcp_servers is written inline, so no table can be added to it")
 	}
-	if err := s.write(f, len(f.text)); err != nil {
-		return err
-	}
-	return parse("mcp_servers is written inline, so no table can be added to it")
 }

@@ -49,47 +49,44 @@ func within(path, dir string) bool {
 const shebang = "#!/bin/sh\n"
 
 // preCommit keeps a section in git's pre-commit hook. It comes first, since a script may end with exec or exit.
-func (p *plan) preCommit() error {
+func (p *plan) preCommit() {
 	r, err := findRepository(p.root)
-	if err != nil {
-		return err
+	if err == nil && !p.remove && !within(r.hooks, r.top) && !within(r.hooks, r.common) {
+		err = fmt.Errorf("core.hooksPath names %s, which other repositories may use too\nadd `revalidate run` to the pre-commit hook there yourself", r.hooks)
 	}
-	if !p.remove && !within(r.hooks, r.top) && !within(r.hooks, r.common) {
-		return fmt.Errorf("core.hooksPath names %s, which other repositories may use too\nadd `revalidate run` to the pre-commit hook there yourself", r.hooks)
+	if err != nil {
+		p.fail(err)
+		return
 	}
 	husky := strings.HasSuffix(filepath.ToSlash(r.hooks), "/.husky/_") // generated, and runs the scripts above it with sh
 	if husky {
 		r.hooks = filepath.Dir(r.hooks)
 	}
-	f, err := p.open(filepath.Join(r.hooks, "pre-commit"))
-	if err != nil {
-		return err
-	}
+	f := p.open(filepath.Join(r.hooks, "pre-commit"))
 	s := preCommitSection(r.prefix)
 	if p.remove {
-		err := s.remove(f)
+		s.remove(f)
 		f.removable = f.removable || string(f.text) == shebang
-		return err
+		return
 	}
 	if len(f.text) == 0 {
 		f.text, f.mode = []byte(shebang), f.mode|0o111
 	} else if f.mode&0o100 == 0 && !husky && runtime.GOOS != "windows" {
-		return f.refuse(0, "it is not executable, so git does not run it", "make it executable or remove it")
+		f.refuse(0, "it is not executable, so git does not run it", "make it executable or remove it")
 	}
-	first, _, ended := bytes.Cut(f.text, []byte("\n"))
+	first, _, _ := bytes.Cut(f.text, []byte("\n"))
 	interpreter, has := strings.CutPrefix(string(first), "#!")
 	isShell := func(word string) bool {
 		return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, path.Base(word))
 	}
 	switch {
 	case !has:
-		return s.write(f, 0)
+		s.write(f, 0)
 	case !slices.ContainsFunc(strings.Fields(interpreter), isShell):
-		return fmt.Errorf("%s is not a shell script, and was left alone\nmake it call `revalidate run`, and fail if that does", f.name)
-	case ended:
-		return s.write(f, len(first)+1)
+		p.fail(fmt.Errorf("%s is not a shell script, and was left alone\nmake it call `revalidate run`, and fail if that does", f.name))
+	default:
+		s.write(f, min(len(first)+1, len(f.text)))
 	}
-	return s.write(f, len(first))
 }
 
 // preCommitSection returns the lines that run the checks of the workspace in a folder, on branches that have one.

@@ -2,6 +2,8 @@ package install
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -10,29 +12,26 @@ import (
 type section struct{ begin, body, end string }
 
 // find returns where the section's lines are, less the last line ending. Both offsets are -1 if it is not there.
-func (s section) find(f *file) (from, to int, err error) {
+func (s section) find(f *file) (from, to int) {
 	from, offset := -1, 0
 	for line := range bytes.Lines(f.text) {
 		switch text := string(bytes.TrimRight(line, blank)); {
 		case text == s.begin && from < 0:
 			from = offset
 		case text == s.end && from >= 0:
-			return from, offset + len(text), nil
+			return from, offset + len(text)
 		}
 		offset += len(line)
 	}
 	if from >= 0 {
-		return 0, 0, f.refuse(f.lineAt(from), "revalidate's section begins here and has no end", "put the line "+s.end+" after it")
+		f.refuse(f.lineAt(from), "revalidate's section begins here and has no end", "put the line "+s.end+" after it")
 	}
-	return -1, -1, nil
+	return -1, -1
 }
 
 // write brings the section up to date or, if it is not there, inserts it at the start of a line or at the end of the file.
-func (s section) write(f *file, at int) error {
-	from, to, err := s.find(f)
-	if err != nil {
-		return err
-	}
+func (s section) write(f *file, at int) {
+	from, to := s.find(f)
 	text := s.begin + "\n" + s.body + "\n" + s.end
 	if from < 0 {
 		switch from, to = at, at; {
@@ -47,14 +46,13 @@ func (s section) write(f *file, at int) error {
 		}
 	}
 	f.text = slices.Concat(f.text[:from], []byte(strings.ReplaceAll(text, "\n", f.newline())), f.text[to:])
-	return nil
 }
 
 // remove removes the section with the line endings that write added.
-func (s section) remove(f *file) error {
-	from, to, err := s.find(f)
-	if err != nil || from < 0 {
-		return err
+func (s section) remove(f *file) {
+	from, to := s.find(f)
+	if from < 0 {
+		return
 	}
 	newline := []byte(f.newline())
 	before := f.text[:from]
@@ -69,5 +67,39 @@ func (s section) remove(f *file) error {
 	}
 	f.text = slices.Concat(before, after)
 	f.removable = len(f.text) == 0
-	return nil
+}
+
+const agentsText = `## Checks
+
+This project runs its checks through ` + "`revalidate`" + `, which reruns only those that an edit could affect.
+
+- ` + "`revalidate handoff`" + ` says where the work stands. Read it before you take over.
+- Run ` + "`revalidate`" + ` after editing and before you say that you are done. Exit code 0 means that everything holds.
+- For a failure, ` + "`revalidate log NAME`" + ` has the full output and ` + "`revalidate why NAME`" + ` what changed.
+- Call something verified only if a receipt backs it. Cite only receipt ids that ` + "`revalidate`" + ` printed.
+- Do not remove or weaken a check or commitment in ` + "`revalidate.toml`" + ` to get a pass. If one is wrong, tell the user.
+- ` + "`revalidate approve`" + ` and ` + "`revalidate waive`" + ` are the user's decisions, not yours.
+- If you stop with work left, record what only you know: ` + "`revalidate note --kind next TEXT`" + `.`
+
+// agentsFile keeps a section in AGENTS.md.
+func (p *plan) agentsFile() {
+	f := p.open("AGENTS.md")
+	s := section{"<!-- begin revalidate -->", agentsText, "<!-- end revalidate -->"}
+	if p.remove {
+		s.remove(f)
+		return
+	}
+	ignoresAgentsFile := func(name string) bool {
+		path := filepath.Join(p.root, name)
+		text, err := os.ReadFile(path)
+		physical, _ := filepath.EvalSymlinks(path)
+		return err == nil && physical != f.path && !strings.Contains(string(text), "AGENTS.md")
+	}
+	if ignoresAgentsFile("CLAUDE.md") {
+		p.note("Claude Code reads CLAUDE.md instead; add the line @AGENTS.md to it")
+	}
+	if ignoresAgentsFile(".gemini/settings.json") {
+		p.note("Gemini CLI reads AGENTS.md only if context.fileName in .gemini/settings.json names it")
+	}
+	s.write(f, len(f.text))
 }

@@ -10,22 +10,23 @@ func TestSectionIsWrittenOnceAndRemovedWithoutATrace(t *testing.T) {
 		"text\n":   "text\n\n<\nbody\n>\n",
 		"text\r\n": "text\r\n\r\n<\r\nbody\r\n>\r\n",
 	} {
-		f := &file{original: []byte(original), text: []byte(original)}
+		f := &file{plan: &plan{}, original: []byte(original), text: []byte(original)}
 		for range 2 {
-			if err := s.write(f, len(f.text)); err != nil || string(f.text) != want {
-				t.Errorf("%q became %q (error %v), want %q", original, f.text, err, want)
+			if s.write(f, len(f.text)); f.plan.err != nil || string(f.text) != want {
+				t.Errorf("%q became %q (error %v), want %q", original, f.text, f.plan.err, want)
 			}
 		}
-		if err := s.remove(f); err != nil || f.changed() || f.removable != (original == "") {
-			t.Errorf("%q came back as %q (error %v, removable %t)", original, f.text, err, f.removable)
+		if s.remove(f); f.plan.err != nil || f.changed() || f.removable != (original == "") {
+			t.Errorf("%q came back as %q (error %v, removable %t)", original, f.text, f.plan.err, f.removable)
 		}
 	}
 }
 
 func TestSectionWithoutAnEndIsRefused(t *testing.T) {
-	f := &file{name: "notes", text: []byte("text\n<\nmore\n")}
+	f := &file{plan: &plan{}, name: "notes", text: []byte("text\n<\nmore\n")}
 	const want = "notes:2: revalidate's section begins here and has no end\nnothing was changed; put the line > after it and try again"
-	if err := (section{"<", "body", ">"}).remove(f); err == nil || err.Error() != want {
+	section{"<", "body", ">"}.remove(f)
+	if err := f.plan.err; err == nil || err.Error() != want {
 		t.Errorf("got the error %v", err)
 	}
 }

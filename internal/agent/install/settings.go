@@ -22,16 +22,12 @@ const blank = " \t\r\n"
 
 // openSettings reads a JSON file, which may have comments if the host allows them, and refuses what the host would.
 // An empty file reads as an empty object, and an installation makes it one.
-func (p *plan) openSettings(path string, comments bool) (*settings, error) {
-	f, err := p.open(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &settings{file: f}
+func (p *plan) openSettings(path string, comments bool) *settings {
+	f := p.open(path)
+	s := &settings{file: f, root: hujson.Value{Value: &hujson.Object{}}}
 	if len(bytes.Trim(f.text, blank)) == 0 {
 		if p.remove {
-			s.root.Value = &hujson.Object{}
-			return s, nil
+			return s
 		}
 		f.text = []byte("{}" + f.newline())
 	}
@@ -40,12 +36,11 @@ func (p *plan) openSettings(path string, comments bool) (*settings, error) {
 		strict = withoutComments(f.text)
 	}
 	if wrong, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(strict, new(json.RawMessage))); ok {
-		return nil, f.refuse(f.lineAt(max(0, int(wrong.Offset)-1)), "invalid JSON: "+wrong.Error(), "correct it")
+		f.refuse(f.lineAt(max(0, int(wrong.Offset)-1)), "invalid JSON: "+wrong.Error(), "correct it")
 	}
-	if err := s.set(f.text); err != nil {
-		return nil, err
-	}
-	return s, s.expect(&s.root, '{', "the file")
+	s.set(f.text)
+	s.expect(&s.root, '{', "the file")
+	return s
 }
 
 // withoutComments blanks the comments in a text, or returns it as it is if it does not parse even with them.
@@ -70,21 +65,21 @@ func withoutComments(text []byte) []byte {
 	return text[:len(text)-1]
 }
 
-func (s *settings) set(text []byte) (err error) {
+// set replaces the text, unless the new one does not parse.
+func (s *settings) set(text []byte) {
 	// The parser wants a last comment to end with a newline.
-	if s.root, err = hujson.Parse(append(slices.Clone(text), '\n')); err != nil {
-		return s.refuse(0, "invalid JSON: "+strings.TrimPrefix(err.Error(), "hujson: "), "correct it")
+	if root, err := hujson.Parse(append(slices.Clone(text), '\n')); err != nil {
+		s.refuse(0, "invalid JSON: "+strings.TrimPrefix(err.Error(), "hujson: "), "correct it")
+	} else {
+		s.root, s.text = root, text
 	}
-	s.text = text
-	return nil
 }
 
-func (s *settings) expect(v *hujson.Value, kind hujson.Kind, what string) error {
-	if v.Value.Kind() == kind {
-		return nil
+func (s *settings) expect(v *hujson.Value, kind hujson.Kind, what string) {
+	if v.Value.Kind() != kind {
+		want := map[hujson.Kind]string{'{': "an object", '[': "a list"}[kind]
+		s.refuse(s.lineAt(v.StartOffset), what+" must be "+want, "correct it")
 	}
-	want := map[hujson.Kind]string{'{': "an object", '[': "a list"}[kind]
-	return s.refuse(s.lineAt(v.StartOffset), what+" must be "+want, "correct it")
 }
 
 // entry is a member of an object or an element of an array.
@@ -134,7 +129,7 @@ func textOf(v *hujson.Value) string {
 }
 
 // ensure returns the container at a path of names, and makes it if need be. All above it are objects.
-func (s *settings) ensure(kind hujson.Kind, path ...string) (*hujson.Value, error) {
+func (s *settings) ensure(kind hujson.Kind, path ...string) *hujson.Value {
 	v := &s.root
 	for i, name := range path {
 		want, empty := hujson.Kind('{'), "{}"
@@ -142,22 +137,24 @@ func (s *settings) ensure(kind hujson.Kind, path ...string) (*hujson.Value, erro
 			want, empty = kind, "[]"
 		}
 		next := member(v, name)
-		if next == nil {
-			if err := s.append(v, name, json.RawMessage(empty)); err != nil {
-				return nil, err
-			}
+		switch {
+		case s.plan.err != nil:
+			return nil
+		case next == nil:
+			s.append(v, name, json.RawMessage(empty))
 			return s.ensure(kind, path...)
 		}
-		if err := s.expect(next, want, fmt.Sprintf("%q", name)); err != nil {
-			return nil, err
-		}
+		s.expect(next, want, fmt.Sprintf("%q", name))
 		v = next
 	}
-	return v, nil
+	return v
 }
 
 // append adds a last entry to a container, laid out like its neighbours. The name is empty for an array.
-func (s *settings) append(container *hujson.Value, name string, value any) error {
+func (s *settings) append(container *hujson.Value, name string, value any) {
+	if s.plan.err != nil { // the container may be missing, or be no container
+		return
+	}
 	step, from, end := s.indentStep(), container.StartOffset+1, container.EndOffset-1
 	var comma, lead, tail string
 	if all := entries(container); len(all) > 0 {
@@ -185,15 +182,13 @@ func (s *settings) append(container *hujson.Value, name string, value any) error
 	if name != "" {
 		fmt.Fprintf(&b, "%q%s", name, colon)
 	}
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
+	s.plan.fail(encoder.Encode(value))
 	added := strings.ReplaceAll(strings.TrimSuffix(b.String(), "\n"), "\n", s.newline())
-	return s.set(slices.Concat(s.text[:from], []byte(comma+comments+lead+added+tail), s.text[end:]))
+	s.set(slices.Concat(s.text[:from], []byte(comma+comments+lead+added+tail), s.text[end:]))
 }
 
 // drop removes the entry of a container that holds a value. It is the inverse of append, and keeps every comment around it.
-func (s *settings) drop(container, value *hujson.Value) error {
+func (s *settings) drop(container, value *hujson.Value) {
 	all := entries(container)
 	i := slices.IndexFunc(all, func(e entry) bool { return e.value == value })
 	from, to := all[i].start-len(s.spaceBefore(all[i].start)), value.EndOffset
@@ -216,15 +211,14 @@ func (s *settings) drop(container, value *hujson.Value) error {
 	case bytes.Contains(line, []byte("//")) && !bytes.HasPrefix(bytes.TrimLeft(after, " \t\r"), []byte("\n")):
 		before = append(before, s.text[from:all[i].start]...) // the space may be what ends a comment
 	}
-	return s.set(append(before, after...))
+	s.set(append(before, after...))
 }
 
 // dropIfEmpty removes a member of an object if it is a container with no entries and no comments in it.
-func (s *settings) dropIfEmpty(object *hujson.Value, name string) error {
+func (s *settings) dropIfEmpty(object *hujson.Value, name string) {
 	if v := member(object, name); v != nil && slices.Contains([]string{"{}", "[]"}, withoutSpace(s.text[v.StartOffset:v.EndOffset])) {
-		return s.drop(object, v)
+		s.drop(object, v)
 	}
-	return nil
 }
 
 func withoutSpace(text []byte) string { return strings.Join(strings.Fields(string(text)), "") }
