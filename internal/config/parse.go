@@ -3,12 +3,71 @@ package config
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"revalidate/internal/region"
 )
+
+// ErrNotFound means that no folder on the way up holds a config.
+var ErrNotFound = errors.New("no " + FileName)
+
+// maxSize leaves room for about 100,000 checks.
+const maxSize = 16 << 20
+
+// Find returns the nearest folder at or above dir that holds a config, as an absolute path without
+// links. An unusable config still ends the search: the checks of an enclosing workspace must never
+// pass in its place.
+func Find(dir string) (root string, err error) {
+	start, err := filepath.Abs(dir)
+	if err == nil {
+		start, err = filepath.EvalSymlinks(start)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot look for %s in %s: %w", FileName, dir, err)
+	}
+	for root = start; ; root = filepath.Dir(root) {
+		_, err := os.Lstat(filepath.Join(root, FileName))
+		switch {
+		case err == nil:
+			return root, nil
+		case !errors.Is(err, fs.ErrNotExist):
+			return "", fmt.Errorf("cannot look for %s in %s: %w", FileName, root, err)
+		case root == filepath.Dir(root):
+			return "", fmt.Errorf("%w in %s or any folder above it\n  write one with: revalidate init", ErrNotFound, start)
+		}
+	}
+}
+
+// Load reads the config of the workspace at root.
+func Load(root string) (*Config, error) {
+	const unreadable = "cannot read the config: %w"
+	// Without O_NONBLOCK, opening a FIFO would wait for a writer.
+	f, err := os.OpenFile(filepath.Join(root, FileName), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf(unreadable, err)
+	}
+	defer f.Close() //nolint:errcheck // nothing was written
+	info, err := f.Stat()
+	if err != nil {
+		return nil, fmt.Errorf(unreadable, err)
+	}
+	if !info.Mode().IsRegular() {
+		return nil, &Error{Message: "not a regular file", Hint: "move it away, then write a config with: revalidate init"}
+	}
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxSize)+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(f, maxSize+1)); err != nil {
+		return nil, fmt.Errorf(unreadable, err)
+	}
+	return Parse(data.Bytes())
+}
 
 // Parse validates the content of a config. Any error is an *Error.
 func Parse(data []byte) (*Config, error) {
@@ -32,24 +91,15 @@ func parse(data []byte) (*Config, *Error) {
 	}
 	root, err := readDocument(data)
 	if err != nil {
-		if newer := newerVersionIn(data); newer != nil {
-			return nil, newer
-		}
-		return nil, err
+		return nil, cmp.Or(newerVersionIn(data), err)
 	}
 	if err := checkVersion(root.get("version")); err != nil {
 		return nil, err
 	}
 
 	c := Empty()
-	for n := range root.children {
-		k := findKey(topKeys, n.name)
-		if k == nil {
-			return nil, unknownTopKey(n)
-		}
-		if err := k.read(c, n); err != nil {
-			return nil, err
-		}
+	if err := readKeys(root, c, topKeys, unknownTopKey); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(c.Checks, func(a, b *Check) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(c.Commitments, func(a, b *Commitment) int { return strings.Compare(a.Name, b.Name) })
@@ -61,11 +111,7 @@ func checkVersion(n *node) *Error {
 	if n == nil {
 		return nil
 	}
-	var version int64
-	if n.kind == kindInteger {
-		version, _ = n.scalar().(int64)
-	}
-	switch {
+	switch version, _ := n.scalar().(int64); {
 	case version < 1:
 		return errorAt(n, "version must be a whole number from 1 up").hint("write version = %d, or leave it out", formatVersion)
 	case version > formatVersion:
@@ -95,10 +141,7 @@ func newerVersionIn(data []byte) *Error {
 
 func readProtect(c *Config, n *node) *Error {
 	c.protectLine = int(n.line)
-	if err := readInputs(n, &c.Protect); err != nil {
-		return err
-	}
-	return checkAllowedPlaceholders(n, none)
+	return readInputs(n, &c.Protect)
 }
 
 func readChecks(c *Config, section *node) *Error {
@@ -190,19 +233,10 @@ func (c *Check) read() *Error {
 }
 
 func (c *Commitment) read() *Error {
-	for n := range c.table.children {
-		k := findKey(commitmentKeys, n.name)
-		if k == nil {
-			return unknownKey("commitments", c.table, keyNames(commitmentKeys))
-		}
-		if err := k.read(c, n); err != nil {
-			return err
-		}
-		if err := checkAllowedPlaceholders(n, k.allowed); err != nil {
-			return err
-		}
-	}
-	switch {
+	unknown := func(*node) *Error { return unknownKey("commitments", c.table, keyNames(commitmentKeys)) }
+	switch err := readKeys(c.table, c, commitmentKeys, unknown); {
+	case err != nil:
+		return err
 	case c.Statement == "" && c.Source == "":
 		return errorAt(c.table, "has neither statement nor source").
 			hint(`add statement = "what must hold", or source = "SPEC.md#section" to take the words from a file`)

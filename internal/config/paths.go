@@ -1,8 +1,6 @@
 package config
 
-import (
-	"strings"
-)
+import "strings"
 
 // asInput accepts an address, a glob or an exclusion.
 func asInput(n *node) (string, *Error) {

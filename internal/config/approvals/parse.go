@@ -21,13 +21,7 @@ type Error struct {
 	Message, Hint string
 }
 
-func (e *Error) Error() string {
-	place := FileName
-	if e.Line > 0 {
-		place += ":" + strconv.Itoa(e.Line)
-	}
-	return place + ": " + e.Message + "\n  " + e.Hint
-}
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s; %s", e.Line, e.Message, e.Hint) }
 
 const restoreHint = "restore the file from version control, or delete it and approve again"
 
