@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -99,7 +100,8 @@ func (d Daemon) Stop() error {
 // Start returns once a daemon of this build is running, and replaces one that is suspended or of another build.
 // serveArgs are the arguments that make this program call [Daemon.Serve].
 func (d Daemon) Start(ctx context.Context, serveArgs []string) error {
-	if !supported {
+	// The monitor relies on one queue that holds the events of all folders in order, and only Linux has that.
+	if runtime.GOOS != "linux" {
 		return errors.New("the daemon works only on Linux; every command works without it")
 	}
 	s, err := d.Status()

@@ -12,9 +12,6 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// supported is true where one queue holds the events of all folders in order, which the monitor relies on.
-const supported = true
-
 // detach puts a process out of reach of the terminal's signals, and keeps our
 // caller's descriptors from it, or a pipe or lock among them would stay open for hours.
 func detach(cmd *exec.Cmd) {

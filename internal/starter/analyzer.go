@@ -34,14 +34,11 @@ type analyzer struct {
 
 func (a *analyzer) reject(format string, args ...any) {
 	why := fmt.Sprintf(format, args...)
-	if len(a.stack) > 1 || len(a.stack) == 1 && a.inLifecycleScript() {
+	inLifecycleScript := len(a.stack) == 1 && (strings.HasPrefix(a.stack[0], "script pre") || strings.HasPrefix(a.stack[0], "script post"))
+	if len(a.stack) > 1 || inLifecycleScript {
 		why += " (in " + a.stack[len(a.stack)-1] + ")"
 	}
 	a.why = cmp.Or(a.why, why)
-}
-
-func (a *analyzer) inLifecycleScript() bool {
-	return strings.HasPrefix(a.stack[0], "script pre") || strings.HasPrefix(a.stack[0], "script post")
 }
 
 func (a *analyzer) unknown(text string) {

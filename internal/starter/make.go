@@ -53,8 +53,8 @@ func (a *analyzer) makeCall(args []string) {
 	for _, script := range m.onRead {
 		reading.shell(script)
 	}
-	for _, assignment := range m.exports() {
-		reading.variable(assignment)
+	for _, name := range m.exported { // recipes get these in their environment
+		reading.variable(name + "=" + strings.ReplaceAll(m.expand("$("+name+")", 0), unknownText, unknownWord))
 	}
 	if reading.why != "" {
 		a.reject("whenever make reads %s, %s", m.files[0], reading.why)
@@ -115,15 +115,6 @@ func (m *makefile) patternFor(name string) bool {
 		before, after, ok := strings.Cut(target, "%")
 		return ok && strings.HasSuffix(name, after) && (strings.HasPrefix(name, before) || strings.HasPrefix(path.Base(name), before))
 	})
-}
-
-// exports lists the variables that recipes get in their environment, as NAME=VALUE.
-func (m *makefile) exports() []string {
-	var list []string
-	for _, name := range m.exported {
-		list = append(list, name+"="+strings.ReplaceAll(m.expand("$("+name+")", 0), unknownText, unknownWord))
-	}
-	return list
 }
 
 // unknownText stands for the value of a variable or function that only make could tell.

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -26,9 +27,7 @@ func markdownLinks(p *project) {
 				if dir == "" {
 					glob = "*.md#*"
 				}
-				if c.Source == "" {
-					c.Source = path.Join(dir, e.Name())
-				}
+				c.Source = cmp.Or(c.Source, path.Join(dir, e.Name()))
 				if !slices.Contains(c.Inputs, glob) {
 					c.Inputs = append(c.Inputs, glob)
 				}

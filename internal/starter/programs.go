@@ -15,78 +15,74 @@ type usage struct {
 }
 
 // verifiers give a verdict by their exit code.
-func verifiers() []usage {
-	return []usage{
-		{"go test", "", "-c -o -exec -toolexec -trace -mod=mod -u"},
-		{"go vet", "", "-vettool -toolexec -mod=mod"},
-		{"go mod verify", "", ""},
-		{"go mod tidy", "-diff", ""},
-		{"golangci-lint run", "", ""},
-		{"staticcheck", "", ""},
-		{"revive", "", ""},
-		{"cargo test", "", ""},
-		{"cargo check", "", ""},
-		{"cargo clippy", "", ""},
-		{"cargo fmt", "--check", ""},
-		{"ruff check", "", "-w -o --add-noqa"},
-		{"ruff format", "--check --diff", ""},
-		{"black", "--check", ""},
-		{"isort", "--check --check-only -c", ""},
-		{"mypy", "", ""},
-		{"pyright", "", "-w --createstub"},
-		{"flake8", "", ""},
-		{"pylint", "", ""},
-		{"pytest", "", "-f --looponfail --pdb --trace --html"},
-		{"python -m unittest", "", ""},
-		{"python3 -m unittest", "", ""},
-		{"eslint", "", "-o --suppress-all --suppress-rule --prune-suppressions --mcp"},
-		{"oxlint", "", "--lsp"},
-		{"xo", "", ""},
-		{"standard", "", ""},
-		{"stylelint", "", "-o"},
-		{"biome check", "", ""},
-		{"biome lint", "", ""},
-		{"biome ci", "", ""},
-		{"prettier", "--check -c --list-different -l", "-w"},
-		{"tsc", "--noEmit", "-w -b --build"},
-		{"vue-tsc", "--noEmit", "-w -b --build"},
-		{"tsd", "", ""},
-		{"jest", "", "-u"},
-		{"vitest run", "", "-u -w"},
-		{"vitest", "--run --watch=false --no-watch", "-u -w dev watch bench init"},
-		{"mocha", "", "-w -O init inspect"},
-		{"ava", "", "-u -w debug reset-cache"},
-		{"node --test", "", ""},
-		{"bun test", "", "-u"},
-		{"shellcheck", "", ""},
-		{"shfmt", "-d", "-w"},
-		{"yamllint", "", ""},
-		{"markdownlint", "", "-f -o"},
-		{"actionlint", "", ""},
-		{"hadolint", "", ""},
-		{"rubocop", "", "-a -A -x -o --auto-correct --auto-correct-all --lsp"},
-	}
+var verifiers = []usage{
+	{"go test", "", "-c -o -exec -toolexec -trace -mod=mod -u"},
+	{"go vet", "", "-vettool -toolexec -mod=mod"},
+	{"go mod verify", "", ""},
+	{"go mod tidy", "-diff", ""},
+	{"golangci-lint run", "", ""},
+	{"staticcheck", "", ""},
+	{"revive", "", ""},
+	{"cargo test", "", ""},
+	{"cargo check", "", ""},
+	{"cargo clippy", "", ""},
+	{"cargo fmt", "--check", ""},
+	{"ruff check", "", "-w -o --add-noqa"},
+	{"ruff format", "--check --diff", ""},
+	{"black", "--check", ""},
+	{"isort", "--check --check-only -c", ""},
+	{"mypy", "", ""},
+	{"pyright", "", "-w --createstub"},
+	{"flake8", "", ""},
+	{"pylint", "", ""},
+	{"pytest", "", "-f --looponfail --pdb --trace --html"},
+	{"python -m unittest", "", ""},
+	{"python3 -m unittest", "", ""},
+	{"eslint", "", "-o --suppress-all --suppress-rule --prune-suppressions --mcp"},
+	{"oxlint", "", "--lsp"},
+	{"xo", "", ""},
+	{"standard", "", ""},
+	{"stylelint", "", "-o"},
+	{"biome check", "", ""},
+	{"biome lint", "", ""},
+	{"biome ci", "", ""},
+	{"prettier", "--check -c --list-different -l", "-w"},
+	{"tsc", "--noEmit", "-w -b --build"},
+	{"vue-tsc", "--noEmit", "-w -b --build"},
+	{"tsd", "", ""},
+	{"jest", "", "-u"},
+	{"vitest run", "", "-u -w"},
+	{"vitest", "--run --watch=false --no-watch", "-u -w dev watch bench init"},
+	{"mocha", "", "-w -O init inspect"},
+	{"ava", "", "-u -w debug reset-cache"},
+	{"node --test", "", ""},
+	{"bun test", "", "-u"},
+	{"shellcheck", "", ""},
+	{"shfmt", "-d", "-w"},
+	{"yamllint", "", ""},
+	{"markdownlint", "", "-f -o"},
+	{"actionlint", "", ""},
+	{"hadolint", "", ""},
+	{"rubocop", "", "-a -A -x -o --auto-correct --auto-correct-all --lsp"},
 }
 
 // printingPrograms only print.
-func printingPrograms() []usage {
-	return []usage{
-		{"go list", "", "-mod=mod"},
-		{"go env", "", "-w -u"},
-		{"go version", "", ""},
-		{"gofmt", "", "-w"},
-		{"gofumpt", "", "-w"},
-		{"goimports", "", "-w"},
-		{"git diff", "", ""},
-		{"git status", "", ""},
-		{"git ls-files", "", ""},
-		{"git rev-parse", "", ""},
-		{"git describe", "", ""},
-		{"git log", "", ""},
-		{"find", "", "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls"},
-		{"sort", "", "-o"},
-		{"date", "", "-s --set"},
-	}
+var printingPrograms = []usage{
+	{"go list", "", "-mod=mod"},
+	{"go env", "", "-w -u"},
+	{"go version", "", ""},
+	{"gofmt", "", "-w"},
+	{"gofumpt", "", "-w"},
+	{"goimports", "", "-w"},
+	{"git diff", "", ""},
+	{"git status", "", ""},
+	{"git ls-files", "", ""},
+	{"git rev-parse", "", ""},
+	{"git describe", "", ""},
+	{"git log", "", ""},
+	{"find", "", "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls"},
+	{"sort", "", "-o"},
+	{"date", "", "-s --set"},
 }
 
 // These programs are harmless whatever their arguments.
@@ -103,8 +99,7 @@ func (a *analyzer) program(name string, args []string) {
 	}
 	words := append([]string{name}, args...)
 	text := strings.Join(words, " ")
-	verifying := verifiers()
-	for i, u := range append(verifying, printingPrograms()...) {
+	for i, u := range slices.Concat(verifiers, printingPrograms) {
 		tool := strings.Fields(u.tool)
 		if len(words) < len(tool) || !slices.Equal(words[:len(tool)], tool) {
 			continue
@@ -115,7 +110,7 @@ func (a *analyzer) program(name string, args []string) {
 		}
 		a.need(name)
 		a.snapshots = a.snapshots || listed("jest vitest ava", name)
-		if i < len(verifying) {
+		if i < len(verifiers) {
 			cmd := command{dir: a.dir, tool: u.tool, args: text}
 			if a.moved {
 				cmd.dir = strings.Join(a.stack, "/") // somewhere else, so it repeats no other check

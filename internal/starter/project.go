@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"revalidate/internal/config"
+	"revalidate/internal/workspace"
 )
 
 // project is the folder that is being examined, with the checks found so far. Its paths are relative to root and use "/".
@@ -109,8 +110,7 @@ func (p *project) hasLine(dir, name, start string) bool {
 func upward(dir string) []string {
 	dirs := []string{dir}
 	for dir != "" {
-		dir, _ = path.Split(dir)
-		dir = strings.TrimSuffix(dir, "/")
+		dir, _ = workspace.Split(dir)
 		dirs = append(dirs, dir)
 	}
 	return dirs

@@ -92,10 +92,7 @@ type lookup struct {
 // find resolves a path argument, or returns nil if it names nothing with a path.
 func (t *tracer) find(dir int, address uint64, how lookup) *node {
 	path, ok := t.text(address)
-	if !ok && address != 0 {
-		return nil
-	}
-	if path == "" && !how.emptyOK {
+	if !ok && address != 0 || path == "" && !how.emptyOK {
 		return nil
 	}
 	return t.resolve(dir, path, how)

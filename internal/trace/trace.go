@@ -4,11 +4,12 @@
 // It starts and signals processes, reads /proc and the memory of its own descendants, and stats the paths that they use.
 //
 // On Linux, a launcher process starts each command (launcher_*.go). For a traced command the launcher has installed a seccomp
-// filter (filter_linux.go), which suspends each system call of interest until the supervisor (supervisor_linux.go) has shown
+// filter, which suspends each system call of interest until the supervisor (both in seccomp_linux.go) has shown
 // it to a tracer (tracer_linux.go). A table of rules (rules_linux.go) says what each call means.
 package trace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,13 +136,10 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, stopped(ctx)
 	}
-	dir, err := filepath.Abs(c.Dir)
-	if err != nil {
-		return Result{}, cannotStart(c, err)
-	}
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	if cmd.Err != nil {
-		return Result{}, cannotStart(c, cmd.Err)
+	dir, err := filepath.Abs(c.Dir)
+	if err := cmp.Or(err, cmd.Err); err != nil {
+		return Result{}, cannotStart(c, err)
 	}
 	cmd.Dir, cmd.Env = dir, c.Env
 	out, err := newCapture()

@@ -174,7 +174,7 @@ func (c *Commit) locate(t *tree, rest string, follow bool) (destination, error) 
 			t = t.parent
 		case !found:
 			return destination{}, nil
-		case kindOf(t.entries[i].Mode) == stamp.Folder:
+		case kindOf[t.entries[i].Mode] == stamp.Folder:
 			t, err = c.child(t, t.entries[i])
 		case t.entries[i].Mode == git.Link && (more || follow):
 			var target string
@@ -190,7 +190,7 @@ func (c *Commit) locate(t *tree, rest string, follow bool) (destination, error) 
 		case more:
 			return destination{}, nil
 		default:
-			return destination{kind: kindOf(t.entries[i].Mode), tree: t, index: i}, nil
+			return destination{kind: kindOf[t.entries[i].Mode], tree: t, index: i}, nil
 		}
 		if err != nil {
 			return destination{}, err
@@ -217,16 +217,7 @@ func (t *tree) target(i int) (string, error) {
 	return t.repo.Text(t.entries[i].ID, longestPath)
 }
 
-func kindOf(mode git.Mode) stamp.Kind {
-	switch mode {
-	case git.Folder, git.Submodule:
-		return stamp.Folder
-	case git.Link:
-		return stamp.Link
-	default:
-		return stamp.File
-	}
-}
+var kindOf = [...]stamp.Kind{git.File: stamp.File, git.Executable: stamp.File, git.Link: stamp.Link, git.Folder: stamp.Folder, git.Submodule: stamp.Folder}
 
 // follow returns where a path of the workspace leads, through all links.
 func (c *Commit) follow(rel string) (destination, error) {
@@ -247,7 +238,7 @@ func (c *Commit) folder(dir string) (*commitFolder, error) {
 			}
 			f.tree, f.listing.exists, f.listing.entries = s.tree, true, make([]entry, len(s.tree.entries))
 			for i, e := range s.tree.entries {
-				f.listing.entries[i] = entry{name: e.Name, kind: kindOf(e.Mode)}
+				f.listing.entries[i] = entry{name: e.Name, kind: kindOf[e.Mode]}
 			}
 			return f, nil
 		}))

@@ -120,14 +120,13 @@ func (d *diff) regions(rel string) []depgraph.Reason {
 		return nil
 	}
 	after, err := d.after.regionsOf(rel, "*")
+	isNamed := func(r Stamped) bool { return r.Input.Selector != ":own" }
 	// A file of no known format is one piece, which says no more than its name.
 	if err != nil || len(before) <= 1 && len(after) <= 1 && !slices.ContainsFunc(slices.Concat(before, after), isNamed) {
 		return nil
 	}
 	return depgraph.Compare(Expansion{Parts: before}.Members(), Expansion{Parts: after}.Members())
 }
-
-func isNamed(r Stamped) bool { return r.Input.Selector != ":own" }
 
 // Untracked returns the files on disk that git neither tracks nor ignores, or none if git cannot say.
 func (c *Commit) Untracked() map[string]bool {

@@ -3,6 +3,8 @@
 package host
 
 import (
+	"encoding/json"
+	"io"
 	"strings"
 	"time"
 )
@@ -123,4 +125,64 @@ func Timeout(m Moment) time.Duration {
 		return 10 * time.Minute
 	}
 	return 30 * time.Second
+}
+
+// Reply is a hook's answer, in the same terms for all hosts. The zero Reply blocks nothing and says nothing.
+type Reply struct {
+	// Context is added to what the agent sees, at a Start or after a tool.
+	Context string
+	// Block keeps the agent working at a Stop, and tells it why.
+	Block string
+	// Notice is for the user.
+	Notice string
+}
+
+// wireReply has the fields of all hosts. Each gets only its own: Codex drops a reply that has any other.
+type wireReply struct {
+	Decision      string        `json:"decision,omitempty"`
+	Reason        string        `json:"reason,omitempty"`
+	SystemMessage string        `json:"systemMessage,omitempty"`
+	Specific      *wireSpecific `json:"hookSpecificOutput,omitempty"`
+
+	Continue      bool   `json:"continue,omitempty"`
+	Followup      string `json:"followup_message,omitempty"`
+	CursorContext string `json:"additional_context,omitempty"`
+
+	CopilotContext string `json:"additionalContext,omitempty"`
+	Type           string `json:"type,omitempty"`
+	Message        string `json:"message,omitempty"`
+}
+
+type wireSpecific struct {
+	EventName string `json:"hookEventName"`
+	Context   string `json:"additionalContext"`
+}
+
+// Answer writes a reply as the one JSON object that the host expects. A notice
+// for which the object has no place goes to log, which hosts keep for the user.
+func (c *Call) Answer(out, log io.Writer, r Reply) error {
+	var w wireReply
+	switch c.Host {
+	case Cursor:
+		w = wireReply{Followup: r.Block, CursorContext: r.Context, Continue: c.Event.Moment == Prompt}
+	case Copilot:
+		if w = (wireReply{Reason: r.Block, CopilotContext: r.Context}); r.Notice != "" && w == (wireReply{}) {
+			w.Type, w.Message = "progress", r.Notice
+		}
+	default:
+		if w = (wireReply{Reason: r.Block, SystemMessage: r.Notice}); r.Context != "" {
+			w.Specific = &wireSpecific{c.Event.Name, r.Context}
+		}
+	}
+	if w.Reason != "" {
+		if w.Decision = "block"; c.Host == Gemini {
+			w.Decision = "deny"
+		}
+	}
+	if r.Notice != "" && w.SystemMessage == "" && w.Message == "" {
+		_, _ = io.WriteString(log, r.Notice+"\n") // the reply matters more
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(w)
 }

@@ -3,10 +3,13 @@
 package git
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,4 +98,136 @@ func (r *Repository) Commit(rev string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%w: %s", ErrNoCommit, rev)
+}
+
+// Find returns the commit that a ref names. A branch that the clone has only as a remote's is found too.
+func (r *Repository) Find(ref string) (string, error) {
+	commit, err := r.Commit(ref)
+	if err == nil {
+		return commit, nil
+	}
+	remotes, _ := r.Output("remote") // without any, the first error stands
+	for _, remote := range append([]string{"origin"}, strings.Fields(remotes)...) {
+		if commit, err := r.Commit("refs/remotes/" + remote + "/" + strings.TrimPrefix(ref, "refs/heads/")); err == nil {
+			return commit, nil
+		}
+	}
+	return "", err
+}
+
+// MergeBase returns the newest commit that HEAD has in common with a ref.
+func (r *Repository) MergeBase(ref string) (string, error) {
+	commit, err := r.Find(ref)
+	if err != nil {
+		return "", err
+	}
+	if base, err := r.Output("merge-base", "HEAD", commit); err == nil {
+		return base, nil
+	}
+	// A shallow clone hides the parents of its oldest commits, but each commit still names them.
+	head, err := r.Commit("HEAD")
+	if err != nil {
+		return "", err
+	}
+	id, _ := ParseID(head) // git wrote it
+	if header, _ := r.Header(id); slices.ContainsFunc(header.Parents, func(parent ID) bool { return parent.String() == commit }) {
+		return commit, nil
+	}
+	return "", fmt.Errorf("no merge base of HEAD and %s", ref)
+}
+
+// DefaultBranch returns the branch that work is likely to be merged into, or "HEAD" if there is none.
+func (r *Repository) DefaultBranch() string {
+	likely := []string{"refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master", "refs/heads/main", "refs/heads/master"}
+	present, _ := r.Output(append([]string{"for-each-ref", "--format=%(refname)"}, likely...)...)
+	for _, ref := range likely {
+		if slices.Contains(strings.Fields(present), ref) {
+			return ref
+		}
+	}
+	return "HEAD"
+}
+
+// CloneShared makes at dir a repository with the same commits and index, and no files. It shares this repository's objects.
+func (r *Repository) CloneShared(dir string) error {
+	if _, err := r.Output("clone", "--quiet", "--shared", "--no-checkout", "--", ".", dir); err != nil {
+		return err
+	}
+	index, err := r.Output("rev-parse", "--path-format=absolute", "--git-path", "index")
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(index)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, ".git", "index"), data, 0o600))
+}
+
+// batchProcess is a git process that answers one request after another. It is started by the first request.
+type batchProcess struct {
+	cmd *exec.Cmd
+
+	mu     sync.Mutex
+	in     io.WriteCloser
+	out    *bufio.Reader
+	pipe   io.Closer
+	stderr bytes.Buffer
+	// err is why it answers no more requests. After a reply that was not read in full, the rest could be mistaken for the next reply.
+	err error
+}
+
+// request sends a request, and calls read, which must consume the whole reply.
+func (s *batchProcess) request(request string, read func(*bufio.Reader) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil && s.in == nil {
+		s.err = s.start()
+	}
+	if s.err != nil {
+		return s.err
+	}
+	_, err := io.WriteString(s.in, request)
+	if err == nil {
+		err = read(s.out)
+	}
+	if err != nil {
+		s.stop()
+		if line, _, _ := strings.Cut(s.stderr.String(), "\n"); line != "" {
+			err = errors.New(line)
+		}
+		s.err = fmt.Errorf("git stopped answering: %w", err)
+	}
+	return s.err
+}
+
+func (s *batchProcess) start() error {
+	s.cmd.Stderr = &s.stderr
+	in, err := s.cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	out, err := s.cmd.StdoutPipe()
+	if err == nil {
+		err = s.cmd.Start()
+	}
+	if err == nil {
+		s.in, s.pipe, s.out = in, out, bufio.NewReaderSize(out, 64<<10)
+	}
+	return err
+}
+
+func (s *batchProcess) stop() {
+	if s.in != nil {
+		_, _ = s.in.Close(), s.pipe.Close()
+		_ = s.cmd.Wait() // it may have been cut off in mid-reply
+		s.in = nil
+	}
+}
+
+func (s *batchProcess) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stop()
+	s.err = errors.New("the repository is closed")
 }

@@ -166,16 +166,11 @@ func className(text string) (string, bool) {
 
 // classRanges returns a POSIX class as git defines it, in pairs of lowest and highest byte.
 func classRanges(name string) string {
-	for _, class := range [...][2]string{
-		{"alnum", "09AZaz"}, {"alpha", "AZaz"}, {"blank", "\t\t  "}, {"cntrl", "\x00\x1f\x7f\x7f"},
-		{"digit", "09"}, {"graph", "!~"}, {"lower", "az"}, {"print", " ~"},
-		{"punct", "!/:@[`{~"}, {"space", "\t\n\r\r  "}, {"upper", "AZ"}, {"xdigit", "09AFaf"},
-	} {
-		if class[0] == name {
-			return class[1]
-		}
-	}
-	return ""
+	return map[string]string{
+		"alnum": "09AZaz", "alpha": "AZaz", "blank": "\t\t  ", "cntrl": "\x00\x1f\x7f\x7f",
+		"digit": "09", "graph": "!~", "lower": "az", "print": " ~",
+		"punct": "!/:@[`{~", "space": "\t\n\r\r  ", "upper": "AZ", "xdigit": "09AFaf",
+	}[name]
 }
 
 type byteSet [4]uint64

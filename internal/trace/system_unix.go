@@ -3,7 +3,9 @@
 package trace
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -55,9 +57,26 @@ func resultOf(status syscall.WaitStatus) Result {
 	if !status.Signaled() {
 		return Result{ExitCode: status.ExitStatus()}
 	}
-	name := unix.SignalName(status.Signal())
-	if name == "" {
-		name = status.Signal().String()
+	return Result{ExitCode: -1, Signal: cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())}
+}
+
+// drain stops the copying and reads what is still in the pipe. It reads at most clipSize,
+// which no pipe exceeds, so a process that never stops writing cannot delay it.
+func (c *capture) drain() {
+	_ = c.source.SetReadDeadline(time.Unix(1, 0))
+	<-c.done
+	_ = c.source.SetReadDeadline(time.Time{})
+	if conn, err := c.source.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { c.copyFrom(io.LimitReader(nonBlockingPipe(fd), clipSize)) })
 	}
-	return Result{ExitCode: -1, Signal: name}
+}
+
+// nonBlockingPipe is a reader that reports the end of the file where it would have to wait.
+type nonBlockingPipe int
+
+func (fd nonBlockingPipe) Read(p []byte) (int, error) {
+	if n, _ := syscall.Read(int(fd), p); n > 0 {
+		return n, nil
+	}
+	return 0, io.EOF
 }

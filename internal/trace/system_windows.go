@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -88,4 +89,13 @@ func resumeIn(job windows.Handle, pid uint32) error {
 	defer func() { _ = windows.CloseHandle(thread) }()
 	_, err = windows.ResumeThread(thread)
 	return err
+}
+
+// drain gives the copying time to empty the pipe. Pipes have no deadlines
+// here, so it cannot be stopped while a lingering process holds the other end.
+func (c *capture) drain() {
+	select {
+	case <-c.done:
+	case <-time.After(termTimeout):
+	}
 }
