@@ -1,4 +1,5 @@
 // Package agree is the checker for regions that must state the same value or text.
+// It reads files through the workspace, and touches nothing else.
 package agree
 
 import (
@@ -30,7 +31,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	if !spec.HasInputs {
 		o.Refuse("each", "gives regions, but nothing for them to agree with", "name their source in inputs")
 	}
-	c.Checker = inspect.Checker{Spec: spec, Judge: c.judge}
+	c.Checker = inspect.Checker{Spec: spec, Check: c.check}
 	return c, o.Err()
 }
 
@@ -43,7 +44,7 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 
 // statement is one value that a region states.
 type statement struct {
-	passage *inspect.Passage
+	excerpt *inspect.Excerpt
 	text    string
 	offset  int
 }
@@ -52,53 +53,53 @@ func extensionIn(list string, in depgraph.Input) bool {
 	return slices.Contains(strings.Fields(list), strings.ToLower(path.Ext(in.Name)))
 }
 
-// quotes reports whether a region is of the kind that repeats what is settled elsewhere.
-func quotes(in depgraph.Input) bool {
+// isProse reports whether a region is in a document, which usually quotes a value that is defined elsewhere.
+func isProse(in depgraph.Input) bool {
 	return region.IsMarkdown(in.Name) || extensionIn(".docx .pptx .html .htm .svg .txt .rst .tex .ipynb", in)
 }
 
 // localised reports whether a statement may have a decimal comma.
 func localised(s statement) bool {
-	return quotes(s.passage.Input) || extensionIn(".csv .tsv", s.passage.Input)
+	return isProse(s.excerpt.Input) || extensionIn(".csv .tsv", s.excerpt.Input)
 }
 
-func (c *checker) judge(k *inspect.Case) error {
-	inputs, err := k.Declared(c.Spec.Name, k.Unit)
+func (c *checker) check(ins *inspect.Inspection) error {
+	inputs, err := ins.Declared(c.Spec.Name, ins.Unit)
 	if err != nil {
 		return err
 	}
-	if k.Unit.Name != "" && !slices.Contains(inputs, k.Unit.Subject) {
-		inputs = append(inputs, k.Unit.Subject)
+	if ins.Unit.Name != "" && !slices.Contains(inputs, ins.Unit.Subject) {
+		inputs = append(inputs, ins.Unit.Subject)
 	}
 	if len(inputs) < 2 {
 		return fmt.Errorf("it takes two regions to agree, and the check names %d", len(inputs))
 	}
 	// The source goes first, so that findings point at what quotes it.
-	if i := slices.IndexFunc(inputs, func(in depgraph.Input) bool { return !quotes(in) }); i > 0 {
+	if i := slices.IndexFunc(inputs, func(in depgraph.Input) bool { return !isProse(in) }); i > 0 {
 		inputs = slices.Concat(inputs[i:i+1], inputs[:i], inputs[i+1:])
 	}
 	var stated []statement
 	for _, in := range inputs {
-		p, err := k.Passage(in)
+		p, err := ins.Excerpt(in)
 		if err != nil {
 			return err
 		}
 		found := c.statements(&p)
 		if len(found) == 0 && len(c.patterns) > 0 {
-			k.Failf(in, p.Line(0), "it states no value: nothing matches the pattern")
+			ins.Failf(in, p.Line(0), "it states no value: nothing matches the pattern")
 		} else if len(found) == 0 {
-			k.Failf(in, p.Line(0), "it is empty, so it states nothing")
+			ins.Failf(in, p.Line(0), "it is empty, so it states nothing")
 		}
 		stated = append(stated, found...)
 	}
 	for i := 1; i < len(stated); i++ {
-		c.compare(k, stated[0], stated[i])
+		c.compare(ins, stated[0], stated[i])
 	}
 	return nil
 }
 
 // statements returns all that the patterns pick from a region. One that is a bare value needs none.
-func (c *checker) statements(p *inspect.Passage) (found []statement) {
+func (c *checker) statements(p *inspect.Excerpt) (found []statement) {
 	for _, pattern := range c.patterns {
 		for _, m := range pattern.FindAllSubmatchIndex(p.Text, -1) {
 			for len(m) > 2 { // the first group that took part, or else the whole match
@@ -123,16 +124,16 @@ func (c *checker) statements(p *inspect.Passage) (found []statement) {
 	return nil
 }
 
-func (c *checker) compare(k *inspect.Case, source, other statement) {
+func (c *checker) compare(ins *inspect.Inspection, source, other statement) {
 	wanted, given := []string{source.text}, []string{other.text}
 	if len(c.patterns) == 0 {
-		wanted, given = readings(source, other), readings(other, source)
+		wanted, given = interpretations(source, other), interpretations(other, source)
 	}
-	counted := extensionIn(".xlsx .xlsm", source.passage.Input) || extensionIn(".xlsx .xlsm", other.passage.Input)
+	isAmount := extensionIn(".xlsx .xlsm", source.excerpt.Input) || extensionIn(".xlsx .xlsm", other.excerpt.Input)
 	hint := ""
 	for _, a := range wanted {
 		for _, b := range given {
-			same, why := c.same(a, b, [2]bool{localised(source), localised(other)}, counted)
+			same, why := c.same(a, b, [2]bool{localised(source), localised(other)}, isAmount)
 			if same {
 				return
 			}
@@ -144,5 +145,90 @@ func (c *checker) compare(k *inspect.Case, source, other statement) {
 		a, b = firstDifference(a, b)
 		other.offset = max(0, strings.Index(other.text, b))
 	}
-	k.Failf(other.passage.Input, other.passage.Line(other.offset), "it states %s, but %s states %s%s", inspect.Quote(b), source.passage.Address(), inspect.Quote(a), hint)
+	ins.Failf(other.excerpt.Input, other.excerpt.Line(other.offset), "it states %s, but %s states %s%s", inspect.Quote(b), source.excerpt.Address(), inspect.Quote(a), hint)
+}
+
+// interpretations returns the texts that a whole region may state when it is compared with another: all of it,
+// a section without its heading, code without the comment above it, or a code block in Markdown.
+func interpretations(s, beside statement) []string {
+	texts := []string{s.text}
+	first, rest, _ := strings.Cut(s.text, "\n")
+	switch {
+	case region.IsMarkdown(s.excerpt.Name):
+		if s.excerpt.Selector != "" && strings.HasPrefix(first, "#") {
+			texts = append(texts, rest)
+		}
+		if !region.IsMarkdown(beside.excerpt.Name) {
+			texts = append(texts, region.CodeBlocks(s.excerpt.Text)...)
+		}
+	case extensionIn(".docx", s.excerpt.Input) && s.excerpt.Selector != "":
+		texts = append(texts, rest)
+	case isProse(beside.excerpt.Input) && !isProse(s.excerpt.Input):
+		texts = append(texts, withoutLeadingComment(s.text))
+	}
+	for i := range texts {
+		texts[i] = dedent(texts[i])
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+func withoutLeadingComment(code string) string {
+	for line := range strings.Lines(code) {
+		trimmed := strings.TrimSpace(line)
+		if !slices.ContainsFunc([]string{"//", "/*", "* ", "*/", "# "}, func(mark string) bool { return strings.HasPrefix(trimmed+" ", mark) }) {
+			break
+		}
+		code = code[len(line):]
+	}
+	return code
+}
+
+// dedent drops the blank lines around a text, the spaces that end its lines, and the indent that they share.
+func dedent(text string) string {
+	lines := strings.Split(text, "\n")
+	indent, seen := "", false
+	for i := range lines {
+		if lines[i] = strings.TrimRight(lines[i], " \t"); lines[i] == "" {
+			continue
+		}
+		if !seen {
+			indent, seen = strings.TrimSuffix(lines[i], strings.TrimLeft(lines[i], " \t")), true
+		}
+		for !strings.HasPrefix(lines[i], indent) {
+			indent = indent[:len(indent)-1]
+		}
+	}
+	for i := range lines {
+		lines[i] = strings.TrimPrefix(lines[i], indent)
+	}
+	return strings.Trim(strings.Join(lines, "\n"), "\n")
+}
+
+// closest returns the two texts with the longest common prefix. Of equal pairs it takes the later, which is the narrower.
+func closest(these, those []string) (this, that string) {
+	best := -1
+	for _, a := range these {
+		for _, b := range those {
+			n := 0
+			for n < min(len(a), len(b)) && a[n] == b[n] {
+				n++
+			}
+			if n >= best {
+				best, this, that = n, a, b
+			}
+		}
+	}
+	return this, that
+}
+
+// firstDifference returns the first lines in which two texts differ. A text that has ended has an empty one.
+func firstDifference(a, b string) (string, string) {
+	for {
+		lineA, restA, _ := strings.Cut(a, "\n")
+		lineB, restB, _ := strings.Cut(b, "\n")
+		if lineA != lineB || restA+restB == "" {
+			return lineA, lineB
+		}
+		a, b = restA, restB
+	}
 }

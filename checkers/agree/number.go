@@ -1,9 +1,9 @@
 package agree
 
 import (
+	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -23,10 +23,8 @@ func readNumbers(o *options.Reader) numbers {
 	n, written := numbers{decimal: "."}, ""
 	switch value := o.Value("tolerance").(type) {
 	case nil:
-	case int64:
-		written = strconv.FormatInt(value, 10)
-	case float64:
-		written = strconv.FormatFloat(value, 'f', -1, 64)
+	case int64, float64:
+		written = fmt.Sprint(value)
 	case string:
 		if written, n.relative = strings.CutSuffix(value, "%"); !n.relative || strings.Trim(written, "0123456789.") != "" {
 			written = "?"
@@ -115,8 +113,9 @@ func plainDigits(written, decimal string) (string, bool) {
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
-// same compares two values as text and then as figures. counted says that one is a cell's, and so an amount. If they differ, why may say more.
-func (n numbers) same(source, other string, prose [2]bool, counted bool) (same bool, why string) {
+// same compares two values as figures if both are, and else as text. isAmount says that one comes from a
+// spreadsheet cell, and so is no version number. If they differ, why may hold a hint.
+func (n numbers) same(source, other string, prose [2]bool, isAmount bool) (same bool, why string) {
 	a, okA := n.parse(source, prose[0])
 	b, okB := n.parse(other, prose[1])
 	if !okA || !okB {
@@ -128,7 +127,7 @@ func (n numbers) same(source, other string, prose [2]bool, counted bool) (same b
 	distance := new(big.Rat).Sub(a.value, b.value)
 	if n.tolerance == nil {
 		// 1.1 and 1.10 are the same amount, but not the same version.
-		if distance.Sign() == 0 && a.bare != b.bare && a.bare != "" && b.bare != "" && !counted {
+		if distance.Sign() == 0 && a.bare != b.bare && a.bare != "" && b.bare != "" && !isAmount {
 			return false, "; set tolerance = 0 to compare them as amounts"
 		}
 		return distance.Sign() == 0, ""

@@ -1,10 +1,14 @@
 // Package command is the checker behind "run": a shell command whose exit code is the verdict.
+// It runs processes through the job, looks up the paths that they print, and writes temporary files.
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
+	"sync"
 	"time"
 
 	"revalidate/checkers"
@@ -47,24 +51,15 @@ func (c *checker) Units(_ context.Context, w checkers.Workspace) ([]depgraph.Uni
 
 func (c *checker) wantsExcerpt() bool { return c.script.Uses("text") || c.script.Uses("part") }
 
-// argumentRoom is how many bytes of names one process gets, well within the system's limit.
-func argumentRoom() int {
-	switch runtime.GOOS {
-	case "linux":
-		return 1 << 20
-	case "windows":
-		return 24 << 10
-	}
-	return 192 << 10
-}
-
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	const perArgument = 32 // its pointer, its terminator and the way up from the working folder
+	// room is how many bytes of names one process gets, well within the system's limit.
+	room := cmp.Or(map[string]int{"linux": 1 << 20, "windows": 24 << 10}[runtime.GOOS], 192<<10)
 	var batches [][]depgraph.Unit
 	start, size := 0, 0
 	for i, u := range units {
 		size += len(u.Subject.Name) + perArgument
-		if !c.script.Uses("files") || size > argumentRoom() || i == len(units)-1 {
+		if !c.script.Uses("files") || size > room || i == len(units)-1 {
 			batches, start, size = append(batches, units[start:i+1]), i+1, 0
 		}
 	}
@@ -96,19 +91,19 @@ func (c *checker) runOnce(ctx context.Context, job checkers.Job, units []depgrap
 	}
 	if result.Verdict == depgraph.Fail {
 		for _, f := range findings.Parse(p.Output) {
-			file, line, ok := copies.place(f.File, f.Line)
+			f, ok := copies.place(f)
 			if !ok {
-				file, ok = locate(job.Files(), p, job.Dir, f.File)
+				f.File, ok = locate(job.Files(), p, job.Dir, f.File)
 			}
 			if ok {
-				result.Findings = append(result.Findings, depgraph.Finding{File: file, Line: line, Column: f.Column, Message: f.Message})
+				result.Findings = append(result.Findings, f)
 			}
 		}
 	}
 	return result
 }
 
-// verdict reads an exit status. Those that speak of the machine and not of the work give no verdict.
+// verdict reads an exit status. One that points to a problem of the machine gives no verdict.
 func verdict(p *checkers.Process) (depgraph.Verdict, error) {
 	if p.Signal != "" {
 		return 0, fmt.Errorf("ended by %s", p.Signal)
@@ -129,4 +124,74 @@ func verdict(p *checkers.Process) (depgraph.Verdict, error) {
 		return depgraph.Fail, nil
 	}
 	return 0, fmt.Errorf("exit %d: %s", p.ExitCode, meaning)
+}
+
+// narrowFailure finds the files that make a batch fail, by running
+// parts of the batch again. Findings only choose the parts: a file named in a
+// warning is not thereby failing, so a file fails only in a run of its own.
+func (c *checker) narrowFailure(ctx context.Context, job checkers.Job, batch checkers.Result) []checkers.Result {
+	if batch.Verdict != depgraph.Fail {
+		return []checkers.Result{batch}
+	}
+	parts := split(batch)
+	if len(parts) < 2 {
+		return []checkers.Result{batch}
+	}
+	narrowed := make([][]checkers.Result, len(parts))
+	var wg sync.WaitGroup
+	for i, part := range parts {
+		release, ok := job.Core(ctx, checkers.Claim{})
+		if !ok {
+			narrowed[i] = []checkers.Result{{Units: part, Err: context.Cause(ctx)}}
+			continue
+		}
+		wg.Go(func() {
+			result := c.runOnce(ctx, job, part)
+			release()
+			narrowed[i] = c.narrowFailure(ctx, job, result)
+		})
+	}
+	wg.Wait()
+	results := slices.Concat(narrowed...)
+	if slices.ContainsFunc(results, func(r checkers.Result) bool { return r.Verdict == depgraph.Fail }) {
+		return results
+	}
+	// No part fails alone, so the problem lies between files. They all fail, and each depends on all of them.
+	for _, r := range results {
+		if r.Err != nil {
+			batch.Verdict, batch.Err = 0, r.Err
+		}
+	}
+	for _, u := range batch.Units {
+		batch.Read = append(batch.Read, u.Inputs...)
+	}
+	return []checkers.Result{batch}
+}
+
+// split sets apart each file that has a finding. If none has, it halves the batch.
+func split(batch checkers.Result) [][]depgraph.Unit {
+	named := map[string]bool{}
+	for _, f := range batch.Findings {
+		named[f.File] = true
+	}
+	var suspects, others [][]depgraph.Unit
+	for units := batch.Units; len(units) > 0; {
+		file, n := units[0].Subject.Name, 1
+		for n < len(units) && units[n].Subject.Name == file {
+			n++
+		}
+		if named[file] {
+			suspects = append(suspects, units[:n])
+		} else {
+			others = append(others, units[:n])
+		}
+		units = units[n:]
+	}
+	if len(suspects) == 0 && len(others) > 1 {
+		return [][]depgraph.Unit{slices.Concat(others[:len(others)/2]...), slices.Concat(others[len(others)/2:]...)}
+	}
+	if len(others) > 0 {
+		suspects = append(suspects, slices.Concat(others...))
+	}
+	return suspects
 }

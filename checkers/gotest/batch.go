@@ -16,15 +16,15 @@ import (
 
 // batch is one call of Run.
 type batch struct {
-	tree
-	host checkers.Job
+	tree tree
+	job  checkers.Job
 	// scratch holds the instrumented source, the binaries and what their processes record.
 	scratch string
 	serial  atomic.Int64
 	// unprobed, if set, says why no function is to be probed.
 	unprobed string
-	// asPlainRunner has every package run in one process, whatever else is done.
-	asPlainRunner bool
+	// oneProcess makes every package run whole in one process, as go test would, besides any other runs.
+	oneProcess bool
 	// passed holds the folders that it has built and vetted.
 	passed map[string]bool
 	sets   runner.Sets
@@ -32,27 +32,30 @@ type batch struct {
 
 // suite is one folder's part of a batch.
 type suite struct {
-	*batch
+	checker *checker
+	batch   *batch
 	*program
 	// buildUnit is set if that is stale, and stale has the other units by the name of their test.
 	buildUnit []depgraph.Unit
 	stale     map[string]depgraph.Unit
 	// tests are all that the folder has, in order.
 	tests []string
-	// further are the local packages that only fetched ones import.
-	further []string
+	// indirect are the local packages that only fetched ones import.
+	indirect []string
 
 	probes    *probes
 	binary    string
 	built     checkers.Result
 	buildTime time.Duration
-	widening
+	// whole are the packages that its tests depend on in full, and reasons say why.
+	whole   []*scope
+	reasons []string
 	plan
 }
 
 // runBatch returns the results, and the units whose failure the probes may have caused.
-func (c *checker) runBatch(ctx context.Context, h checkers.Job, units []depgraph.Unit, unprobed string) (results []checkers.Result, doubted []depgraph.Unit) {
-	b := &batch{tree: tree{checker: c, ctx: ctx, w: h}, host: h, unprobed: unprobed, asPlainRunner: h.Together, passed: map[string]bool{}}
+func (c *checker) runBatch(ctx context.Context, job checkers.Job, units []depgraph.Unit, unprobed string) (results []checkers.Result, reruns []depgraph.Unit) {
+	b := &batch{tree: tree{checker: c, ctx: ctx, w: job}, job: job, unprobed: unprobed, oneProcess: job.Together, passed: map[string]bool{}}
 	modules, err := b.readGuarded(units)
 	if err == nil {
 		b.scratch, err = os.MkdirTemp("", "revalidate-go-")
@@ -73,18 +76,18 @@ func (c *checker) runBatch(ctx context.Context, h checkers.Job, units []depgraph
 	}
 	b.test(linked)
 	for _, s := range linked {
-		found, doubts := s.results()
-		results, doubted = append(results, found...), append(doubted, doubts...)
+		own, again := s.results()
+		results, reruns = append(results, own...), append(reruns, again...)
 	}
-	return results, doubted
+	return results, reruns
 }
 
-// readGuarded returns the suites of each module. What to guard shows only by
-// reading, so it reads again until it has read nothing that was not yet guarded.
+// readGuarded returns the suites of each module. Which files to guard is known only after
+// reading the imports, so it reads again until all that it has read was guarded beforehand.
 func (b *batch) readGuarded(units []depgraph.Unit) ([][]*suite, error) {
 	guarded := map[depgraph.Input]bool{}
 	for range 8 {
-		b.reading = b.readings.Add(1)
+		b.tree.reading = b.tree.checker.readings.Add(1)
 		modules, guards, err := b.read(units)
 		guards = slices.DeleteFunc(guards, func(in depgraph.Input) bool {
 			was := guarded[in]
@@ -94,34 +97,31 @@ func (b *batch) readGuarded(units []depgraph.Unit) ([][]*suite, error) {
 		if len(guards) == 0 {
 			return modules, err
 		}
-		b.host.Guard(guards...)
+		b.job.Guard(guards...)
 	}
 	return nil, errors.New("its imports kept changing while they were being read")
 }
 
 func (b *batch) read(units []depgraph.Unit) (modules [][]*suite, guards []depgraph.Input, err error) {
-	dirs, groups := b.byFolder(units)
+	dirs, groups := b.tree.checker.byFolder(units)
 	for _, dir := range dirs {
-		f, err := b.home(dir)
-		if err != nil || f == nil {
-			return nil, nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)
-		}
-		s, err := b.newSuite(f, groups[dir])
+		s, err := b.newSuite(dir, groups[dir])
 		if err != nil {
 			return nil, nil, err
 		}
-		i := slices.IndexFunc(modules, func(suites []*suite) bool { return suites[0].target.module == f.module })
+		m := s.target.module
+		i := slices.IndexFunc(modules, func(suites []*suite) bool { return suites[0].target.module == m })
 		if i < 0 {
 			i, modules = len(modules), append(modules, nil)
-			guards = slices.Concat(guards, f.module.manifests.guards, f.module.toolchain.inputs)
+			guards = slices.Concat(guards, m.manifests.guards, m.toolchain.inputs)
 		}
 		modules[i] = append(modules[i], s)
 	}
 	for _, suites := range modules {
-		b.addCalledBack(suites)
+		b.addImportsOfFetched(suites)
 		for _, s := range suites {
 			for _, in := range s.scopes {
-				source, err := b.source(in)
+				source, err := b.tree.source(in)
 				if guards = append(guards, source.guards...); err != nil {
 					return nil, guards, err
 				}
@@ -131,14 +131,18 @@ func (b *batch) read(units []depgraph.Unit) (modules [][]*suite, guards []depgra
 	return modules, guards, nil
 }
 
-func (b *batch) newSuite(f *folder, units []depgraph.Unit) (*suite, error) {
-	p, err := b.assemble(f)
-	s := &suite{batch: b, program: p, tests: f.tests(), stale: map[string]depgraph.Unit{}}
+func (b *batch) newSuite(dir string, units []depgraph.Unit) (*suite, error) {
+	f, err := b.tree.ownFolder(dir)
+	if err != nil || f == nil {
+		return nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)
+	}
+	p, err := b.tree.assemble(f)
+	s := &suite{checker: b.tree.checker, batch: b, program: p, tests: f.tests(), stale: map[string]depgraph.Unit{}}
 	for _, u := range units {
 		switch name := path.Base(u.Name); {
 		case u.Auxiliary:
 			s.buildUnit = []depgraph.Unit{u}
-		case b.byPackage:
+		case b.tree.checker.byPackage:
 			for _, test := range s.tests {
 				s.stale[test] = u
 			}
@@ -149,50 +153,50 @@ func (b *batch) newSuite(f *folder, units []depgraph.Unit) (*suite, error) {
 	return s, err
 }
 
-// addCalledBack adds to each program the local packages that its fetched ones
+// addImportsOfFetched adds to each program the local packages that its fetched ones
 // import. Where that fails, the suite gets no verdict unless its build explains why.
-func (b *batch) addCalledBack(suites []*suite) {
+func (b *batch) addImportsOfFetched(suites []*suite) {
 	programs := make([]*program, len(suites))
 	for i, s := range suites {
 		programs[i] = s.program
 	}
 	for more := true; more; {
-		back, err := b.calledBack(suites[0].target.module, programs)
+		back, err := b.tree.importsOfFetched(suites[0].target.module, programs)
 		more = false
 		for i, s := range suites {
-			known := len(s.further)
-			for importPath := range s.foreign {
-				s.further = append(s.further, back[importPath]...)
+			known := len(s.indirect)
+			for importPath := range s.nonLocal {
+				s.indirect = append(s.indirect, back[importPath]...)
 			}
-			slices.Sort(s.further)
-			if s.further, s.built.Err = slices.Compact(s.further), err; len(s.further) > known {
+			slices.Sort(s.indirect)
+			if s.indirect, s.built.Err = slices.Compact(s.indirect), err; len(s.indirect) > known {
 				var p *program
-				if p, s.built.Err = b.assemble(s.target, s.further...); p != nil {
+				if p, s.built.Err = b.tree.assemble(s.target, s.indirect...); p != nil {
 					s.program, programs[i], more = p, p, true
 				}
 			}
-			if slices.Contains(s.further, unlisted) {
+			if slices.Contains(s.indirect, unlisted) {
 				s.built.Err = errUnlisted
 			}
 		}
 	}
 }
 
-// sourceInputs returns what the suite rests on when nothing finer can be trusted.
+// sourceInputs returns inputs for all the source of some packages, for when single declarations cannot be relied on.
 func (s *suite) sourceInputs(scopes []*scope) []depgraph.Input {
 	inputs := make([]depgraph.Input, len(scopes))
 	for i, in := range scopes {
-		inputs[i] = s.sourceInput(in)
+		inputs[i] = s.checker.sourceInput(in)
 	}
 	return slices.Compact(inputs)
 }
 
-// buildResults returns the result of the build unit. If that is not in the batch
-// and yet there is no binary, the tests have to say so.
+// buildResults returns the result of the build unit. If that unit is not in the batch
+// and the build failed, the error is reported for the tests instead.
 func (s *suite) buildResults() []checkers.Result {
 	r := s.built
 	r.Units, r.Duration = s.buildUnit, s.buildTime
-	r.Read = append(s.sourceInputs(s.scopes), s.toolchainInput(s.target.module))
+	r.Read = append(s.sourceInputs(s.scopes), s.checker.toolchainInput(s.target.module))
 	if len(r.Units) == 0 && r.Verdict != depgraph.Pass {
 		if r.Units, r.Verdict = s.units(), 0; r.Err == nil {
 			r.Err = errors.New("its package compiles, but its test binary could not be built")
@@ -204,7 +208,7 @@ func (s *suite) buildResults() []checkers.Result {
 	return []checkers.Result{r}
 }
 
-// staleTests returns the names of the tests that are to be judged, in order.
+// staleTests returns the names of the tests that need a verdict, in order.
 func (s *suite) staleTests() []string {
 	return slices.DeleteFunc(slices.Clone(s.tests), func(name string) bool { return s.stale[name].Name == "" })
 }

@@ -30,8 +30,8 @@ func (b *batch) build(suites []*suite) {
 	if err != nil {
 		return
 	}
-	b.building.Lock()
-	defer b.building.Unlock()
+	b.tree.checker.building.Lock()
+	defer b.tree.checker.building.Unlock()
 	for left := slices.Clone(suites); len(left) > 0; {
 		var round []*suite
 		round, left = nextRound(left)
@@ -71,10 +71,9 @@ func (s *suite) binaryName() string {
 	return name + ".test" + s.target.module.toolchain.Env["GOEXE"]
 }
 
-// goTest runs the go command once, and returns the suites of which its output
-// leaves doubt. With decisive set there is one suite, which is linked whether or
-// not it has to be, so that the exit status decides.
-func (b *batch) goTest(suites []*suite, decisive bool) (unclear []*suite) {
+// goTest runs the go command once, and returns the suites whose verdict its output does not show.
+// With conclusive set there is one suite, which is linked even without tests to run, so that the exit status decides.
+func (b *batch) goTest(suites []*suite, conclusive bool) (unclear []*suite) {
 	m, probes, out := suites[0].target.module, suites[0].probes, b.newPath()+string(filepath.Separator)
 	if len(suites[0].stale) == 0 {
 		out = os.DevNull
@@ -91,30 +90,30 @@ func (b *batch) goTest(suites []*suite, decisive bool) (unclear []*suite) {
 	var packages []string
 	for _, s := range suites {
 		pattern := strings.TrimSuffix("./"+strings.TrimPrefix(s.target.dir+"/", cmp.Or(m.workDir(), ".")+"/"), "/")
-		if packages = append(packages, pattern); len(s.stale) == 0 && !decisive {
+		if packages = append(packages, pattern); len(s.stale) == 0 && !conclusive {
 			args = append(args, "-ldflags="+pattern+"=-H="+noLink)
 		}
 	}
-	p, err := b.host.Exec(b.ctx, checkers.Command{Args: append(args, packages...), Dir: m.workDir(), Env: m.env, Untraced: true})
+	p, err := b.job.Exec(b.tree.ctx, checkers.Command{Args: append(args, packages...), Dir: m.workDir(), Env: m.env, Untraced: true})
 	if err == nil && p.Signal != "" {
 		err = fmt.Errorf("the go command was ended by %s", p.Signal)
 	}
 	report := readReport(b.restorePaths(probes, m, p.Output))
 	for _, s := range suites {
 		s.binary, s.buildTime = filepath.Join(out, s.binaryName()), s.buildTime+p.Duration/time.Duration(len(suites))
-		own, below := report.about(s)
+		own, below := report.outputFor(s)
 		switch {
 		case err != nil:
 			s.built = checkers.Result{Err: err, Log: report.text}
-		case p.ExitCode == 0 || !decisive && report.clears(s):
+		case p.ExitCode == 0 || !conclusive && report.passes(s):
 			if b.passed[s.target.dir] = true; s.built.Err == nil {
 				s.built.Verdict = depgraph.Pass
 			}
-		case decisive:
+		case conclusive:
 			s.failBuild(report.text, true)
-		case len(own)+len(below) > 0 && !report.unlinked[s.importPath()] && report.located(slices.Concat(own, below)):
+		case len(own)+len(below) > 0 && !report.unlinked[s.importPath()] && report.hasSourceError(slices.Concat(own, below)):
 			// The findings of a package that is built beside it are left to that package.
-			s.failBuild(slices.Concat(own, below), len(own) > 0 || !report.blamesOneOf(suites, s))
+			s.failBuild(slices.Concat(own, below), len(own) > 0 || !report.importsFailed(suites, s))
 		default:
 			unclear = append(unclear, s)
 		}
@@ -135,7 +134,7 @@ func (s *suite) failBuild(log []byte, withFindings bool) {
 	if withFindings {
 		s.built.Findings = s.compilerFindings(log)
 	}
-	// What speaks of the machine and not of the source is no verdict.
+	// A problem of the machine or the network gives no verdict.
 	for line := range bytes.Lines(log) {
 		for _, sign := range []string{"signal: killed", "no space left on device", "dial tcp", "GOPROXY=off", "reading https://", "Get \"https://"} {
 			if bytes.Contains(line, []byte(sign)) {
@@ -149,20 +148,20 @@ func (s *suite) failBuild(log []byte, withFindings bool) {
 func (b *batch) restorePaths(p *probes, m *module, output []byte) (restored []byte) {
 	for line := range strings.Lines(string(output)) {
 		if at, ok := parsePlace(strings.TrimPrefix(line, "vet: ")); ok && !strings.HasPrefix(line, " ") {
-			abs := at.file
+			abs := at.File
 			if !filepath.IsAbs(abs) {
-				abs = filepath.Join(b.absolute(m.workDir()), abs)
+				abs = filepath.Join(b.tree.absolute(m.workDir()), abs)
 			}
 			rel, isCopy := strings.CutPrefix(abs, p.sourceDir()+string(filepath.Separator))
 			if !isCopy {
-				rel = b.relative(".", abs)
+				rel = b.tree.relative(".", abs)
 			}
 			if rel = filepath.ToSlash(rel); !outside(rel) {
-				if slices.ContainsFunc(p.sites, func(d decl) bool { return d.Line == at.line && d.file.path == rel }) {
-					at.column = 0 // a probe has moved it
+				if slices.ContainsFunc(p.sites, func(d decl) bool { return d.Line == at.Line && d.file.path == rel }) {
+					at.Column = 0 // a probe has moved it
 				}
-				at.file = rel
-				line = at.String() + "\n"
+				at.File = rel
+				line = formatPlace(at)
 			}
 		}
 		restored = append(restored, line...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"revalidate/depgraph"
 )
 
-// The sorts of input that this checker digests. Receipts store these letters.
+// These are the types of fact that this checker digests. Receipts store the letters.
 const (
 	declFact      = "d" // a declaration
 	signatureFact = "s" // a function less its body
@@ -34,9 +35,9 @@ type fact struct {
 	name              string
 }
 
-func (c *checker) input(kind depgraph.Kind, words string, f fact) depgraph.Input {
+func (c *checker) input(kind depgraph.Kind, label string, f fact) depgraph.Input {
 	fields := []string{f.sort, f.module, f.dir, strconv.Itoa(int(f.part)), f.name}
-	return depgraph.Input{Kind: kind, Name: words, Qualifier: depgraph.FactKey{Check: c.name, Key: strings.Join(fields, "\x00")}}
+	return depgraph.Input{Kind: kind, Name: label, Qualifier: depgraph.FactKey{Check: c.name, Key: strings.Join(fields, "\x00")}}
 }
 
 func parseFact(in depgraph.Input) (fact, error) {
@@ -61,8 +62,8 @@ func (c *checker) declInput(kind depgraph.Kind, sort string, d decl) depgraph.In
 
 const linesOf = "line numbers of "
 
-func (c *checker) scopeInput(kind depgraph.Kind, words, sort string, s *scope, name string) depgraph.Input {
-	return c.input(kind, words, fact{sort, s.folder.module.dir, s.folder.dir, s.part, name})
+func (c *checker) scopeInput(kind depgraph.Kind, label, sort string, s *scope, name string) depgraph.Input {
+	return c.input(kind, label, fact{sort, s.folder.module.dir, s.folder.dir, s.part, name})
 }
 
 func (c *checker) sourceInput(s *scope) depgraph.Input {
@@ -75,16 +76,8 @@ func (c *checker) toolchainInput(m *module) depgraph.Input {
 }
 
 // member is a part of a composite input, which is never digested on its own.
-func member(words string, digest depgraph.Digest) depgraph.Observation {
-	return depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Fact, Name: words}, Digest: digest}
-}
-
-func (f found) members() []depgraph.Observation {
-	members := make([]depgraph.Observation, len(f.files))
-	for i, s := range f.files {
-		members[i] = member(s.path, s.digest)
-	}
-	return members
+func member(label string, digest depgraph.Digest) depgraph.Observation {
+	return depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Fact, Name: label}, Digest: digest}
 }
 
 func (c *checker) Digest(ctx context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
@@ -162,17 +155,17 @@ func (t tree) members(in depgraph.Input) ([]depgraph.Observation, error) {
 			members = append(members, member(d.file.path+"#"+d.Selector(), d.Signature))
 		}
 	case embedFact:
-		var embedded found
+		var embedded fileSet
 		err = embedded.addEmbedded(t, f.dir, f.name)
-		members = embedded.members()
+		members = embedded.files
 		for i := range members {
 			members[i].Input.Kind = depgraph.File // so that it covers a commitment about the file
 		}
 	case sourceFact:
-		var source found
+		var source fileSet
 		source, err = t.source(folder.scopes[f.part]())
 		owner, _ := t.moduleDir(f.dir) // without one, the digest differs
-		members = append(source.members(), member("module of "+f.dir+"/", depgraph.SumFields(owner)))
+		members = append(slices.Clone(source.files), member("module of "+f.dir+"/", depgraph.SumFields(owner)))
 	case startupFact:
 		var p *program
 		if p, err = t.assemble(folder); err == nil {
@@ -187,15 +180,17 @@ func (t tree) toolchainMembers(moduleDir string) ([]depgraph.Observation, error)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := m.toolchain.identity(t)
-	members := m.manifests.members()
-	for name, digest := range settings {
-		members = append(members, member(name, digest))
+	members := slices.Clone(m.manifests.files)
+	for name, value := range m.toolchain.Env {
+		if value != "" && affectsBuild(name) {
+			members = append(members, member("go env "+name, depgraph.SumFields(value)))
+		}
 	}
-	return members, err
+	compiler, err := t.w.Digest(depgraph.Input{Kind: depgraph.Program, Name: filepath.Join(m.toolchain.Env["GOTOOLDIR"], "compile")})
+	return append(members, member("go compiler", compiler)), err
 }
 
-func (f *found) addEmbedded(t tree, dir, pattern string) error {
+func (f *fileSet) addEmbedded(t tree, dir, pattern string) error {
 	pattern = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(strings.TrimPrefix(pattern, "all:"))
 	if path.IsAbs(pattern) || slices.Contains(strings.Split(pattern, "/"), "..") {
 		return nil // the go command refuses it
@@ -203,14 +198,14 @@ func (f *found) addEmbedded(t tree, dir, pattern string) error {
 	return cmp.Or(f.addGlob(t, dir, pattern), f.addGlob(t, dir, pattern+"/**"))
 }
 
-// source returns the files that a library is compiled from, or those of both packages of a folder's tests.
-func (t tree) source(s *scope) (found, error) {
+// source returns the files that a package is compiled from. For a package with tests, those of both test packages are included.
+func (t tree) source(s *scope) (fileSet, error) {
 	dir := s.folder.dir
-	return once(t, "source", fmt.Sprint(s.folder.module.dir, "\x00", dir, "\x00", s.part == library), func() (found, error) {
-		files := slices.DeleteFunc(slices.Clone(s.folder.files), func(f *file) bool { return s.part == library && f.part != library })
-		all := found{guards: slices.Clone(s.folder.sources.guards)}
+	return once(t, "source", fmt.Sprint(s.folder.module.dir, "\x00", dir, "\x00", s.part == regular), func() (fileSet, error) {
+		files := slices.DeleteFunc(slices.Clone(s.folder.files), func(f *file) bool { return s.part == regular && f.part != regular })
+		all := fileSet{guards: slices.Clone(s.folder.sources.guards)}
 		for _, file := range s.folder.sources.files {
-			if s.part != library || !strings.HasSuffix(file.path, "_test.go") {
+			if s.part != regular || !strings.HasSuffix(file.Input.Name, "_test.go") {
 				all.files = append(all.files, file)
 			}
 		}
@@ -230,7 +225,7 @@ func (t tree) source(s *scope) (found, error) {
 		err = cmp.Or(err, all.addGlob(t, dir, native), all.addMembers(t, depgraph.Input{Kind: depgraph.Glob, Name: native}))
 		compiler, _, _ := strings.Cut(s.folder.module.toolchain.Env["CC"], " ")
 		digest, unreadable := t.w.Digest(depgraph.Input{Kind: depgraph.Program, Name: compiler})
-		all.files = append(all.files, stamped{"program:" + compiler, digest})
+		all.files = append(all.files, member("program:"+compiler, digest))
 		return all, cmp.Or(err, unreadable)
 	})
 }

@@ -1,16 +1,20 @@
-// Package gotest is the checker behind use = "go-test": a unit for each Go test,
-// which rests on the functions that it executed and the declarations that it can see.
+// Package gotest is the checker behind use = "go-test". Each Go test is a unit, which depends on the
+// functions that it executed and the declarations that those name. The package runs the go command and
+// test binaries, reads variables, the clock and modules outside the workspace, and writes temporary files.
 package gotest
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 )
 
@@ -23,7 +27,10 @@ const batchFolders = 32
 
 type checker struct {
 	name string
-	settings
+	// patterns name packages relative to the workspace, and may end in "...". flags are for go test.
+	patterns, flags []string
+	// byPackage makes one unit of all the tests of a package.
+	byPackage bool
 	// building is held by the batch that runs the go command. That uses every
 	// core, and two at once would each compile what they have in common.
 	building sync.Mutex
@@ -32,11 +39,30 @@ type checker struct {
 
 // New returns the checker for a check with use = "go-test".
 func New(spec checkers.Spec) (checkers.Checker, error) {
-	o, err := parseSettings(spec)
-	if err != nil {
-		return nil, err
+	c := &checker{name: spec.Name, patterns: []string{path.Join(spec.Dir, "...")}}
+	o := options.OverTests("go-test", spec, `choose folders with packages = ["./dir/..."]`)
+	if patterns, given := o.Words("packages", `["./..."]`); given && len(patterns) == 0 {
+		o.Refuse("packages", "is empty", "leave it out to test every package")
+	} else if given {
+		c.patterns = nil
+		for _, written := range patterns {
+			pattern := path.Join(spec.Dir, written)
+			inner := strings.TrimSuffix("/"+pattern, "/...")
+			if path.IsAbs(written) || outside(pattern) || strings.Contains(inner, "...") || strings.ContainsAny(pattern, "*?") {
+				o.Refuse("packages", fmt.Sprintf("has %q, which is no folder of the workspace", written), `write "./dir", or "./dir/..." for all below it too`)
+			}
+			c.patterns = append(c.patterns, pattern)
+		}
 	}
-	return &checker{name: spec.Name, settings: o}, nil
+	c.flags, _ = o.Words("flags", `["-race"]`)
+	if _, err := parseFlags(c.flags, true); err != nil {
+		o.Refuse("flags", err.Message, err.Hint)
+	}
+	value := o.Value("granularity")
+	if c.byPackage = value == "package"; !c.byPackage && value != "test" && value != nil {
+		o.Refuse("granularity", fmt.Sprintf("cannot be %#v", value), `use "test" or "package"`)
+	}
+	return c, o.Err()
 }
 
 func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {
@@ -87,14 +113,14 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 }
 
 func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
-	results, doubted := c.runBatch(ctx, job, job.Units, "")
-	if len(doubted) == 0 {
+	results, reruns := c.runBatch(ctx, job, job.Units, "")
+	if len(reruns) == 0 {
 		return results
 	}
 	// A probe can keep a function from being inlined, and so make it allocate.
-	again, _ := c.runBatch(ctx, job, doubted, "it counts allocations, which probes can add to")
+	again, _ := c.runBatch(ctx, job, reruns, "it counts allocations, which probes can add to")
 	results = slices.DeleteFunc(results, func(r checkers.Result) bool {
-		return slices.ContainsFunc(doubted, func(u depgraph.Unit) bool { return u.Name == r.Units[0].Name })
+		return slices.ContainsFunc(reruns, func(u depgraph.Unit) bool { return u.Name == r.Units[0].Name })
 	})
 	return append(results, again...)
 }

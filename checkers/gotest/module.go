@@ -20,7 +20,7 @@ type module struct {
 	// local are the modules whose source is in folders, this one included.
 	local []localModule
 	// manifests are the files that decide on the versions of the others.
-	manifests found
+	manifests fileSet
 	ignored   []string
 }
 
@@ -134,9 +134,7 @@ func (m *module) addReplacements(t tree, dir string, replacements []*modfile.Rep
 func (m *module) folders(importPath string) (dirs []string) {
 	for _, l := range m.local {
 		if rest, ok := strings.CutPrefix(importPath, l.path); ok && (rest == "" || rest[0] == '/') {
-			if dir := path.Join(l.dir, rest); !slices.Contains(dirs, dir) {
-				dirs = append(dirs, dir)
-			}
+			dirs = union(dirs, []string{path.Join(l.dir, rest)})
 		}
 	}
 	return dirs

@@ -26,7 +26,7 @@ type probes struct {
 	probed   map[string]bool
 	unprobed map[string]string
 	copies   []instrumented
-	// ldflags tell each package where the stray board is.
+	// ldflags tell each package where the fallback mark file is.
 	ldflags strings.Builder
 }
 
@@ -40,8 +40,8 @@ type instrumented struct {
 	added []byte
 }
 
-func (p *probes) strayBoard() string { return filepath.Join(p.dir, "stray") }
-func (p *probes) sourceDir() string  { return filepath.Join(p.dir, "src") }
+func (p *probes) fallbackFile() string { return filepath.Join(p.dir, "fallback") }
+func (p *probes) sourceDir() string    { return filepath.Join(p.dir, "src") }
 
 // instrument writes the overlay for the suites of one module.
 func (b *batch) instrument(suites []*suite) (*probes, error) {
@@ -66,7 +66,7 @@ func (b *batch) instrument(suites []*suite) (*probes, error) {
 	}
 	errs, race := make([]error, len(p.copies)), suites[0].target.module.toolchain.flags.race
 	parallel.Each(len(p.copies), 8, func(i int) { errs[i] = b.writeCopy(p.copies[i], filepath.Join(p.sourceDir(), p.copies[i].path), race) })
-	return p, cmp.Or(cmp.Or(errs...), os.MkdirAll(p.dir, 0o700), p.layout.Create(p.strayBoard(), false))
+	return p, cmp.Or(cmp.Or(errs...), os.MkdirAll(p.dir, 0o700), p.layout.Create(p.fallbackFile(), false))
 }
 
 // writeOverlay returns the path of the -overlay file for one go command.
@@ -94,7 +94,7 @@ func (b *batch) writeOverlay(suites []*suite) (string, error) {
 				return "", err
 			}
 		}
-		replace[b.absolute(c.path)] = to
+		replace[b.tree.absolute(c.path)] = to
 	}
 	overlay, err := json.Marshal(map[string]any{"Replace": replace})
 	name := b.newPath()
@@ -103,8 +103,8 @@ func (b *batch) writeOverlay(suites []*suite) (string, error) {
 
 // vetted reports whether the package in a folder is known to pass vet as it is now.
 func (b *batch) vetted(dir string) bool {
-	for r := range b.host.History(path.Join(dir, buildName)) {
-		if r.Verdict == depgraph.Pass && b.host.Holds(r) {
+	for r := range b.job.History(path.Join(dir, buildName)) {
+		if r.Verdict == depgraph.Pass && b.job.Holds(r) {
 			return true
 		}
 	}
@@ -134,34 +134,34 @@ func (b *batch) findUnprobed(p *probes, s *scope) {
 	}
 	for _, d := range s.decls {
 		for _, pattern := range d.Embeds {
-			var embedded found
+			var embedded fileSet
 			_ = embedded.addEmbedded(b.tree, dir, pattern) // reading the batch has reported any error
 			for _, f := range embedded.files {
-				if strings.HasSuffix(f.path, ".go") {
-					p.unprobed[path.Dir(f.path)] = f.path + " is embedded, so it cannot be probed"
+				if name := f.Input.Name; strings.HasSuffix(name, ".go") {
+					p.unprobed[path.Dir(name)] = name + " is embedded, so it cannot be probed"
 				}
 			}
 		}
 	}
 }
 
-// add instruments a folder. Its test files come last, so that they do not change its library.
+// add instruments a folder. Its test files come last, so that they do not change the sites of the package that others import.
 func (p *probes) add(f *folder, withTests bool, importPath string) {
 	first := len(p.sites)
 	supported := map[bool]bool{} // by whether it is the external package
 	for _, file := range f.files {
-		if file.part != library && !withTests {
+		if file.part != regular && !withTests {
 			break
 		}
 		if isExternal := file.part == external; !supported[isExternal] {
 			name := probe.SupportName + [...]string{".go", "_test.go", ".x_test.go"}[file.part]
 			supported[isExternal], p.copies = true, append(p.copies, instrumented{path: path.Join(f.dir, name), added: probe.Support(file.Package, f.dir)})
-			fmt.Fprintf(&p.ldflags, `"-X=%s%s.%s=%s" `, importPath, [...]string{"", "", "_test"}[file.part], probe.StraySymbol, p.strayBoard())
+			fmt.Fprintf(&p.ldflags, `"-X=%s%s.%s=%s" `, importPath, [...]string{"", "", "_test"}[file.part], probe.FallbackSymbol, p.fallbackFile())
 		}
 		var sites []probe.Site
 		for i := range file.Decls {
 			if d := &file.Decls[i]; d.Body > 0 {
-				sites = append(sites, probe.Site{Offset: d.Body, Index: len(p.sites) - first, Test: file.part != library && d.Has(outline.Test)})
+				sites = append(sites, probe.Site{Offset: d.Body, Index: len(p.sites) - first, Test: file.part != regular && d.Has(outline.Test)})
 				p.sites = append(p.sites, decl{d, file})
 			}
 		}
@@ -176,7 +176,7 @@ func (p *probes) add(f *folder, withTests bool, importPath string) {
 func (b *batch) writeCopy(c instrumented, to string, race bool) error {
 	data := c.added
 	if data == nil {
-		source, err := b.w.Files().Excerpt(depgraph.Input{Kind: depgraph.File, Name: c.path})
+		source, err := b.tree.w.Files().Excerpt(depgraph.Input{Kind: depgraph.File, Name: c.path})
 		if err != nil {
 			return err
 		}
@@ -191,21 +191,11 @@ func (b *batch) writeCopy(c instrumented, to string, race bool) error {
 // newPath returns an unused path in the scratch folder.
 func (b *batch) newPath() string { return filepath.Join(b.scratch, fmt.Sprint(b.serial.Add(1))) }
 
-// widening is the part of a program that its tests rest on whole.
-type widening struct {
-	// whole are those packages, and reasons say why.
-	whole   []*scope
-	reasons []string
-}
-
+// widen finds the packages that the tests have to depend on in full.
 func (s *suite) widen() {
 	add := func(why string, scopes ...*scope) {
 		s.reasons = append(s.reasons, why+", so it rests on whole packages")
-		for _, in := range scopes {
-			if !slices.Contains(s.whole, in) {
-				s.whole = append(s.whole, in)
-			}
-		}
+		s.whole = union(s.whole, scopes)
 	}
 	for _, in := range s.scopes {
 		if why := s.probes.unprobed[in.folder.dir]; why != "" {
@@ -220,7 +210,7 @@ func (s *suite) widen() {
 			}
 		}
 	}
-	for _, importPath := range s.further {
+	for _, importPath := range s.indirect {
 		for _, in := range s.imported(importPath) {
 			add("a fetched module imports "+importPath, s.closure(in)...)
 		}

@@ -19,7 +19,7 @@ import (
 type part uint8
 
 const (
-	library  part = iota // the package as others import it
+	regular  part = iota // the package as others import it
 	internal             // the same with its own test files
 	external             // the package named with _test
 )
@@ -29,7 +29,7 @@ type folder struct {
 	dir    string
 	module *module
 	// sources are all its Go files, and files those that the build selects.
-	sources found
+	sources fileSet
 	files   []*file
 	scopes  [3]func() *scope
 }
@@ -62,7 +62,7 @@ func (t tree) folder(m *module, dir string) (*folder, error) {
 		}
 		f.files = make([]*file, len(f.sources.files))
 		errs := make([]error, len(f.files))
-		parallel.Each(len(f.files), 8, func(i int) { f.files[i], errs[i] = t.file(f, f.sources.files[i].path) })
+		parallel.Each(len(f.files), 8, func(i int) { f.files[i], errs[i] = t.file(f, f.sources.files[i].Input.Name) })
 		f.files = slices.DeleteFunc(f.files, func(file *file) bool { return file == nil })
 		slices.SortFunc(f.files, func(a, b *file) int { return cmp.Or(cmp.Compare(a.part, b.part), cmp.Compare(a.path, b.path)) })
 		return f, cmp.Or(errs...)
@@ -119,7 +119,7 @@ func (f *folder) tests() []string {
 	for _, prefix := range []string{"Test", "Fuzz", "Example"} {
 		for _, file := range f.files {
 			for i := range file.Decls {
-				if d := &file.Decls[i]; file.part != library && d.Has(outline.Test) && strings.HasPrefix(d.Name, prefix) && !listed[d.Name] {
+				if d := &file.Decls[i]; file.part != regular && d.Has(outline.Test) && strings.HasPrefix(d.Name, prefix) && !listed[d.Name] {
 					names, listed[d.Name] = append(names, d.Name), true
 				}
 			}
@@ -129,32 +129,28 @@ func (f *folder) tests() []string {
 }
 
 func (f *folder) hasTestFiles() bool {
-	return len(f.files) > 0 && f.files[len(f.files)-1].part != library
+	return len(f.files) > 0 && f.files[len(f.files)-1].part != regular
 }
 
-// home returns a folder as its own module builds it, or nil if it is in no module.
-func (t tree) home(dir string) (*folder, error) {
+// ownFolder returns a folder as its own module builds it, or nil if it is in no module.
+func (t tree) ownFolder(dir string) (*folder, error) {
 	moduleDir, err := t.moduleDir(dir)
 	if err != nil || moduleDir == "" {
 		return nil, err
 	}
-	m, err := t.module(moduleDir)
-	if err != nil {
-		return nil, err
-	}
-	return t.folder(m, dir)
+	return t.folderOf(moduleDir, dir)
 }
 
 // selected returns the folders that the check's patterns match, sorted.
 func (t tree) selected() ([]*folder, error) {
 	all := map[string]*folder{}
-	for _, pattern := range t.patterns {
+	for _, pattern := range t.checker.patterns {
 		dirs, wild, err := t.candidates(pattern)
 		if err != nil {
 			return nil, err
 		}
 		folders, errs := make([]*folder, len(dirs)), make([]error, len(dirs))
-		parallel.Each(len(dirs), 1, func(i int) { folders[i], errs[i] = t.home(dirs[i]) })
+		parallel.Each(len(dirs), 1, func(i int) { folders[i], errs[i] = t.ownFolder(dirs[i]) })
 		if err := cmp.Or(errs...); err != nil {
 			return nil, err
 		}
@@ -176,16 +172,16 @@ func (t tree) candidates(pattern string) (dirs []string, wild bool, err error) {
 		return []string{pattern}, false, nil
 	}
 	below := func(glob string) string { return path.Join(depgraph.Escape(path.Dir(pattern)), "**", glob) }
-	var sources, manifests found
+	var sources, manifests fileSet
 	glob := depgraph.Input{Kind: depgraph.Output, Name: below("*.go")}.With(depgraph.ExcludeGlob, below("testdata"), below("vendor/*/*"), below("_*"), below(".*"))
 	err = cmp.Or(sources.addMembers(t, glob), manifests.addMembers(t, depgraph.Input{Kind: depgraph.Glob, Name: below("go.mod")}))
 	entered := map[string]bool{}
 	for _, m := range manifests.files {
-		entered[path.Dir(m.path)] = true
+		entered[path.Dir(m.Input.Name)] = true
 	}
 	own, _ := t.moduleDir(path.Dir(pattern)) // any error comes again
 	for _, s := range sources.files {
-		dirs = append(dirs, path.Dir(s.path))
+		dirs = append(dirs, path.Dir(s.Input.Name))
 	}
 	slices.Sort(dirs)
 	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool {

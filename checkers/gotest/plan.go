@@ -28,13 +28,13 @@ type plan struct {
 	// times has how long each test takes, as far as that is known, and total their sum.
 	times map[string]time.Duration
 	total time.Duration
-	// first says that most tests have never run, and insisted that one runs although its receipt holds.
-	first, insisted bool
-	// needsCompany says that the verdict of a stale test was found to depend on its neighbours.
-	needsCompany bool
-	// failing has the stale tests that failed last time, and standing the verdicts of those whose receipts hold.
-	failing  map[string]bool
-	standing map[string]depgraph.Verdict
+	// first says that most tests have never run, and forced that one runs although its receipt is valid.
+	first, forced bool
+	// needsNeighbours says that the verdict of a stale test was found to depend on its neighbours.
+	needsNeighbours bool
+	// failing has the stale tests that failed last time, and validVerdicts the verdicts of those whose receipts are valid.
+	failing       map[string]bool
+	validVerdicts map[string]depgraph.Verdict
 
 	started, running atomic.Int64
 	// hung says that a process has run out of time.
@@ -57,19 +57,19 @@ func (s *suite) runApart(tests []string) {
 }
 
 func (s *suite) history(test string) depgraph.History {
-	return s.host.History(path.Join(s.target.dir, test))
+	return s.batch.job.History(path.Join(s.target.dir, test))
 }
 
-// recall takes in what the receipts say of the tests.
-func (s *suite) recall() {
-	s.times, s.failing, s.standing = map[string]time.Duration{}, map[string]bool{}, map[string]depgraph.Verdict{}
+// loadHistory reads the tests' times and last verdicts from their receipts.
+func (s *suite) loadHistory() {
+	s.times, s.failing, s.validVerdicts = map[string]time.Duration{}, map[string]bool{}, map[string]depgraph.Verdict{}
 	for _, name := range s.tests {
 		for r := range s.history(name) {
 			s.times[name], s.total = r.Duration, s.total+r.Duration
 			if s.stale[name].Name != "" {
-				s.needsCompany = s.needsCompany || r.Coupling.Has(depgraph.NeedsNeighbours)
-				if s.failing[name] = r.Verdict == depgraph.Fail; s.host.Holds(r) {
-					s.insisted, s.standing[name] = true, r.Verdict
+				s.needsNeighbours = s.needsNeighbours || r.Coupling.Has(depgraph.NeedsNeighbours)
+				if s.failing[name] = r.Verdict == depgraph.Fail; s.batch.job.Holds(r) {
+					s.forced, s.validVerdicts[name] = true, r.Verdict
 				}
 			}
 			break
@@ -79,43 +79,43 @@ func (s *suite) recall() {
 }
 
 // begin runs what has to come first, and returns the rest.
-func (s *suite) begin() []job {
+func (s *suite) begin() []lane {
 	s.widen()
 	s.apart = map[string]outcome{}
-	if !s.byPackage {
-		s.recall()
+	if !s.checker.byPackage {
+		s.loadHistory()
 	}
 	tests, probed := s.staleTests(), s.probes.probed[s.target.dir]
-	if len(tests) == len(s.tests) && (s.first || s.insisted || s.total < slowPackage || !probed) || s.needsCompany || s.asPlainRunner {
-		if s.together = s.run(s.tests); s.byPackage || len(s.tests) == 1 || !probed {
+	if len(tests) == len(s.tests) && (s.first || s.forced || s.total < slowPackage || !probed) || s.needsNeighbours || s.batch.oneProcess {
+		if s.together = s.run(s.tests); s.checker.byPackage || len(s.tests) == 1 || !probed {
 			return nil
 		}
 		for name, o := range s.together {
-			s.times[name] = o.spent(name)
+			s.times[name] = o.duration(name)
 		}
-		if s.asPlainRunner { // what a test rests on is known if it has a receipt that this run bears out
+		if s.batch.oneProcess { // a test's inputs are known if it has a valid receipt with the same verdict
 			tests = slices.DeleteFunc(tests, func(name string) bool {
-				return s.standing[name] == depgraph.Pass && s.together[name].verdict == depgraph.Pass
+				return s.validVerdicts[name] == depgraph.Pass && s.together[name].verdict == depgraph.Pass
 			})
 		}
 	} else if !probed {
-		return []job{{suite: s, chunks: [][]string{tests}}}
+		return []lane{{suite: s, chunks: [][]string{tests}}}
 	}
 	if len(tests) <= 2 {
-		return s.jobs(slices.Collect(slices.Chunk(tests, 1)))
+		return s.lanes(slices.Collect(slices.Chunk(tests, 1)))
 	}
 	chunks := s.split(tests, s.measureStart(tests))
 	if len(chunks) == 1 && len(chunks[0]) > 1 && s.together != nil {
 		return nil
 	}
-	return s.jobs(chunks)
+	return s.lanes(chunks)
 }
 
-// measureStart returns what a process costs beyond its tests. It spends one on a quick test, if need be.
+// measureStart returns what a process costs beyond its tests. If need be, it runs a quick test to find out.
 func (s *suite) measureStart(tests []string) time.Duration {
 	if o, ok := s.together[tests[0]]; ok {
 		rest := o.process.Duration
-		for _, test := range o.Tests {
+		for _, test := range o.output.Tests {
 			if rest -= test.Duration; test.Parallel || bytes.Contains(o.process.Output, []byte("=== PAUSE")) {
 				rest = 0
 				break
@@ -127,11 +127,11 @@ func (s *suite) measureStart(tests []string) time.Duration {
 	}
 	quickest := slices.MinFunc(tests, func(a, b string) int { return cmp.Compare(s.times[a], s.times[b]) })
 	if s.times[quickest] > quickTest {
-		return s.try(nil).process.Duration
+		return s.execute(nil).process.Duration
 	}
 	s.runApart([]string{quickest})
 	if o, ok := s.apart[quickest]; ok {
-		return max(o.process.Duration-o.spent(quickest), time.Millisecond)
+		return max(o.process.Duration-o.duration(quickest), time.Millisecond)
 	}
 	return time.Millisecond
 }
@@ -162,21 +162,21 @@ func (s *suite) split(tests []string, start time.Duration) (chunks [][]string) {
 	return chunks
 }
 
-// jobs lets the chunks run side by side, except for those that could spoil each other's files.
-func (s *suite) jobs(chunks [][]string) []job {
-	jobs, mutating := []job{{suite: s}}, s.mutating()
+// lanes lets the chunks run side by side, except for those that could spoil each other's files.
+func (s *suite) lanes(chunks [][]string) []lane {
+	lanes, mutating := []lane{{suite: s}}, s.mutating()
 	for _, tests := range chunks {
-		j := &jobs[0]
+		l := &lanes[0]
 		if !slices.ContainsFunc(tests, func(name string) bool { return mutating[name] }) {
-			jobs = append(jobs, job{suite: s})
-			j = &jobs[len(jobs)-1]
+			lanes = append(lanes, lane{suite: s})
+			l = &lanes[len(lanes)-1]
 		}
-		j.chunks = append(j.chunks, tests)
+		l.chunks = append(l.chunks, tests)
 		for _, name := range tests {
-			j.time, j.failing = j.time+s.times[name], j.failing || s.failing[name]
+			l.time, l.failing = l.time+s.times[name], l.failing || s.failing[name]
 		}
 	}
-	return jobs
+	return lanes
 }
 
 // mutating returns the tests that change files, themselves or through TestMain or
@@ -204,10 +204,10 @@ func (s *suite) mutating() map[string]bool {
 		return names
 	}
 	mutates := reaching(slices.DeleteFunc(decls, func(d decl) bool { return !d.Has(outline.Mutates) }))
-	careful := reaching(slices.Concat(users["Parallel"], users["TempDir"]))
+	isolated := reaching(slices.Concat(users["Parallel"], users["TempDir"]))
 	tests := map[string]bool{}
 	for _, name := range s.tests {
-		tests[name] = mutates[name] && !careful[name] || (mutates["TestMain"] || mutates["init"]) && !careful["TestMain"]
+		tests[name] = mutates[name] && !isolated[name] || (mutates["TestMain"] || mutates["init"]) && !isolated["TestMain"]
 	}
 	return tests
 }

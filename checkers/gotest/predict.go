@@ -2,7 +2,6 @@ package gotest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -17,28 +16,24 @@ import (
 // Predict goes by the import graph. Any file that is not Go source may be read by any test.
 func (c *checker) Predict(ctx context.Context, w checkers.Workspace, u depgraph.Unit) ([]*depgraph.InputSet, error) {
 	t, dir := tree{checker: c, ctx: ctx, w: w}, c.dirOf(u)
-	groups, err := once(t, "prediction", dir, func() ([]*depgraph.InputSet, error) { return t.predict(dir) })
+	sets, err := once(t, "prediction", dir, func() ([]*depgraph.InputSet, error) { return t.predict(dir) })
 	if err == nil && u.Auxiliary {
-		groups = groups[1:] // a build reads no data
+		sets = sets[1:] // a build reads no data
 	}
-	return groups, err
+	return sets, err
 }
 
 // predict returns the data that a folder's tests may read, then all that they are built from.
 func (t tree) predict(dir string) ([]*depgraph.InputSet, error) {
-	f, err := t.home(dir)
-	if err != nil || f == nil {
-		return nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)
-	}
 	b := &batch{tree: t}
-	s, err := b.newSuite(f, nil)
+	s, err := b.newSuite(dir, nil)
 	if err != nil {
 		return nil, err
 	}
-	if b.addCalledBack([]*suite{s}); s.built.Err != nil {
+	if b.addImportsOfFetched([]*suite{s}); s.built.Err != nil {
 		return nil, s.built.Err
 	}
-	groups := []*depgraph.InputSet{t.data(slices.ContainsFunc(s.scopes, (*scope).mayReadSource)), t.group("module "+f.module.dir, moduleFiles(f.module))}
+	sets := []*depgraph.InputSet{t.data(slices.ContainsFunc(s.scopes, (*scope).mayReadSource)), t.inputSet("module "+s.target.module.dir, moduleFiles(s.target.module))}
 	for _, in := range s.scopes {
 		source, err := t.source(in)
 		if err != nil {
@@ -49,14 +44,14 @@ func (t tree) predict(dir string) ([]*depgraph.InputSet, error) {
 		for above := in.folder.dir; above != "." && !outside(above); above = path.Dir(above) {
 			inputs = append(inputs, t.input(path.Join(above, "go.mod")))
 		}
-		groups = append(groups, t.group(fmt.Sprint(f.module.dir, "\x00", in.folder.dir, "\x00", in.part == library), inputs))
+		sets = append(sets, t.inputSet(fmt.Sprint(s.target.module.dir, "\x00", in.folder.dir, "\x00", in.part == regular), inputs))
 	}
-	return groups, nil
+	return sets, nil
 }
 
-// group returns the one group that has a name in this view.
-func (t tree) group(name string, inputs []depgraph.Input) *depgraph.InputSet {
-	g, _ := once(t, "group", name, func() (*depgraph.InputSet, error) { return &depgraph.InputSet{Inputs: inputs}, nil })
+// inputSet returns the same set for the same name within a snapshot.
+func (t tree) inputSet(name string, inputs []depgraph.Input) *depgraph.InputSet {
+	g, _ := once(t, "inputSet", name, func() (*depgraph.InputSet, error) { return &depgraph.InputSet{Inputs: inputs}, nil })
 	return g
 }
 
@@ -64,13 +59,13 @@ func (t tree) group(name string, inputs []depgraph.Input) *depgraph.InputSet {
 func (t tree) data(withSource bool) *depgraph.InputSet {
 	all := depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, config.FileName, approvals.FileName)
 	if withSource {
-		return t.group("data and source", []depgraph.Input{all})
+		return t.inputSet("data and source", []depgraph.Input{all})
 	}
 	inputs := []depgraph.Input{all.With(depgraph.ExcludeGlob, "**/*.go")}
-	for _, passedOver := range []string{"testdata", "_*", ".*"} { // by the go command, so Go files there are data
-		inputs = append(inputs, depgraph.Input{Kind: depgraph.Glob, Name: "**/" + passedOver + "/**/*.go"})
+	for _, skipped := range []string{"testdata", "_*", ".*"} { // by the go command, so Go files there are data
+		inputs = append(inputs, depgraph.Input{Kind: depgraph.Glob, Name: "**/" + skipped + "/**/*.go"})
 	}
-	return t.group("data", inputs)
+	return t.inputSet("data", inputs)
 }
 
 // moduleFiles returns the files that choose a module's toolchain and the versions of what it requires.

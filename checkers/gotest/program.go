@@ -21,30 +21,30 @@ type program struct {
 	byDir  map[string]*scope
 	// importPaths has each folder's, and foreign the imports that no local folder serves.
 	importPaths map[string]string
-	foreign     map[string]bool
+	nonLocal    map[string]bool
 }
 
 // assemble follows the imports of a folder's tests, and of any further packages.
-func (t tree) assemble(target *folder, further ...string) (*program, error) {
+func (t tree) assemble(target *folder, indirect ...string) (*program, error) {
 	m := target.module
 	p := &program{
 		target: target, scopes: []*scope{target.scopes[internal](), target.scopes[external]()},
 		byDir:       map[string]*scope{target.dir: target.scopes[internal]()},
-		importPaths: map[string]string{target.dir: m.path + m.within(t, target.dir)}, foreign: map[string]bool{},
+		importPaths: map[string]string{target.dir: m.path + m.within(t, target.dir)}, nonLocal: map[string]bool{},
 	}
 	followed := map[string]bool{}
 	follow := func(importPath string) error {
 		if followed[importPath] {
 			return nil
 		}
-		followed[importPath], p.foreign[importPath] = true, true
+		followed[importPath], p.nonLocal[importPath] = true, true
 		for _, dir := range m.folders(importPath) {
 			if p.byDir[dir] == nil {
 				f, err := t.folder(m, dir)
 				if err != nil {
 					return err
 				}
-				p.byDir[dir], p.importPaths[dir] = f.scopes[library](), importPath
+				p.byDir[dir], p.importPaths[dir] = f.scopes[regular](), importPath
 				p.scopes = append(p.scopes, p.byDir[dir])
 			}
 			// A module inside another's folder is fetched like any other, unless it is local itself.
@@ -53,18 +53,18 @@ func (t tree) assemble(target *folder, further ...string) (*program, error) {
 				return err
 			}
 			if len(p.byDir[dir].files) > 0 && slices.ContainsFunc(m.local, func(l localModule) bool { return l.dir == owner }) {
-				delete(p.foreign, importPath)
+				delete(p.nonLocal, importPath)
 			}
 		}
 		return nil
 	}
 	for i := 0; i < len(p.scopes); i++ {
-		for _, importPath := range append(p.scopes[i].imports(), further...) {
+		for _, importPath := range append(p.scopes[i].imports(), indirect...) {
 			if err := follow(importPath); err != nil {
 				return nil, err
 			}
 		}
-		further = nil
+		indirect = nil
 	}
 	return p, nil
 }
@@ -102,14 +102,10 @@ func standard(importPath string) bool {
 	return !strings.Contains(first, ".")
 }
 
-// registers reports whether importing a standard package changes what others do.
+// registers reports whether importing a standard package changes the behaviour of other packages.
 func registers(importPath string) bool {
-	switch importPath {
-	case "crypto/md5", "crypto/sha1", "crypto/sha256", "crypto/sha3", "crypto/sha512", "crypto/tls/fipsonly",
-		"expvar", "image/gif", "image/jpeg", "image/png", "net/http/pprof", "testing/quick", "time/tzdata":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"crypto/md5", "crypto/sha1", "crypto/sha256", "crypto/sha3", "crypto/sha512", "crypto/tls/fipsonly",
+		"expvar", "image/gif", "image/jpeg", "image/png", "net/http/pprof", "testing/quick", "time/tzdata"}, importPath)
 }
 
 // startup lists what every process of the binary depends on, whichever test it runs.
@@ -121,14 +117,14 @@ func (t tree) startup(p *program) []depgraph.Observation {
 			members = append(members, member(name, depgraph.SumFields(fields...)))
 		}
 	}
-	for importPath := range p.foreign {
+	for importPath := range p.nonLocal {
 		if !standard(importPath) || registers(importPath) {
 			note("import "+importPath, "")
 		}
 	}
 	for _, s := range p.scopes {
 		for _, d := range s.startup {
-			members = append(members, depgraph.Observation{Input: t.declInput(depgraph.Symbol, declFact, d), Digest: d.file.digests()[d.Name].whole})
+			members = append(members, depgraph.Observation{Input: t.checker.declInput(depgraph.Symbol, declFact, d), Digest: d.file.digests()[d.Name].whole})
 		}
 		if len(s.startup) > 0 {
 			note("order of initialisation in "+s.folder.dir+"/", append(s.initOrder(), p.startsAfter(s)...)...)
@@ -142,7 +138,7 @@ func (t tree) startup(p *program) []depgraph.Observation {
 				note(f.Opaque+" in "+f.path, "")
 			}
 			for _, i := range f.Imports {
-				if i.Name == "_" && p.foreign[i.Path] && i.Path != "embed" {
+				if i.Name == "_" && p.nonLocal[i.Path] && i.Path != "embed" {
 					note("import "+i.Path, "")
 				}
 			}
@@ -180,12 +176,12 @@ const unlisted = "<unlisted>"
 
 var errUnlisted = errors.New("the go command could not list the imports of a fetched package; run `go mod download`")
 
-// calledBack returns, for each fetched package that the folders import, the local
+// importsOfFetched returns, for each fetched package that the folders import, the local
 // packages that it imports in turn. No local source shows those imports.
-func (t tree) calledBack(m *module, programs []*program) (map[string][]string, error) {
+func (t tree) importsOfFetched(m *module, programs []*program) (map[string][]string, error) {
 	fetched := map[string]bool{}
 	for _, p := range programs {
-		for importPath := range p.foreign {
+		for importPath := range p.nonLocal {
 			if !standard(importPath) {
 				fetched[importPath] = true
 			}
@@ -198,7 +194,7 @@ func (t tree) calledBack(m *module, programs []*program) (map[string][]string, e
 		m.toolchain.flags.selecting, m.toolchain.flags.mod, []string{"--"}, slices.Sorted(maps.Keys(fetched)))
 	name := "go list\x00" + t.absolute(m.dir) + "\x00" + depgraph.SumFields(args...).String()
 	out, err := t.w.Memos().Cached(name, slices.Concat(m.toolchain.inputs, m.manifests.guards), func() ([]byte, error) {
-		out, err := t.ask(m.dir, m.env, args...)
+		out, err := t.runGo(m.dir, m.env, args...)
 		if err == nil && bytes.Contains(out, []byte(unlisted)) {
 			err = errUnlisted // so that it is not kept
 		}
@@ -228,6 +224,6 @@ func (s *scope) opaque() string {
 // testDecls returns the functions that run under a test's name: one, or one in each of the folder's packages.
 func (p *program) testDecls(name string) []decl {
 	return slices.DeleteFunc(slices.Concat(p.scopes[0].names[name], p.scopes[1].names[name]), func(d decl) bool {
-		return d.file.part == library || !d.Has(outline.Test)
+		return d.file.part == regular || !d.Has(outline.Test)
 	})
 }

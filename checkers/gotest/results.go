@@ -20,7 +20,7 @@ const runtimeVariables = "GODEBUG GOGC GOMAXPROCS GOMEMLIMIT GORACE GOTRACEBACK 
 func (s *suite) functions(sites ...[]int) (decls []decl) {
 	for _, site := range slices.Concat(sites...) {
 		d := s.probes.sites[site]
-		if s.byDir[d.file.folder.dir] != nil && (d.file.part == library || d.file.folder == s.target) {
+		if s.byDir[d.file.folder.dir] != nil && (d.file.part == regular || d.file.folder == s.target) {
 			decls = append(decls, d)
 		}
 	}
@@ -34,138 +34,138 @@ func (s *suite) startupDecls() (decls []decl) {
 	return decls
 }
 
-// sightOf returns what can bear on a process that entered these sites. Any function without a probe may have run.
-func (s *suite) sightOf(sites ...[]int) *sight {
+// reachOf returns the declarations that can affect a process that entered these sites. Any function without a probe may have run.
+func (s *suite) reachOf(sites ...[]int) *reach {
 	from := [][]decl{s.functions(sites...), s.startupDecls()}
 	for _, in := range s.whole {
 		if !s.probes.probed[in.folder.dir] {
 			from = append(from, in.decls)
 		}
 	}
-	return s.sight(from...)
+	return s.reachFrom(from...)
 }
 
-// ownSight returns what one test is known to have reached itself.
-func (s *suite) ownSight(name string, t *trial) *sight {
-	if len(t.tests) == 1 || s.byPackage {
-		if len(t.strays)+len(s.whole) == 0 {
-			return t.sight()
+// ownReach returns what one test is known to have reached itself.
+func (s *suite) ownReach(name string, t *execution) *reach {
+	if len(t.tests) == 1 || s.checker.byPackage {
+		if len(t.fallbackSites)+len(s.whole) == 0 {
+			return t.reach()
 		}
-		return s.sight(s.functions(t.marks.All), s.startupDecls())
+		return s.reachFrom(s.functions(t.marks.All), s.startupDecls())
 	}
 	sites := slices.Clone(t.marks.Before)
 	for site, during := range t.marks.During {
-		if test := t.Tests[name]; site >= 0 && site < len(s.probes.sites) && s.probes.sites[site].Name == name && test != nil && !test.Parallel {
+		if test := t.output.Tests[name]; site >= 0 && site < len(s.probes.sites) && s.probes.sites[site].Name == name && test != nil && !test.Parallel {
 			sites = append(sites, during...)
 		}
 	}
-	return s.sight(s.functions(sites), s.startupDecls(), s.testDecls(name))
+	return s.reachFrom(s.functions(sites), s.startupDecls(), s.testDecls(name))
 }
 
 // results returns one for each stale unit, and the units whose failure the probes may have caused.
-func (s *suite) results() (results []checkers.Result, doubted []depgraph.Unit) {
+func (s *suite) results() (results []checkers.Result, reruns []depgraph.Unit) {
 	tests := s.staleTests()
 	results = make([]checkers.Result, len(tests))
-	doubts := make([]bool, len(tests))
+	needsRerun := make([]bool, len(tests))
 	parallel.Each(len(tests), 4, func(i int) {
-		o, inCompany := s.settle(tests[i])
-		if o.trial == nil {
-			results[i] = checkers.Result{Units: []depgraph.Unit{s.stale[tests[i]]}, Err: cmp.Or(s.ctx.Err(), checkers.ErrBudget)}
+		o, withNeighbours := s.pickOutcome(tests[i])
+		if o.execution == nil {
+			results[i] = checkers.Result{Units: []depgraph.Unit{s.stale[tests[i]]}, Err: cmp.Or(s.batch.tree.ctx.Err(), checkers.ErrBudget)}
 			return
 		}
-		results[i] = s.result(tests[i], o, inCompany)
-		// What fails both ways may still be mended by a neighbour.
-		if other := s.together[tests[i]]; o.verdict == depgraph.Fail && other.trial != nil && other.trial != o.trial && s.mayNeedCompany(tests[i], o) {
+		results[i] = s.result(tests[i], o, withNeighbours)
+		// A test that fails both alone and with the others may still be fixed by a change to one of them.
+		if other := s.together[tests[i]]; o.verdict == depgraph.Fail && other.execution != nil && other.execution != o.execution && s.mayNeedNeighbours(tests[i], o) {
 			wider := s.result(tests[i], other, true)
 			results[i].Read, results[i].Common = wider.Read, union(results[i].Common, wider.Common)
 			results[i].Processes = append(results[i].Processes, other.process)
 		}
-		doubts[i] = o.verdict == depgraph.Fail && s.unprobed == "" && o.sight().traits&outline.CountsAllocs != 0
+		needsRerun[i] = o.verdict == depgraph.Fail && s.batch.unprobed == "" && o.reach().traits&outline.CountsAllocs != 0
 	})
 	for i, name := range tests {
-		if doubts[i] && (!s.byPackage || len(doubted) == 0) {
-			doubted = append(doubted, s.stale[name])
+		if needsRerun[i] && (!s.checker.byPackage || len(reruns) == 0) {
+			reruns = append(reruns, s.stale[name])
 		}
 	}
-	if s.byPackage {
-		return []checkers.Result{merge(results)}, doubted
+	if s.checker.byPackage {
+		return []checkers.Result{merge(results)}, reruns
 	}
-	return results, doubted
+	return results, reruns
 }
 
-// mayNeedCompany reports whether a test has needed its neighbours, or sees a variable and has yet to pass without them.
-func (s *suite) mayNeedCompany(name string, o outcome) bool {
+// mayNeedNeighbours reports whether a test has needed the other tests of its package, or reaches a variable and has yet to pass without them.
+func (s *suite) mayNeedNeighbours(name string, o outcome) bool {
 	r := depgraph.LastPass(s.history(name))
-	return r != nil && r.Coupling.Has(depgraph.NeedsNeighbours) || o.sight().seesVariable() && !s.passedApart(name)
+	return r != nil && r.Coupling.Has(depgraph.NeedsNeighbours) || o.reach().hasVariable() && !s.passedApart(name)
 }
 
-// settle picks the outcome that counts, and reports whether the test's neighbours decided it.
-func (s *suite) settle(name string) (o outcome, inCompany bool) {
+// pickOutcome returns the outcome that counts, and reports whether it depends on the package's other tests.
+func (s *suite) pickOutcome(name string) (o outcome, withNeighbours bool) {
 	apart, together := s.apart[name], s.together[name]
 	switch {
-	case apart.trial == nil:
-		// It is not known how it fares alone, so a failure has to be mended in company.
-		return together, s.byPackage || together.verdict == depgraph.Fail && len(s.tests) > 1
+	case apart.execution == nil:
+		// It has not run alone, so a failure may depend on the other tests.
+		return together, s.checker.byPackage || together.verdict == depgraph.Fail && len(s.tests) > 1
 	case together.verdict == 0 || together.verdict == apart.verdict:
 		return apart, false
 	}
 	return together, true
 }
 
-func (s *suite) result(name string, o outcome, inCompany bool) checkers.Result {
+func (s *suite) result(name string, o outcome, withNeighbours bool) checkers.Result {
 	r := checkers.Result{
-		Units: []depgraph.Unit{s.stale[name]}, Verdict: o.verdict, Duration: o.spent(name),
-		Processes: []*checkers.Process{o.process}, Widened: slices.Clone(s.reasons), Log: o.Text,
+		Units: []depgraph.Unit{s.stale[name]}, Verdict: o.verdict, Duration: o.duration(name),
+		Processes: []*checkers.Process{o.process}, Widened: slices.Clone(s.reasons), Log: o.output.Text,
 		Apart: s.together[name].verdict == 0 && len(o.tests) < len(s.tests),
 	}
 	if r.Err = cmp.Or(o.err, o.unrecorded); r.Err != nil {
 		r.Verdict = 0
 	}
-	complaints := o.Text
-	if test := o.Tests[name]; test != nil {
-		if complaints = test.Complaints; len(o.tests) > 1 {
+	failureLog := o.output.Text
+	if test := o.output.Tests[name]; test != nil {
+		if failureLog = test.FailureLog; len(o.tests) > 1 {
 			r.Log = test.Log
 		}
-		if o.remark != "" && len(o.tests) > 1 {
-			r.Log = slices.Concat(r.Log, o.Rest)
+		if o.note != "" && len(o.tests) > 1 {
+			r.Log = slices.Concat(r.Log, o.output.Rest)
 		}
 	}
-	if o.remark != "" {
-		r.Log = slices.Concat(r.Log, []byte(o.remark+"\n"))
+	if o.note != "" {
+		r.Log = slices.Concat(r.Log, []byte(o.note+"\n"))
 	}
 	if r.Verdict == depgraph.Fail {
-		r.Findings = s.testFindings(name, complaints)
+		r.Findings = s.testFindings(name, failureLog)
 	}
 
-	listed, words := name, "tests named "+name
+	listed, label := name, "tests named "+name
 	switch {
-	case s.byPackage:
-		listed, words = "", "tests of "+s.target.dir+"/"
-	case inCompany:
-		listed, words, r.Coupling = "", "tests of "+s.target.dir+"/", depgraph.NeedsNeighbours
+	case s.checker.byPackage:
+		listed, label = "", "tests of "+s.target.dir+"/"
+	case withNeighbours:
+		listed, label, r.Coupling = "", "tests of "+s.target.dir+"/", depgraph.NeedsNeighbours
 		r.Widened = append(r.Widened, "its verdict differs when it runs alone, or may, so it rests on all the tests of its package")
 	case len(o.tests) > 1 && s.probes.probed[s.target.dir]:
 		r.Coupling = depgraph.SharedProcess
 		r.Widened = append(r.Widened, fmt.Sprintf("to save starting a process, it shared one with %d more, so it rests on all that they executed", len(o.tests)-1))
 	}
-	if len(o.strays) > 0 {
+	if len(o.fallbackSites) > 0 {
 		r.Widened = append(r.Widened, "a child process dropped "+probe.Variable+", so it rests on all that such children executed")
 	}
-	r.Read = []depgraph.Input{s.scopeInput(depgraph.Fact, words, testsFact, s.scopes[0], listed)}
-	if !s.byPackage || name == o.tests[0] {
-		r.Common = append(s.groups(o.sight(), s.ownSight(name, o.trial)), s.sets.One(s.foundation()), s.sets.One(variableInputs(o.trial)))
+	r.Read = []depgraph.Input{s.checker.scopeInput(depgraph.Fact, label, testsFact, s.scopes[0], listed)}
+	if !s.checker.byPackage || name == o.tests[0] {
+		r.Common = append(s.inputSets(o.reach(), s.ownReach(name, o.execution)), s.batch.sets.One(s.commonInputs()), s.batch.sets.One(variableInputs(o.execution)))
 	}
 	return r
 }
 
-// foundation returns what every test of the suite rests on.
-func (s *suite) foundation() []depgraph.Input {
-	return append(s.sourceInputs(s.whole), s.toolchainInput(s.target.module),
-		s.scopeInput(depgraph.Facts, "start-up of "+s.target.dir+"/", startupFact, s.scopes[0], ""))
+// commonInputs returns what every test of the suite depends on.
+func (s *suite) commonInputs() []depgraph.Input {
+	return append(s.sourceInputs(s.whole), s.checker.toolchainInput(s.target.module),
+		s.checker.scopeInput(depgraph.Facts, "start-up of "+s.target.dir+"/", startupFact, s.scopes[0], ""))
 }
 
-func variableInputs(t *trial) (inputs []depgraph.Input) {
-	names := slices.Concat(strings.Fields(runtimeVariables), t.variables, t.sight().variables())
+func variableInputs(t *execution) (inputs []depgraph.Input) {
+	names := slices.Concat(strings.Fields(runtimeVariables), t.variables, t.reach().variables())
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if name != "PWD" && name != probe.Variable && name != "" && !strings.Contains(name, "=") { // the first two are set for it

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"revalidate/checkers/gotest/internal/outline"
+	"revalidate/checkers/internal/runner"
 )
 
 // scope is one package: the names that its files have in common.
@@ -16,8 +17,8 @@ type scope struct {
 	files  []*file
 	decls  []decl
 	names  map[string][]decl
-	// methods has them by their type, and called by their own name.
-	methods, called map[string][]decl
+	// methods has the methods by their type, and methodsByName by their own name.
+	methods, methodsByName map[string][]decl
 	// members are the names of its fields and interface methods, and the selectors that it does not call.
 	members func() map[string]bool
 	// startup lists, in order, the declarations that run in every process.
@@ -25,9 +26,9 @@ type scope struct {
 }
 
 func newScope(f *folder, p part) *scope {
-	s := &scope{folder: f, part: p, names: map[string][]decl{}, methods: map[string][]decl{}, called: map[string][]decl{}}
+	s := &scope{folder: f, part: p, names: map[string][]decl{}, methods: map[string][]decl{}, methodsByName: map[string][]decl{}}
 	for _, file := range f.files {
-		if file.part != p && (file.part != library || p != internal) {
+		if file.part != p && (file.part != regular || p != internal) {
 			continue
 		}
 		s.files = append(s.files, file)
@@ -36,23 +37,21 @@ func newScope(f *folder, p part) *scope {
 			if s.decls = append(s.decls, d); d.Receiver == "" && d.Name != "_" {
 				s.names[d.Name] = append(s.names[d.Name], d)
 			}
-			if d.Has(outline.Startup) || d.Has(outline.Main) && file.part != library {
+			if d.Has(outline.Startup) || d.Has(outline.Main) && file.part != regular {
 				s.startup = append(s.startup, d)
 			}
 		}
 	}
 	for _, d := range s.decls {
 		if d.Receiver != "" {
-			s.called[d.Name] = append(s.called[d.Name], d)
+			s.methodsByName[d.Name] = append(s.methodsByName[d.Name], d)
 			s.addMethod(d.Receiver, d)
 		}
 	}
 	s.members = sync.OnceValue(func() map[string]bool {
 		members := map[string]bool{}
 		for _, d := range s.decls {
-			for name := range strings.FieldsSeq(d.Members) {
-				members[name] = true
-			}
+			runner.Add(members, strings.Fields(d.Members)...)
 		}
 		return members
 	})
@@ -79,7 +78,7 @@ func (s *scope) addMethod(typeName string, method decl) {
 // then it may satisfy an interface, or hide what an embedded type brings.
 func (s *scope) methodSet(typeName string) []decl {
 	return slices.DeleteFunc(slices.Clone(s.methods[typeName]), func(d decl) bool {
-		return !token.IsExported(d.Name) && len(s.called[d.Name]) == 1 && !s.members()[d.Name]
+		return !token.IsExported(d.Name) && len(s.methodsByName[d.Name]) == 1 && !s.members()[d.Name]
 	})
 }
 
@@ -111,7 +110,7 @@ func (s *scope) initOrder() []string {
 			for name := range strings.FieldsSeq(queue[0].Uses) {
 				used := s.names[name]
 				if name[0] == '.' {
-					used = s.called[name[1:]]
+					used = s.methodsByName[name[1:]]
 				}
 				for _, d := range used {
 					if d.Kind == outline.Var && (d.Has(outline.Startup) || !visited[d] && s.readsVariable(d)) {

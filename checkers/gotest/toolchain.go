@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"go/build"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -20,7 +19,7 @@ import (
 	"revalidate/depgraph"
 )
 
-// toolchain is what the go command says of itself in one module.
+// toolchain is the go command's settings and build tags in one module.
 type toolchain struct {
 	Env                              map[string]string
 	BuildTags, ToolTags, ReleaseTags []string
@@ -30,24 +29,24 @@ type toolchain struct {
 	inputs []depgraph.Input
 }
 
-// meaningful reports whether a variable of `go env` can change what a build
-// makes. One that is not known here does, unless it only says where things are.
-func meaningful(name string) bool {
+// affectsBuild reports whether a variable of `go env` can change what a build makes.
+// All can, including unknown ones, except those that only say where things are.
+func affectsBuild(name string) bool {
 	return !slices.Contains(strings.Fields(`GOAUTH GOBIN GOCACHE GOCACHEPROG GOENV GOGCCFLAGS GOINSECURE GOMOD GOMODCACHE GONOPROXY GONOSUMDB
 		GOPATH GOPRIVATE GOPROXY GOROOT GOSUMDB GOTELEMETRY GOTELEMETRYDIR GOTMPDIR GOTOOLCHAIN GOTOOLDIR GOVCS GOWORK`), name)
 }
 
 func (t tree) toolchain(dir string) (*toolchain, error) {
 	c := &toolchain{inputs: t.toolchainInputs(dir)}
-	name := strings.Join(append([]string{"go env", t.absolute(dir)}, t.flags...), "\x00")
-	data, err := t.w.Memos().Cached(name, c.inputs, func() ([]byte, error) { return t.askToolchain(dir) })
+	name := strings.Join(append([]string{"go env", t.absolute(dir)}, t.checker.flags...), "\x00")
+	data, err := t.w.Memos().Cached(name, c.inputs, func() ([]byte, error) { return t.queryToolchain(dir) })
 	if err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, err
 	}
-	return c, c.setFlags(t.flags)
+	return c, c.setFlags(t.checker.flags)
 }
 
 func (c *toolchain) setFlags(own []string) error {
@@ -87,19 +86,19 @@ func (t tree) toolchainInputs(dir string) []depgraph.Input {
 	return inputs
 }
 
-func (t tree) askToolchain(dir string) ([]byte, error) {
+func (t tree) queryToolchain(dir string) ([]byte, error) {
 	var c toolchain
-	out, err := t.ask(dir, nil, "go", "env", "-json")
+	out, err := t.runGo(dir, nil, "go", "env", "-json")
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(json.Unmarshal(out, &c.Env), c.setFlags(t.flags)); err != nil {
+	if err := cmp.Or(json.Unmarshal(out, &c.Env), c.setFlags(t.checker.flags)); err != nil {
 		return nil, err
 	}
 	// Outside module mode, the answer does not wait on the module's requirements being in order.
 	const format = `{{join context.BuildTags ","}};{{join context.ToolTags ","}};{{join context.ReleaseTags ","}}`
 	args := slices.Concat([]string{c.command(), "list", "-f", format}, c.flags.selecting, []string{"unsafe"})
-	if out, err = t.ask(dir, []string{"GO111MODULE=off", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-e"}, args...); err != nil {
+	if out, err = t.runGo(dir, []string{"GO111MODULE=off", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-e"}, args...); err != nil {
 		return nil, err
 	}
 	lists := strings.Split(strings.TrimSpace(string(out)), ";")
@@ -110,8 +109,8 @@ func (t tree) askToolchain(dir string) ([]byte, error) {
 	return json.Marshal(c)
 }
 
-// ask returns the output of a quick go command.
-func (t tree) ask(dir string, env []string, args ...string) ([]byte, error) {
+// runGo returns the output of a quick go command.
+func (t tree) runGo(dir string, env []string, args ...string) ([]byte, error) {
 	cmd := runner.Cmd(t.ctx, t.w, t.absolute(dir), args, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -124,19 +123,6 @@ func (t tree) ask(dir string, env []string, args ...string) ([]byte, error) {
 
 // command returns the go command that gave these answers.
 func (c *toolchain) command() string { return filepath.Join(c.Env["GOROOT"], "bin", "go") }
-
-// identity returns the settings that decide what a build makes, each with its digest.
-func (c *toolchain) identity(t tree) (map[string]depgraph.Digest, error) {
-	settings := map[string]depgraph.Digest{}
-	for name, value := range maps.All(c.Env) {
-		if value != "" && meaningful(name) {
-			settings["go env "+name] = depgraph.SumFields(value)
-		}
-	}
-	var err error
-	settings["go compiler"], err = t.w.Digest(depgraph.Input{Kind: depgraph.Program, Name: filepath.Join(c.Env["GOTOOLDIR"], "compile")})
-	return settings, err
-}
 
 // selects reports whether a file with this name and these constraint lines is part of the build.
 func (c *toolchain) selects(name, constraints string) bool {

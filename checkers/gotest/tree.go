@@ -15,14 +15,14 @@ import (
 	"revalidate/depgraph"
 )
 
-// tree is one view of the workspace, as one check sees it. Its paths are
+// tree reads Go source from one snapshot of the workspace, for one check. Its paths are
 // relative to the root, which is ".". Modules that go.mod or go.work bring in
 // from outside the workspace have paths that begin with "..".
 type tree struct {
-	*checker
-	ctx context.Context
-	w   checkers.Workspace
-	// reading tells apart trees of one view that are not to share what they have read.
+	checker *checker
+	ctx     context.Context
+	w       checkers.Workspace
+	// reading keeps apart the memos of trees that have the same snapshot but must each read it anew.
 	reading int64
 }
 
@@ -32,7 +32,7 @@ type onceKey struct {
 	what, name string
 }
 
-// once returns what compute gives, and calls it once for each view.
+// once returns what compute gives, and calls it once for each snapshot.
 func once[T any](t tree, what, name string, compute func() (T, error)) (T, error) {
 	value, err := t.w.Memos().Once(onceKey{t.checker, t.reading, what, name}, func() (any, error) { return compute() })
 	return value.(T), err
@@ -93,26 +93,21 @@ func (t tree) derive(rel, topic string, compute func([]byte) string) (string, er
 	return compute(data), nil
 }
 
-// found is some files with their digests, and the inputs that change if any of them does.
-type found struct {
-	files  []stamped
+// fileSet is some files with their digests, and the inputs that change if any of them does.
+type fileSet struct {
+	files  []depgraph.Observation
 	guards []depgraph.Input
 }
 
-type stamped struct {
-	path   string
-	digest depgraph.Digest
-}
-
 // addFile adds one file, whether or not it exists.
-func (f *found) addFile(t tree, rel string) error {
+func (f *fileSet) addFile(t tree, rel string) error {
 	digest, err := t.w.Digest(t.input(rel))
-	f.files, f.guards = append(f.files, stamped{rel, digest}), append(f.guards, t.input(rel))
+	f.files, f.guards = append(f.files, member(rel, digest)), append(f.guards, t.input(rel))
 	return err
 }
 
 // addGlob adds the files in dir that match a pattern. Like the go command, it disregards ignore rules.
-func (f *found) addGlob(t tree, dir, pattern string) error {
+func (f *fileSet) addGlob(t tree, dir, pattern string) error {
 	if !outside(dir) {
 		return f.addMembers(t, depgraph.Input{Kind: depgraph.Output, Name: path.Join(depgraph.Escape(dir), pattern)})
 	}
@@ -122,7 +117,7 @@ func (f *found) addGlob(t tree, dir, pattern string) error {
 	}, doublestar.WithFilesOnly())
 }
 
-func (f *found) addMembers(t tree, glob depgraph.Input) error {
+func (f *fileSet) addMembers(t tree, glob depgraph.Input) error {
 	f.guards = append(f.guards, glob)
 	members := t.w.Members(glob)
 	if len(members) == 0 {
@@ -131,7 +126,7 @@ func (f *found) addMembers(t tree, glob depgraph.Input) error {
 		}
 	}
 	for _, m := range members {
-		f.files = append(f.files, stamped{m.Input.Name, m.Digest})
+		f.files = append(f.files, member(m.Input.Name, m.Digest))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
-	"revalidate/depgraph"
 )
 
 // record is a line that the plugin wrote. Which fields are set says what it is about.
@@ -19,15 +18,14 @@ type record struct {
 	// Opened has a path for each time that a test opened it.
 	Opened []string
 
-	Test, Verdict, Log string
-	Seconds            float64
-	Findings           []depgraph.Finding
+	Test string
+	runner.Outcome
 	// Late marks a failure that came after the file's verdict.
 	Late bool
 
-	// Stray is a failure that belongs to no file.
-	Stray string
-	Ended bool
+	// RunError is a failure that belongs to no file.
+	RunError string
+	Ended    bool
 }
 
 type observation struct {
@@ -48,40 +46,37 @@ type script struct {
 
 // test is one file's outcome. Projects can each run the same file.
 type test struct {
-	verdict      string
-	runs         int
+	// The log is kept apart from the outcome, since it grows line by line.
+	runner.Outcome
 	log          []byte
-	seconds      float64
-	findings     []depgraph.Finding
+	runs         int
 	observations []observation
 }
 
 // report is all that the processes of one run wrote.
 type report struct {
-	ended          *checkers.Process
-	scratch        string
-	tests          map[string]*test
-	main           map[string]bool
-	opened         map[string]int
-	listed, strays []string
-	finished       bool
+	ended             *checkers.Process
+	scratch           string
+	tests             map[string]*test
+	main              map[string]bool
+	opened            map[string]int
+	listed, runErrors []string
+	finished          bool
 }
 
 func readReport(ended *checkers.Process, scratch string) *report {
 	r := &report{ended: ended, scratch: scratch, tests: map[string]*test{}, main: map[string]bool{}, opened: map[string]int{}}
 	for _, line := range slices.Concat(runner.Records[record](scratch)...) {
 		r.listed, r.finished = append(r.listed, line.Tests...), r.finished || line.Ended
-		for _, file := range line.Main {
-			r.main[file] = true
-		}
+		runner.Add(r.main, line.Main...)
 		for _, file := range line.Opened {
 			r.opened[file]++
 		}
 		for _, file := range line.Observed {
 			r.test(file).observations = append(r.test(file).observations, line.observation)
 		}
-		if line.Stray != "" {
-			r.strays = append(r.strays, line.Stray)
+		if line.RunError != "" {
+			r.runErrors = append(r.runErrors, line.RunError)
 		}
 		if line.Test != "" {
 			r.test(line.Test).add(line)
@@ -102,12 +97,12 @@ func (t *test) add(line record) {
 	if line.Verdict != "" || len(t.log) < logLimit {
 		t.log = append(t.log, line.Log...)
 	}
-	t.seconds, t.findings = t.seconds+line.Seconds, append(t.findings, line.Findings...)
+	t.Seconds, t.Findings = t.Seconds+line.Seconds, append(t.Findings, line.Findings...)
 	if line.Verdict != "" && !line.Late {
 		t.runs++
 	}
 	worst := []string{"", runner.Skipped, runner.Passed, "unfinished", runner.Failed}
-	if slices.Index(worst, line.Verdict) > slices.Index(worst, t.verdict) {
-		t.verdict = line.Verdict
+	if slices.Index(worst, line.Verdict) > slices.Index(worst, t.Verdict) {
+		t.Verdict = line.Verdict
 	}
 }

@@ -58,12 +58,7 @@ func layoutOf(script, module string, o *source.Outline) *layout {
 	return l
 }
 
-func utf16Length(text string) (n int) {
-	for _, r := range text {
-		n += utf16.RuneLen(r)
-	}
-	return n
-}
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }
 
 func lineStarts(text string) []int {
 	starts := []int{0}
@@ -163,18 +158,18 @@ func decodeVLQ(field string) (values []int, ok bool) {
 	return values, shift == 0 && len(values) > 0
 }
 
-// fate is what is known of whether a function was entered.
-type fate uint8
+// bodyState is what is known of whether a function was entered.
+type bodyState uint8
 
 const (
-	passedOver fate = iota
+	notEntered bodyState = iota
 	unknown
 	entered
 )
 
-// fates returns that of each body, or nil if V8 was not counting when the script began.
-// A body is passed over only if all that came from it lies in functions that were never entered.
-func (l *layout) fates(ranges [][3]int) []fate {
+// states returns the state of each body, or nil if V8 was not counting when the script began.
+// A body is notEntered only if all the code compiled from it lies in functions that were never entered.
+func (l *layout) states(ranges [][3]int) []bodyState {
 	if !slices.ContainsFunc(ranges, func(r [3]int) bool { return r[0] == 0 && r[1] >= l.length && r[2] > 0 }) {
 		return nil
 	}
@@ -189,14 +184,14 @@ func (l *layout) fates(ranges [][3]int) []fate {
 		}
 		return true
 	}
-	fates := make([]fate, len(l.offsets))
+	states := make([]bodyState, len(l.offsets))
 	for i, offsets := range l.offsets {
 		switch {
 		case slices.ContainsFunc(offsets, func(offset int) bool { return offset != unplaced && ran(offset) }):
-			fates[i] = entered
+			states[i] = entered
 		case len(offsets) == 0 || slices.Contains(offsets, unplaced):
-			fates[i] = unknown
+			states[i] = unknown
 		}
 	}
-	return fates
+	return states
 }

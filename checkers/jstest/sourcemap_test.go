@@ -20,13 +20,13 @@ func TestMappings(t *testing.T) {
 	}
 }
 
-func TestABodyIsPassedOverOnlyOnEvidence(t *testing.T) {
+func TestBodyCountsAsNotEnteredOnlyOnEvidence(t *testing.T) {
 	l := &layout{length: 100, offsets: [][]int{{15}, {35}, {}, {15, unplaced}, {10}}}
 	ranges := [][3]int{{30, 40, 1}, {0, 100, 1}, {10, 20, 0}}
-	if got, want := l.fates(ranges), []fate{passedOver, entered, unknown, unknown, entered}; !slices.Equal(got, want) {
+	if got, want := l.states(ranges), []bodyState{notEntered, entered, unknown, unknown, entered}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got := l.fates([][3]int{{10, 20, 0}}); got != nil {
+	if got := l.states([][3]int{{10, 20, 0}}); got != nil {
 		t.Errorf("a script that began before the counting gave %v", got)
 	}
 }

@@ -1,4 +1,5 @@
-// Package links is the checker for the references of a document. It uses no network.
+// Package links is the checker for the references of a document.
+// It reads files through the workspace, and touches nothing else: no link is fetched.
 package links
 
 import (
@@ -6,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"revalidate/checkers"
@@ -13,15 +15,16 @@ import (
 	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 	"revalidate/internal/region"
+	"revalidate/internal/suggest"
 )
 
-// checker rests each verdict on whether the targets exist, and not on what they hold.
+// checker makes each verdict depend on whether the targets exist, and not on their content.
 type checker struct{ inspect.Checker }
 
 // New returns the checker for use = "links".
 func New(spec checkers.Spec) (checkers.Checker, error) {
 	c := &checker{}
-	c.Checker = inspect.Checker{Spec: spec, Judge: c.judge, Reads: reads}
+	c.Checker = inspect.Checker{Spec: spec, Check: c.check, Reads: reads}
 	return c, options.OverFiles("links", spec).Err()
 }
 
@@ -74,30 +77,30 @@ func reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, err 
 	return inputs, err
 }
 
-// needsItsFile reports whether a region is lines or a marked stretch, whose digest leaves out the definitions that it uses.
+// needsItsFile reports whether a region is a line range or lies between markers. Its digest then leaves out the link definitions that it uses.
 func needsItsFile(in depgraph.Input) bool {
 	return strings.HasPrefix(in.Selector, "@") || region.IsLines(in.Selector)
 }
 
-func (c *checker) judge(k *inspect.Case) error {
-	if needsItsFile(k.Unit.Subject) {
-		k.Rest(depgraph.Input{Kind: depgraph.File, Name: k.Unit.Subject.Name})
+func (c *checker) check(ins *inspect.Inspection) error {
+	if needsItsFile(ins.Unit.Subject) {
+		ins.DependOn(depgraph.Input{Kind: depgraph.File, Name: ins.Unit.Subject.Name})
 	}
-	links, first, err := linksOf(k, k.Unit.Subject)
+	links, first, err := linksOf(ins, ins.Unit.Subject)
 	if err != nil {
 		return err
 	}
 	for _, l := range links {
-		if file, fragment, inside := locate(k.Unit.Subject.Name, l.Target); inside {
-			k.Rest(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Qualifier: depgraph.FactKey{Check: c.Spec.Name}})
-			if l.Fault, err = lack(k, file, fragment, true); err != nil {
+		if file, fragment, inside := locate(ins.Unit.Subject.Name, l.Target); inside {
+			ins.DependOn(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Qualifier: depgraph.FactKey{Check: c.Spec.Name}})
+			if l.Fault, err = whyMissing(ins, file, fragment, true); err != nil {
 				return err
 			} else if l.Fault != "" {
 				l.Fault = "the link to " + inspect.Quote(l.Target) + " is broken: " + l.Fault
 			}
 		}
 		if l.Fault != "" {
-			k.Failf(k.Unit.Subject, max(l.Line, first), "%s", l.Fault)
+			ins.Failf(ins.Unit.Subject, max(l.Line, first), "%s", l.Fault)
 		}
 	}
 	return nil
@@ -105,7 +108,7 @@ func (c *checker) judge(k *inspect.Case) error {
 
 // Digest implements [checkers.Interpreter]. A target is there or absent.
 func (c *checker) Digest(_ context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
-	if fault, err := lack(w, in.Name, in.Selector, false); fault != "" || err != nil {
+	if problem, err := whyMissing(w, in.Name, in.Selector, false); problem != "" || err != nil {
 		return depgraph.Digest{}, err
 	}
 	return depgraph.SumFields("resolves"), nil
@@ -114,4 +117,48 @@ func (c *checker) Digest(_ context.Context, w checkers.Workspace, in depgraph.In
 // Members implements [checkers.Interpreter].
 func (c *checker) Members(context.Context, checkers.Workspace, depgraph.Input) []depgraph.Observation {
 	return nil
+}
+
+// whyMissing says why a file, or a fragment of it, is not there, or returns "". With explain it also suggests the nearest anchor.
+func whyMissing(w checkers.Workspace, file, fragment string, explain bool) (string, error) {
+	if exists, err := w.Files().Exists(file); err != nil || !exists {
+		return file + " does not exist", err
+	}
+	switch linking := region.LinkingOf(file, fragment); {
+	case fragment == "" || strings.HasPrefix(fragment, ":~:"):
+	case linking == region.ToAnchors:
+		if problem, err := whyAnchorMissing(w, file, fragment, explain); problem == "" || !region.IsLines(fragment) {
+			return problem, err
+		}
+		fallthrough
+	case linking == region.ToRegions:
+		if digest, err := w.Digest(depgraph.Input{Kind: depgraph.Region, Name: file, Selector: fragment}); err != nil || digest.Absent() {
+			return file + " has no #" + fragment, err
+		}
+	}
+	return "", nil
+}
+
+func whyAnchorMissing(w checkers.Workspace, file, fragment string, explain bool) (string, error) {
+	const unreadable = "\x00"
+	list, err := w.Files().Derive(file, "anchors", func(data []byte) string {
+		anchors, err := region.Open(file, data).Anchors()
+		if err != nil {
+			return unreadable + err.Error()
+		}
+		return "\n" + strings.Join(slices.DeleteFunc(anchors, func(a string) bool { return a == "" }), "\n") + "\n"
+	})
+	if cause, failed := strings.CutPrefix(list, unreadable); failed {
+		err = fmt.Errorf("%s: %s", file, cause)
+	}
+	has := func(anchor string) bool { return strings.Contains(list, "\n"+anchor+"\n") }
+	// GitHub, which names the headings, also finds them in any case.
+	if err != nil || has(fragment) || strings.EqualFold(fragment, "top") || region.IsMarkdown(file) && has(strings.ToLower(fragment)) {
+		return "", err
+	}
+	problem := file + " has no #" + fragment
+	if anchors := strings.Fields(list); explain && len(anchors) > 0 {
+		problem += "; nearest: #" + suggest.Nearest(fragment, anchors[:min(len(anchors), 2000)], 1)[0]
+	}
+	return problem, nil
 }

@@ -1,4 +1,5 @@
 // Package media is the checker for pictures, sound, video and scenes.
+// It reads files through the workspace, which may run ffmpeg, and touches nothing else.
 package media
 
 import (
@@ -26,15 +27,9 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	o := options.OverFiles("media", spec)
 	r := rules{width: o.Bounds("width", o.Number), height: o.Bounds("height", o.Number), bytes: o.Bounds("bytes", o.Number), duration: o.Bounds("duration", o.Seconds)}
 	r.maxSilence, r.limitsSilence = o.Seconds("max_silence")
-	decibels := -60.0
-	switch value := o.Value("silence_db").(type) {
-	case nil:
-	case int64:
-		decibels = float64(value)
-	case float64:
-		decibels = value
-	default:
-		decibels = 0
+	decibels, given := o.Float("silence_db")
+	if !given {
+		decibels = -60
 	}
 	if r.silent = math.Pow(10, decibels/20); !(r.silent < 1) {
 		o.Refuse("silence_db", "must be a number below 0", "write decibels below full scale, such as -50")
@@ -44,7 +39,7 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	} else {
 		r.banClipping = value == false
 	}
-	return &inspect.Checker{Spec: spec, Judge: r.judge, Reads: r.reads}, o.Err()
+	return &inspect.Checker{Spec: spec, Check: r.check, Reads: r.reads}, o.Err()
 }
 
 func (r rules) reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.Input, _ error) {
@@ -56,21 +51,19 @@ func (r rules) reads(w checkers.Workspace, u depgraph.Unit) (inputs []depgraph.I
 	return nil, nil
 }
 
-func (r rules) judge(k *inspect.Case) error {
-	at := k.Unit.Subject
-	more, _ := r.reads(k, k.Unit)
-	for _, in := range more {
-		k.Rest(in)
-	}
-	doc, err := k.Files().Document(at.Name)
+func (r rules) check(ins *inspect.Inspection) error {
+	at := ins.Unit.Subject
+	more, _ := r.reads(ins, ins.Unit)
+	ins.DependOn(more...)
+	doc, err := ins.Files().Document(at.Name)
 	if err != nil {
 		return err
 	}
 	if _, err := doc.Find(at.Selector); errors.Is(err, region.ErrBroken) {
-		k.Failf(at, 0, "%v", err)
+		ins.Failf(at, 0, "%v", err)
 		return nil
 	}
-	doc, found, err := k.Files().Find(at)
+	doc, found, err := ins.Files().Find(at)
 	if err != nil {
 		return err
 	}
@@ -79,14 +72,14 @@ func (r rules) judge(k *inspect.Case) error {
 		return fmt.Errorf("%s is no picture, sound, video or scene of a known format; leave it out of the check", at.Name)
 	}
 	within := func(b options.Bounds, measure float64, what string) {
-		if breach := b.Breach(measure); breach != "" {
-			k.Failf(at, 0, what+", and %s", measure, breach)
+		if violation := b.Violation(measure); violation != "" {
+			ins.Failf(at, 0, what+", and %s", measure, violation)
 		}
 	}
 	// A rule that cannot be applied must not pass.
 	has := func(wanted, there bool, what string) bool {
 		if wanted && !there {
-			k.Failf(at, 0, "it has no %s to hold to the check's limits", what)
+			ins.Failf(at, 0, "it has no %s to hold to the check's limits", what)
 		}
 		return wanted && there
 	}
@@ -99,12 +92,12 @@ func (r rules) judge(k *inspect.Case) error {
 		within(r.duration, m.Duration.Seconds(), "it lasts %.6g seconds")
 	}
 	if has(r.limitsSilence || r.banClipping, m.Sound != nil, "sound") {
-		r.listen(k, m)
+		r.checkSound(ins, m)
 	}
 	return nil
 }
 
-func (r rules) listen(k *inspect.Case, m region.Measures) {
+func (r rules) checkSound(ins *inspect.Inspection, m region.Measures) {
 	stretches := func(is func(region.Loudness) bool, report func(at depgraph.Input, length time.Duration)) {
 		for from := 0; from < len(m.Sound); from++ {
 			to := from
@@ -112,17 +105,17 @@ func (r rules) listen(k *inspect.Case, m region.Measures) {
 				to++
 			}
 			if start, end := m.Start+time.Duration(from)*region.Tick, m.Start+time.Duration(to)*region.Tick; to > from {
-				report(depgraph.Input{Name: k.Unit.Subject.Name, Selector: fmt.Sprintf("t=%.7g,%.7g", start.Seconds(), end.Seconds())}, end-start)
+				report(depgraph.Input{Name: ins.Unit.Subject.Name, Selector: fmt.Sprintf("t=%.7g,%.7g", start.Seconds(), end.Seconds())}, end-start)
 			}
 			from = to
 		}
 	}
 	stretches(func(l region.Loudness) bool { return r.limitsSilence && float64(l.Peak) < r.silent }, func(at depgraph.Input, length time.Duration) {
 		if length.Seconds() > r.maxSilence {
-			k.Failf(at, 0, "it is silent for %.7g seconds, and max_silence is %g", length.Seconds(), r.maxSilence)
+			ins.Failf(at, 0, "it is silent for %.7g seconds, and max_silence is %g", length.Seconds(), r.maxSilence)
 		}
 	})
 	stretches(func(l region.Loudness) bool { return r.banClipping && l.Clipped }, func(at depgraph.Input, length time.Duration) {
-		k.Failf(at, 0, "the sound clips for %.7g seconds", length.Seconds())
+		ins.Failf(at, 0, "the sound clips for %.7g seconds", length.Seconds())
 	})
 }

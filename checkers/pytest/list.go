@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ const candidates = ""
 func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {
 	c.listing.Lock()
 	defer c.listing.Unlock()
-	inventory := runner.Recall(w, c.Check)
+	inventory := runner.LoadInventory(w, c.Check)
 	if !inventory.Complete {
 		if err := c.collect(ctx, w, inventory); err != nil {
 			return nil, err
@@ -57,7 +58,7 @@ func unitNamed(listed string) depgraph.Unit {
 	return depgraph.Unit{Name: name, Hides: name + "::*"}
 }
 
-// settings are what every test rests on beyond the files that pytest is seen to read.
+// settings are what every test depends on beyond the files that pytest is seen to read.
 func (c *checker) settings() []depgraph.Input {
 	locks := runner.Upwards(c.dir, "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "requirements.txt", "requirements-dev.txt", ".python-version")
 	return slices.Concat(
@@ -75,14 +76,11 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 	endings := []string{"py", "rst", "txt"}
 	delete(inventory.Lists, candidates)
 	common := slices.Concat(c.settings(), configs(c.dir), []depgraph.Input{{Kind: depgraph.Definition, Name: c.Check}, {Kind: depgraph.Program, Name: "python3"}})
-	modules := map[string]bool{}
-	for _, file := range source.Match(w, allModules) {
-		modules[file] = true
-	}
+	modules := runner.Add(map[string]bool{}, source.Match(w, allModules)...)
 	for _, in := range common {
-		_, _ = w.Digest(in) // the view now has it as it was before pytest looked
+		_, _ = w.Digest(in) // the snapshot keeps the digest from before pytest looked
 	}
-	if err := c.dropDoubtfulBytecode(w, modules); err != nil {
+	if err := c.dropStaleBytecode(w, modules); err != nil {
 		return err
 	}
 	// A folder that failed is tried again, or nothing below it would be.
@@ -96,7 +94,7 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 		return err
 	}
 	for _, dir := range r.path {
-		if rel, inside := runner.Within(w.Files().Root(), dir); !strings.HasSuffix(dir, "-packages") {
+		if rel, inside := w.Files().Relative(filepath.Clean(dir)); !strings.HasSuffix(dir, "-packages") {
 			continue
 		} else if inside {
 			common = append(common, depgraph.Input{Kind: depgraph.Listing, Name: rel})
@@ -104,11 +102,11 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 			common = append(common, depgraph.Input{Kind: depgraph.Program, Name: dir})
 		}
 	}
-	s := c.sightsOf(w, r, modules)
+	s := c.newInputTable(w, r, modules)
 	s.prepare(r)
 	sources := func(o *outcome) []depgraph.Input {
 		inputs := slices.Concat(common, configs(path.Dir(o.Collected)))
-		for _, in := range s.each(s.behind(o.in, o.Accounts, true)) {
+		for _, in := range s.each(s.inputsOf(o.in, o.Accounts, true)) {
 			if in.Kind != 0 {
 				inputs = append(inputs, in)
 			}
@@ -131,19 +129,19 @@ func (c *checker) collect(ctx context.Context, w checkers.Workspace, inventory *
 	slices.Sort(endings)
 	everything := c.Names("**/*.{" + strings.Trim(strings.Join(slices.Compact(endings), ","), ",") + "}")
 	for _, p := range r.processes {
-		session := sources(&outcome{record: record{Accounts: []int{0}, Verdict: runner.Passed}, in: p})
+		session := sources(&outcome{record: record{Accounts: []int{0}, Outcome: runner.Outcome{Verdict: runner.Passed}}, in: p})
 		inventory.Lists[candidates] = runner.Listed{Inputs: slices.Concat(session, runner.Inputs(depgraph.Stat, source.Match(w, "**/conftest.py")...), []depgraph.Input{everything})}
 	}
 	inventory.Complete = true
-	inventory.Keep()
+	inventory.Save()
 	return nil
 }
 
-// amend forgets the lists that a run has shown to be wrong, so that those files are collected again.
-func (c *checker) amend(w checkers.Workspace, r *report, files []string) {
+// dropWrongLists forgets the lists that a run has shown to be wrong, so that those files are collected again.
+func (c *checker) dropWrongLists(w checkers.Workspace, r *report, files []string) {
 	c.listing.Lock()
 	defer c.listing.Unlock()
-	inventory := runner.Recall(w, c.Check)
+	inventory := runner.LoadInventory(w, c.Check)
 	count := len(inventory.Lists)
 	for _, file := range files {
 		if r.listed && !slices.Equal(inventory.Lists[file].Names, r.units(file)) {
@@ -152,6 +150,6 @@ func (c *checker) amend(w checkers.Workspace, r *report, files []string) {
 	}
 	if len(inventory.Lists) < count {
 		inventory.Complete = false
-		inventory.Keep()
+		inventory.Save()
 	}
 }

@@ -2,7 +2,6 @@ package pytest
 
 import (
 	"bytes"
-	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -21,18 +20,19 @@ import (
 )
 
 //go:embed plugin/*.py
-var plugin embed.FS
+var pluginFiles embed.FS
+
+func plugin() runner.Plugin { return runner.Plugin{Files: pluginFiles, Folder: "plugin"} }
 
 // request tells the plugin what to collect and to run.
 type request struct {
 	Root string `json:"root"`
-	Out  string `json:"out"`
 	// Only has the files to collect. If it is nil, all are but those in Skip, and nothing runs.
 	Only []string `json:"only"`
 	Skip []string `json:"skip"`
-	// Tests are to run, and those in Company after all that come before them in their files.
-	Tests   []string `json:"tests"`
-	Company []string `json:"company"`
+	// Tests are to run, and those in WithNeighbours after all that come before them in their files.
+	Tests          []string `json:"tests"`
+	WithNeighbours []string `json:"with_neighbours"`
 }
 
 // environments returns the files that mark a virtual environment of the project, the nearest first.
@@ -72,28 +72,22 @@ func (c *checker) invocation(w checkers.Workspace, scratch, module string) check
 	}
 }
 
-func (c *checker) parserCommand(w checkers.Workspace) (*exec.Cmd, func(), error) {
-	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
+func (c *checker) parserCommand(w checkers.Workspace, scratch string) checkers.Command {
 	command := c.invocation(w, scratch, "revalidate_parser")
 	if c.command == "" {
 		command.Args = []string{command.Args[0], "-I", "-S", filepath.Join(scratch, "plugin", "revalidate_parser.py")}
 	}
-	cmd := runner.Cmd(context.Background(), w, w.Files().Absolute(c.dir), command.Args, command.Env)
-	return cmd, func() { _ = os.RemoveAll(scratch) }, err
+	return command
 }
 
-// start runs pytest in some way, and returns what its processes reported. With an error, they may have all the same.
+// start runs pytest through run, and returns what its processes reported, even with an error.
 func (c *checker) start(w checkers.Workspace, r request, run func(checkers.Command) (*checkers.Process, error)) (*report, error) {
-	root := w.Files().Root()
-	scratch, err := runner.Unpack(plugin, "plugin", "plugin")
-	if err != nil {
-		return &report{}, err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	r.Root, r.Out = root, scratch
+	r.Root = w.Files().Root()
 	data, _ := json.Marshal(r) // it holds only strings
-	if err := os.WriteFile(filepath.Join(scratch, "plugin", "request.json"), data, 0o600); err != nil {
-		return &report{}, err
+	scratch, remove, err := plugin().Unpack(map[string][]byte{"plugin/request.json": data})
+	defer remove()
+	if err != nil {
+		return &report{ended: &checkers.Process{}}, err
 	}
 	command := c.invocation(w, scratch, "revalidate_pytest")
 	if r.Only == nil {
@@ -104,16 +98,16 @@ func (c *checker) start(w checkers.Workspace, r request, run func(checkers.Comma
 	missing := p.ExitCode == runner.NotFound || bytes.Contains(p.Output, []byte("No module named pytest")) || bytes.Contains(p.Output, []byte("Failed to spawn: `pytest`"))
 	switch {
 	case missing && len(rep.processes) == 0 || errors.Is(err, exec.ErrNotFound):
-		err = fmt.Errorf("pytest was not found (%.200s); install it with `%s -m pip install pytest`, or set `command`", bytes.TrimSpace(p.Output), c.python(root))
+		err = fmt.Errorf("pytest was not found (%.200s); install it with `%s -m pip install pytest`, or set `command`", bytes.TrimSpace(p.Output), c.python(r.Root))
 	case err == nil && !rep.listed && !rep.fatal:
 		err = runner.Failure("pytest", p)
 	}
 	return rep, err
 }
 
-// dropDoubtfulBytecode removes what Python compiled before a module last changed, or just after.
+// dropStaleBytecode removes what Python compiled before a module last changed, or just after.
 // Python goes by the size and the second of the last change, and so can take old bytecode for current.
-func (c *checker) dropDoubtfulBytecode(w checkers.Workspace, modules map[string]bool) error {
+func (c *checker) dropStaleBytecode(w checkers.Workspace, modules map[string]bool) error {
 	const margin = 2 * time.Second
 	caches := map[string][]fs.DirEntry{}
 	for module := range modules {

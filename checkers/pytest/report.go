@@ -2,6 +2,7 @@ package pytest
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"revalidate/checkers"
@@ -12,35 +13,34 @@ import (
 // record is a line that the plugin wrote. Which fields are set says what it is about.
 type record struct {
 	Process int
-	// Opened has a path for each time that Python opened it, and Sought the last parts of the names that it tried to import.
-	Opened, Sought []string
-	Path           []string
+	// Opened has a path for each time that Python opened it, and ImportNames the last parts of the names that it tried to import.
+	Opened      []string
+	ImportNames []string `json:"import_names"`
+	Path        []string
 
 	// Sites gives the next numbers to functions.
 	Sites   []site
 	Account *int
-	charges
+	activity
 
 	// Listed comes with the tests of each file, before any is left out.
 	Listed bool
 	Tests  map[string][]string
 
-	// Collected names a file or folder, and Test a test of the file Home. A test that has only begun has no verdict.
-	Collected, Test, Home string
+	// Collected names a file or folder, and Test a test in File. A test that has only begun has no verdict.
+	Collected, Test, File string
 	Accounts              []int
-	Verdict, Log          string
-	Seconds               float64
-	Findings              []depgraph.Finding
-	Fatal                 bool
+	runner.Outcome
+	Fatal bool
 }
 
-// charges is what was done on one account.
-type charges struct {
+// activity is what was recorded for one account: a test, a collector, a shared fixture or the import of a module.
+type activity struct {
 	// Entered has the numbers of sites, and Code those sites.
 	Entered []int
 	Code    []site `json:"-"`
-	// Links are the accounts of what it imported or set up, and Enjoys those of tests that left it something in memory.
-	Links, Enjoys                   []int
+	// Links are the accounts of what it imported or set up, and Inherits those of tests that left it something in memory.
+	Links, Inherits                 []int
 	Files, Lists, Variables, Traits []string
 	// Fixture has the name of the shared fixture that it set up, if any.
 	Fixture []string
@@ -67,7 +67,7 @@ type outcome struct {
 // process is one Python of a run. There are several under xdist.
 type process struct {
 	sites    []site
-	accounts map[int]*charges
+	accounts map[int]*activity
 }
 
 // report is all that the processes of one run wrote.
@@ -75,44 +75,44 @@ type report struct {
 	ended     *checkers.Process
 	processes map[int]*process
 	// outcomes are by the name of a test, or of what was collected.
-	outcomes      map[string]*outcome
-	tests         map[string][]string
-	opened        map[string]int
-	sought, path  []string
-	listed, fatal bool
+	outcomes          map[string]*outcome
+	tests             map[string][]string
+	opened            map[string]int
+	importNames, path []string
+	listed, fatal     bool
 }
 
 func readReport(ended *checkers.Process, files [][]record) *report {
 	r := &report{ended: ended, processes: map[int]*process{}, outcomes: map[string]*outcome{}, tests: map[string][]string{}, opened: map[string]int{}}
 	for _, records := range files {
-		p, ran := &process{accounts: map[int]*charges{}}, map[string][]*outcome{}
+		p, ran := &process{accounts: map[int]*activity{}}, map[string][]*outcome{}
 		for _, line := range records {
 			for _, file := range line.Opened {
 				r.opened[file]++
 			}
-			r.sought, r.path, r.fatal = append(r.sought, line.Sought...), append(r.path, line.Path...), r.fatal || line.Fatal
+			r.importNames, r.path, r.fatal = append(r.importNames, line.ImportNames...), append(r.path, line.Path...), r.fatal || line.Fatal
 			switch {
 			case line.Process != 0:
 				r.processes[line.Process] = p
 			case line.Sites != nil:
 				p.sites = append(p.sites, line.Sites...)
 			case line.Account != nil:
-				p.charge(*line.Account, line.charges)
+				p.addActivity(*line.Account, line.activity)
 			case line.Listed:
 				r.listed, r.tests = true, line.Tests
 			case line.Collected != "":
 				r.note(line.Collected, &outcome{record: line, in: p})
 			case line.Test != "":
-				o := &outcome{line, p, slices.Clip(ran[line.Home])}
+				o := &outcome{line, p, slices.Clip(ran[line.File])}
 				if r.note(line.Test, o); line.Verdict != "" {
-					ran[line.Home] = append(ran[line.Home], o)
+					ran[line.File] = append(ran[line.File], o)
 				}
 			}
 		}
 	}
-	slices.Sort(r.sought)
+	slices.Sort(r.importNames)
 	slices.Sort(r.path)
-	r.sought, r.path = slices.Compact(r.sought), slices.Compact(r.path)
+	r.importNames, r.path = slices.Compact(r.importNames), slices.Compact(r.path)
 	return r
 }
 
@@ -129,12 +129,12 @@ func (r *report) note(name string, o *outcome) {
 	r.outcomes[name] = o
 }
 
-func (p *process) charge(number int, more charges) {
+func (p *process) addActivity(number int, more activity) {
 	for _, n := range more.Entered {
 		if n >= 0 && n < len(p.sites) {
 			more.Code = append(more.Code, p.sites[n])
 		} else {
-			more.Traits = append(more.Traits, blind)
+			more.Traits = append(more.Traits, unobserved)
 		}
 	}
 	a := p.accounts[number]
@@ -142,7 +142,7 @@ func (p *process) charge(number int, more charges) {
 		p.accounts[number] = &more
 		return
 	}
-	a.Code, a.Links, a.Enjoys = append(a.Code, more.Code...), append(a.Links, more.Links...), append(a.Enjoys, more.Enjoys...)
+	a.Code, a.Links, a.Inherits = append(a.Code, more.Code...), append(a.Links, more.Links...), append(a.Inherits, more.Inherits...)
 	a.Files, a.Lists, a.Fixture = append(a.Files, more.Files...), append(a.Lists, more.Lists...), append(a.Fixture, more.Fixture...)
 	a.Variables, a.Traits = append(a.Variables, more.Variables...), append(a.Traits, more.Traits...)
 }
@@ -157,4 +157,33 @@ func (r *report) units(file string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+func (r *report) hasVerdict(word string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.outcomes)), func(o *outcome) bool { return o.Verdict == word })
+}
+
+// explainsExit reports whether the outcomes account for the way that pytest exited.
+func (r *report) explainsExit() bool {
+	const someFailed, noTests = 1, 5
+	code := r.ended.ExitCode
+	return r.hasVerdict(runner.Failed) && (code == someFailed || r.fatal) || r.ended.Signal == "" && (code == 0 || code == noTests)
+}
+
+// outcomeOf returns a unit's own outcome, or that of the file or folder that kept it from being collected.
+func (r *report) outcomeOf(unit string) *outcome {
+	if o := r.outcomes[unit]; o != nil && (o.Test != "" || o.Verdict != runner.Passed) {
+		return o
+	}
+	for _, name := range append([]string{fileOf(unit)}, runner.Upwards(fileOf(unit), "", "conftest.py")...) {
+		if o := r.outcomes[name]; o != nil && o.Verdict != runner.Passed {
+			return o
+		}
+	}
+	for _, o := range r.outcomes {
+		if o.Fatal {
+			return o
+		}
+	}
+	return nil
 }

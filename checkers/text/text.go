@@ -1,4 +1,5 @@
 // Package text is the checker for what a text must and must not say, and how long it may be.
+// It reads files through the workspace, and touches nothing else.
 package text
 
 import (
@@ -23,31 +24,31 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 	if len(r.must)+len(r.mustNot) == 0 && !r.words.Set() {
 		o.Refuse("use", `= "text" has no rule, so it could never fail`, "add must, must_not, min_words or max_words")
 	}
-	return &inspect.Checker{Spec: spec, Judge: r.judge}, o.Err()
+	return &inspect.Checker{Spec: spec, Check: r.check}, o.Err()
 }
 
 // maxMatches bounds the findings for one pattern in one unit.
 const maxMatches = 100
 
-func (r rules) judge(k *inspect.Case) error {
-	p, err := k.Passage(k.Unit.Subject)
+func (r rules) check(ins *inspect.Inspection) error {
+	p, err := ins.Excerpt(ins.Unit.Subject)
 	if err != nil {
 		return err
 	}
 	for _, pattern := range r.must {
 		if !pattern.Match(p.Text) {
-			k.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", options.Written(pattern))
+			ins.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", options.PatternText(pattern))
 		}
 	}
 	for _, pattern := range r.mustNot {
 		for _, at := range pattern.FindAllIndex(p.Text, maxMatches) {
-			k.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), options.Written(pattern))
+			ins.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), options.PatternText(pattern))
 		}
 	}
 	if r.words.Set() {
 		count := countWords(string(p.Text))
-		if breach := r.words.Breach(float64(count)); breach != "" {
-			k.Failf(p.Input, p.Line(0), "it has %d words, and %s", count, breach)
+		if violation := r.words.Violation(float64(count)); violation != "" {
+			ins.Failf(p.Input, p.Line(0), "it has %d words, and %s", count, violation)
 		}
 	}
 	return nil

@@ -1,4 +1,5 @@
-// Package inspect is what the checkers that read files themselves have in common: their units, their options and their findings.
+// Package inspect has the units, batches and findings of the checkers that examine files without
+// running a command. It reads the clock, and files through the workspace.
 package inspect
 
 import (
@@ -15,9 +16,9 @@ import (
 // Checker has a unit for each file or region of its check's `each`, or else of its inputs.
 type Checker struct {
 	Spec checkers.Spec
-	// Judge looks at one unit. It fails if it has findings, and has no verdict if there is an error.
-	Judge func(*Case) error
-	// Reads, if set, returns what Judge would read beyond the unit's subject.
+	// Check examines one unit. The unit fails if there are findings, and gets no verdict if there is an error.
+	Check func(*Inspection) error
+	// Reads, if set, returns what Check would read beyond the unit's subject.
 	Reads func(checkers.Workspace, depgraph.Unit) ([]depgraph.Input, error)
 }
 
@@ -54,14 +55,14 @@ func (c *Checker) Run(ctx context.Context, job checkers.Job) (results []checkers
 	guarded := map[depgraph.Input]bool{}
 	for i, u := range job.Units {
 		began := time.Now()
-		k := &Case{Workspace: job.Workspace, Unit: u, host: job.Host, guarded: guarded}
+		ins := &Inspection{Workspace: job.Workspace, Unit: u, host: job.Host, guarded: guarded}
 		result := checkers.Result{Units: job.Units[i : i+1], Err: context.Cause(ctx)}
 		if result.Err == nil {
-			result.Err = c.Judge(k)
+			result.Err = c.Check(ins)
 		}
-		if result.Read, result.Duration = k.read, time.Since(began); result.Err == nil {
-			result.Verdict, result.Findings, result.Log = depgraph.Pass, k.findings, k.log
-			if len(k.findings) > 0 {
+		if result.Read, result.Duration = ins.read, time.Since(began); result.Err == nil {
+			result.Verdict, result.Findings, result.Log = depgraph.Pass, ins.findings, ins.log
+			if len(ins.findings) > 0 {
 				result.Verdict = depgraph.Fail
 			}
 		}
@@ -79,8 +80,8 @@ func (c *Checker) Predict(_ context.Context, w checkers.Workspace, u depgraph.Un
 	return []*depgraph.InputSet{{Inputs: inputs}}, err
 }
 
-// Case is one unit being judged.
-type Case struct {
+// Inspection collects the inputs and findings of one unit.
+type Inspection struct {
 	checkers.Workspace
 	Unit depgraph.Unit
 
@@ -92,34 +93,36 @@ type Case struct {
 }
 
 // Guard voids the run if a file changes from now on. Call it before looking at the file.
-func (k *Case) Guard(path string) {
-	if in := (depgraph.Input{Kind: depgraph.File, Name: path}); !k.guarded[in] {
-		k.guarded[in] = true
-		k.host.Guard(in)
-		k.host.Guard(k.Files().ReferencedFiles(path)...)
+func (ins *Inspection) Guard(path string) {
+	if in := (depgraph.Input{Kind: depgraph.File, Name: path}); !ins.guarded[in] {
+		ins.guarded[in] = true
+		ins.host.Guard(in)
+		ins.host.Guard(ins.Files().ReferencedFiles(path)...)
 	}
 }
 
-// Rest makes the verdict rest on an input, which is named by a file. Call it before looking at that.
-func (k *Case) Rest(in depgraph.Input) {
-	k.Guard(in.Name)
-	k.read = append(k.read, in)
+// DependOn adds inputs to the verdict. The Name of each must be a file. Call it before reading them.
+func (ins *Inspection) DependOn(inputs ...depgraph.Input) {
+	for _, in := range inputs {
+		ins.Guard(in.Name)
+	}
+	ins.read = append(ins.read, inputs...)
 }
 
 // Failf adds a finding at a line of a region's file, which is 0 if there is none to give.
-func (k *Case) Failf(at depgraph.Input, line int, format string, args ...any) {
+func (ins *Inspection) Failf(at depgraph.Input, line int, format string, args ...any) {
 	f := depgraph.Finding{File: at.Name, Line: line, Message: fmt.Sprintf(format, args...)}
 	if line == 0 {
 		f.Region = at.Selector
-		k.log = fmt.Appendf(k.log, "%s: %s\n", at.Address(), f.Message)
+		ins.log = fmt.Appendf(ins.log, "%s: %s\n", at.Address(), f.Message)
 	} else {
-		k.log = fmt.Appendf(k.log, "%s:%d: %s\n", at.Name, line, f.Message)
+		ins.log = fmt.Appendf(ins.log, "%s:%d: %s\n", at.Name, line, f.Message)
 	}
-	k.findings = append(k.findings, f)
+	ins.findings = append(ins.findings, f)
 }
 
-// Passage is the text of a file or region.
-type Passage struct {
+// Excerpt is the text of a file or region.
+type Excerpt struct {
 	depgraph.Input
 	Text []byte
 	// first is the line on which it begins, and verbatim says that its lines are those of the file.
@@ -128,33 +131,33 @@ type Passage struct {
 }
 
 // Line returns the line of the file that an offset in the text comes from, as nearly as can be said, or 0.
-func (p Passage) Line(offset int) int {
+func (p Excerpt) Line(offset int) int {
 	if !p.verbatim {
 		return p.first
 	}
 	return p.first + bytes.Count(p.Text[:offset], []byte("\n"))
 }
 
-// Passage returns the text of a file or region. What has none is an error, lest a search of it pass.
-func (k *Case) Passage(in depgraph.Input) (p Passage, err error) {
-	p = Passage{Input: in, first: 1, verbatim: true}
+// Excerpt returns the text of a file or region. A binary file is an error, since a search of it could pass wrongly.
+func (ins *Inspection) Excerpt(in depgraph.Input) (p Excerpt, err error) {
+	p = Excerpt{Input: in, first: 1, verbatim: true}
 	if region.IsBinary(in.Name) && !region.IsOffice(in.Name) {
 		return p, fmt.Errorf("%s has no text; leave it out of the check", in.Name)
 	}
 	if in.Selector != "" || region.IsOffice(in.Name) {
-		doc, r, err := k.Files().Find(in)
+		doc, r, err := ins.Files().Find(in)
 		if err == nil {
 			p.Text, p.first, p.verbatim = doc.Text(r), r.StartLine, r.Verbatim()
 		}
 		return p, err
 	}
-	if p.Text, err = k.Files().Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
+	if p.Text, err = ins.Files().Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
 		return p, fmt.Errorf("%s is not text; leave it out of the check", in.Name)
 	}
 	return p, err
 }
 
-// Quote shows some of a user's text in a message.
+// Quote quotes a user's text for a message, and shortens it if it is long.
 func Quote(text string) string {
 	const longest = 80
 	if runes := []rune(text); len(runes) > longest {

@@ -1,4 +1,5 @@
 // Package options reads the keys beside "use", so that every checker refuses a wrong one in the same words.
+// It touches nothing.
 package options
 
 import (
@@ -14,19 +15,19 @@ import (
 	"revalidate/internal/suggest"
 )
 
-// Reader reads the keys beside "use". It keeps the first fault, for [Reader.Err].
+// Reader reads the keys beside "use". It keeps the first error, for [Reader.Err].
 type Reader struct {
 	spec    checkers.Spec
 	checker string
 	known   []string
-	fault   error
+	err     error
 }
 
 // OverFiles begins to read the options of a checker that looks at the check's inputs, or at the matches of its `each`.
 func OverFiles(checker string, spec checkers.Spec) *Reader {
 	o := &Reader{spec: spec, checker: checker}
 	if spec.Each == "" && !spec.HasInputs {
-		o.fault = &checkers.OptionError{Key: "use", Message: checker + " has nothing to look at", Hint: `name files or regions with inputs = ["..."] or each = "..."`}
+		o.err = &checkers.OptionError{Key: "use", Message: checker + " has nothing to look at", Hint: `name files or regions with inputs = ["..."] or each = "..."`}
 	}
 	return o
 }
@@ -35,15 +36,15 @@ func OverFiles(checker string, spec checkers.Spec) *Reader {
 func OverTests(checker string, spec checkers.Spec, hint string) *Reader {
 	o := &Reader{spec: spec, checker: checker}
 	if spec.Each != "" {
-		o.fault = &checkers.OptionError{Key: "each", Message: checker + " lists its own units, so it takes no `each`", Hint: hint}
+		o.err = &checkers.OptionError{Key: "each", Message: checker + " lists its own units, so it takes no `each`", Hint: hint}
 	}
 	return o
 }
 
 // Refuse notes that a key is wrong.
 func (o *Reader) Refuse(key, message, hint string) {
-	if o.fault == nil {
-		o.fault = &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q %s", key, message), Hint: hint}
+	if o.err == nil {
+		o.err = &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q %s", key, message), Hint: hint}
 	}
 }
 
@@ -70,21 +71,26 @@ func (o *Reader) Words(key, example string) (words []string, given bool) {
 	return words, true
 }
 
-// Number returns a number that is not negative, and whether the key is there.
-func (o *Reader) Number(key string) (float64, bool) {
-	n := -1.0
+// Float returns any number, or NaN for a value of another type, and whether the key is there.
+func (o *Reader) Float(key string) (float64, bool) {
 	switch value := o.Value(key).(type) {
 	case nil:
 		return 0, false
 	case int64:
-		n = float64(value)
+		return float64(value), true
 	case float64:
-		n = value
+		return value, true
 	}
+	return math.NaN(), true
+}
+
+// Number returns a number that is not negative, and whether the key is there.
+func (o *Reader) Number(key string) (float64, bool) {
+	n, given := o.Float(key)
 	if n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
 		o.Refuse(key, "must be a number that is not negative", "write it without quotes")
 	}
-	return n, true
+	return n, given
 }
 
 // Seconds returns a length of time, written as seconds or like "1m30s", and whether the key is there.
@@ -123,8 +129,8 @@ func (o *Reader) Patterns(key string) (patterns []*regexp.Regexp) {
 
 const multiline = "(?m)"
 
-// Written returns a pattern as the config has it.
-func Written(pattern *regexp.Regexp) string {
+// PatternText returns a pattern as the config has it.
+func PatternText(pattern *regexp.Regexp) string {
 	return "'" + strings.TrimPrefix(pattern.String(), multiline) + "'"
 }
 
@@ -150,8 +156,8 @@ func (o *Reader) Bounds(name string, read func(key string) (float64, bool)) Boun
 // Set reports whether the bounds rule anything out.
 func (b Bounds) Set() bool { return b.least > 0 || !math.IsInf(b.most, 1) }
 
-// Breach says which bound a measure is beyond, or returns "".
-func (b Bounds) Breach(measure float64) string {
+// Violation says which bound a measure is beyond, or returns "".
+func (b Bounds) Violation(measure float64) string {
 	switch {
 	case measure < b.least:
 		return fmt.Sprintf("min_%s is %.15g", b.name, b.least)
@@ -161,7 +167,7 @@ func (b Bounds) Breach(measure float64) string {
 	return ""
 }
 
-// Err returns what is wrong with the options, once all that the checker has were asked for.
+// Err returns what is wrong with the options. Call it last: a key that has not been read counts as unknown.
 func (o *Reader) Err() error {
 	for _, key := range slices.Sorted(maps.Keys(o.spec.Options)) {
 		if slices.Contains(o.known, key) {
@@ -175,5 +181,5 @@ func (o *Reader) Err() error {
 		}
 		return &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q is no option of %s", key, o.checker), Hint: hint}
 	}
-	return o.fault
+	return o.err
 }

@@ -10,13 +10,13 @@ import (
 	"revalidate/internal/wire"
 )
 
-// Inventory is lists of names that a runner gave, each kept for as long as the inputs that it came from stay the same.
+// Inventory caches the lists of tests that a runner gave. A list is valid while its inputs keep their digests.
 type Inventory struct {
 	w    checkers.Workspace
 	name string
-	// Lists has those that hold.
+	// Lists has the valid ones.
 	Lists map[string]Listed
-	// Complete says that all that were kept do.
+	// Complete says that no list is missing or out of date.
 	Complete bool
 }
 
@@ -26,8 +26,8 @@ type Listed struct {
 	Inputs []depgraph.Input
 }
 
-// Recall returns what holds of a check's inventory.
-func Recall(w checkers.Workspace, check string) *Inventory {
+// LoadInventory returns the lists of a check that are still valid.
+func LoadInventory(w checkers.Workspace, check string) *Inventory {
 	v := &Inventory{w: w, name: "tests of " + check, Lists: map[string]Listed{}}
 	r := wire.NewReader(string(w.Memos().Load(v.name)))
 	if r.Byte() != inventoryVersion {
@@ -61,9 +61,9 @@ func Recall(w checkers.Workspace, check string) *Inventory {
 
 const inventoryVersion = 1
 
-// Keep stores the lists with the digests that their inputs have in the inventory's view.
-// Whoever adds a list has looked at its sources before the runner did, so that an edit in between is not missed.
-func (v *Inventory) Keep() {
+// Save stores the lists with the digests that their inputs have in the inventory's snapshot. Digest a
+// list's inputs before starting the runner, or an edit made while it runs would be missed.
+func (v *Inventory) Save() {
 	var table, lists wire.Writer
 	numbers := map[depgraph.Input]int{}
 	lists.Bool(v.Complete)

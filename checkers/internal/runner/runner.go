@@ -1,4 +1,5 @@
-// Package runner has what the checkers that drive pytest, vitest and jest have in common.
+// Package runner has what the checkers for test runners have in common. It reads
+// variables, starts untraced processes and writes temporary folders.
 package runner
 
 import (
@@ -11,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -37,51 +37,32 @@ func Command(spec checkers.Spec, use, example string) (string, error) {
 // Shell returns the arguments that run a user's command with any further ones added to it as data.
 func Shell(command string) []string { return []string{"sh", "-c", command + ` "$@"`, "sh"} }
 
-// Upwards returns these names in dir and in each folder above it, up to the workspace's root.
-func Upwards(dir string, names ...string) (paths []string) {
-	for dir = path.Clean(dir); ; dir = path.Dir(dir) {
-		for _, name := range names {
-			paths = append(paths, path.Join(dir, name))
-		}
-		if dir == path.Dir(dir) {
-			return paths
-		}
-	}
+// Plugin is the code that is loaded into a test runner.
+type Plugin struct {
+	// Files has the code in the folder "plugin", and Folder is where that goes in a scratch folder.
+	Files  fs.FS
+	Folder string
 }
 
-// Inputs returns an input of one kind for each name.
-func Inputs(kind depgraph.Kind, names ...string) []depgraph.Input {
-	inputs := make([]depgraph.Input, len(names))
-	for i, name := range names {
-		inputs[i] = depgraph.Input{Kind: kind, Name: name}
+// Unpack makes a scratch folder with the plugin and these further files. The caller removes it, even after an error.
+func (p Plugin) Unpack(further map[string][]byte) (scratch string, remove func(), err error) {
+	if scratch, err = os.MkdirTemp("", "revalidate-"); err == nil {
+		files, _ := fs.Sub(p.Files, "plugin") // only an invalid name is an error
+		err = os.CopyFS(filepath.Join(scratch, p.Folder), files)
 	}
-	return inputs
-}
-
-// Unpack copies the files of an embedded folder into a subfolder of a new temporary one, which it returns.
-func Unpack(files fs.FS, from, to string) (string, error) {
-	scratch, err := os.MkdirTemp("", "revalidate-")
-	if err != nil {
-		return "", err
+	for name, data := range further {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(scratch, name), data, 0o600)
+		}
 	}
-	sub, err := fs.Sub(files, from)
-	if err == nil {
-		err = os.CopyFS(filepath.Join(scratch, to), sub)
-	}
-	if err != nil {
-		_ = os.RemoveAll(scratch)
-	}
-	return scratch, err
+	return scratch, func() { _ = os.RemoveAll(scratch) }, err
 }
 
 // Records reads the files of JSON lines in a folder, a list for each. A line that a crash cut short ends its file.
 func Records[T any](dir string) (files [][]T) {
-	entries, _ := os.ReadDir(dir) // without records there are no verdicts
-	for _, e := range entries {
-		if path.Ext(e.Name()) != ".jsonl" {
-			continue
-		}
-		data, _ := os.ReadFile(filepath.Join(dir, e.Name()))
+	names, _ := fs.Glob(os.DirFS(dir), "*.jsonl") // without records there are no verdicts
+	for _, name := range names {
+		data, _ := os.ReadFile(filepath.Join(dir, name))
 		var records []T
 		for line := range bytes.Lines(data) {
 			var record T
@@ -98,7 +79,7 @@ func Records[T any](dir string) (files [][]T) {
 // listTimeout bounds the listing of tests, which comes before any check's own timeout applies.
 const listTimeout = 10 * time.Minute
 
-// List runs a command that only lists tests. Nothing rests on what it reads, so it is not traced.
+// List runs a command that only lists tests. No verdict depends on what it reads, so it is not traced.
 func List(ctx context.Context, w checkers.Workspace, c checkers.Command) (*checkers.Process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("listing its tests %w after %s", checkers.ErrTimeout, listTimeout))
 	defer cancel()
@@ -128,7 +109,7 @@ func Cmd(ctx context.Context, w checkers.Workspace, dir string, args, env []stri
 // NotFound is the exit code of a shell that did not find its command.
 const NotFound = 127
 
-// Failure says how a runner ended when that explains no verdict, with the end of its output.
+// Failure returns the error for a runner whose exit no test's verdict explains, with the end of its output.
 func Failure(name string, p *checkers.Process) error {
 	how := fmt.Sprintf("exited with %d", p.ExitCode)
 	if p.Signal != "" {
@@ -146,31 +127,22 @@ func Failure(name string, p *checkers.Process) error {
 	return fmt.Errorf("%s %s: %s", name, how, strings.Join(lines[max(0, len(lines)-5):], " | "))
 }
 
-// Verdicts are named by the plugins in these words.
+// These are the plugins' words for verdicts.
 const (
 	Passed  = "passed"
 	Failed  = "failed"
 	Skipped = "skipped"
 )
 
-// Verdict returns the verdict that a word names, or none.
-func Verdict(word string) depgraph.Verdict {
-	switch word {
-	case Passed:
-		return depgraph.Pass
-	case Failed:
-		return depgraph.Fail
-	case Skipped:
-		return depgraph.Skip
-	}
-	return 0
+// Outcome is the part of a plugin's record that says how a test ended.
+type Outcome struct {
+	Verdict, Log string
+	Seconds      float64
+	Findings     []depgraph.Finding
 }
 
-// Within returns the workspace's name for an absolute path.
-func Within(root, abs string) (string, bool) {
-	rel, err := filepath.Rel(root, abs)
-	if rel == "." {
-		return "", true
-	}
-	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+// Result returns the outcome as a unit's result, without inputs. An unknown word gives no verdict.
+func (o Outcome) Result(u depgraph.Unit) checkers.Result {
+	verdict := map[string]depgraph.Verdict{Passed: depgraph.Pass, Failed: depgraph.Fail, Skipped: depgraph.Skip}[o.Verdict]
+	return checkers.Result{Units: []depgraph.Unit{u}, Verdict: verdict, Log: []byte(o.Log), Findings: o.Findings, Duration: time.Duration(o.Seconds * float64(time.Second))}
 }

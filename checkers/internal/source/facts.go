@@ -12,10 +12,11 @@ import (
 	"strings"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
 	"revalidate/depgraph"
 )
 
-// The sorts of input. Receipts store these letters.
+// These are the types of fact. Receipts store the letters.
 const (
 	topFact        = "t" // a module less the bodies of its functions
 	bodyFact       = "b" // the bodies of one symbol
@@ -63,12 +64,6 @@ func (f *Facts) Names(glob string) depgraph.Input {
 // Mentions is which of the files that match a glob hold some text.
 func (f *Facts) Mentions(glob, text string) depgraph.Input {
 	return f.input(depgraph.Facts, "files with "+text, "", mentionsFact, glob+"\x00"+text)
-}
-
-// Close ends what the facts have started.
-func (f *Facts) Close() error {
-	f.Parser.stopServing()
-	return nil
 }
 
 func sortOf(in depgraph.Input) (sort, detail string) {
@@ -198,13 +193,9 @@ func Match(w checkers.Workspace, glob string) (files []string) {
 }
 
 // Guard voids a run if a module that matches the glob changes, and returns those modules.
-// Only they can be divided, since nothing vouches for the outline of any other.
-func Guard(h checkers.Job, glob string) map[string]bool {
-	guarded := map[string]bool{}
-	var inputs []depgraph.Input
-	for _, file := range Match(h, glob) {
-		guarded[file], inputs = true, append(inputs, depgraph.Input{Kind: depgraph.Stat, Name: file})
-	}
-	h.Guard(inputs...)
-	return guarded
+// Only their outlines may be used, since any other module could change unnoticed during the run.
+func Guard(job checkers.Job, glob string) map[string]bool {
+	files := Match(job, glob)
+	job.Guard(runner.Inputs(depgraph.Stat, files...)...)
+	return runner.Add(map[string]bool{}, files...)
 }

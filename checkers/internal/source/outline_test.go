@@ -51,7 +51,7 @@ func TestWhatAnEditChanges(t *testing.T) {
 		{"a.ts", "./a", "./b", "top"},
 		{"a.ts", "<T>2", "<T>3", "C.m"},
 		{"a.ts", "function f", "/** Doc. */\nfunction f", ""},
-		{"a.ts", "function f", "/** @jsx h */\nfunction f", "top"},
+		{"a.ts", "function f", "/** @jsx job */\nfunction f", "top"},
 	} {
 		text := map[string]string{"a.py": python, "a.ts": typescript}[e.path]
 		if got := changed(Parse(e.path, []byte(text)), Parse(e.path, []byte(strings.Replace(text, e.old, e.replacement, 1)))); got != e.want {
@@ -61,10 +61,10 @@ func TestWhatAnEditChanges(t *testing.T) {
 }
 
 func TestEditsToSyntaxThatTheGrammarDoesNotKnow(t *testing.T) {
-	const text = "export type * from './a'\nfunction f() { return sql<{ a: 1 }>`b` }\nfunction g() { type C<out D> = D; return 1 }\nfunction h() { return 2 }\n"
+	const text = "export type * from './a'\nfunction f() { return sql<{ a: 1 }>`b` }\nfunction g() { type C<out D> = D; return 1 }\nfunction job() { return 2 }\n"
 	before := Parse("a.ts", []byte(text))
 	for _, e := range []struct{ old, replacement, want string }{
-		{"return 2", "return 3", "h"},
+		{"return 2", "return 3", "job"},
 		{"type *", "     *", "top"},
 		{"a: 1", "a: 2", "f"},
 		// What could not be parsed may hold an import, so its function counts as part of the top level.

@@ -4,30 +4,34 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
-	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
 
 	"revalidate/checkers"
+	"revalidate/checkers/internal/runner"
 )
 
-// Parser asks the language's own compiler whether it accepts a module. Tree-sitter
-// accepts more, and a function that no test reaches must still fail the tests that load it.
+// Parser asks the language's own compiler whether it accepts a module. Tree-sitter accepts more,
+// and a syntax error in a function that no test calls must still fail the tests that load the module.
+//
+// It talks to a process that reads a line of JSON for each file, and answers
+// "revalidate: yes" or "revalidate: no". Without an answer, tests depend on every byte of the module.
 //
 // It talks to a process that reads a line of JSON for each file, and answers
 // "revalidate: yes" or "revalidate: no". Without an answer the module counts byte for byte.
 type Parser struct {
-	// Topic keeps apart the answers of different compilers.
+	// Topic is the key under which answers are cached. It differs between compilers.
 	Topic string
-	// Command returns the process to start, and how to clean up after it.
-	Command func(w checkers.Workspace) (cmd *exec.Cmd, done func(), err error)
+	// Command returns the process to start, given the folder into which Plugin was unpacked.
+	Command func(w checkers.Workspace, scratch string) checkers.Command
+	Plugin  runner.Plugin
 
 	mu      sync.Mutex
 	in      io.WriteCloser
-	out     *os.File
+	out     io.ReadCloser
 	answers *bufio.Scanner
 	stop    func()
 	broken  bool
@@ -67,20 +71,19 @@ func (p *Parser) ask(ctx context.Context, w checkers.Workspace, file string, dat
 }
 
 func (p *Parser) start(w checkers.Workspace) error {
-	cmd, done, err := p.Command(w)
-	if err != nil {
-		return err
+	scratch, done, err := p.Plugin.Unpack(nil)
+	c := p.Command(w, scratch)
+	cmd := runner.Cmd(context.Background(), w, w.Files().Absolute(c.Dir), c.Args, c.Env)
+	if err == nil {
+		var errIn, errOut error
+		p.in, errIn = cmd.StdinPipe()
+		p.out, errOut = cmd.StdoutPipe()
+		err = errors.Join(errIn, errOut)
 	}
-	var theirs *os.File
-	if p.out, theirs, err = os.Pipe(); err == nil {
-		cmd.Stdout = theirs
-		if p.in, err = cmd.StdinPipe(); err == nil {
-			err = cmd.Start()
-		}
-		_ = theirs.Close()
+	if err == nil {
+		err = cmd.Start() // it closes the pipes if it fails
 	}
 	if err != nil {
-		_ = p.out.Close()
 		done()
 		return err
 	}
@@ -93,11 +96,14 @@ func (p *Parser) start(w checkers.Workspace) error {
 	return nil
 }
 
-func (p *Parser) stopServing() {
+// Close ends the parser's process. A later question starts another.
+func (f *Facts) Close() error {
+	p := f.Parser
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stop != nil {
 		p.stop()
 	}
 	p.stop, p.broken = nil, false
+	return nil
 }

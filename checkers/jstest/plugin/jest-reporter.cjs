@@ -39,7 +39,7 @@ module.exports = class Reporter {
    * @param {import('@jest/test-result').AggregatedResult} results
    */
   onRunComplete(_contexts, results) {
-    if (results.runExecError) write({ stray: results.runExecError.message })
+    if (results.runExecError) write({ runError: results.runExecError.message })
     write({ ended: true })
   }
 }

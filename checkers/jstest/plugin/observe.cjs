@@ -141,7 +141,7 @@ function count() {
  * Reports what has been seen for some test files.
  * @param {string[]} testPaths
  * @param {{ isolated: boolean, typed?: boolean, checked?: boolean, main?: string[] }} how
- * Unless the next file gets modules of its own, it rests on all that was seen so far.
+ * Unless the next file gets modules of its own, it depends on all that was seen so far.
  */
 function report(testPaths, { isolated, ...more }) {
   inside = true

@@ -1,4 +1,4 @@
-// Writes what the runner's processes have to say into the scratch folder, and names files as the workspace does.
+// Writes the records of the runner's processes into the scratch folder, and names files as the workspace does.
 'use strict'
 const { appendFileSync, readFileSync, realpathSync, writeFileSync } = require('node:fs')
 const { Session } = require('node:inspector')

@@ -85,7 +85,7 @@ export default class Reporter {
     for (const error of errors) {
       const testPath = error.VITEST_TEST_PATH
       if (typeof testPath === 'string') write({ test: own(testPath), verdict: 'failed', late: true, ...describe(testPath, [{ title: 'unhandled', error }]) })
-      else write({ stray: plain(String(error.message)) })
+      else write({ runError: plain(String(error.message)) })
     }
     write({ ended: true })
   }

@@ -1,7 +1,7 @@
 """Charges what the process executes, imports and reads to accounts.
 
 An account belongs to a test, a collector, a shared fixture or the import of a module, and links to
-the accounts whose work it enjoys. This file's name makes `warnings` pass over its frames, as it
+the accounts whose work it depends on. This file's name makes `warnings` pass over its frames, as it
 does over those of importlib, so that a warning on import is still blamed on the importer.
 """
 
@@ -23,12 +23,12 @@ from revalidate_calls import Calls, other_frames
 
 __tracebackhide__ = True
 
-LIBRARY = os.path.dirname(os.__file__) + os.sep
+STDLIB = os.path.dirname(os.__file__) + os.sep
 SPAWNS = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec"})
 # After these, functions may run unseen.
-BLINDS = frozenset({"os.fork", "os.forkpty", "sys.setprofile"})
+UNOBSERVED = frozenset({"os.fork", "os.forkpty", "sys.setprofile"})
 LISTS = frozenset({"os.listdir", "os.scandir"})
-EVENTS = SPAWNS | BLINDS | LISTS | {"open"}
+EVENTS = SPAWNS | UNOBSERVED | LISTS | {"open"}
 RUNNERS = tuple(
     os.sep + os.path.normpath(folder) for folder in ("_pytest", "_pytest/assertion", "_pytest/config", "_pytest/_code", "_pytest/_py", "pluggy", "coverage")
 )
@@ -38,12 +38,12 @@ address = object.__hash__
 
 
 class Account:
-    """What was done on someone's behalf. `news` holds what is yet to be written."""
+    """The work of one test, collector, fixture or import. `pending` holds what is yet to be written."""
 
     def __init__(self, number: int) -> None:
         self.number = number
         self.known: set[tuple[str, object]] = set()
-        self.news: list[tuple[str, object]] = []
+        self.pending: list[tuple[str, object]] = []
         self.executed: list[Function] = []
         self.began_among_threads = len(sys._current_frames()) > 1
 
@@ -62,7 +62,7 @@ class Function:
         self.names = {own, *code.co_names, *(text for text in code.co_consts if isinstance(text, str) and text.isidentifier())}
 
 
-class Ledger:
+class Recorder:
     """The accounts of this process, and the file to which they are written."""
 
     def __init__(self, root: str, folder: str) -> None:
@@ -73,8 +73,8 @@ class Ledger:
         self.os_write = os.write  # tests replace it
         self.count = 0
         self.session = self.account()
-        # strays links to the accounts that were charged for the work of a thread which another may have started.
-        self.strays = self.account()
+        # background links to the accounts that were charged for the work of a thread which another account may have started.
+        self.background = self.account()
         self.stack = [self.session]
         self.test: Account | None = None
         self.changed: dict[int, Account] = {}
@@ -88,8 +88,8 @@ class Ledger:
         self.functions: dict[int, Function] = {}
         self.sites: list[tuple[str, int]] = []
         self.opened: list[str] = []
-        self.sought = {name.partition(".")[0] for name in sys.modules}
-        self.told: set[str] = set()
+        self.import_names = {name.partition(".")[0] for name in sys.modules}
+        self.reported_names: set[str] = set()
         self.busy: set[int] = set()
         self.calls = Calls()
 
@@ -101,7 +101,7 @@ class Ledger:
         account = account or self.stack[-1]
         if (key, value) not in account.known:
             account.known.add((key, value))
-            account.news.append((key, value))
+            account.pending.append((key, value))
             self.changed[account.number] = account
 
     def link(self, other: Account | None, account: Account | None = None) -> None:
@@ -136,21 +136,21 @@ class Ledger:
         """Is `relative` for the project's own code, which installed packages are not."""
         if filename not in self.sources:
             name = None if filename.startswith("<") or "\0" in filename else self.relative(filename)
-            self.sources[filename] = None if name is None or "-packages/" in name or filename.startswith(LIBRARY) else name
+            self.sources[filename] = None if name is None or "-packages/" in name or filename.startswith(STDLIB) else name
         return self.sources[filename]
 
-    def settle(self) -> None:
+    def flush_calls(self) -> None:
         """Charges the functions that were entered since the last call."""
         account, files, launched = self.stack[-1], set(), False
         with self.unwatched(), self.calls.paused():
             here, elsewhere = self.calls.take()
             if account.began_among_threads and any(self.source(code.co_filename) for code in elsewhere):
-                self.link(account, self.strays)
+                self.link(account, self.background)
             for code in (*here, *elsewhere, *(frame.f_code for frame in other_frames())):
                 file = self.source(code.co_filename)
                 if file is not None:
                     files.add(file)
-                    self.entered(self.functions.get(address(code)) or self.enrol(code, file), account)
+                    self.entered(self.functions.get(address(code)) or self.register(code, file), account)
                 elif code.co_name == "_launch" and "multiprocessing" in code.co_filename:
                     launched = True
                     self.charge("traits", "spawns")
@@ -159,7 +159,7 @@ class Ledger:
             if files or launched:
                 self.calls.renew()
 
-    def enrol(self, code: CodeType, file: str) -> Function:
+    def register(self, code: CodeType, file: str) -> Function:
         function = self.functions[address(code)] = Function(code, file, len(self.functions))
         self.sites.append((file, 0 if function.declares else code.co_firstlineno))
         return function
@@ -170,7 +170,7 @@ class Ledger:
             account.executed.append(function)
         if function.reads_lines:
             # A test meets only frames of functions that ran for it. An import also has its importers above it.
-            self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in function.code.co_names else "blind")
+            self.charge("traits", "lines" if account is self.test and "co_firstlineno" not in function.code.co_names else "unobserved")
         if function.reads_modules:
             for constant in function.code.co_consts:
                 if isinstance(constant, str):
@@ -183,12 +183,12 @@ class Ledger:
             self.link(self.stack[-1], account)
             yield
             return
-        self.settle()
+        self.flush_calls()
         self.stack.append(account)
         try:
             yield
         finally:
-            self.settle()
+            self.flush_calls()
             self.stack.remove(account)
 
     def write(self, **record: object) -> None:
@@ -198,14 +198,14 @@ class Ledger:
         while self.changed:
             _, account = self.changed.popitem()
             entry: dict[str, Any] = {"account": account.number}
-            while account.news:
-                key, value = account.news.pop()
+            while account.pending:
+                key, value = account.pending.pop()
                 entry.setdefault(key, []).append(value)
             records.append(entry)
         opened, self.opened = self.opened, []
-        sought = self.sought - self.told
-        self.told |= sought
-        records.append({"opened": opened, "sought": list(sought), **record})
+        import_names = self.import_names - self.reported_names
+        self.reported_names |= import_names
+        records.append({"opened": opened, "import_names": list(import_names), **record})
         data = "".join(ENCODE(r) + "\n" for r in records).encode()
         while data and os.getpid() == self.process:
             data = data[self.os_write(self.out, data) :]
@@ -259,7 +259,7 @@ class Ledger:
             return module
 
         def find_spec(name: str, *args: Any, **kwargs: Any) -> object:
-            self.sought.add(name.rpartition(".")[2])
+            self.import_names.add(name.rpartition(".")[2])
             return find(name, *args, **kwargs)
 
         def gcd_import(name: str, package: str | None = None, level: int = 0) -> object:
@@ -302,7 +302,7 @@ class Ledger:
 
         def get(mapping: object, key: object) -> object:
             frame: FrameType | None = sys._getframe(1)
-            while frame is not None and frame.f_code.co_name in ("get", "getenv", "__contains__") and is_library(frame):
+            while frame is not None and frame.f_code.co_name in ("get", "getenv", "__contains__") and is_stdlib(frame):
                 frame = frame.f_back
             if isinstance(key, str) and frame is not None and self.source(frame.f_code.co_filename) is not None:
                 self.charge("variables", key)
@@ -313,9 +313,9 @@ class Ledger:
     def audit(self, event: str, args: tuple[Any, ...], caller: FrameType) -> None:
         if event in SPAWNS:
             self.charge("traits", "spawns")
-        elif event in BLINDS:
+        elif event in UNOBSERVED:
             if event != "sys.setprofile" or self.calls.displaced(caller):
-                self.charge("traits", "blind")
+                self.charge("traits", "unobserved")
         elif event in LISTS:
             self.touched("list", "." if args[0] is None else args[0], caller)
         else:
@@ -331,7 +331,7 @@ class Ledger:
             return
         if how == "read":
             self.opened.append(name)
-        while frame is not None and is_library(frame) and "_bootstrap" not in frame.f_code.co_filename:
+        while frame is not None and is_stdlib(frame) and "_bootstrap" not in frame.f_code.co_filename:
             frame = frame.f_back
         caller = frame.f_code.co_filename if frame is not None else ""
         by_runner = "_bootstrap" in caller or os.path.dirname(caller).endswith(RUNNERS)
@@ -342,13 +342,13 @@ class Ledger:
 ENCODE = json.JSONEncoder().encode
 
 
-def is_library(frame: FrameType) -> bool:
+def is_stdlib(frame: FrameType) -> bool:
     filename = frame.f_code.co_filename
-    return filename.startswith(("<frozen", LIBRARY)) and "-packages" not in filename
+    return filename.startswith(("<frozen", STDLIB)) and "-packages" not in filename
 
 
 def file_of(module: object) -> str | None:
-    """Returns a module's file without waking one that loads lazily."""
+    """Returns a module's file without making a lazy module load."""
     try:
         file = object.__getattribute__(module, "__dict__").get("__file__")
     except AttributeError:

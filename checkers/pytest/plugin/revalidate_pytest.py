@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from revalidate_importlib_bootstrap import Account, Ledger
+from revalidate_importlib_bootstrap import Account, Recorder
 from revalidate_memory import Memory
 
 Hook = Generator[None, Any, None]
@@ -26,31 +26,31 @@ with open(os.path.join(os.path.dirname(__file__), "request.json"), encoding="utf
 ONLY: set[str] | None = None if REQUEST["only"] is None else set(REQUEST["only"])
 SKIP = set(REQUEST["skip"] or ())
 TESTS = set(REQUEST["tests"] or ())
-COMPANY = set(REQUEST["company"] or ())
+WITH_NEIGHBOURS = set(REQUEST["with_neighbours"] or ())
 FOLDERS = {str(folder) for path in ONLY or () for folder in Path(path).parents}
 
-ledger = Ledger(REQUEST["root"], REQUEST["out"])
-memory = Memory(ledger)
+recorder = Recorder(REQUEST["root"], os.path.dirname(os.path.dirname(__file__)))
+memory = Memory(recorder)
 collectors: dict[object, Account] = {}
 fixtures: dict[object, Account] = {}
 names: dict[object, str] = {}
 outcome: dict[str, Any] = {}
 failures = itertools.count(1)
-ledger.start()
-ledger.write(process=os.getpid())
+recorder.start()
+recorder.write(process=os.getpid())
 
 
 def name_of(path: object) -> str:
     """Names a test file as it was found, so that a link to one is a file of its own."""
     folder, base = os.path.split(str(path))
-    inside = ledger.relative(folder)
+    inside = recorder.relative(folder)
     if inside is None:
-        return os.path.relpath(str(path), ledger.root).replace(os.sep, "/")
+        return os.path.relpath(str(path), recorder.root).replace(os.sep, "/")
     return f"{inside}/{base}" if inside else base
 
 
 def search_path() -> list[str]:
-    with ledger.unwatched():
+    with recorder.unwatched():
         return [os.path.realpath(folder) for folder in sys.path if isinstance(folder, str)]
 
 
@@ -58,11 +58,11 @@ def place(error: BaseException, home: str | None) -> dict[str, object]:
     """Returns the message of an error, and its innermost line in the test's file or else in the project."""
     while type(error).__name__ in ("CollectError", "ConftestImportFailure") and (cause := error.__cause__ or error.__context__):
         error = cause
-    lines = [(ledger.source(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    lines = [(recorder.source(frame.f_code.co_filename), line) for frame, line in traceback.walk_tb(error.__traceback__)]
     lines = [(file, line) for file, line in lines if file is not None]
     lines = [(file, line) for file, line in lines if file == home] or lines
     message = traceback.format_exception_only(type(error), error)
-    if isinstance(error, SyntaxError) and (file := ledger.source(error.filename or "<none>")):
+    if isinstance(error, SyntaxError) and (file := recorder.source(error.filename or "<none>")):
         lines, message = [(file, error.lineno or 0)], message[-1:]
     file, line = lines[-1] if lines else (None, 0)
     return {"file": file, "line": line, "message": "".join(message).strip().partition("\n")[0][:1000]}
@@ -73,8 +73,8 @@ def pytest_load_initial_conftests() -> Hook:
     result = yield
     error = result.excinfo[1] if result.excinfo else None
     if error is not None and type(error).__name__ == "ConftestImportFailure":
-        ledger.settle()
-        ledger.write(collected=name_of(error.path), accounts=[0], verdict="failed", findings=[place(error, None)], fatal=True)
+        recorder.flush_calls()
+        recorder.write(collected=name_of(error.path), accounts=[0], verdict="failed", findings=[place(error, None)], fatal=True)
 
 
 @pytest.hookimpl(trylast=True)
@@ -111,15 +111,15 @@ def accounts_of(node: Any) -> list[int]:
 def pytest_make_collect_report(collector: pytest.Collector) -> Hook:
     holder = holder_of(collector)
     if holder not in collectors:
-        collectors[holder] = ledger.session if isinstance(holder, pytest.Session) else ledger.account()
-    with ledger.open(collectors[holder]):
+        collectors[holder] = recorder.session if isinstance(holder, pytest.Session) else recorder.account()
+    with recorder.open(collectors[holder]):
         report = (yield).get_result()
     is_package = isinstance(holder, pytest.Package)
     if report.passed and (is_package or not isinstance(collector, pytest.File)):
         return
     call = getattr(report, "call", None)
-    ledger.write(
-        collected=name_of(holder.path) if holder.path != Path(ledger.root) else ".",
+    recorder.write(
+        collected=name_of(holder.path) if holder.path != Path(recorder.root) else ".",
         accounts=accounts_of(holder),
         verdict=report.outcome,
         findings=[place(call.excinfo.value, None)] if report.failed and call and call.excinfo else [],
@@ -144,14 +144,14 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if item not in names:
             pytest_itemcollected(item)
         tests.setdefault(file_of(item), []).append(names[item])
-    ledger.settle()
-    ledger.write(tests=tests, path=search_path(), listed=True)
+    recorder.flush_calls()
+    recorder.write(tests=tests, path=search_path(), listed=True)
     if ONLY is None:
         return
-    # A test that is to run in company gets all those of its file that come before it.
-    last = {file_of(item): i for i, item in enumerate(items) if names[item] in COMPANY}
+    # A test that is to run with its neighbours gets all those of its file that come before it.
+    last = {file_of(item): i for i, item in enumerate(items) if names[item] in WITH_NEIGHBOURS}
     items[:] = [item for i, item in enumerate(items) if names[item] in TESTS or i <= last.get(file_of(item), -1)]
-    memory.survey(config, [value for item in items for value in parameters_of(item)])
+    memory.snapshot(config, [value for item in items for value in parameters_of(item)])
 
 
 def parameters_of(item: pytest.Item) -> list[object]:
@@ -168,13 +168,13 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
     if request.scope == "function":
         yield
         return
-    account = fixtures[fixturedef] = ledger.account()
-    ledger.link(account)
-    ledger.charge("fixture", fixturedef.argname, account)
-    with ledger.open(account):
+    account = fixtures[fixturedef] = recorder.account()
+    recorder.link(account)
+    recorder.charge("fixture", fixturedef.argname, account)
+    with recorder.open(account):
         result = yield
         for other in shared_fixtures(request):
-            ledger.link(fixtures[other])
+            recorder.link(fixtures[other])
     memory.review(account, [getattr(request, "cls", None), *([] if result.excinfo else [result.get_result()])])
 
 
@@ -182,20 +182,20 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
 def pytest_runtest_teardown(item: pytest.Item) -> Hook:
     used = shared_fixtures(getattr(item, "_request", None))
     for fixture in used:
-        ledger.link(fixtures[fixture])
-    ledger.settle()
+        recorder.link(fixtures[fixture])
+    recorder.flush_calls()
     values = [fixture.cached_result[0] for fixture in used if fixture.cached_result]
-    memory.review(ledger.stack[-1], [getattr(item, "cls", None), *parameters_of(item), *values])
+    memory.review(recorder.stack[-1], [getattr(item, "cls", None), *parameters_of(item), *values])
     yield
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Hook:
-    account = ledger.test = ledger.account()
-    test = {"test": names.get(item, item.nodeid), "home": file_of(item), "accounts": [*accounts_of(item), account.number]}
+    account = recorder.test = recorder.account()
+    test = {"test": names.get(item, item.nodeid), "file": file_of(item), "accounts": [*accounts_of(item), account.number]}
     outcome.update(verdict="", seconds=0.0, log="", findings=[], file=file_of(item), line=(item.location[1] or 0) + 1)
-    ledger.write(**test)
-    with ledger.open(account):
+    recorder.write(**test)
+    with recorder.open(account):
         result = yield
     if account.executed:  # by its teardown
         memory.review(account, [])
@@ -203,7 +203,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Hook:
     if outcome["verdict"] == "failed" and not outcome["findings"]:
         outcome["findings"] = [{"file": outcome["file"], "line": outcome["line"], "message": outcome["log"].strip().rpartition("\n")[2]}]
     if not result.excinfo:
-        ledger.write(**test, **{key: outcome[key] for key in ("verdict", "seconds", "log", "findings")})
+        recorder.write(**test, **{key: outcome[key] for key in ("verdict", "seconds", "log", "findings")})
     outcome.clear()
 
 
@@ -235,5 +235,5 @@ def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure() -> None:
-    ledger.settle()
-    ledger.write(path=search_path())
+    recorder.flush_calls()
+    recorder.write(path=search_path())

@@ -1,4 +1,7 @@
-// Package findings lifts the places that a tool complains about out of its output.
+// Package findings extracts files, lines and messages from a tool's output. It touches nothing.
+//
+// It errs on the side of reporting: File is spelt as the tool printed it, and only the caller can tell
+// whether that is a real file. Findings explain a verdict and never decide one.
 //
 // It errs on the side of reporting: only the caller can tell whether a name is a real file. Findings
 // decorate a verdict and never decide one.
@@ -6,18 +9,14 @@ package findings
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
+	"sync"
+	"unicode"
 
+	"revalidate/depgraph"
 	"revalidate/internal/failtext"
 )
-
-// A Finding is a message about a place. File is spelt as the tool printed it. Column is 0 if the
-// tool gave none.
-type Finding struct {
-	File         string
-	Line, Column int
-	Message      string
-}
 
 const (
 	maxFindings = 2000
@@ -28,8 +27,8 @@ const (
 
 // Parse returns the findings in output, in order and without repeats. Its time is linear in the size
 // of the output.
-func Parse(output []byte) []Finding {
-	p := parser{seen: make(map[Finding]bool)}
+func Parse(output []byte) []depgraph.Finding {
+	p := parser{seen: make(map[depgraph.Finding]bool)}
 	for line := range bytes.Lines(output) {
 		if len(p.found) == maxFindings {
 			break
@@ -46,23 +45,23 @@ func Parse(output []byte) []Finding {
 
 // A parser holds what the forms that span several lines need to remember.
 type parser struct {
-	found []Finding
-	seen  map[Finding]bool
+	found []depgraph.Finding
+	seen  map[depgraph.Finding]bool
 
 	previous string // the last line that was not blank
 	heading  string // the last line that was not indented, which names the file in eslint's form
 
-	waiting Finding // a place whose message is on the next line
-	excerpt Finding // the place that shellcheck is quoting
+	waiting depgraph.Finding // a place whose message is on the next line
+	excerpt depgraph.Finding // the place that shellcheck is quoting
 
-	frames      []Finding // of a Python traceback, outermost first
+	frames      []depgraph.Finding // of a Python traceback, outermost first
 	frameIndent int
 }
 
 func (p *parser) read(line string) {
 	text := strings.TrimLeft(line, " \t")
 	if text == "" {
-		p.excerpt = Finding{}
+		p.excerpt = depgraph.Finding{}
 		return
 	}
 	indent := len(line) - len(text)
@@ -93,11 +92,11 @@ func (p *parser) endWaiting(message string) {
 	if p.waiting.File != "" {
 		p.waiting.Message = message
 		p.add(p.waiting)
-		p.waiting = Finding{}
+		p.waiting = depgraph.Finding{}
 	}
 }
 
-func (p *parser) add(f Finding) {
+func (p *parser) add(f depgraph.Finding) {
 	f.Message = strings.TrimSpace(f.Message)
 	if len(f.Message) > maxMessage {
 		f.Message = strings.ToValidUTF8(f.Message[:maxMessage], "") + "…"
@@ -109,42 +108,21 @@ func (p *parser) add(f Finding) {
 	}
 }
 
+// invisible matches a hyperlink or title, any other escape sequence, or a control character other than a tab.
+var invisible = lazy(`\x1b(?:\][^\a\x1b]*|\[[\x00-?]*.?|[\x00-/]*.?)|[\x00-\x08\n-\x1f\x7f]`)
+
 // plain returns what a terminal would show of a line: no escape sequences or control characters, and
 // only what follows the last carriage return.
 func plain(line []byte) string {
 	line = bytes.TrimRight(line, "\r\n")
 	line = line[bytes.LastIndexByte(line, '\r')+1:]
-	line = line[:min(len(line), maxLine)]
-	var text strings.Builder
-	text.Grow(len(line))
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '\x1b':
-			i += escapeLength(line[i+1:])
-		case c >= ' ' && c != '\x7f' || c == '\t':
-			text.WriteByte(c)
-		}
+	if line = line[:min(len(line), maxLine)]; bytes.ContainsFunc(line, unicode.IsControl) {
+		line = invisible().ReplaceAll(line, nil)
 	}
-	return strings.TrimRight(text.String(), " \t")
+	return strings.TrimRight(string(line), " \t")
 }
 
-// escapeLength returns how much of what follows an escape character belongs to its sequence.
-func escapeLength(rest []byte) int {
-	if len(rest) == 0 {
-		return 0
-	}
-	i, final := 0, byte('0')
-	switch rest[0] {
-	case ']': // a hyperlink or title, up to a bell or the escape that closes it
-		if end := bytes.IndexAny(rest, "\a\x1b"); end >= 0 {
-			return end
-		}
-		return len(rest)
-	case '[':
-		i, final = 1, '@'
-	}
-	for i < len(rest) && rest[i] < final {
-		i++
-	}
-	return min(i+1, len(rest))
+// lazy compiles a pattern when it is first used, which keeps that work out of start-up.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

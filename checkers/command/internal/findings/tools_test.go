@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"revalidate/depgraph"
 )
 
 func TestRealTools(t *testing.T) {
@@ -38,7 +40,7 @@ func TestRealTools(t *testing.T) {
 			}
 			output, err := cmd.CombinedOutput()
 			found := Parse(output)
-			if !slices.ContainsFunc(found, func(f Finding) bool {
+			if !slices.ContainsFunc(found, func(f depgraph.Finding) bool {
 				return filepath.Base(f.File) == tt.file && f.Line == tt.line && strings.Contains(f.Message, tt.message)
 			}) {
 				t.Errorf("found %+v in (%v):\n%s", found, err, output)

@@ -1,4 +1,4 @@
-// Package script fills the placeholders of a shell script so that names stay data.
+// Package script fills the placeholders of a shell script so that names stay data. It touches nothing.
 //
 // No value is ever written into the script. Each placeholder becomes a reference to a variable, or
 // for {files} to the positional parameters, quoted as its place requires. A place where the shell
@@ -22,7 +22,7 @@ func Parse(run string) (*Script, error) {
 	if len(slots) == 0 {
 		return &Script{source: run}, nil
 	}
-	if err := place(run, slots); err != nil {
+	if err := setQuoting(run, slots); err != nil {
 		return nil, err
 	}
 	s := new(Script)
@@ -73,7 +73,7 @@ type slot struct {
 type quoting int
 
 const (
-	unplaced quoting = iota
+	notFound quoting = iota
 	unquoted
 	inDoubleQuotes // or in a here-document, which expands in the same way
 	inSingleQuotes
@@ -100,20 +100,15 @@ func (s slot) reference() string {
 // findSlots leaves out the shell's ${file} and the escaped \{file}.
 func findSlots(run string) []slot {
 	var slots []slot
-	for at := 0; ; at++ {
-		i := strings.IndexByte(run[at:], '{')
-		if i < 0 {
-			return slots
-		}
-		at += i
-		before := run[:at]
-		if strings.HasSuffix(before, "$") || (at-len(strings.TrimRight(before, `\`)))%2 == 1 {
+	for at, c := range run {
+		if before := run[:at]; c != '{' || strings.HasSuffix(before, "$") || (at-len(strings.TrimRight(before, `\`)))%2 == 1 {
 			continue
 		}
 		for _, name := range [...]string{"file", "dir", "address", "files", "text", "part"} {
-			if rest, ok := strings.CutPrefix(run[at+1:], name); ok && strings.HasPrefix(rest, "}") {
+			if strings.HasPrefix(run[at+1:], name+"}") {
 				slots = append(slots, slot{name: name, start: at})
 			}
 		}
 	}
+	return slots
 }

@@ -15,29 +15,29 @@ import (
 // mentions collects what a declaration names. It knows no scopes, so a local
 // name counts as the package's of the same spelling, which is only too wide.
 type mentions struct {
-	*reader
+	reader                            *reader
 	uses, members, variables, imports map[string]bool
 	traits                            Trait
-	// called are the selectors that are called, and lineless the calls whose line number is thrown away.
-	called, lineless map[ast.Expr]bool
+	// called are the selectors that are called, and ignoresLine the calls whose line number is thrown away.
+	called, ignoresLine map[ast.Expr]bool
 }
 
 func (r *reader) newMentions() *mentions {
 	return &mentions{
 		reader: r, uses: map[string]bool{}, members: map[string]bool{}, variables: map[string]bool{}, imports: map[string]bool{},
-		called: map[ast.Expr]bool{}, lineless: map[ast.Expr]bool{},
+		called: map[ast.Expr]bool{}, ignoresLine: map[ast.Expr]bool{},
 	}
 }
 
 func words(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), " ") }
 
 func (m *mentions) digest(fields ...string) depgraph.Digest {
-	return depgraph.SumSecurely(fmt.Appendf(nil, "%q", slices.Concat(fields, m.unnamed, []string{words(m.imports)})))
+	return depgraph.SumSecurely(fmt.Appendf(nil, "%q", slices.Concat(fields, m.reader.unnamed, []string{words(m.imports)})))
 }
 
 func (m *mentions) fill(d *Decl, n ast.Node, fields []string) {
 	d.Uses, d.Members, d.Variables = words(m.uses), words(m.members), words(m.variables)
-	d.Digest, d.Layout, d.Traits = m.digest(fields...), m.layout(n), d.Traits|m.traits
+	d.Digest, d.Layout, d.Traits = m.digest(fields...), m.reader.layout(n), d.Traits|m.traits
 }
 
 func (m *mentions) addValues(spec *ast.ValueSpec) {
@@ -70,7 +70,7 @@ func (m *mentions) visit(n ast.Node) bool {
 		m.declare(n.Methods)
 	case *ast.AssignStmt:
 		if call, ok := n.Rhs[0].(*ast.CallExpr); ok && len(n.Lhs) == 4 && identifier(n.Lhs[2]) == "_" && identifier(n.Lhs[0]) == "_" {
-			m.lineless[call.Fun] = true
+			m.ignoresLine[call.Fun] = true
 		}
 	case *ast.CallExpr:
 		m.called[n.Fun] = true
@@ -127,9 +127,9 @@ func (m *mentions) selector(s *ast.SelectorExpr) {
 	if qualifier != "" && ast.IsExported(name) {
 		m.uses[qualifier+"."+name] = true
 	}
-	for _, path := range m.byName[qualifier] {
+	for _, path := range m.reader.byName[qualifier] {
 		m.imports[qualifier+"="+path] = true
-		if !m.lineless[s] || name != "Caller" {
+		if !m.ignoresLine[s] || name != "Caller" {
 			m.traits |= traitsOf(path + "." + name)
 		}
 	}
@@ -161,7 +161,7 @@ func (r *reader) hasEffects(e ast.Expr) (found bool) {
 		case *ast.FuncLit, *ast.ArrayType, *ast.MapType, *ast.FuncType, *ast.StructType, *ast.ChanType, *ast.InterfaceType:
 			return false
 		case *ast.CallExpr:
-			found = found || !r.harmless(n) || slices.ContainsFunc(n.Args, r.hasEffects)
+			found = found || !r.isPure(n) || slices.ContainsFunc(n.Args, r.hasEffects)
 			return false
 		case *ast.CompositeLit:
 			found = found || slices.ContainsFunc(n.Elts, r.hasEffects)
@@ -181,8 +181,8 @@ func (r *reader) hasEffects(e ast.Expr) (found bool) {
 	return found
 }
 
-// harmless reports whether a call is one of the common ones that only make a value.
-func (r *reader) harmless(call *ast.CallExpr) bool {
+// isPure reports whether a call is one of the common ones that only make a value.
+func (r *reader) isPure(call *ast.CallExpr) bool {
 	switch fun := ast.Unparen(call.Fun).(type) {
 	case *ast.ArrayType:
 		return fun.Len == nil

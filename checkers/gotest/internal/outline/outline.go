@@ -1,5 +1,5 @@
 // Package outline reduces a Go file to what test selection needs: its imports,
-// and for each declaration a digest and the names that it mentions.
+// and for each declaration a digest and the names that it mentions. It touches nothing.
 package outline
 
 import (

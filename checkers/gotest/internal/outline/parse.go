@@ -173,7 +173,7 @@ func firstIdentifier(e ast.Expr) string {
 	return ""
 }
 
-// role says what the go command makes of a function. A wrong signature is its to report.
+// role says how the go command treats a function. The go command reports a wrong signature itself.
 func (r *reader) role(fn *ast.FuncDecl) Trait {
 	name := fn.Name.Name
 	switch {

@@ -1,4 +1,4 @@
-// Package transcript reads the output of a test binary run with -test.v=test2json.
+// Package transcript reads the output of a test binary run with -test.v=test2json. It touches nothing.
 package transcript
 
 import (
@@ -16,12 +16,12 @@ const marker = 0x16
 type Test struct {
 	// Verdict is zero if it never ended.
 	Verdict depgraph.Verdict
-	// Running says that it was at work when the output ended, and Parallel that it ever gave way to others.
+	// Running says that it was running when the output ended, and Parallel that it called t.Parallel.
 	Running, Parallel bool
 	Duration          time.Duration
 	Log               []byte
-	// Complaints is the part of Log that comes from subtests which did not pass, and from itself.
-	Complaints []byte
+	// FailureLog is Log without the output of the subtests that passed or were skipped.
+	FailureLog []byte
 
 	lines  []line
 	passed map[string]bool
@@ -40,7 +40,7 @@ type Transcript struct {
 	Rest, Text []byte
 }
 
-// Parse takes the output apart.
+// Parse splits the output by test.
 func Parse(output []byte) *Transcript {
 	t := &Transcript{Tests: map[string]*Test{}}
 	owner := ""
@@ -56,7 +56,7 @@ func Parse(output []byte) *Transcript {
 	for _, test := range t.Tests {
 		for _, l := range test.lines {
 			if test.Log = append(test.Log, l.text...); !test.passed[l.owner] {
-				test.Complaints = append(test.Complaints, l.text...)
+				test.FailureLog = append(test.FailureLog, l.text...)
 			}
 		}
 	}
@@ -78,7 +78,7 @@ func (t *Transcript) add(owner string, text []byte) {
 	}
 }
 
-// frame takes in a marked line, and returns the test that the next lines belong to.
+// frame reads a line that began with the marker, and returns the test that the next lines belong to.
 func (t *Transcript) frame(owner string, text []byte) string {
 	fields := append(strings.Fields(string(text)), "", "", "", "")
 	event, name := fields[0]+" "+fields[1], fields[2]

@@ -15,16 +15,16 @@ import (
 
 // What an account can have done beyond reading. They are numbered like inputs, with no kind.
 const (
-	spawns = "spawns" // it started a process
-	blind  = "blind"  // it forked, set a profiler, or asked for line numbers that may be anywhere
-	lines  = "lines"  // it asked a frame or a traceback for its line
+	spawns     = "spawns"     // it started a process
+	unobserved = "unobserved" // it forked, set a profiler, or asked for line numbers that may be anywhere
+	lines      = "lines"      // it asked a frame or a traceback for its line
 )
 
-// sights works out what lies behind accounts. A set of inputs is a set of bits, since there is one for each test.
-type sights struct {
-	*checker
-	w checkers.Workspace
-	// outlines are those of the modules that can be divided.
+// inputTable numbers inputs and works out those of each account. Sets of inputs are bit sets, since every test has one.
+type inputTable struct {
+	facts *source.Facts
+	w     checkers.Workspace
+	// outlines are those of the modules whose functions can be told apart.
 	outlines map[string]*source.Outline
 	// loaded has every module of which any code ran.
 	loaded  map[string]bool
@@ -32,18 +32,20 @@ type sights struct {
 	numbers map[depgraph.Input]int
 	sites   map[site]*big.Int
 	known   map[closure]*big.Int
+	// pathBits marks the inputs that stand for paths which the trace has too.
+	pathBits big.Int
 }
 
-// closure is an account with all that it links to, and perhaps all that it enjoys.
+// closure is an account with all that it links to, and perhaps all that it inherits from.
 type closure struct {
-	in      *process
-	account int
-	enjoyed bool
+	in        *process
+	account   int
+	inherited bool
 }
 
-func (c *checker) sightsOf(w checkers.Workspace, r *report, modules map[string]bool) *sights {
-	s := &sights{
-		checker: c, w: w, outlines: map[string]*source.Outline{}, loaded: map[string]bool{},
+func (c *checker) newInputTable(w checkers.Workspace, r *report, modules map[string]bool) *inputTable {
+	s := &inputTable{
+		facts: &c.Facts, w: w, outlines: map[string]*source.Outline{}, loaded: map[string]bool{},
 		numbers: map[depgraph.Input]int{}, sites: map[site]*big.Int{}, known: map[closure]*big.Int{},
 	}
 	for _, p := range r.processes {
@@ -62,28 +64,29 @@ func (c *checker) sightsOf(w checkers.Workspace, r *report, modules map[string]b
 		}
 	})
 	for i, o := range outlines {
-		if o != nil {
-			s.outlines[files[i]] = o
-		}
+		s.outlines[files[i]] = o
 	}
 	return s
 }
 
-func (s *sights) add(set *big.Int, in depgraph.Input) {
+func (s *inputTable) add(set *big.Int, in depgraph.Input) {
 	n, known := s.numbers[in]
 	if !known {
 		n = len(s.inputs)
 		s.numbers[in], s.inputs = n, append(s.inputs, in)
+		if isPath(in) {
+			s.pathBits.SetBit(&s.pathBits, n, 1)
+		}
 	}
 	set.SetBit(set, n, 1)
 }
 
-func (s *sights) has(set *big.Int, kind depgraph.Kind, name string) bool {
+func (s *inputTable) has(set *big.Int, kind depgraph.Kind, name string) bool {
 	n, known := s.numbers[depgraph.Input{Kind: kind, Name: name}]
 	return known && set.Bit(n) == 1
 }
 
-func (s *sights) each(set *big.Int) iter.Seq2[int, depgraph.Input] {
+func (s *inputTable) each(set *big.Int) iter.Seq2[int, depgraph.Input] {
 	return func(yield func(int, depgraph.Input) bool) {
 		for i, word := range set.Bits() {
 			for ; word != 0; word &= word - 1 {
@@ -95,16 +98,16 @@ func (s *sights) each(set *big.Int) iter.Seq2[int, depgraph.Input] {
 	}
 }
 
-// at returns the inputs behind a function that was entered. Code that cannot be divided counts as a file that was looked at.
-func (s *sights) at(where site) *big.Int {
+// at returns the inputs for a function that was entered. For a module without an outline, that is the whole file.
+func (s *inputTable) at(where site) *big.Int {
 	if s.sites[where] == nil {
 		set := new(big.Int)
 		if o := s.outlines[where.file]; o == nil {
 			s.add(set, depgraph.Input{Kind: depgraph.Stat, Name: where.file})
 		} else {
-			s.add(set, s.Top(where.file))
+			s.add(set, s.facts.Top(where.file))
 			for _, name := range o.At(where.line) {
-				s.add(set, s.Executed(where.file, name))
+				s.add(set, s.facts.Executed(where.file, name))
 			}
 		}
 		s.sites[where] = set
@@ -112,14 +115,14 @@ func (s *sights) at(where site) *big.Int {
 	return s.sites[where]
 }
 
-// behind returns the inputs of some accounts. Asked in the order of the accounts, it seldom has far to go.
-func (s *sights) behind(in *process, accounts []int, enjoyed bool) *big.Int {
+// inputsOf returns the inputs of some accounts. Results are cached, so it is quickest in the order that prepare uses.
+func (s *inputTable) inputsOf(in *process, accounts []int, inherited bool) *big.Int {
 	all := new(big.Int)
 	for _, account := range accounts {
-		key := closure{in, account, enjoyed}
+		key := closure{in, account, inherited}
 		if s.known[key] == nil {
 			set := new(big.Int)
-			s.gather(set, key, map[int]bool{})
+			s.addAccount(set, key, map[int]bool{})
 			s.known[key] = set
 		}
 		all.Or(all, s.known[key])
@@ -127,7 +130,7 @@ func (s *sights) behind(in *process, accounts []int, enjoyed bool) *big.Int {
 	return all
 }
 
-func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
+func (s *inputTable) addAccount(set *big.Int, key closure, seen map[int]bool) {
 	a := key.in.accounts[key.account]
 	if a == nil || seen[key.account] {
 		return
@@ -150,20 +153,20 @@ func (s *sights) gather(set *big.Int, key closure, seen map[int]bool) {
 		}
 	}
 	if slices.Contains(a.Traits, lines) {
-		s.place(set, key.in, key.account, map[int]bool{})
+		s.addWholeModules(set, key.in, key.account, map[int]bool{})
 	}
 	next := a.Links
-	if key.enjoyed {
-		next = slices.Concat(next, a.Enjoys)
+	if key.inherited {
+		next = slices.Concat(next, a.Inherits)
 	}
 	for _, key.account = range next {
-		s.gather(set, key, seen)
+		s.addAccount(set, key, seen)
 	}
 }
 
-// place adds the whole of each module in which code ran for a test or its fixtures, since any edit can move that code.
+// addWholeModules adds each module in which code ran for a test or its fixtures, since any edit can move that code.
 // An import has an account of its own and is left out, but a reload has none.
-func (s *sights) place(set *big.Int, in *process, account int, seen map[int]bool) {
+func (s *inputTable) addWholeModules(set *big.Int, in *process, account int, seen map[int]bool) {
 	a := in.accounts[account]
 	if a == nil || seen[account] {
 		return
@@ -174,25 +177,25 @@ func (s *sights) place(set *big.Int, in *process, account int, seen map[int]bool
 	}
 	for _, other := range a.Links {
 		if linked := in.accounts[other]; linked != nil && len(linked.Fixture) > 0 {
-			s.place(set, in, other, seen)
+			s.addWholeModules(set, in, other, seen)
 		}
 	}
 }
 
 // isImport reports whether an account ran the top level of a module.
-func (a *charges) isImport() bool {
+func (a *activity) isImport() bool {
 	return slices.ContainsFunc(a.Code, func(at site) bool { return at.line == 0 })
 }
 
 // prepare works out every account, the modules that were imported last coming first, and then the tests in order.
-func (s *sights) prepare(r *report) {
+func (s *inputTable) prepare(r *report) {
 	for _, p := range r.processes {
 		numbers := slices.Sorted(maps.Keys(p.accounts))
 		modules := slices.DeleteFunc(slices.Clone(numbers), func(n int) bool { return !p.accounts[n].isImport() })
 		slices.Reverse(modules)
 		for _, n := range slices.Concat(modules, numbers) {
-			s.behind(p, []int{n}, false)
-			s.behind(p, []int{n}, true)
+			s.inputsOf(p, []int{n}, false)
+			s.inputsOf(p, []int{n}, true)
 		}
 	}
 }
@@ -201,7 +204,7 @@ func setForTests(variable string) bool {
 	return variable == "PWD" || variable == "PYTEST_CURRENT_TEST" || variable == "" || slices.Contains([]byte(variable), '=')
 }
 
-// onDisk reports whether an input stands for a look that the trace has too.
-func onDisk(in depgraph.Input) bool {
+// isPath reports whether an input stands for a path that the trace has too.
+func isPath(in depgraph.Input) bool {
 	return in.Kind == depgraph.File || in.Kind == depgraph.Stat || in.Kind == depgraph.Listing
 }

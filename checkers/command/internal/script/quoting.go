@@ -15,8 +15,8 @@ import (
 // some places parse, and positions are unreliable inside backquotes.
 const mark, otherLetter = "\ue000", "\ue001"
 
-// place sets the quoting of every slot, or says why one cannot be filled.
-func place(run string, slots []slot) error {
+// setQuoting sets the quoting of every slot, or says why one cannot be filled.
+func setQuoting(run string, slots []slot) error {
 	var marked strings.Builder
 	done := 0
 	for i, s := range slots {
@@ -50,7 +50,7 @@ func place(run string, slots []slot) error {
 			}
 		}
 	})
-	if i := slices.IndexFunc(slots, func(s slot) bool { return s.quoting == unplaced }); err == nil && i >= 0 {
+	if i := slices.IndexFunc(slots, func(s slot) bool { return s.quoting == notFound }); err == nil && i >= 0 {
 		return noWord().of(run, slots[i])
 	}
 	return err

@@ -2,49 +2,12 @@ package gotest
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"revalidate/checkers"
-	"revalidate/checkers/internal/options"
 	"revalidate/internal/suggest"
 )
-
-// settings are the keys beside use = "go-test".
-type settings struct {
-	// patterns are relative to the workspace, and may end in "...".
-	patterns  []string
-	flags     []string
-	byPackage bool
-}
-
-func parseSettings(spec checkers.Spec) (settings, error) {
-	s := settings{patterns: []string{path.Join(spec.Dir, "...")}}
-	o := options.OverTests("go-test", spec, `choose folders with packages = ["./dir/..."]`)
-	if patterns, given := o.Words("packages", `["./..."]`); given && len(patterns) == 0 {
-		o.Refuse("packages", "is empty", "leave it out to test every package")
-	} else if given {
-		s.patterns = nil
-		for _, written := range patterns {
-			pattern := path.Join(spec.Dir, written)
-			inner := strings.TrimSuffix("/"+pattern, "/...")
-			if path.IsAbs(written) || outside(pattern) || strings.Contains(inner, "...") || strings.ContainsAny(pattern, "*?") {
-				o.Refuse("packages", fmt.Sprintf("has %q, which is no folder of the workspace", written), `write "./dir", or "./dir/..." for all below it too`)
-			}
-			s.patterns = append(s.patterns, pattern)
-		}
-	}
-	s.flags, _ = o.Words("flags", `["-race"]`)
-	if _, err := parseFlags(s.flags, true); err != nil {
-		o.Refuse("flags", err.Message, err.Hint)
-	}
-	value := o.Value("granularity")
-	if s.byPackage = value == "package"; !s.byPackage && value != "test" && value != nil {
-		o.Refuse("granularity", fmt.Sprintf("cannot be %#v", value), `use "test" or "package"`)
-	}
-	return s, o.Err()
-}
 
 // flags are those of go test, sorted by where they go.
 type flags struct {
