@@ -1,9 +1,11 @@
 // Package source gives the checkers of Python and JavaScript their inputs: a
 // module's top level, the bodies of its functions, and the names of files.
+// It reads files and folders of the workspace, and runs the language's compiler.
 package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -18,12 +20,12 @@ import (
 
 // Outline divides a module into what takes effect when it is loaded and what does only when it is called.
 type Outline struct {
-	// Opaque says why the module cannot be divided. It then counts byte for byte.
+	// Opaque says why the module cannot be divided. Tests then depend on every byte of it.
 	Opaque  string
 	Symbols []Symbol
-	// Variables are those of the environment that it spells out, in JavaScript.
+	// Variables are the environment variables that it names, in JavaScript.
 	Variables []string
-	// Globs says that it has its bundler list folders.
+	// Globs says that it makes its bundler list folders.
 	Globs bool
 	// Bytes is the digest of its content.
 	Bytes depgraph.Digest
@@ -53,12 +55,7 @@ type Body struct {
 type Position struct{ Line, Column int }
 
 // Compare orders positions.
-func (p Position) Compare(q Position) int {
-	if p.Line != q.Line {
-		return p.Line - q.Line
-	}
-	return p.Column - q.Column
-}
+func (p Position) Compare(q Position) int { return cmp.Or(p.Line-q.Line, p.Column-q.Column) }
 
 // At returns the functions that hold a line.
 func (o *Outline) At(line int) (names []string) {
@@ -145,7 +142,7 @@ func (o *Outline) divide(tree *syntax.Tree) {
 // write adds a node to out. Inside a symbol's head, that symbol takes the bodies of the functions that are met.
 func (d *divider) write(out *wire.Writer, n *syntax.Node, in *draft) {
 	if n.IsComment() || n.Type == "line_continuation" {
-		if d.instructs(n) {
+		if d.isDirective(n) {
 			out.String(d.Text(n))
 		}
 		return
@@ -224,8 +221,8 @@ func (d *divider) inner(body *syntax.Node) (extents [][2]Position) {
 	return extents
 }
 
-// instructs reports whether a comment may speak to the interpreter, a compiler or a test runner.
-func (d *divider) instructs(comment *syntax.Node) bool {
+// isDirective reports whether a comment may affect the interpreter, a compiler or a test runner.
+func (d *divider) isDirective(comment *syntax.Node) bool {
 	text := d.Text(comment)
 	if d.python {
 		return d.position(comment.Start).Line <= 2 && strings.Contains(text, "coding")
@@ -233,7 +230,8 @@ func (d *divider) instructs(comment *syntax.Node) bool {
 	return slices.ContainsFunc([]string{"@vite", "@jest", "@jsx", "@flow", "@ts-", "@module-tag", "__PURE__", "sourceMappingURL"}, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// deferred reports whether a body can wait until it is called, and adds to head what shows of it before that.
+// deferred reports whether a body has no effect until it is called. It adds to head what does
+// have one earlier: the docstring, and whether the function is a generator.
 func (d *divider) deferred(head *wire.Writer, body *syntax.Node) bool {
 	if d.python {
 		first := slices.IndexFunc(body.Children, func(n *syntax.Node) bool { return !n.IsComment() })

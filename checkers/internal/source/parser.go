@@ -19,9 +19,6 @@ import (
 //
 // It talks to a process that reads a line of JSON for each file, and answers
 // "revalidate: yes" or "revalidate: no". Without an answer, tests depend on every byte of the module.
-//
-// It talks to a process that reads a line of JSON for each file, and answers
-// "revalidate: yes" or "revalidate: no". Without an answer the module counts byte for byte.
 type Parser struct {
 	// Topic is the key under which answers are cached. It differs between compilers.
 	Topic string

@@ -77,7 +77,7 @@ class Calls:
         return here, elsewhere
 
     def renew(self) -> None:
-        """Has `take` tell again of functions that it has reported_names of. That slows the next call of every function."""
+        """Makes `take` report again the functions that it has reported. That slows the next call of every function."""
         if self.profiler is None:
             self.monitoring.restart_events()
 

@@ -2,9 +2,6 @@
 //
 // It errs on the side of reporting: File is spelt as the tool printed it, and only the caller can tell
 // whether that is a real file. Findings explain a verdict and never decide one.
-//
-// It errs on the side of reporting: only the caller can tell whether a name is a real file. Findings
-// decorate a verdict and never decide one.
 package findings
 
 import (

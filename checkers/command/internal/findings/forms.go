@@ -18,7 +18,7 @@ var (
 
 	stylishRow        = lazy(`^(\d{1,9}):(\d{1,9})(  .*)`)
 	shellcheckHeading = lazy(`^In (.+) line (\d{1,9}):$`)
-	pythonFrame       = lazy(`^File "([^<].*?)", line (\d{1,9})(?:\D|$)`)
+	pythonFrame       = lazy(`^File "(.*?)", line (?:(\d{1,9})(?:\D|$))?`)
 )
 
 // locate reads a line that starts with a place, in any of these forms:
@@ -146,7 +146,7 @@ func (p *parser) shellcheck(line string) bool {
 func (p *parser) traceback(line string) bool {
 	text := strings.TrimLeft(line, " \t|") // exception groups have a bar down the side
 	indent := len(line) - len(text)
-	if m := pythonFrame().FindStringSubmatch(text); m != nil && number(m[2]) > 0 {
+	if m := pythonFrame().FindStringSubmatch(text); m != nil && number(m[2]) > 0 && m[1] != "" && m[1][0] != '<' {
 		if len(p.frames) == maxFrames {
 			p.frames = slices.Delete(p.frames, maxFrames/2, maxFrames/2+1)
 		}

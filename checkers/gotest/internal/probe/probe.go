@@ -6,13 +6,6 @@
 //
 // A package's instrumented source depends on nothing but that package, so the
 // go command's cache works as it does without probes.
-//
-// Each function sets one byte of a mark file: a file that the process maps before
-// any other variable of the package is initialised. The marks so outlive a
-// panic or an exit, and children that run the same binary add theirs.
-//
-// A package's instrumented source depends on nothing but that package, so the
-// go command's cache works as it does without probes.
 package probe
 
 import (
@@ -158,7 +151,7 @@ func _rvCut(site, edge uint32) {
 }
 `
 
-// Layout places the sites of several folders on a mark file. Sites are numbered
+// Layout places the sites of several folders in a mark file. Sites are numbered
 // through all folders, in the order in which those were added.
 //
 // A mark file is made of 32-bit words: its size, the offset of its marks, whether
@@ -186,7 +179,7 @@ func (l *Layout) marksAt() int { return 4 * (headerWords + 3*len(l.folders)) }
 // size leaves a byte at the end, for a last folder without sites to point to.
 func (l *Layout) size() int { return l.marksAt() + l.sites + 1 }
 
-// Create writes a blank mark file. With cut set, it will tell the tests of one process apart.
+// Create writes a blank mark file. With cut set, it tells the tests of one process apart.
 func (l *Layout) Create(path string, cut bool) error {
 	words := []uint32{uint32(l.size()), uint32(l.marksAt()), 0, 0}
 	if cut {
@@ -214,7 +207,7 @@ type Marks struct {
 	During map[int][]int
 }
 
-// Read returns the marks on a mark file.
+// Read returns the marks in a mark file.
 func (l *Layout) Read(path string) (Marks, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -1,0 +1,90 @@
+package gotest
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"revalidate/checkers"
+	"revalidate/depgraph"
+)
+
+func TestFlagsAreSortedByWhereTheyGo(t *testing.T) {
+	got, err := parseFlags(strings.Fields("-race -v -tags a,b -short -count=2 -ldflags=all=-s -cover -args -x"), true)
+	want := flags{
+		build:     []string{"-race=true", "-tags=a,b", "-ldflags=all=-s", "-cover=true"},
+		test:      []string{"-test.short=true", "-test.count=2", "-x"},
+		selecting: []string{"-race=true", "-tags=a,b"},
+		ldflags:   "-s", race: true, unprobed: "-cover",
+	}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v, want %+v", got, err, want)
+	}
+	for arg, hint := range map[string]string{"-rase": "did you mean -race?", "-tags": "write -tags=VALUE", "-run=A": "remove it"} {
+		if _, err := parseFlags([]string{arg}, true); err == nil || !strings.HasPrefix(err.Hint, hint) {
+			t.Errorf("%s: got %+v, want the hint %q", arg, err, hint)
+		}
+	}
+}
+
+func TestPlaces(t *testing.T) {
+	for line, want := range map[string]string{
+		"a/b.go:3:7: undefined: x":  "a/b.go:3:7: undefined: x\n",
+		"    b_test.go:12: got: 3 ": "b_test.go:12: got: 3\n",
+		"note: see b.go:3: x":       "",
+		"b.go:x: y":                 "",
+	} {
+		if at, ok := parsePlace(line); ok != (want != "") || ok && formatPlace(at) != want {
+			t.Errorf("%q: got %+v, %v", line, at, ok)
+		}
+	}
+}
+
+func TestBuildOutputIsSplitByPackage(t *testing.T) {
+	const compiler, vet = "# m/a\na/a.go:1:2: undefined: x\n", "b/b.go:3:4: unreachable code\n"
+	r := readReport([]byte("go: downloading x v1.0.0\n" + compiler + "# m/b\n# [m/b]\n" + vet + "# m/c.test\nlink: unknown -H option: " + noLink + "\n?   \tm/d\t[no test files]\n"))
+	want := &report{
+		text:   []byte(compiler + "# m/b\n" + vet),
+		blocks: map[string][]byte{"m/a": []byte(compiler), "m/b": []byte("# m/b\n" + vet)},
+		vetted: map[string]bool{"m/b": true}, unlinked: map[string]bool{"m/c": true}, testless: map[string]bool{"m/d": true},
+	}
+	if !reflect.DeepEqual(r, want) {
+		t.Errorf("got %+v, want %+v", r, want)
+	}
+}
+
+func TestStoredKeyOfAFact(t *testing.T) {
+	f := fact{methodsFact, ".", "pay", external, "Refund"}
+	in := (&checker{name: "go"}).input(depgraph.Facts, "methods", f)
+	if want := (depgraph.FactKey{Check: "go", Key: "m\x00.\x00pay\x002\x00Refund"}); in.Qualifier != want {
+		t.Errorf("got %q, want %q", in.Qualifier, want)
+	}
+	if got, err := parseFact(in); got != f || err != nil {
+		t.Errorf("got %v, %v, want %v", got, err, f)
+	}
+	if _, err := parseFact(depgraph.Input{Qualifier: depgraph.FactKey{Key: "m\x00.\x00pay\x003\x00Refund"}}); err == nil {
+		t.Error("an unknown part was accepted")
+	}
+}
+
+func TestFoldersOfAnImport(t *testing.T) {
+	m := &module{local: []localModule{{"m", "."}, {"m/sub", "../sub"}, {"m", "."}}}
+	for importPath, want := range map[string][]string{"m": {"."}, "m/sub/x": {"sub/x", "../sub/x"}, "more": nil} {
+		if got := m.folders(importPath); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", importPath, got, want)
+		}
+	}
+}
+
+func TestVerdictOfAPackage(t *testing.T) {
+	const pass, fail, skip = depgraph.Pass, depgraph.Fail, depgraph.Skip
+	for _, c := range [][3]depgraph.Verdict{{skip, skip, skip}, {skip, pass, pass}, {fail, pass, fail}, {pass, fail, fail}} {
+		if got := merge([]checkers.Result{{Verdict: c[0]}, {Verdict: c[1]}}).Verdict; got != c[2] {
+			t.Errorf("%v and %v: got %v", c[0], c[1], got)
+		}
+	}
+	if got := merge([]checkers.Result{{Verdict: pass}, {Err: checkers.ErrBudget}}); got.Verdict != 0 || got.Err == nil {
+		t.Errorf("a test without a verdict gave %+v", got)
+	}
+}
