@@ -14,6 +14,7 @@ import (
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
 	"revalidate/depgraph"
+	"revalidate/internal/wire"
 )
 
 // These are the types of fact. Receipts store the letters.
@@ -84,6 +85,53 @@ func OutlineOf(w checkers.Workspace, file string) (*Outline, error) {
 		return decode(record), err
 	})
 	return o.(*Outline), err
+}
+
+// encode returns the form in which OutlineOf caches an outline.
+func (o *Outline) encode() string {
+	var w wire.Writer
+	w.String(o.Opaque)
+	w.Strings(o.Variables)
+	w.Bool(o.Globs)
+	w.Digest(o.Bytes)
+	w.Digest(o.rest)
+	w.Int(len(o.Symbols))
+	for _, s := range o.Symbols {
+		w.String(s.Name)
+		w.Bool(s.class)
+		w.Digest(s.head)
+		w.Digest(s.body)
+		w.Int(len(s.Bodies))
+		for _, b := range s.Bodies {
+			w.Int(b.FirstLine)
+			w.Int(len(b.Inner))
+			for _, extent := range append(slices.Clip(b.Inner), [2]Position{b.Start, b.End}) {
+				for _, n := range []int{extent[0].Line, extent[0].Column, extent[1].Line, extent[1].Column} {
+					w.Int(n)
+				}
+			}
+		}
+	}
+	return string(w)
+}
+
+func decode(record string) *Outline {
+	r := wire.NewReader(record)
+	position := func() Position { return Position{r.Int(), r.Int()} }
+	o := &Outline{Opaque: r.String(), Variables: r.Strings(), Globs: r.Bool(), Bytes: r.Digest(), rest: r.Digest()}
+	for range r.Count() {
+		s := Symbol{Name: r.String(), class: r.Bool(), head: r.Digest(), body: r.Digest()}
+		for range r.Count() {
+			b := Body{FirstLine: r.Int()}
+			for range r.Count() {
+				b.Inner = append(b.Inner, [2]Position{position(), position()})
+			}
+			b.Start, b.End = position(), position()
+			s.Bodies = append(s.Bodies, b)
+		}
+		o.Symbols = append(o.Symbols, s)
+	}
+	return o
 }
 
 // Digest implements [checkers.Interpreter].
