@@ -89,7 +89,7 @@ func missingReview(now Review, approvals []Approval) []Reason {
 	for i, a := range approvals {
 		switch {
 		case a.Subject != now.Subject:
-		case a.State == reviewState(now.Parts), a.State == reviewState(now.WholeText.asApproved(now.Parts, a.Parts)):
+		case a.State == reviewState(now.Parts) || a.State == reviewState(now.WholeText.asApproved(now.Parts, a.Parts)):
 			return nil
 		case last == nil || a.At.After(last.At):
 			last = &approvals[i]

@@ -3,6 +3,7 @@ package depgraph
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 // Touch says how a change leads to a unit or a commitment.
@@ -42,7 +43,8 @@ type Impact struct {
 	Redefined  func(Node) bool
 	ConfigFile string
 
-	checks map[string][]Touch
+	// answers remembers those that many units have in common.
+	answers sync.Map
 }
 
 // Unit returns how the change leads to a unit.
@@ -54,14 +56,7 @@ func (m *Impact) Unit(c *CheckPlan, u *UnitPlan) Touch {
 	if path := m.Diff.pathToSet(deps.Common); path != nil {
 		return Touch{Path: path}.to(name)
 	}
-	var viaOutputs Touch
-	if len(c.After) > 0 {
-		for _, e := range m.Graph().From(Node{CheckNode, c.Name}) {
-			if e.ReadsOutputs {
-				viaOutputs = firmest(viaOutputs, m.Check(e.To.Name)...)
-			}
-		}
-	}
+	viaOutputs := m.viaOutputs(c)
 	if viaOutputs.Touched() {
 		return viaOutputs.to(name)
 	}
@@ -72,8 +67,23 @@ func (m *Impact) Unit(c *CheckPlan, u *UnitPlan) Touch {
 	return Touch{Path: path, Unknown: unknown}.to(name)
 }
 
-// firmest returns the first touch that is certain or, if none is, the first that is possible.
-func firmest(best Touch, others ...Touch) Touch {
+// viaOutputs returns how the change leads to a check whose outputs c reads.
+func (m *Impact) viaOutputs(c *CheckPlan) Touch {
+	if len(c.After) == 0 {
+		return Touch{}
+	}
+	return remember(&m.answers, c, func() (best Touch) {
+		for _, e := range m.Graph().From(Node{CheckNode, c.Name}) {
+			if e.ReadsOutputs {
+				best = mostCertain(best, m.Check(e.To.Name)...)
+			}
+		}
+		return best
+	})
+}
+
+// mostCertain returns the first touch that is certain or, if none is, the first that is possible.
+func mostCertain(best Touch, others ...Touch) Touch {
 	for _, t := range others {
 		if best.Touched() {
 			break
@@ -87,10 +97,10 @@ func firmest(best Touch, others ...Touch) Touch {
 
 // Check returns the units of a check that the change touches, may touch, or removed.
 func (m *Impact) Check(name string) []Touch {
-	touches, known := m.checks[name]
-	if known {
-		return touches
-	}
+	return remember(&m.answers, Node{CheckNode, name}, func() []Touch { return m.touchedUnits(name) })
+}
+
+func (m *Impact) touchedUnits(name string) (touches []Touch) {
 	c := m.Plan.Checks[name]
 	for i := range c.Units {
 		if t := m.Unit(c, &c.Units[i]); t.Path != nil {
@@ -100,16 +110,12 @@ func (m *Impact) Check(name string) []Touch {
 	removes := func(c Change) bool {
 		return slices.ContainsFunc(c.Parts(), func(r Reason) bool { return r.Kind == Removed })
 	}
-	if !m.Redefined(Node{CheckNode, name}) && remember(&m.Diff.same, "removes", func() bool { return slices.ContainsFunc(m.Diff.Changes(), removes) }) {
+	if !m.Redefined(Node{CheckNode, name}) && remember(&m.answers, "removes", func() bool { return slices.ContainsFunc(m.Diff.Changes(), removes) }) {
 		removed, _ := m.Removed(c) // a check that could not be listed had no units
 		for _, u := range removed {
 			touches = append(touches, Touch{Path: []string{"its removal"}}.to(Ref{name, u.Name}.String()))
 		}
 	}
-	if m.checks == nil {
-		m.checks = map[string][]Touch{}
-	}
-	m.checks[name] = touches
 	return touches
 }
 
@@ -140,8 +146,8 @@ func (m *Impact) backing(commitment string) (refs []Ref) {
 	return refs
 }
 
-// Statement returns how the change leads to a commitment itself: to its definition, its source, or what it is about.
-func (m *Impact) Statement(commitment string) Touch {
+// Directly returns how the change leads to a commitment itself: to its definition, its source, or what it is about.
+func (m *Impact) Directly(commitment string) Touch {
 	if m.Redefined(Node{CommitmentNode, commitment}) {
 		return Touch{Path: []string{m.ConfigFile}}.to(commitment)
 	}
@@ -150,14 +156,14 @@ func (m *Impact) Statement(commitment string) Touch {
 
 // Commitment returns how the change leads to a commitment, or else to a unit that backs it.
 func (m *Impact) Commitment(name string) Touch {
-	if t := m.Statement(name); t.Touched() {
+	if t := m.Directly(name); t.Touched() {
 		return t
 	}
 	var best Touch
 	for _, ref := range m.backing(name) {
 		for _, t := range m.Check(ref.Check) {
 			if ref.Selects(ParseRef(t.Name)) {
-				best = firmest(best, t)
+				best = mostCertain(best, t)
 			}
 		}
 	}

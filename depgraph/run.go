@@ -32,7 +32,7 @@ type Outcome struct {
 	Moved []Input
 	// Untraced says that some of its reads could not be seen.
 	Untraced bool
-	// Undeclared are the files that it read beyond its declared inputs. Only an audit collects them.
+	// Undeclared are the files that it read beyond its declared inputs. They are collected only in an audit, or for a hermetic check.
 	Undeclared []string
 }
 
@@ -40,7 +40,7 @@ type Outcome struct {
 type Run struct {
 	// Outcome is that of the latest attempt.
 	Outcome
-	// Why has the reasons for which the unit was stale when the command first took it up.
+	// Why has the reasons for which the unit was stale when the command first tried to run it.
 	Why []Reason
 	// Retried is the stored failure that the command set aside to run the unit again, if any.
 	Retried *Receipt
@@ -53,8 +53,8 @@ type Run struct {
 	ReadFirst []Input
 }
 
-// TakeUp gives a runnable unit its Run, unless it has one.
-func (c *CheckPlan) TakeUp(u *UnitPlan) {
+// StartRun gives a runnable unit its Run, unless it has one.
+func (c *CheckPlan) StartRun(u *UnitPlan) {
 	if u.Run != nil {
 		return
 	}

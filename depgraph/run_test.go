@@ -51,7 +51,7 @@ func runnable(c *CheckPlan) (names []string) {
 func TestWhatIsLeftToRun(t *testing.T) {
 	c := checkOf("c", "error=stale", "failed=failed", "late=stale", "moved=stale", "new=stale", "passed=passed")
 	for name, outcome := range map[string]Outcome{"error": {Ending: EndedInError}, "late": Stopped("late", errors.New("late")), "moved": {Ending: EndedVoid}} {
-		c.TakeUp(c.Find(name))
+		c.StartRun(c.Find(name))
 		c.Runs[name].Rounds++
 		c.Runs[name].Add(outcome)
 	}
@@ -81,7 +81,7 @@ func TestARunKeepsWhatAStoppedAttemptCannotTell(t *testing.T) {
 func TestAPlanIsPlainData(t *testing.T) {
 	c := checkOf("c", "a=stale")
 	c.Units[0].Last = snapshotOf("a", "1").receipt(Pass, "a")
-	c.TakeUp(&c.Units[0])
+	c.StartRun(&c.Units[0])
 	data, err := json.Marshal(planOf(c))
 	var back Plan
 	if err := errors.Join(err, json.Unmarshal(data, &back)); err != nil {

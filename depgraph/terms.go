@@ -19,8 +19,7 @@ type Terms struct {
 	Terms     []Term     `json:"terms"`
 	Approvals []Approval `json:"approvals,omitempty"`
 	Waivers   []Waiver   `json:"waivers,omitempty"`
-	// WholeText is for the files that have protected symbols.
-	WholeText WholeText `json:"-"`
+	WholeText WholeText  `json:"-"`
 }
 
 // SubjectKind says what sort of thing a term or an approval is about.

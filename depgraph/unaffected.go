@@ -25,7 +25,7 @@ func (m *Impact) Unaffected(c *CheckPlan, u *UnitPlan) bool {
 	}
 	deps := m.Dependencies(c, u)
 	if deps.Volatile || deps.Predict == nil && !deps.Hermetic || !d.setProven(deps.Common) || !d.allProven(deps.Own) ||
-		!remember(&d.same, "attributes", func() bool { return d.allProven(d.base.Attributes()) }) {
+		!remember(&m.answers, "attributes", func() bool { return d.allProven(d.base.Attributes()) }) {
 		return false
 	}
 	if deps.Predict != nil {

@@ -9,42 +9,35 @@ import (
 // text, and "#*" matches only "#:own". A newer parser may read the same file. An
 // approval from before then stays valid for as long as that text is unchanged.
 
-// WholeText returns, for some files that have symbols, the state that these would have if the
-// file could not be parsed. It is called only if an approval does not match. It may be nil.
-type WholeText func() map[string]string
-
-func (whole WholeText) states() map[string]string {
-	if whole == nil {
-		return nil
-	}
-	return whole()
-}
+// WholeText returns the state that a symbol would have if its file could not be
+// parsed. It returns "" for the address of anything else. A nil one knows no symbol.
+type WholeText func(address string) string
 
 const ownSelector = "#:own"
 
-// equivalents returns the subjects, with their states, under which a changed region may have been approved as whole text.
+// equivalents returns the subjects, with their states, under which a changed symbol may have been approved as whole text.
 func (whole WholeText) equivalents(w Weakening) []Approval {
-	state, known := whole.states()[w.File]
-	if !known || w.Kind != OfFile || w.Name == w.File {
+	if whole == nil || w.Kind != OfFile || whole(w.Name) == "" {
 		return nil
 	}
-	return []Approval{{Subject: w.Subject, State: state}, {Subject: Subject{OfFile, w.File + ownSelector}, State: state}}
+	return []Approval{{Subject: w.Subject, State: whole(w.Name)}, {Subject: Subject{OfFile, w.File + ownSelector}, State: whole(w.Name)}}
 }
 
-// asApproved returns the parts of a review, with those of each file that was approved as whole text put back into that form.
+// asApproved returns the parts of a review, with the symbols that were approved as whole text put back into that form.
 func (whole WholeText) asApproved(now, approved map[string]string) map[string]string {
-	parts := maps.Clone(now)
-	for file, state := range whole.states() {
-		inFile := func(name, _ string) bool { return strings.HasPrefix(name, file+"#") }
-		allSymbols := approved[file+ownSelector] == state
-		if allSymbols {
-			maps.DeleteFunc(parts, inFile)
+	parts, restored := maps.Clone(now), map[string]string{}
+	for name, state := range approved {
+		if whole == nil || state == now[name] || state != whole(name) {
+			continue
 		}
-		for name, was := range approved {
-			if was == state && inFile(name, was) && (allSymbols || now[name] != "") {
-				parts[name] = state
-			}
+		file, allSymbols := strings.CutSuffix(name, ownSelector)
+		if allSymbols {
+			maps.DeleteFunc(parts, func(part, _ string) bool { return strings.HasPrefix(part, file+"#") && whole(part) != "" })
+		}
+		if allSymbols || now[name] != "" {
+			restored[name] = state
 		}
 	}
+	maps.Copy(parts, restored)
 	return parts
 }

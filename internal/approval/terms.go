@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"revalidate/depgraph"
@@ -20,6 +19,7 @@ import (
 	"revalidate/internal/config/approvals"
 	"revalidate/internal/inputs"
 	"revalidate/internal/parallel"
+	"revalidate/internal/region"
 	"revalidate/internal/snapshot"
 	"revalidate/internal/workspace"
 )
@@ -69,7 +69,7 @@ func termsIn(view *workspace.View, c *config.Config, protect []string, file *app
 		statement, _ := inputs.Statement(view, commitment) // a source that cannot be read says nothing, which is a rewording too
 		terms = append(terms, commitment.Term(validUTF8(statement)))
 	}
-	return &depgraph.Terms{Version: depgraph.TermsVersion, Terms: terms, Approvals: file.Approvals, Waivers: file.Waivers, WholeText: wholeText(view, files)}, nil
+	return &depgraph.Terms{Version: depgraph.TermsVersion, Terms: terms, Approvals: file.Approvals, Waivers: file.Waivers, WholeText: wholeText(view)}, nil
 }
 
 // validUTF8 quotes a text that is not UTF-8. JSON would replace its bytes, and so make different texts equal.
@@ -157,29 +157,30 @@ func contentKeys(digest depgraph.Digest, content hash.Hash) map[string][]string 
 	return map[string][]string{"digest": {digest.String()}, "content": {fmt.Sprintf("%x", content.Sum(nil))}}
 }
 
-// wholeText returns the state of the whole text of each source file that has a symbol among the terms.
-func wholeText(view *workspace.View, terms []depgraph.Term) depgraph.WholeText {
-	return sync.OnceValue(func() map[string]string { return wholeTextStates(view, terms) })
+// wholeText returns the [depgraph.WholeText] of a view. It is not safe for concurrent use.
+func wholeText(view *workspace.View) depgraph.WholeText {
+	states := map[string]string{}
+	return func(address string) string {
+		file, selector, _ := strings.Cut(address, "#")
+		if selector == "" || strings.HasPrefix(selector, "@") || region.IsLines(selector) {
+			return ""
+		}
+		if _, known := states[file]; !known {
+			states[file] = wholeTextState(view, file)
+		}
+		return states[file]
+	}
 }
 
-func wholeTextStates(view *workspace.View, terms []depgraph.Term) map[string]string {
-	states, seen := map[string]string{}, map[string]bool{}
-	for _, t := range terms {
-		if t.Name == t.File || seen[t.File] {
-			continue
-		}
-		seen[t.File] = true
-		doc, err := view.Document(t.File)
-		if err != nil {
-			continue
-		}
+func wholeTextState(view *workspace.View, file string) string {
+	if doc, err := view.Document(file); err == nil {
 		if whole, hasSymbols := doc.WholeText(); hasSymbols {
 			h := sha256.New()
 			doc.Identify(h, whole)
-			states[t.File] = depgraph.Term{Keys: contentKeys(whole.Digest, h)}.State()
+			return depgraph.Term{Keys: contentKeys(whole.Digest, h)}.State()
 		}
 	}
-	return states
+	return ""
 }
 
 // Review returns what a person has to read for a commitment with review = true.
@@ -191,8 +192,8 @@ func Review(view *workspace.View, c *config.Commitment) (depgraph.Review, error)
 	}
 	regions, err := fileTerms(view, slices.DeleteFunc(about, func(in depgraph.Input) bool { return in.Name == approvals.FileName }))
 	parts := map[string]string{depgraph.StatementPart: depgraph.Term{Keys: map[string][]string{"statement": {statement}}}.State()}
-	for _, region := range regions {
-		parts[region.Name] = region.State()
+	for _, r := range regions {
+		parts[r.Name] = r.State()
 	}
-	return depgraph.Review{Subject: depgraph.Subject{Kind: depgraph.OfReview, Name: c.Name}, Parts: parts, WholeText: wholeText(view, regions)}, err
+	return depgraph.Review{Subject: depgraph.Subject{Kind: depgraph.OfReview, Name: c.Name}, Parts: parts, WholeText: wholeText(view)}, err
 }

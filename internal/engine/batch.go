@@ -38,7 +38,7 @@ func (t *checkTask) runBatch(units []depgraph.Unit, slots sched.Slots, f *fixtur
 
 // batch is one call of a checker, and that checker's [checkers.Host].
 type batch struct {
-	check   *checkTask
+	task    *checkTask
 	attempt *record.Attempt
 	cores   sched.Cores
 	// watch tells the command's Follower of reads and writes.
@@ -51,7 +51,7 @@ func (t *checkTask) newBatch(units []depgraph.Unit, slots sched.Slots) *batch {
 	for i, u := range units {
 		planned[i] = t.plan.Find(u.Name)
 	}
-	b := &batch{check: t, attempt: t.recorder.Begin(t.runner.command.snapshot.Source.Take(), planned)}
+	b := &batch{task: t, attempt: t.recorder.Begin(t.runner.command.snapshot.Source.Take(), planned)}
 	if t.check.Lock == "" { // a check with a lock runs one process at a time
 		b.cores.Slots, b.cores.MayLend = slots, t.runner.mayLend
 	}
@@ -60,7 +60,7 @@ func (t *checkTask) newBatch(units []depgraph.Unit, slots sched.Slots) *batch {
 
 // run calls the checker.
 func (b *batch) run() {
-	t, units := b.check, b.attempt.Ready
+	t, units := b.task, b.attempt.Ready
 	if len(units) == 0 {
 		return
 	}
@@ -88,7 +88,7 @@ func (b *batch) notPassing() (units []depgraph.Unit) {
 
 // record writes the receipts, and enters the outcomes in the plan.
 func (b *batch) record() {
-	t := b.check
+	t := b.task
 	b.ended.Stopped = context.Cause(t.runner.ctx)
 	outcomes := b.attempt.Finish(b.ended)
 	t.mu.Lock()
@@ -99,9 +99,9 @@ func (b *batch) record() {
 }
 
 func (b *batch) Exec(ctx context.Context, c checkers.Command) (*checkers.Process, error) {
-	r := b.check.runner
-	job, where := executor.Job{Command: c, Timeout: b.check.check.Timeout}, executor.Executor(r.command.local)
-	if b.check.onCluster() {
+	r := b.task.runner
+	job, where := executor.Job{Command: c, Timeout: b.task.check.Timeout}, executor.Executor(r.command.local)
+	if b.task.onCluster() {
 		job.Declared = b.attempt.Declared(c.For)
 		where = &executor.Cluster{URL: r.server.URL, Client: r.server.Client, Failed: r.server.Unavailable, Local: r.command.local, Cores: r.cores}
 	}
@@ -119,7 +119,7 @@ func (b *batch) Core(ctx context.Context, c checkers.Claim) (release func(), ok 
 func (b *batch) Guard(inputs ...depgraph.Input) { b.attempt.Guard(inputs...) }
 
 func (b *batch) History(unit string) depgraph.History {
-	t, u := b.check, &depgraph.UnitPlan{Unit: depgraph.Unit{Name: unit}}
+	t, u := b.task, &depgraph.UnitPlan{Unit: depgraph.Unit{Name: unit}}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if run := t.plan.Runs[unit]; run != nil {

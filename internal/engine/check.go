@@ -31,18 +31,23 @@ type checkTask struct {
 func (t *checkTask) run(needsRan bool, yield func()) {
 	r, c := t.runner, t.runner.command
 	source := c.snapshot.Source
-	if t.ran = needsRan; needsRan {
+	if needsRan {
+		t.ran = true
 		c.recorder.FilesMayHaveChanged()
 		snap := source.Take()
-		if c.planner.Update(snap, c.plan, t.plan); r.server != nil {
+		c.planner.Update(snap, c.plan, t.plan)
+		if r.server != nil {
 			r.fetchShared(snap, t.plan)
 		}
 	}
-	if c.plan.Block(t.plan, false); !t.plan.HasWork() || r.ctx.Err() != nil {
+	// A need that has just run is still stale in the plan, so this check then waits for the next round.
+	c.plan.Block(t.plan, false)
+	if !t.plan.HasWork() || r.ctx.Err() != nil {
 		t.expect(0)
 		return
 	}
-	if t.ran = true; t.onCluster() {
+	t.ran = true
+	if t.onCluster() {
 		yield()
 	}
 	unlock, err := t.lock(yield)
@@ -56,8 +61,9 @@ func (t *checkTask) run(needsRan bool, yield func()) {
 		c.planner.Update(source.Take(), c.plan, t.plan)
 		c.plan.Block(t.plan, false)
 	}
-	units := t.takeUp()
-	if t.expect(len(units)); len(units) == 0 {
+	units := t.unitsToRun()
+	t.expect(len(units))
+	if len(units) == 0 {
 		return
 	}
 	t.recorder = c.recorder.Check(t.check, t.plan)
@@ -66,10 +72,6 @@ func (t *checkTask) run(needsRan bool, yield func()) {
 	// Only the lock has to wait for the store, so the next check starts meanwhile.
 	yield()
 	source.Journal.Flush()
-	if len(t.check.Users) > 0 { // they run next, and need to know how this went
-		c.planner.DecideRuns(source.Take(), c.plan, t.plan)
-		c.plan.Block(t.plan, false)
-	}
 }
 
 // expect tells the display of progress how many units are to run.
@@ -102,11 +104,12 @@ func (t *checkTask) lock(yield func()) (unlock func(), err error) {
 	return unlock, err
 }
 
-// takeUp returns the units to run now: first those that failed last time, then the rest, each in order of name.
-func (t *checkTask) takeUp() []depgraph.Unit {
+// unitsToRun returns the units to run now: first those that failed last time, then the rest, each in order of name.
+func (t *checkTask) unitsToRun() []depgraph.Unit {
 	var failed, others []depgraph.Unit
 	for u := range t.plan.Runnable() {
-		switch t.plan.TakeUp(u); {
+		t.plan.StartRun(u)
+		switch {
 		// How long a build took says little: its cache may have been cold, and keeps what a stopped build did.
 		case t.runner.budget.Limited() && !u.Auxiliary && !t.runner.budget.Fits(t.expectedTime(u)):
 			u.Run.Add(depgraph.Stopped(u.Name, checkers.ErrBudget))

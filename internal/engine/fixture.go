@@ -13,7 +13,7 @@ import (
 
 // fixture is a check's setup and teardown around one round of its units.
 type fixture struct {
-	check *checkTask
+	task  *checkTask
 	files *record.Fixture
 	// err and log are those of the first script that failed.
 	err error
@@ -25,7 +25,7 @@ type fixture struct {
 }
 
 func (t *checkTask) setUp() *fixture {
-	f := &fixture{check: t, files: t.runner.command.recorder.NewFixture()}
+	f := &fixture{task: t, files: t.runner.command.recorder.NewFixture()}
 	if t.check.Setup != "" {
 		f.files.SetUp(func() { f.runScript(t.runner.ctx, "setup", t.check.Setup) })
 	}
@@ -34,7 +34,7 @@ func (t *checkTask) setUp() *fixture {
 
 // postpone keeps a batch to be recorded by tearDown. It reports false if there is no teardown.
 func (f *fixture) postpone(b *batch) bool {
-	if f.check.check.Teardown == "" {
+	if f.task.check.Teardown == "" {
 		return false
 	}
 	f.mu.Lock()
@@ -45,7 +45,7 @@ func (f *fixture) postpone(b *batch) bool {
 
 // tearDown runs the teardown, even after a failed setup or an interruption, and records the batches that waited for it.
 func (f *fixture) tearDown() {
-	script := f.check.check.Teardown
+	script := f.task.check.Teardown
 	if script == "" {
 		return
 	}
@@ -53,7 +53,7 @@ func (f *fixture) tearDown() {
 	for i, b := range f.waiting {
 		attempts[i] = b.attempt
 	}
-	f.files.TearDown(attempts, func() { f.runScript(context.WithoutCancel(f.check.runner.ctx), "teardown", script) })
+	f.files.TearDown(attempts, func() { f.runScript(context.WithoutCancel(f.task.runner.ctx), "teardown", script) })
 	for _, b := range f.waiting {
 		for i := range b.ended.Results {
 			if r := &b.ended.Results[i]; f.err != nil && r.Verdict != depgraph.Fail {
@@ -66,8 +66,8 @@ func (f *fixture) tearDown() {
 }
 
 func (f *fixture) runScript(ctx context.Context, key, script string) {
-	check := f.check.check
-	p, err := f.check.runner.command.local.Run(ctx, executor.Job{Command: executor.Shell(script, check.CommonDir()), Timeout: check.Timeout, Linger: key == "setup"})
+	check := f.task.check
+	p, err := f.task.runner.command.local.Run(ctx, executor.Job{Command: executor.Shell(script, check.CommonDir()), Timeout: check.Timeout, Linger: key == "setup"})
 	switch {
 	case err != nil:
 	case p.Signal != "":

@@ -25,8 +25,14 @@ func interrupted(ctx context.Context) bool {
 	return cause != nil && !errors.Is(cause, errFailFast) && !errors.Is(cause, checkers.ErrBudget)
 }
 
-// maxRounds ends a run in which new units never stop appearing.
-const maxRounds = 2 * depgraph.MaxRounds
+// roundLimit ends a run in which new units never stop appearing. Each link in a chain of needs takes a round of its own.
+func roundLimit(plan *depgraph.Plan) int {
+	limit := 2 * depgraph.MaxRounds
+	for c := range plan.All() {
+		limit += min(1, len(c.After))
+	}
+	return limit
+}
 
 // remoteJobs bounds the commands that are on the cluster at once.
 const remoteJobs = 64
@@ -56,7 +62,9 @@ func (e *Engine) Run(ctx context.Context, o Options) (*State, error) {
 	}
 	// Setting up the tracer takes a moment, which can pass while the rest is planned.
 	c.planner.ExpectRun = sync.OnceFunc(func() { go trace.Unavailable() })
-	c.planner.UpdateAll(c.snapshot, c.plan)
+	if err := c.makePlan(); err != nil {
+		return nil, err
+	}
 
 	r := &runner{command: c, ctx: ctx, stop: stop, cores: make(sched.Slots, runtime.GOMAXPROCS(0)), mayLend: true, cluster: make(sched.Slots, remoteJobs)}
 	if o.Jobs > 0 {
@@ -89,8 +97,8 @@ func (e *Engine) Run(ctx context.Context, o Options) (*State, error) {
 
 // execute runs rounds until nothing is left to run. planning is how long the first plan took.
 //
-// A later round takes the units whose inputs were edited meanwhile, or changed by a
-// check beside them. So that this does not happen again, it runs one check at a time.
+// A later round takes the units whose needs have run, and those whose inputs were edited meanwhile or
+// changed by a check beside them. So that this does not happen again, it runs one check at a time.
 func (r *runner) execute(planning time.Duration) {
 	c := r.command
 	if limit := c.options.Budget; limit > 0 {
@@ -103,7 +111,7 @@ func (r *runner) execute(planning time.Duration) {
 		c.plan.BlockAll(true)
 		c.snapshot.Source.Journal.Flush()
 	}
-	for round := 1; round <= maxRounds && r.ctx.Err() == nil && c.plan.HasWork(); round++ {
+	for round, limit := 1, roundLimit(c.plan); round <= limit && r.ctx.Err() == nil && c.plan.HasWork(); round++ {
 		began, width := time.Now(), cap(r.cores)
 		if round > 1 {
 			width = 1

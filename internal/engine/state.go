@@ -33,7 +33,9 @@ func (e *Engine) Status(ctx context.Context, o Options) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.planner.UpdateAll(c.snapshot, c.plan)
+	if err := c.makePlan(); err != nil {
+		return nil, err
+	}
 	return c.state(), nil
 }
 
@@ -65,25 +67,33 @@ type command struct {
 
 // newCommand takes the first snapshot, and selects the checks of the plan.
 func (e *Engine) newCommand(ctx context.Context, o Options) (*command, error) {
-	decided, err := approval.Load(e.Workspace)
-	if err != nil {
-		return nil, err
-	}
 	c := &command{
 		options: o, local: executor.NewLocal(e.Workspace), recorder: record.New(e.Workspace),
-		planner:   &plan.Planner{Mode: depgraph.Mode{Force: o.Force || o.Audit != nil, Retry: o.Retry, RetryIf: o.RetryIf, Gate: o.Gate}, Base: o.Base},
-		approvals: decided.Approvals, waivers: depgraph.WaiversAt(decided.Waivers, e.Request.Now()),
+		planner: &plan.Planner{Mode: depgraph.Mode{Force: o.Force || o.Audit != nil, Retry: o.Retry, RetryIf: o.RetryIf, Gate: o.Gate}, Base: o.Base},
 	}
 	c.tools = &record.Tools{Recorder: c.recorder, Executor: c.local}
 	source := &snapshot.Source{
 		Context: ctx, Project: e.Project, Workspace: e.Workspace, Store: e.Store, Journal: e.journal, Now: e.Request.Now, Tool: c.tools.Digest,
 	}
 	c.snapshot = source.Take()
+	var err error
 	if c.plan, err = c.planner.Select(c.snapshot, plan.Selection{Names: o.Names, Tags: o.Tags, Skip: o.Skip}); err == nil && o.Audit != nil {
 		c.plan.RunOnly(o.Audit)
 		c.recorder.Audit = true
 	}
 	return c, err
+}
+
+// makePlan reads the approvals, and decides where every unit stands.
+func (c *command) makePlan() error {
+	source := c.snapshot.Source
+	file, err := approval.Load(source.Workspace)
+	if err != nil {
+		return err
+	}
+	c.approvals, c.waivers = file.Approvals, depgraph.WaiversAt(file.Waivers, source.Now())
+	c.planner.UpdateAll(c.snapshot, c.plan)
+	return nil
 }
 
 // state makes the result, and saves what the command has recorded.

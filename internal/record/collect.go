@@ -220,10 +220,12 @@ func (c *collector) addWritten(found *verified, t *inputs.Traced) {
 	content := func(rel string) (depgraph.Digest, error) {
 		return c.base.after.Digest(depgraph.Input{Kind: depgraph.File, Name: rel})
 	}
-	for _, rel := range t.Replaced {
-		if len(check.Users) == 0 {
-			break
-		} else if digest, err := content(rel); err == nil {
+	products := t.Replaced
+	if len(check.Users) == 0 { // no other check can be reading them
+		products = nil
+	}
+	for _, rel := range products {
+		if digest, err := content(rel); err == nil {
 			found.add(depgraph.Input{Kind: depgraph.Product, Name: rel, Qualifier: depgraph.Built{Check: check.Name, Content: digest}}, snapshot.ProductIntact())
 		}
 	}

@@ -47,7 +47,7 @@ func TestFinish(t *testing.T) {
 			now := time.Unix(1000, 0)
 			source := &snapshot.Source{Context: t.Context(), Project: p, Workspace: ws, Store: store, Journal: cache.NewJournal(store), Now: func() time.Time { return now }}
 			plan := &depgraph.CheckPlan{Name: "c", Units: make([]depgraph.UnitPlan, 1)}
-			plan.TakeUp(&plan.Units[0])
+			plan.StartRun(&plan.Units[0])
 			attempt := New(ws).Check(p.Checks["c"], plan).Begin(source.Take(), []*depgraph.UnitPlan{&plan.Units[0]})
 			attempt.Guard(file("guarded"))
 			if c.written != "" {

@@ -2,7 +2,7 @@
 // stand before a run, confirms afterwards that none moved, and writes the receipt.
 //
 // It reads files and their metadata, compares change times with the system's
-// clock, and writes to the store. The only processes that it has run are the commands of `tools`.
+// clock, and writes to the store. It also has the commands of `tools` run, to learn what they read.
 package record
 
 import (

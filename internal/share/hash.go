@@ -15,13 +15,13 @@ import (
 // if a SHA-256 over the content of all its inputs is the same here as it was there.
 // Shared caches hold these hashes, so the bytes that go into them never change.
 
-type sum = [sha256.Size]byte
+type sha256Sum = [sha256.Size]byte
 
 // hashOf is the key under which a snapshot keeps the hash of an input or a manifest.
 type hashOf struct{ what any }
 
 // contentHash returns that of a receipt which holds.
-func contentHash(snap *snapshot.Snapshot, r *depgraph.Receipt) (sum, error) {
+func contentHash(snap *snapshot.Snapshot, r *depgraph.Receipt) (sha256Sum, error) {
 	h := sha256.New()
 	fmt.Fprintf(h, "revalidate seal 1 %q %q %d %q\n", r.Check, r.Unit, r.Verdict, snap.Source.Project.Checks[r.Check].Definition())
 	for _, m := range r.Shared {
@@ -31,17 +31,17 @@ func contentHash(snap *snapshot.Snapshot, r *depgraph.Receipt) (sum, error) {
 			return h.Sum(nil), err
 		})
 		if err != nil {
-			return sum{}, err
+			return sha256Sum{}, err
 		}
 		h.Write(part)
 	}
 	err := hashAll(snap, h, r.Inputs)
-	return sum(h.Sum(nil)), err
+	return sha256Sum(h.Sum(nil)), err
 }
 
 func hashAll(snap *snapshot.Snapshot, h hash.Hash, observations []depgraph.Observation) error {
 	for _, o := range observations {
-		content, err := snapshot.Once(snap, hashOf{o.Input}, func() (sum, error) { return hashInput(snap, o) })
+		content, err := snapshot.Once(snap, hashOf{o.Input}, func() (sha256Sum, error) { return hashInput(snap, o) })
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func hashAll(snap *snapshot.Snapshot, h hash.Hash, observations []depgraph.Obser
 	return nil
 }
 
-func writeHashed(h hash.Hash, o depgraph.Observation, content sum) {
+func writeHashed(h hash.Hash, o depgraph.Observation, content sha256Sum) {
 	var record wire.Writer
 	record.Byte(byte(o.Input.Kind))
 	record.Strings([]string{o.Input.Name, o.Input.Selector, depgraph.EncodeQualifier(o.Input.Qualifier)})
@@ -60,7 +60,7 @@ func writeHashed(h hash.Hash, o depgraph.Observation, content sum) {
 
 // hashInput hashes the content behind an observation. For a tool and for a
 // checker's own facts there is none: their digests are made with SHA-256.
-func hashInput(snap *snapshot.Snapshot, o depgraph.Observation) (_ sum, err error) {
+func hashInput(snap *snapshot.Snapshot, o depgraph.Observation) (_ sha256Sum, err error) {
 	h, in, view := sha256.New(), o.Input, snap.Files()
 	switch {
 	case o.Digest.Absent():
@@ -76,14 +76,14 @@ func hashInput(snap *snapshot.Snapshot, o depgraph.Observation) (_ sum, err erro
 		members := snap.Members(in)
 		snap.Source.Journal.AddMembers(o.Digest, func() []depgraph.Observation { return members })
 		for _, m := range members {
-			var content sum
+			var content sha256Sum
 			if content, err = hashInput(snap, asFile(snap, m)); err != nil {
 				break
 			}
 			writeHashed(h, m, content)
 		}
 	}
-	return sum(h.Sum(nil)), err
+	return sha256Sum(h.Sum(nil)), err
 }
 
 // asFile returns the observation of a file, if a checker's fact has that file's name and digest.

@@ -37,14 +37,15 @@ func (s *Snapshot) readByUsers(c *project.Check) func(rel string) bool {
 				read[o.Input.Name] = true
 			}
 		})
+		seen := map[*project.Check]bool{}
 		for i := 0; i < len(users); i++ {
 			stored := s.Source.Store.Load(users[i].Name)
 			for _, unit := range stored.Units() {
 				note(depgraph.Newest(stored.History(unit)))
 			}
 			for _, next := range users[i].Users {
-				if !slices.Contains(users, next) {
-					users = append(users, next)
+				if !seen[next] {
+					seen[next], users = true, append(users, next)
 				}
 			}
 		}

@@ -88,5 +88,5 @@ func (b *blame) unit(u *result.Unit) bool {
 
 // commitment reports whether the edits may be why a commitment falls short by itself, and not through its units.
 func (b *blame) commitment(c *result.Commitment) bool {
-	return b.anyEdit && !b.origin.Lacking[c.Name] || b.impact.Statement(c.Name).Touched()
+	return b.anyEdit && !b.origin.Lacking[c.Name] || b.impact.Directly(c.Name).Touched()
 }
