@@ -40,8 +40,8 @@ func (s *sandbox) agrees(want ...string) []string {
 	return values(with, "notices.*")
 }
 
-// story is a config, the script that makes its files, and steps: a script, " => " and the units that it voids.
-type story struct {
+// scenario is a config, the script that makes its files, and steps: a script, " => " and the units that it makes stale.
+type scenario struct {
 	config, files string
 	steps         []string
 }
@@ -50,7 +50,7 @@ func declaring(inputs string) string {
 	return "[checks.test]\nrun = 'true'\ntrace = false\n" + inputs + "\n"
 }
 
-var daemonStories = map[string]story{
+var daemonScenarios = map[string]scenario{
 	"saves": {declaring("inputs = ['src/**']"), "mkdir src; echo 0 > src/a; echo 0 > other", []string{
 		"echo 1 > src/a => test",
 		"echo 2 > src/a.tmp; mv src/a.tmp src/a => test",
@@ -139,15 +139,15 @@ var daemonStories = map[string]story{
 
 func TestDaemonSeesEveryChange(t *testing.T) {
 	t.Parallel()
-	for name, story := range daemonStories {
+	for name, scenario := range daemonScenarios {
 		t.Run(name, func(t *testing.T) {
 			if t.Parallel(); name == "traced" {
 				requires(t, "tracing")
 			}
-			s := newSandbox(t, story.config)
-			s.shell(story.files)
+			s := newSandbox(t, scenario.config)
+			s.shell(scenario.files)
 			s.startDaemon()
-			for _, step := range story.steps {
+			for _, step := range scenario.steps {
 				s.exits(0, "run")
 				s.exits(0, "status") // so that the daemon has an answer that the step makes wrong
 				script, voided, _ := strings.Cut(step, " => ")
@@ -155,7 +155,7 @@ func TestDaemonSeesEveryChange(t *testing.T) {
 				s.shell(script)
 				s.agrees(strings.Fields(voided)...)
 			}
-			if d := s.daemon(); d.Queries < 2*len(story.steps) {
+			if d := s.daemon(); d.Queries < 2*len(scenario.steps) {
 				t.Errorf("the daemon was hardly asked: %+v", d)
 			}
 		})
@@ -191,7 +191,7 @@ func TestDaemonSurvivesAFullQueue(t *testing.T) {
 	if err != nil || events > 1<<20 {
 		t.Skipf("the queue holds %q events: %v", limit, err)
 	}
-	s, d := served(t)
+	s, d := newDaemonSandbox(t)
 	s.shell("touch noise0 noise1")
 	for round, wantNotices := range []int{1, 0} {
 		s.agrees()
@@ -216,7 +216,7 @@ func TestDaemonOutOfWatches(t *testing.T) {
 	s.shell("for d in a b c; do mkdir -p src/$d; echo 0 > src/$d/f; done")
 	s.exits(0, "run")
 	out := s.exits(0, "daemon", "start", "--json")
-	if d := s.adopt(out); d.Watched != 3 || d.Scanned != 2 {
+	if d := s.trackDaemon(out); d.Watched != 3 || d.Scanned != 2 {
 		t.Errorf("the daemon says %+v", d)
 	}
 	s.says(out, "out of watches")
@@ -232,7 +232,7 @@ func TestDaemonOutOfWatches(t *testing.T) {
 // A linker sets the size of its output and then fills it through a map, which raises no event.
 func TestDaemonSeesAWriteThroughAMap(t *testing.T) {
 	t.Parallel()
-	s, _ := served(t)
+	s, _ := newDaemonSandbox(t)
 	f, err := os.Create(filepath.Join(s.root, "src/mapped"))
 	s.must(err)
 	s.must(f.Truncate(4096))
@@ -270,7 +270,7 @@ func TestDaemonSeesThroughMounts(t *testing.T) {
 
 func TestDaemonDoesNotAnswerForAContainer(t *testing.T) {
 	t.Parallel()
-	s, _ := served(t)
+	s, _ := newDaemonSandbox(t)
 	s.shell("echo other > $OUTSIDE/file")
 	s.inOwnMounts("mount --bind $OUTSIDE/file src/a.txt" + isStale)
 }

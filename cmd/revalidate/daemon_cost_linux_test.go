@@ -25,7 +25,7 @@ func procLines(pid int, glob, prefix string) (lines []string) {
 	return lines
 }
 
-func TestDaemonSparesTheScan(t *testing.T) {
+func TestDaemonAvoidsTheScan(t *testing.T) {
 	t.Parallel()
 	requires(t, "strace", "tracing")
 	s := newSandbox(t, oneCheck+"[checks.each]\neach = 'src/*.txt'\nrun = 'true {files}'\ntrace = false\n")
@@ -71,7 +71,7 @@ func TestDaemonLeavesIgnoredFoldersAlone(t *testing.T) {
 // A process that polls is switched in at least once in each stretch, however busy the machine is.
 func TestDaemonSleepsWhenIdle(t *testing.T) {
 	t.Parallel()
-	s, d := served(t)
+	s, d := newDaemonSandbox(t)
 	s.usesDaemon()
 	switches := func() string { return strings.Join(procLines(d.PID, "task/*/status", "voluntary_ctxt_switches"), "") }
 	if !eventually(func() bool {

@@ -29,8 +29,8 @@ var otherBuild = sync.OnceValue(func() string {
 
 const oneCheck = "[checks.test]\nrun = 'echo test >> $RAN; ! grep -rq bad src'\ninputs = ['src/**']\ntrace = false\n"
 
-// adopt reads what `daemon start --json` printed, and sees to it that the daemon ends with the test.
-func (s *sandbox) adopt(out string) workspace.DaemonStatus {
+// trackDaemon reads what `daemon start --json` printed, and ends the daemon when the test ends.
+func (s *sandbox) trackDaemon(out string) workspace.DaemonStatus {
 	s.Helper()
 	var status workspace.DaemonStatus
 	if err := json.Unmarshal([]byte(out), &status); err != nil || status.PID <= 0 {
@@ -48,7 +48,7 @@ func (s *sandbox) adopt(out string) workspace.DaemonStatus {
 
 func (s *sandbox) startDaemon(flags ...string) workspace.DaemonStatus {
 	s.Helper()
-	return s.adopt(s.exits(0, append([]string{"daemon", "start", "--json"}, flags...)...))
+	return s.trackDaemon(s.exits(0, append([]string{"daemon", "start", "--json"}, flags...)...))
 }
 
 func (s *sandbox) daemon() workspace.DaemonStatus {
@@ -85,8 +85,8 @@ func (s *sandbox) stopped(pid int) {
 	}
 }
 
-// served returns a workspace whose one check has passed, and whose daemon knows it.
-func served(t *testing.T, env ...string) (*sandbox, workspace.DaemonStatus) {
+// newDaemonSandbox returns a workspace whose one check has passed, and whose daemon knows it.
+func newDaemonSandbox(t *testing.T, env ...string) (*sandbox, workspace.DaemonStatus) {
 	s := newSandbox(t, oneCheck)
 	s.env = append(s.env, env...)
 	s.write("src/a.txt", "ok")
@@ -116,7 +116,7 @@ func (s *sandbox) usesDaemon() {
 
 func TestDaemonStartsAndStops(t *testing.T) {
 	t.Parallel()
-	s, first := served(t)
+	s, first := newDaemonSandbox(t)
 	s.says(s.exits(0, "daemon", "status"), fmt.Sprintf("daemon %d is running: 2 folders watched, 0 checked on disk\n", first.PID))
 	if again := s.startDaemon(); again.PID != first.PID {
 		t.Errorf("a second start replaced daemon %d by %d", first.PID, again.PID)
@@ -147,7 +147,7 @@ func TestDaemonSocketIsPrivate(t *testing.T) {
 	s := newSandbox(t, oneCheck)
 	out, err := s.command("sh", "-c", "umask 0; revalidate daemon start --json").Output()
 	s.must(err)
-	s.adopt(string(out))
+	s.trackDaemon(string(out))
 	sockets, _ := filepath.Glob(s.root + "/.revalidate/daemon/*/socket")
 	if len(sockets) != 1 {
 		t.Fatalf("sockets: %q", sockets)
@@ -171,7 +171,7 @@ func TestDaemonKeepsNoDescriptorOfItsCaller(t *testing.T) {
 	cmd.ExtraFiles = []*os.File{w}
 	out, err := cmd.Output()
 	s.must(err)
-	s.adopt(string(out))
+	s.trackDaemon(string(out))
 	s.must(w.Close())
 	s.must(r.SetReadDeadline(deadline()))
 	_, err = io.ReadAll(r)
@@ -197,7 +197,7 @@ func TestDaemonWithARelativeStore(t *testing.T) {
 	for _, store := range []string{"../store", "src/store"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			s, _ := served(t, "REVALIDATE_CACHE="+store)
+			s, _ := newDaemonSandbox(t, "REVALIDATE_CACHE="+store)
 			s.shell("[ -S " + store + "/daemon/*/socket ] && [ ! -e .revalidate ]")
 			s.usesDaemon()
 		})
@@ -207,7 +207,7 @@ func TestDaemonWithARelativeStore(t *testing.T) {
 func TestDaemonsShareAStore(t *testing.T) {
 	t.Parallel()
 	store := "REVALIDATE_CACHE=" + t.TempDir()
-	a, first := served(t, store)
+	a, first := newDaemonSandbox(t, store)
 	b := newSandbox(t, oneCheck)
 	b.env = append(b.env, store)
 	b.write("src/a.txt", "ok")
@@ -233,7 +233,7 @@ func TestDaemonStartedManyTimesAtOnce(t *testing.T) {
 	}
 	var pids []int
 	for _, wait := range waits {
-		pids = append(pids, s.adopt(wait(0)).PID)
+		pids = append(pids, s.trackDaemon(wait(0)).PID)
 	}
 	if len(slices.Compact(pids)) != 1 {
 		t.Errorf("they started the daemons %d", pids)
@@ -260,7 +260,7 @@ func TestDaemonExitsWithItsWorkspace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, d := served(t, "REVALIDATE_CACHE="+c.store)
+			s, d := newDaemonSandbox(t, "REVALIDATE_CACHE="+c.store)
 			s.shell(c.script)
 			s.gone(d.PID)
 			if _, err := os.Lstat(filepath.Join(s.root, c.absent)); err == nil {
@@ -303,7 +303,7 @@ func TestCommandsWorkWithoutTheirDaemon(t *testing.T) {
 			out, err := s.command(otherBuild(), "daemon", "start", "--json").Output()
 			s.must(err)
 			s.gone(pid)
-			other := s.adopt(string(out))
+			other := s.trackDaemon(string(out))
 			s.exits(0, "status")
 			s.says(s.exits(0, "daemon", "status"), "another build")
 			if asked := s.daemon().Queries; asked != other.Queries {
@@ -314,7 +314,7 @@ func TestCommandsWorkWithoutTheirDaemon(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, d := served(t)
+			s, d := newDaemonSandbox(t)
 			pid := spoil(s, d.PID)
 			s.seesAnEdit()
 			s.startDaemon()

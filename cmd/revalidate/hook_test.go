@@ -107,8 +107,8 @@ func hostScripts() map[string]hostScript {
 	}
 }
 
-// converse plays break, feedback, block, fix and release, and returns the replies.
-func converse(t *testing.T, h hostScript) (start, feedback, block, release string) {
+// playConversation plays break, feedback, block, fix and release, and returns the replies.
+func playConversation(t *testing.T, h hostScript) (start, feedback, block, release string) {
 	s := newSandbox(t, portConfig)
 	has := func(reply, path, part string) {
 		t.Helper()
@@ -142,7 +142,7 @@ func TestConversationWithEachHost(t *testing.T) {
 	for name, h := range hostScripts() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			converse(t, h)
+			playConversation(t, h)
 		})
 	}
 }
@@ -150,7 +150,7 @@ func TestConversationWithEachHost(t *testing.T) {
 func TestCodexRepliesFitItsSchemas(t *testing.T) {
 	schema := func(event string) string { return testData(t, "codex-hooks/"+event+".command.output.schema.json") }
 	stop := schema("stop")
-	start, feedback, block, release := converse(t, hostScripts()["codex"])
+	start, feedback, block, release := playConversation(t, hostScripts()["codex"])
 	validate(t, schema("session-start"), start)
 	validate(t, schema("post-tool-use"), feedback)
 	validate(t, stop, block)
@@ -178,7 +178,7 @@ func TestTenHooksAtOnceRunEachUnitOnce(t *testing.T) {
 	}
 }
 
-func TestATurnIsLetGo(t *testing.T) {
+func TestATurnEndsAfterRepeatedBlocks(t *testing.T) {
 	for name, want := range map[string]int{"without progress": 3, "with progress": 10} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -1,4 +1,7 @@
 // Command revalidate reruns the checks whose inputs changed, and says which commitments their receipts back.
+//
+// This package turns flags into calls and errors into exit codes. It reads the process's arguments,
+// variables, clock, terminal and signals, and hands them down as values.
 package main
 
 import (

@@ -41,8 +41,8 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// lacking returns why a test cannot have a program, "npm:PACKAGE", "python:MODULE", "server" or "tracing", and whether that must fail it.
-func lacking(what string) (why string, fatal bool) {
+// unavailable returns why a test cannot have a program, "npm:PACKAGE", "python:MODULE", "server" or "tracing", and whether that must fail it.
+func unavailable(what string) (why string, fatal bool) {
 	inCI := os.Getenv("CI") != ""
 	if what == "tracing" {
 		if why := trace.Unavailable(); why != "" {
@@ -75,7 +75,7 @@ func requires(t interface {
 }, what ...string,
 ) {
 	for _, w := range what {
-		if why, fatal := lacking(w); fatal {
+		if why, fatal := unavailable(w); fatal {
 			t.Fatal(why)
 		} else if why != "" {
 			t.Skip(why)
@@ -83,7 +83,7 @@ func requires(t interface {
 	}
 }
 
-// TestScripts runs the stories in testdata/script. Beyond testscript's own commands, they have:
+// TestScripts runs the scripts in testdata/script. Beyond testscript's own commands, they have:
 //
 //	requires WHAT...     as the function of that name
 //	exits CODE ARGS...   runs revalidate with ARGS, and asserts its exit code
@@ -96,7 +96,7 @@ func requires(t interface {
 //	paused NAME          waits until a check is there
 //	resume NAME          lets it go on
 //
-// $RAN lies outside the workspace, so it is evidence that owes nothing to the report.
+// $RAN lies outside the workspace, so it shows what ran independently of the report.
 // $TESTDATA is the testdata folder, for files that are not text.
 func TestScripts(t *testing.T) {
 	folders, err := filepath.Glob("../../testdata/script/*")

@@ -16,8 +16,8 @@ import (
 	"testing"
 )
 
-// family starts a child, and an orphan that ignores a polite request. All note their ids, and the shell exits 0 when asked to end.
-const family = `trap 'exit 0' INT TERM HUP; sleep 600 & echo $$ $! >> $OUTSIDE/pids; (trap '' INT TERM HUP; sleep 600 & echo $! >> $OUTSIDE/pids); `
+// processTree starts a child, and an orphan that ignores a polite request. All note their ids, and the shell exits 0 when asked to end.
+const processTree = `trap 'exit 0' INT TERM HUP; sleep 600 & echo $$ $! >> $OUTSIDE/pids; (trap '' INT TERM HUP; sleep 600 & echo $! >> $OUTSIDE/pids); `
 
 // bothWays runs a test with and without tracing, since the two start and end processes differently.
 func bothWays(t *testing.T, config string, test func(*sandbox)) {
@@ -62,7 +62,7 @@ func (s *sandbox) noneLeft() {
 func TestSignalEndsTheTree(t *testing.T) {
 	t.Parallel()
 	config := fmt.Sprintf("run = %q\nteardown = 'echo teardown >> $RAN'\nneeds = ['first']\nretries = 3\n[checks.first]\nrun = 'echo first >> $RAN'\n",
-		"echo test >> $RAN; "+family+"pause ready")
+		"echo test >> $RAN; "+processTree+"pause ready")
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			bothWays(t, config, func(s *sandbox) {
@@ -83,7 +83,7 @@ func TestKillLeavesNoProcess(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only on Linux does anything outlive a kill to clean up")
 	}
-	bothWays(t, fmt.Sprintf("run = %q\n", family+"pause ready"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("run = %q\n", processTree+"pause ready"), func(s *sandbox) {
 		s.arm("ready")
 		cmd, wait := s.start("run")
 		s.must(awaitPause(s.outside, "ready"))
@@ -100,7 +100,7 @@ func TestKillLeavesNoProcess(t *testing.T) {
 }
 
 func TestTimeoutEndsTheTree(t *testing.T) {
-	bothWays(t, fmt.Sprintf("run = %q\ntimeout = '2s'\n", "echo so far; "+family+"wait"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("run = %q\ntimeout = '2s'\n", "echo so far; "+processTree+"wait"), func(s *sandbox) {
 		s.says(s.exits(1, "run"), "ERROR test\n  timed out after 2s\n  | so far\n")
 		s.noneLeft()
 		s.json(s.exits(1, "status", "--json"), "units.*.state", "stale")
@@ -109,7 +109,7 @@ func TestTimeoutEndsTheTree(t *testing.T) {
 }
 
 func TestBudgetLeavesTheRestStale(t *testing.T) {
-	bothWays(t, fmt.Sprintf("run = %q\n", family+"wait"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("run = %q\n", processTree+"wait"), func(s *sandbox) {
 		s.says(s.exits(1, "run", "--budget", "2s"), "STALE test", "budget")
 		s.noneLeft()
 		s.json(s.exits(1, "status", "--json"), "units.*.state", "stale")
@@ -117,7 +117,7 @@ func TestBudgetLeavesTheRestStale(t *testing.T) {
 }
 
 func TestFailFastEndsSiblings(t *testing.T) {
-	config := fmt.Sprintf("run = %q\n[checks.bad]\nrun = 'pause failing; exit 1'\n[checks.later]\nrun = 'echo later >> $RAN'\nneeds = ['test']\n", family+"pause ready")
+	config := fmt.Sprintf("run = %q\n[checks.bad]\nrun = 'pause failing; exit 1'\n[checks.later]\nrun = 'echo later >> $RAN'\nneeds = ['test']\n", processTree+"pause ready")
 	bothWays(t, config, func(s *sandbox) {
 		s.arm("ready", "failing")
 		_, wait := s.start("run", "--fail-fast", "-j", "2", "--json")
@@ -134,7 +134,7 @@ func TestFailFastEndsSiblings(t *testing.T) {
 
 // The background processes hold the check's output open, and must not hold up the run.
 func TestPassEndsItsBackground(t *testing.T) {
-	bothWays(t, fmt.Sprintf("run = %q\n", family+"true"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("run = %q\n", processTree+"true"), func(s *sandbox) {
 		s.exits(0, "run")
 		s.noneLeft()
 	})

@@ -66,8 +66,8 @@ func TestBadMadeGoodDuringRun(t *testing.T) {
 	}
 }
 
-// A good workspace is spoilt after the check has looked, and before it ends.
-func TestSpoiltAfterTheLook(t *testing.T) {
+// A good workspace is broken after the check has read it, and before it ends.
+func TestBrokenAfterItWasRead(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ run, spoil string }{
 		"edited":         {`grep -q ok src/a`, `echo no > src/a`},
@@ -147,7 +147,7 @@ func TestFileComesAndGoes(t *testing.T) {
 	}
 }
 
-// The check's own writing to a file must not pass for the cause of someone else's edits to it.
+// The check's own writing to a file must not be mistaken for the cause of someone else's edits to it.
 func TestEditsAroundOwnWrite(t *testing.T) {
 	t.Parallel()
 	requires(t, "tracing")

@@ -40,7 +40,7 @@ func serve(t *testing.T, handle func(method string, stream grpc.ServerStream) er
 	return listener.Addr().String()
 }
 
-func TestAServerOfNoUseCostsOneNotice(t *testing.T) {
+func TestAnUnusableServerCausesOneNotice(t *testing.T) {
 	for name, handle := range map[string]func(string, grpc.ServerStream) error{
 		"down":     func(string, grpc.ServerStream) error { return status.Error(codes.Unavailable, "down") },
 		"refusing": func(string, grpc.ServerStream) error { return status.Error(codes.PermissionDenied, "bad token s3cret") },

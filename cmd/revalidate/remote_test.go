@@ -99,7 +99,7 @@ func TestAPassThatFailsLaterIsWithdrawn(t *testing.T) {
 	s.ran("c", "c", "c")
 }
 
-func TestAnEntryWithAWrongSealIsAMiss(t *testing.T) {
+func TestAnEntryWithAWrongInputsHashIsAMiss(t *testing.T) {
 	s, r := newRemoteSandbox(t, "[checks.c]\nrun = 'echo c >> $RAN'")
 	s.exits(0, "run", "--remote-write")
 	client, err := remote.Dial(remote.Server{URL: "grpc://" + r.Address(), Instance: strings.SplitN(s.env[len(s.env)-1], "=", 2)[1]})

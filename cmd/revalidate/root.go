@@ -3,20 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"revalidate/internal/engine"
 	"revalidate/internal/environ"
 	"revalidate/internal/project"
-	"revalidate/internal/report"
 )
 
-// app holds what every command has: the common flags, and the variables.
+// app holds what every command shares: the common flags, the environment, and the notices to print with its report.
 type app struct {
 	dir      string
 	json     bool
@@ -86,42 +83,4 @@ func arguments(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
-
-// sizeOf returns a way to ask a terminal's size, which the user may change at any time.
-func sizeOf(f *os.File) report.Size {
-	return func() (columns, rows int) {
-		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil && columns > 0 && rows > 0 {
-			return columns, rows
-		}
-		return 80, 24
-	}
-}
-
-func (a *app) printer() *report.Printer {
-	return &report.Printer{
-		Out: os.Stdout, Err: os.Stderr, JSON: a.json, MaxBytes: a.maxBytes, Notices: a.notices,
-		Colour: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "",
-	}
-}
-
-// ask opens the workspace, asks it one thing and closes it, so that the report has all the store's notices.
-func ask[T any](a *app, open func(engine.Request) (*engine.Engine, error), question func(*engine.Engine) (T, error)) (T, error) {
-	e, err := open(a.request())
-	if err != nil {
-		var none T
-		return none, err
-	}
-	defer func() { a.notices = e.Close() }()
-	return question(e)
-}
-
-// verdict turns a report that was printed into the command's error.
-func verdict(printErr error, ok bool) error {
-	if printErr == nil && !ok {
-		return errUnproven
-	}
-	return printErr
 }

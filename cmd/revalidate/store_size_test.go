@@ -71,7 +71,7 @@ func TestCollectingKeepsTheVerdictThatHolds(t *testing.T) {
 }
 
 func TestClearingTheStore(t *testing.T) {
-	s := newJudged(t)
+	s := newVerdictSandbox(t)
 	if info := s.storeInfo("info"); info != (storeInfo{}) {
 		t.Errorf("before any run: %+v", info)
 	}
@@ -83,7 +83,7 @@ func TestClearingTheStore(t *testing.T) {
 		t.Errorf("after clearing: %+v", info)
 	}
 	s.lines("ran")
-	if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
+	if notices := s.assertVerdicts(s.exits(1, "run", "--json")); len(notices) > 0 {
 		t.Errorf("notices: %q", notices)
 	}
 	s.ran("a.txt", "b.txt", "c.txt")

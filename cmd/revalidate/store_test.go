@@ -34,8 +34,8 @@ func (s *sandbox) storeReport(text string) (r storeReport) {
 	return r
 }
 
-// newJudged returns a workspace where a.txt and b.txt pass and c.txt fails.
-func newJudged(t *testing.T) *sandbox {
+// newVerdictSandbox returns a workspace where a.txt and b.txt pass and c.txt fails.
+func newVerdictSandbox(t *testing.T) *sandbox {
 	s := newSandbox(t, `
 [checks.judge]
 each = "*.txt"
@@ -47,8 +47,8 @@ run = 'read -r word < {file}; echo {file} >> $RAN; echo "verdict on" {file}; [ $
 	return s
 }
 
-// judged asserts the true verdicts on a workspace from newJudged, and returns the notices.
-func (s *sandbox) judged(text string) []string {
+// assertVerdicts asserts the true verdicts on a workspace from newVerdictSandbox, and returns the notices.
+func (s *sandbox) assertVerdicts(text string) []string {
 	s.Helper()
 	r := s.storeReport(text)
 	var states []string
@@ -65,7 +65,7 @@ func (s *sandbox) judged(text string) []string {
 func (s *sandbox) holdsAllVerdicts() {
 	s.Helper()
 	s.lines("ran")
-	if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
+	if notices := s.assertVerdicts(s.exits(1, "run", "--json")); len(notices) > 0 {
 		s.Fatalf("notices: %q", notices)
 	}
 	s.ran()
@@ -75,7 +75,7 @@ func (s *sandbox) holdsAllVerdicts() {
 func (s *sandbox) inStore(name string) string { return filepath.Join(s.root, ".revalidate", name) }
 
 func TestRunsAtOnceShareTheWork(t *testing.T) {
-	s := newJudged(t)
+	s := newVerdictSandbox(t)
 	var waits []func(int) string
 	for range 12 {
 		_, wait := s.start("run", "--json")
@@ -84,7 +84,7 @@ func TestRunsAtOnceShareTheWork(t *testing.T) {
 	receipts := map[string]bool{}
 	for _, wait := range waits {
 		out := wait(1)
-		if notices := s.judged(out); len(notices) > 0 {
+		if notices := s.assertVerdicts(out); len(notices) > 0 {
 			t.Errorf("notices: %q", notices)
 		}
 		for _, u := range s.storeReport(out).Units {
@@ -178,7 +178,7 @@ func TestDamageToAnyFileOfTheStore(t *testing.T) {
 		for _, how := range slices.Sorted(maps.Keys(storeDamage)) {
 			t.Run(file+" "+how, func(t *testing.T) {
 				t.Parallel()
-				s := newJudged(t)
+				s := newVerdictSandbox(t)
 				s.exits(1, "run")
 				paths, _ := filepath.Glob(s.inStore(file))
 				if len(paths) == 0 {
@@ -190,7 +190,7 @@ func TestDamageToAnyFileOfTheStore(t *testing.T) {
 				s.write("b.txt", "good\nand edited\n")
 				s.lines("ran")
 
-				notices := s.judged(s.exits(1, "run", "--json"))
+				notices := s.assertVerdicts(s.exits(1, "run", "--json"))
 				switch lost := len(s.lines("ran")) > 1; {
 				case lost && file != "receipts.db":
 					t.Errorf("receipts were lost; notices: %q", notices)
@@ -212,14 +212,14 @@ func TestDamagedRecordIsAMissAndANotice(t *testing.T) {
 	for name, text := range map[string]string{"log": "verdict on a.txt", "receipt": "judge\x00a.txt"} {
 		for _, first := range []string{"run", "status", "cache verify"} {
 			t.Run(name+" "+first, func(t *testing.T) {
-				s := newJudged(t)
+				s := newVerdictSandbox(t)
 				s.exits(1, "run")
 				s.lines("ran")
 				s.must(withBytes(func(data []byte) []byte {
 					return bytes.ReplaceAll(data, []byte(text), append([]byte(text[:len(text)-3]), 0, 0, 0))
 				})(s.inStore("receipts.db")))
 				s.says(s.exits(1, strings.Fields(first)...), "discarded")
-				if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
+				if notices := s.assertVerdicts(s.exits(1, "run", "--json")); len(notices) > 0 {
 					t.Errorf("said again: %q", notices)
 				}
 				s.ran("a.txt")
@@ -237,7 +237,7 @@ func (s *sandbox) runUnder(script string) []string {
 	if cmd.ProcessState.ExitCode() != 1 {
 		s.Fatalf("%v\n%s", err, out)
 	}
-	return s.judged(string(out))
+	return s.assertVerdicts(string(out))
 }
 
 func (s *sandbox) saysNotSaved(notices []string, cause string) {
@@ -252,7 +252,7 @@ func TestStoreThatCannotGrow(t *testing.T) {
 	for _, blocks := range []int{1, 12, 33, 44} {
 		for _, warm := range []bool{false, true} {
 			t.Run(fmt.Sprint(blocks, warm), func(t *testing.T) {
-				s := newJudged(t)
+				s := newVerdictSandbox(t)
 				if warm {
 					s.exits(1, "run")
 					s.write("b.txt", "good\nand edited\n")
@@ -261,7 +261,7 @@ func TestStoreThatCannotGrow(t *testing.T) {
 					s.saysNotSaved(s.runUnder(fmt.Sprintf(`ulimit -f %d; exec "$@"`, blocks)), "file too large")
 				}
 				s.lines("ran")
-				if notices := s.judged(s.exits(1, "run", "--json")); len(notices) > 0 {
+				if notices := s.assertVerdicts(s.exits(1, "run", "--json")); len(notices) > 0 {
 					t.Errorf("notices: %q", notices)
 				}
 				if warm {
@@ -278,7 +278,7 @@ func TestFullDisk(t *testing.T) {
 		t.Skipf("cannot mount a small file system of our own: %v %s", err, out)
 	}
 	for _, size := range []string{"4k", "12k", "24k"} {
-		s := newJudged(t)
+		s := newVerdictSandbox(t)
 		s.must(os.Mkdir(s.inStore(""), 0o700))
 		script := `mount -t tmpfs -o size=` + size + ` none .revalidate; "$@" >/dev/null; exec "$@"`
 		s.saysNotSaved(s.runUnder(`exec unshare -rm sh -c '`+script+`' sh "$@"`), "no space left")
@@ -291,7 +291,7 @@ func TestReadOnlyStore(t *testing.T) {
 		requires(t, "setpriv")
 		script = `exec setpriv --bounding-set=-dac_override --inh-caps=-dac_override "$@"`
 	}
-	s := newJudged(t)
+	s := newVerdictSandbox(t)
 	s.exits(1, "run")
 	s.lines("ran")
 	s.shell("chmod -R a-w .revalidate")
@@ -311,21 +311,21 @@ func TestReadOnlyStore(t *testing.T) {
 }
 
 func TestFileInPlaceOfTheStore(t *testing.T) {
-	s := newJudged(t)
+	s := newVerdictSandbox(t)
 	s.write(".revalidate", "mine")
-	s.saysNotSaved(s.judged(s.exits(1, "run", "--json")), "not a directory")
+	s.saysNotSaved(s.assertVerdicts(s.exits(1, "run", "--json")), "not a directory")
 	s.shell("grep -qx mine .revalidate")
 }
 
 func TestFailureShowsItsOutputWithoutAStore(t *testing.T) {
-	s := newJudged(t)
+	s := newVerdictSandbox(t)
 	s.write(".revalidate", "mine")
 	s.says(s.exits(1, "run"), "verdict on c.txt")
 }
 
 func TestStoreIsPrivate(t *testing.T) {
 	for _, before := range []string{":", "mkdir .revalidate"} {
-		s := newJudged(t)
+		s := newVerdictSandbox(t)
 		s.runUnder("umask 0; " + before + `; "$@" >/dev/null; "$1" cache gc >/dev/null; exec "$@"`)
 		s.must(filepath.Walk(s.inStore(""), func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode().Perm()&0o077 != 0 {

@@ -77,8 +77,8 @@ func (s *stressed) edit(file string) {
 
 func (s *stressed) editAny() { s.edit(stressedFiles[rand.IntN(len(stressedFiles))]) }
 
-// ask runs a command whose exit code may be 0 or 1.
-func (s *stressed) ask(command string) (string, error) {
+// runForVerdict runs a command whose exit code may be 0 or 1.
+func (s *stressed) runForVerdict(command string) (string, error) {
 	cmd := s.command(binary, command, "--json")
 	out, err := cmd.CombinedOutput()
 	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
@@ -87,10 +87,10 @@ func (s *stressed) ask(command string) (string, error) {
 	return string(out), nil
 }
 
-// truthful asserts that each verdict is the one for the files as they are. After `run`, every unit must have one.
-func (s *stressed) truthful(command string) {
+// assertTrueVerdicts asserts that each verdict is the one for the files as they are. After `run`, every unit must have one.
+func (s *stressed) assertTrueVerdicts(command string) {
 	s.Helper()
-	out, err := s.ask(command)
+	out, err := s.runForVerdict(command)
 	s.must(err)
 	r := s.storeReport(out)
 	if len(r.Notices) > 0 || len(r.Units) != 2*len(stressedFiles)+2 {
@@ -134,9 +134,9 @@ func TestKilledAtRandomMoments(t *testing.T) {
 		default:
 			t.Fatalf("%s: %v", command, err)
 		}
-		s.truthful("status")
+		s.assertTrueVerdicts("status")
 		if rand.IntN(2) == 0 {
-			s.truthful("run")
+			s.assertTrueVerdicts("run")
 			s.exits(0, "cache", "verify")
 		}
 	}
@@ -157,7 +157,7 @@ func TestConcurrentRunsUnderEdits(t *testing.T) {
 			wg.Go(func() {
 				o := &outcomes[i]
 				o.began = time.Now()
-				o.text, o.err = s.ask("run")
+				o.text, o.err = s.runForVerdict("run")
 				o.ended = time.Now()
 			})
 		}
@@ -190,7 +190,7 @@ func TestConcurrentRunsUnderEdits(t *testing.T) {
 			}
 		}
 		s.replay()
-		s.truthful("run")
+		s.assertTrueVerdicts("run")
 		s.exits(0, "cache", "verify")
 	}
 	t.Logf("%d runs under %d edits reported %d passes", *stressRounds**stressRuns, s.edits, passes)
@@ -213,7 +213,7 @@ func (s *stressed) replay() {
 		for file, versions := range s.versions {
 			s.write(file, versions[min(i, len(versions)-1)].text)
 		}
-		s.truthful("status")
+		s.assertTrueVerdicts("status")
 	}
 	for file, versions := range s.versions {
 		s.versions[file] = versions[len(versions)-1:]

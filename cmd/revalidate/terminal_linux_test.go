@@ -118,7 +118,7 @@ func TestProgressStaysOutOfJSON(t *testing.T) {
 }
 
 func TestControlC(t *testing.T) {
-	bothWays(t, fmt.Sprintf("run = %q\n", family+"pause ready"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("run = %q\n", processTree+"pause ready"), func(s *sandbox) {
 		s.arm("ready")
 		tty := s.onTerminal("revalidate")
 		s.must(awaitPause(s.outside, "ready"))

@@ -81,9 +81,9 @@ func (w *watching) reaches(states ...string) string {
 	}
 }
 
-// rests waits until no event has come for a while after a result, and returns the last result.
+// settles waits until no event has come for a while after a result, and returns the last result.
 // A watch that loops never gets there. One on a busy machine may get there early, which fails nothing.
-func (w *watching) rests() (last string) {
+func (w *watching) settles() (last string) {
 	w.Helper()
 	last = w.next("result")
 	for range 10 {
@@ -162,13 +162,13 @@ func TestWatchTakesABurstInOneRun(t *testing.T) {
 	s := newSandbox(t, oneCheck)
 	s.write("src/a", "")
 	w := s.watch()
-	w.rests()
+	w.settles()
 	s.ran("test")
 	s.suspend(w.cmd.Process.Pid)
 	s.shell("for n in 1 2 3 4 5; do echo $n > src/a; echo $n > src/b; done")
 	s.must(w.cmd.Process.Signal(syscall.SIGCONT))
 	s.json(w.next("started"), "changed.*", "src/a", "src/b")
-	s.json(w.rests(), "ok", "true")
+	s.json(w.settles(), "ok", "true")
 	s.ran("test")
 }
 
@@ -237,7 +237,7 @@ func TestWatchKeepsUpWithSaves(t *testing.T) {
 	w.reaches("passed")
 }
 
-func TestWatchRerunsAnErrorThatWasMendedDuringTheRun(t *testing.T) {
+func TestWatchRerunsAnErrorThatWasFixedDuringTheRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, "[checks.a-first]\nrun = '[ -e mended ] || exit 75'\n[checks.b-slow]\nrun = 'pause slow'\n")
 	s.arm("slow")
@@ -246,7 +246,7 @@ func TestWatchRerunsAnErrorThatWasMendedDuringTheRun(t *testing.T) {
 	w.reaches("passed", "passed")
 }
 
-func TestWatchComesToRest(t *testing.T) {
+func TestWatchDoesNotLoop(t *testing.T) {
 	t.Parallel()
 	const writes = "date +%N > report; date +%N > out.log; "
 	for name, c := range map[string]struct{ keys, state string }{
@@ -267,7 +267,7 @@ func TestWatchComesToRest(t *testing.T) {
 			}
 			s := newSandbox(t, "[checks.test]\n"+c.keys+"\n")
 			s.shell("echo '*.log' > .gitignore; echo messy > a; mkdir dir; touch dir/f")
-			s.json(s.watch().rests(), "units.check=test.state", c.state)
+			s.json(s.watch().settles(), "units.check=test.state", c.state)
 		})
 	}
 }
@@ -301,7 +301,7 @@ func TestWatchFollowsTheConfig(t *testing.T) {
 	s.json(w.next("result"), "units.*.check", "other")
 }
 
-func TestWatchRefusesWhatNoSaveWillMend(t *testing.T) {
+func TestWatchExitsOnAnErrorThatNoEditCanFix(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, oneCheck)
 	s.says(s.exits(2, "watch", "tset"), "tset")

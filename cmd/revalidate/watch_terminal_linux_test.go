@@ -55,7 +55,7 @@ func TestWatchFitsTheTerminal(t *testing.T) {
 }
 
 func TestWatchControlC(t *testing.T) {
-	bothWays(t, fmt.Sprintf("inputs = ['a']\nrun = %q\n", "grep -q ok a || { "+family+"pause ready; }"), func(s *sandbox) {
+	bothWays(t, fmt.Sprintf("inputs = ['a']\nrun = %q\n", "grep -q ok a || { "+processTree+"pause ready; }"), func(s *sandbox) {
 		s.write("a", "ok")
 		s.arm("ready")
 		tty := s.onTerminal("NO_COLOR=1 TMPDIR=$OUTSIDE revalidate watch")

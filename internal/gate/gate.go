@@ -1,4 +1,7 @@
-// Package gate decides whether a change may be merged.
+// Package gate finds the base of a change, and runs the checks as a merge gate.
+//
+// It runs git, reads the CI system's event file and may create a temporary store. It runs
+// checks through the engine, and takes the variables from the engine's request.
 package gate
 
 import (
@@ -24,19 +27,19 @@ type Options struct {
 	engine.Options
 	// Ref names the base. If it is empty, the CI system's is taken, if there is one.
 	Ref string
-	// RequireReceipts lets no unit stand as unaffected, and FailFlaky none that has both verdicts.
+	// RequireReceipts counts no unit as unaffected. FailFlaky fails a unit that has both verdicts on the same inputs.
 	RequireReceipts, FailFlaky bool
 }
 
-// Open opens the workspace at or above the request's folder without its daemon. A store that came
-// with the checkout is passed over for an empty one. The caller must call done last.
+// Open opens the workspace at or above the request's folder without its daemon. If git tracks the store,
+// a change could forge its receipts, so an empty one is used. The caller must call done last.
 func Open(r engine.Request) (e *engine.Engine, done func() (notices []string), err error) {
 	if e, err = engine.OpenStore(r); err != nil {
 		return nil, nil, err
 	}
 	root, store := e.Workspace.Root(), e.Store.Dir()
 	done = func() []string { return e.Close() }
-	if committed(root, store) {
+	if storeIsTracked(root, store) {
 		if store, err = os.MkdirTemp("", "revalidate-store-"); err != nil {
 			return nil, nil, err
 		}
@@ -52,12 +55,12 @@ func Open(r engine.Request) (e *engine.Engine, done func() (notices []string), e
 		done()
 		return nil, nil, err
 	}
-	e.UseMainCheckout(committed)
+	e.UseMainCheckout(storeIsTracked)
 	return e, done, nil
 }
 
-// committed reports whether git tracks the store, a link to it, or anything in it but notes.
-func committed(root, store string) bool {
+// storeIsTracked reports whether git tracks the store, a link to it, or anything in it but notes.
+func storeIsTracked(root, store string) bool {
 	repo, err := git.Open(root)
 	if err != nil {
 		return false
@@ -88,7 +91,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 	if err != nil {
 		return nil, err
 	}
-	outcome := &result.Gate{Ref: found.Ref, Warning: found.warning(), FailFlaky: o.FailFlaky}
+	outcome := &result.Gate{Warning: found.warning(), FailFlaky: o.FailFlaky}
 	var changes depgraph.TermChanges
 	if o.Gate = true; found.Ref != "" {
 		o.Remote.Trusted = &config.Remote{}

@@ -5,44 +5,39 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region"
 	"revalidate/internal/result"
 )
 
-// Why writes what changed under a name, or what it rests on.
+// Why writes what changed under a name, or what it depends on.
 func (p *Printer) Why(x *result.Explanation) error {
-	object := func() any {
-		out := p.resultJSON(x.Result)
-		for i := range x.Units {
+	if p.JSON {
+		units := Map(x.Units, unitToJSON)
+		for i := range units {
 			if r := x.Receipts[x.Units[i].Name()]; r != nil {
-				out.Units[i].Inputs, out.Units[i].Widened = inputsOf(r), r.Widened
+				units[i].Inputs, units[i].Widened = inputsOf(r), r.Widened
 			}
 		}
-		return out
+		return p.print(resultFields(x.Result, units), nil)
 	}
-	return p.print(object, func(b *strings.Builder) {
+	return p.print(nil, func(b *strings.Builder) {
 		for _, c := range x.Commitments {
 			b.WriteString(p.commitmentBlock(c))
 			if len(x.About) > 0 {
 				fmt.Fprintf(b, "  about: %s\n", Plain(strings.Join(x.About, ", ")))
 			}
 		}
-		units := slices.Clone(x.Units)
-		passed := func(u result.Unit) bool { return u.State == depgraph.Passed }
-		units = slices.DeleteFunc(units, passed)
-		for _, u := range x.Units {
-			if passed(u) {
-				units = append(units, u)
-			}
-		}
+		units := Partition(x.Units, func(u result.Unit) bool { return u.State == depgraph.Passed })
 		for i := range units {
 			text := p.unitBlock(&units[i], 0, 3)
 			if r := x.Receipts[units[i].Name()]; r != nil {
-				text += indented(p.lines(remarksOn(r)))
+				text += indented(Map(caveats(r), p.line))
 				if units[i].State == depgraph.Passed || len(units) == 1 && units[i].Receipt != nil {
-					text += p.restsOn(r, len(units) == 1)
+					text += p.inputLists(r, len(units) == 1)
 				}
 			}
 			if i > 0 && p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
@@ -51,18 +46,14 @@ func (p *Printer) Why(x *result.Explanation) error {
 			}
 			b.WriteString(text)
 		}
-		names := make([]string, len(x.Dependents))
-		for i, n := range x.Dependents {
-			names[i] = string(n.Kind) + " " + p.line(n.Name)
-		}
-		if len(names) > 0 {
-			fmt.Fprintf(b, "needed by: %s\n", Some(names, p.few()))
+		if names := Map(x.Dependents, func(n depgraph.Node) string { return string(n.Kind) + " " + p.line(n.Name) }); len(names) > 0 {
+			fmt.Fprintf(b, "needed by: %s\n", JoinFirst(names, p.few()))
 		}
 	})
 }
 
-// restsOn lists a receipt's inputs by sort, at length if it is the only one asked about.
-func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
+// inputLists lists a receipt's inputs by kind, with longer lists if atLength is set.
+func (p *Printer) inputLists(r *depgraph.Receipt, atLength bool) string {
 	titles := []string{"rests on", "lists", "finds absent", "makes", "runs"}
 	lists, support := make([][]string, len(titles)), 0
 	for _, o := range sortedObservations(r) {
@@ -95,7 +86,7 @@ func (p *Printer) restsOn(r *depgraph.Receipt, atLength bool) string {
 		case i > 0 && few > 0:
 			continue
 		}
-		text := Some(slices.Compact(list), few)
+		text := JoinFirst(slices.Compact(list), few)
 		if i == len(lists)-1 && support > 0 {
 			text += "; with " + Count(support, "supporting file")
 		}
@@ -118,16 +109,8 @@ func sortedObservations(r *depgraph.Receipt) []depgraph.Observation {
 	}))
 }
 
-func inputsOf(r *depgraph.Receipt) []inputJSON {
-	var inputs []inputJSON
-	for _, o := range sortedObservations(r) {
-		inputs = append(inputs, inputJSON{o.Input.String(), o.Input.Kind.String(), o.Digest.String()})
-	}
-	return inputs
-}
-
-// remarksOn says what is unusual about a receipt.
-func remarksOn(r *depgraph.Receipt) []string {
+// caveats says where a receipt is coarser than usual, and where it came from.
+func caveats(r *depgraph.Receipt) []string {
 	if r.Origin == "" {
 		return r.Widened
 	}
@@ -143,29 +126,13 @@ func verdictState(r *depgraph.Receipt) depgraph.State {
 
 // Receipt writes a receipt and whether it holds.
 func (p *Printer) Receipt(i *result.Inspection) error {
-	object := func() any {
-		return struct {
-			Header
-			OK         bool              `json:"ok"`
-			Receipt    string            `json:"receipt"`
-			Check      string            `json:"check"`
-			Unit       string            `json:"unit"`
-			Verdict    depgraph.State    `json:"verdict"`
-			Holds      bool              `json:"holds"`
-			Flaky      bool              `json:"flaky,omitempty"`
-			Time       time.Time         `json:"time"`
-			DurationMS int64             `json:"duration_ms"`
-			Reasons    []depgraph.Reason `json:"reasons"`
-			Findings   []findingJSON     `json:"findings"`
-			Inputs     []inputJSON       `json:"inputs"`
-			Widened    []string          `json:"widened,omitempty"`
-			Origin     string            `json:"origin,omitempty"`
-		}{
-			p.Header(), i.OK(), i.ID.String(), i.Check, i.Unit, verdictState(i.Receipt), i.Holds, i.Flaky, i.Time.UTC(),
-			i.Duration.Milliseconds(), orEmpty(i.Reasons), findingsToJSON(i.Findings), inputsOf(i.Receipt), i.Widened, i.Origin,
-		}
+	fields := object{
+		{"ok", i.OK()}, {"receipt", i.ID.String()}, {"check", i.Check}, {"unit", i.Unit}, {"verdict", verdictState(i.Receipt)},
+		{"holds", i.Holds}, optional("flaky", i.Flaky), {"time", i.Time.UTC()}, {"duration_ms", i.Duration.Milliseconds()},
+		{"reasons", i.Reasons}, {"findings", Map(i.Findings, findingFields)}, {"inputs", inputsOf(i.Receipt)},
+		optional("widened", i.Widened), optional("origin", i.Origin),
 	}
-	return p.print(object, func(b *strings.Builder) {
+	return p.print(fields, func(b *strings.Builder) {
 		u := result.Unit{Check: i.Check, Unit: i.Unit, State: verdictState(i.Receipt), Ran: true, Receipt: i.Receipt, Duration: i.Duration}
 		fmt.Fprintf(b, "%s  %s\n", p.heading(&u, 0), i.Time.UTC().Format(time.RFC3339))
 		if i.Holds {
@@ -173,43 +140,26 @@ func (p *Printer) Receipt(i *result.Inspection) error {
 		} else {
 			fmt.Fprintf(b, "  it %s; %s\n", p.paint(depgraph.Stale, "no longer holds"), strings.Join(p.Reasons(i.Reasons), "; "))
 		}
-		for _, line := range slices.Concat(p.Evidence(&result.Failure{Findings: i.Findings}, 10), remarksOn(i.Receipt)) {
-			fmt.Fprintf(b, "  %s\n", Plain(line))
-		}
-		inputs := inputsOf(i.Receipt)
-		for n, in := range inputs {
-			if p.MaxBytes > 0 && b.Len() > p.MaxBytes-maxLine-150 {
-				fmt.Fprintf(b, "  ... and %s; --max-bytes 0 shows all\n", Count(len(inputs)-n, "more input"))
-				break
-			}
-			fmt.Fprintf(b, "  %-41s  %s\n", in.Digest, p.line(in.Input))
+		b.WriteString(indented(Map(slices.Concat(p.Evidence(&result.Failure{Findings: i.Findings}, 10), caveats(i.Receipt)), Plain)))
+		inputs := Map(sortedObservations(i.Receipt), func(o depgraph.Observation) string {
+			return fmt.Sprintf("  %-41s  %s", o.Digest, p.line(o.Input.String()))
+		})
+		if omitted := p.writeUntil(b, inputs, p.MaxBytes-maxLine-150); omitted > 0 {
+			fmt.Fprintf(b, "  ... and %s; --max-bytes 0 shows all\n", Count(omitted, "more input"))
 		}
 	})
 }
 
 // Logs writes the output of units as it was printed, under a heading each if there are several.
 func (p *Printer) Logs(logs []result.Log) error {
-	type logJSON struct {
-		Check   string         `json:"check"`
-		Unit    string         `json:"unit"`
-		State   depgraph.State `json:"state"`
-		Receipt string         `json:"receipt"`
-		Note    string         `json:"note,omitempty"`
-		Output  string         `json:"output"`
-	}
-	object := func() any {
-		out := make([]logJSON, len(logs))
-		for i, l := range logs {
-			if out[i] = (logJSON{l.Unit.Check, l.Unit.Unit, l.Unit.State, "", l.Note, string(l.Output)}); l.From != nil {
-				out[i].Receipt = l.From.ID.String()
-			}
+	fields := object{{"logs", Map(logs, func(l result.Log) object {
+		receipt := ""
+		if l.From != nil {
+			receipt = l.From.ID.String()
 		}
-		return struct {
-			Header
-			Logs []logJSON `json:"logs"`
-		}{p.Header(), out}
-	}
-	return p.print(object, func(b *strings.Builder) {
+		return object{{"check", l.Unit.Check}, {"unit", l.Unit.Unit}, {"state", l.Unit.State}, {"receipt", receipt}, optional("note", l.Note), {"output", string(l.Output)}}
+	})}}
+	return p.print(fields, func(b *strings.Builder) {
 		shown := map[depgraph.Digest]bool{} // the units of a batch share one log
 		for _, l := range logs {
 			if l.Note == "" && l.Unit.Receipt == nil {
@@ -231,4 +181,34 @@ func (p *Printer) Logs(logs []result.Log) error {
 			}
 		}
 	})
+}
+
+// Regions lists the regions of a file.
+func (p *Printer) Regions(file string, regions []region.Region) error {
+	fields := object{{"regions", Map(regions, func(r region.Region) object {
+		return object{{"address", file + "#" + r.Selector}, {"kind", r.Kind}, {"start_line", r.StartLine}, {"end_line", r.EndLine}, {"digest", r.Digest.String()}}
+	})}}
+	return p.print(fields, func(b *strings.Builder) {
+		if len(regions) == 0 {
+			advice := "address its lines (#L1-L9), or mark a stretch (#@name)"
+			if region.IsBinary(file) {
+				advice = "name the whole file or, in a picture, a rectangle (#xywh=0,0,200,100)"
+			}
+			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; %s\n", Plain(file), advice)
+		}
+		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+		for _, r := range regions {
+			if r.StartLine > 0 || regions[len(regions)-1].StartLine > 0 {
+				fmt.Fprintf(table, "%d-%d\t", r.StartLine, r.EndLine)
+			}
+			fmt.Fprintf(table, "%s\t%s\n", r.Kind, Plain(file+"#"+r.Selector))
+		}
+		_ = table.Flush() // writing to a strings.Builder cannot fail
+	})
+}
+
+// Show writes the text of a file or region.
+func (p *Printer) Show(o depgraph.Observation, text []byte) error {
+	fields := object{{"address", o.Input.Address()}, {"digest", o.Digest.String()}, {"text", string(text)}}
+	return p.print(fields, func(b *strings.Builder) { b.Write(text) })
 }

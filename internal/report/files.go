@@ -1,61 +1,107 @@
 package report
 
 import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"revalidate/depgraph"
-	"revalidate/internal/region"
+	"revalidate/internal/result"
 )
 
-// Regions lists the regions of a file.
-func (p *Printer) Regions(file string, regions []region.Region) error {
-	type regionJSON struct {
-		Address   string `json:"address"`
-		Kind      string `json:"kind"`
-		StartLine int    `json:"start_line"`
-		EndLine   int    `json:"end_line"`
-		Digest    string `json:"digest"`
+// Files names the files to write a result to. An empty name is none.
+type Files struct{ JUnit, SARIF, HTML string }
+
+// Write writes each file, with names read from dir, and returns those that it wrote. prefix leads from
+// the top of the repository to the workspace. evidence is called only for a page.
+func (f Files) Write(dir string, r *result.Result, prefix string, evidence func() *result.Evidence) (written []string, err error) {
+	for _, form := range []struct {
+		name   string
+		render func() ([]byte, error)
+	}{
+		{f.JUnit, func() ([]byte, error) { return junit(r, prefix) }},
+		{f.SARIF, func() ([]byte, error) { return sarif(r, prefix) }},
+		{f.HTML, func() ([]byte, error) { return page(evidence()) }},
+	} {
+		if form.name == "" {
+			continue
+		}
+		name := form.name
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(dir, name)
+		}
+		data, formErr := form.render()
+		if formErr == nil {
+			formErr = cmp.Or(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, data, 0o666))
+		}
+		if formErr != nil {
+			err = cmp.Or(err, fmt.Errorf("cannot write the report %s: %w", form.name, formErr))
+			continue
+		}
+		written = append(written, form.name)
 	}
-	object := func() any {
-		out := make([]regionJSON, len(regions))
-		for i, r := range regions {
-			out[i] = regionJSON{file + "#" + r.Selector, r.Kind, r.StartLine, r.EndLine, r.Digest.String()}
-		}
-		return struct {
-			Header
-			Regions []regionJSON `json:"regions"`
-		}{p.Header(), out}
-	}
-	return p.print(object, func(b *strings.Builder) {
-		if len(regions) == 0 {
-			advice := "address its lines (#L1-L9), or mark a stretch (#@name)"
-			if region.IsBinary(file) {
-				advice = "name the whole file or, in a picture, a rectangle (#xywh=0,0,200,100)"
-			}
-			fmt.Fprintf(p.Err, "revalidate: %s has no named regions; %s\n", Plain(file), advice)
-		}
-		table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
-		for _, r := range regions {
-			if r.StartLine > 0 || regions[len(regions)-1].StartLine > 0 {
-				fmt.Fprintf(table, "%d-%d\t", r.StartLine, r.EndLine)
-			}
-			fmt.Fprintf(table, "%s\t%s\n", r.Kind, Plain(file+"#"+r.Selector))
-		}
-		_ = table.Flush() // a strings.Builder takes all
-	})
+	return written, err
 }
 
-// Show writes the text of a file or region.
-func (p *Printer) Show(o depgraph.Observation, text []byte) error {
-	object := func() any {
-		return struct {
-			Header
-			Address string `json:"address"`
-			Digest  string `json:"digest"`
-			Text    string `json:"text"`
-		}{p.Header(), o.Input.Address(), o.Digest.String(), string(text)}
+// Written names the files that `report` wrote.
+func (p *Printer) Written(files []string) error {
+	fields := object{{"files", files}}
+	return p.print(fields, func(b *strings.Builder) { fmt.Fprintf(b, "wrote %s\n", Plain(strings.Join(files, ", "))) })
+}
+
+var (
+	//go:embed page/page.html
+	pageHTML string
+	//go:embed page/page.css
+	pageCSS string
+	//go:embed page/page.js
+	pageJS string
+)
+
+// page returns one HTML file that needs no other. All that users wrote is in its data, which the script shows as text.
+func page(d *result.Evidence) ([]byte, error) {
+	regions := slices.Concat(slices.Concat(d.Groups...), slices.Concat(d.About...))
+	slices.Sort(regions)
+	regions = slices.Compact(regions)
+	positions := func(addresses []string) []int {
+		return Map(addresses, func(address string) int {
+			position, _ := slices.BinarySearch(regions, address)
+			return position
+		})
 	}
-	return p.print(object, func(b *strings.Builder) { b.Write(text) })
+	p := Brief()
+	var units, commitments []object
+	for i, u := range d.Units {
+		state := u.State
+		if u.Waived {
+			state = depgraph.Waived
+		}
+		units = append(units, object{
+			{"name", Plain(u.Name())}, {"state", state}, {"details", p.unitBlock(&u, 0, 20)}, {"log", plainLines(string(d.Logs[i]))}, {"groups", d.DependsOn[i]},
+		})
+	}
+	for i, c := range d.Commitments {
+		commitments = append(commitments, object{
+			{"name", Plain(c.Name)}, {"state", c.State}, {"statement", c.Text}, {"reasons", p.Reasons(c.Reasons)}, {"about", positions(d.About[i])}, {"units", d.Backing[i]},
+		})
+	}
+	summary, _ := p.Summary(d.Result)
+	unapproved := Map(d.Unapproved, func(w depgraph.Weakening) string { return "UNAPPROVED " + w.String() })
+	// This is what page.js shows. Its numbers are positions in its own lists.
+	data := object{
+		{"ok", d.OK()}, {"summary", summary}, {"saved", seconds(timeSaved(d.Result))}, {"remarks", append(unapproved, decisionLines(d.Result)...)},
+		{"regions", regions}, {"groups", Map(d.Groups, positions)}, {"units", units}, {"commitments", commitments},
+	}
+	encoded, err := json.Marshal(data) // which escapes <, so nothing can end the element that holds it
+	script := sha256.Sum256([]byte(pageJS))
+	return []byte(strings.NewReplacer(
+		"{{hash}}", base64.StdEncoding.EncodeToString(script[:]), "{{style}}", pageCSS, "{{script}}", pageJS, "{{data}}", string(encoded),
+	).Replace(pageHTML)), err
 }

@@ -2,38 +2,22 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"revalidate/depgraph"
+	"revalidate/internal/result"
 )
 
 // Graph writes the graph as JSON, as mermaid or, by default, as dot.
 func (p *Printer) Graph(g *depgraph.Graph, mermaid bool) error {
-	type nodeJSON struct {
-		ID   string `json:"id"`
-		Kind string `json:"kind"`
-		Name string `json:"name"`
+	fields := object{
+		{"nodes", Map(g.Nodes(), func(n depgraph.Node) object { return object{{"id", n.ID()}, {"kind", n.Kind}, {"name", n.Name}} })},
+		{"edges", Map(g.Edges(), func(e depgraph.Edge) object {
+			return object{{"from", e.From.ID()}, {"to", e.To.ID()}, {"kind", e.Kind}}
+		})},
 	}
-	type edgeJSON struct {
-		From string `json:"from"`
-		To   string `json:"to"`
-		Kind string `json:"kind"`
-	}
-	object := func() any {
-		nodes, edges := []nodeJSON{}, []edgeJSON{}
-		for _, n := range g.Nodes() {
-			nodes = append(nodes, nodeJSON{n.ID(), string(n.Kind), n.Name})
-		}
-		for _, e := range g.Edges() {
-			edges = append(edges, edgeJSON{e.From.ID(), e.To.ID(), e.Kind})
-		}
-		return struct {
-			Header
-			Nodes []nodeJSON `json:"nodes"`
-			Edges []edgeJSON `json:"edges"`
-		}{p.Header(), nodes, edges}
-	}
-	return p.print(object, func(b *strings.Builder) {
+	return p.print(fields, func(b *strings.Builder) {
 		open, edge, end, node := "digraph revalidate {\n  rankdir=LR;\n", "  n%d -> n%d [label=%q];\n", "}\n", dotNode
 		if mermaid {
 			open, edge, end, node = "flowchart LR\n", "  n%[1]d -->|%[3]s| n%[2]d\n", "", mermaidNode
@@ -68,4 +52,43 @@ func mermaidNode(n depgraph.Node) string {
 	}
 	shape := map[string]string{"commitment": `{{"%s"}}`, "check": `["%s"]`, "input": `(["%s"])`}[string(n.Kind)]
 	return fmt.Sprintf(shape, label.String())
+}
+
+// Impact writes what some changes touch, each with the chain of dependencies that leads to it.
+func (p *Printer) Impact(impact *result.Impact) error {
+	fields := object{
+		optional("base", impact.Base), optional("everything", impact.Everything),
+		{"regions", Map(impact.Regions, func(r depgraph.Reason) object { return object{{"address", r.Input}, {"change", r.Kind}} })},
+		{"units", Map(impact.Units, func(t depgraph.Touch) object {
+			ref := depgraph.ParseRef(t.Name)
+			return object{{"check", ref.Check}, {"unit", ref.Unit}, {"path", t.Path}, optional("unknown", t.Unknown)}
+		})},
+		{"commitments", Map(impact.Commitments, func(t depgraph.Touch) object {
+			return object{{"name", t.Name}, {"path", t.Path}, optional("unknown", t.Unknown)}
+		})},
+	}
+	return p.print(fields, func(b *strings.Builder) {
+		if impact.Everything != "" {
+			fmt.Fprintf(b, "everything may be affected: %s\n", Plain(impact.Everything))
+		}
+		regions := Map(impact.Regions, func(r depgraph.Reason) string { return fmt.Sprintf("%-10s  %s\n", r.Kind, p.line(r.Input)) })
+		touches := func(label string, all []depgraph.Touch) (lines []string) {
+			for _, t := range all {
+				path := slices.Clone(t.Path)
+				if slices.Reverse(path); t.Unknown && impact.Everything == "" {
+					path = append(path, "anything, since it has not run here")
+				}
+				lines = append(lines, fmt.Sprintf("%-10s  %s\n", label, p.line(strings.Join(path, " <- "))))
+			}
+			return lines
+		}
+		p.asManyAsFit(b, regions, p.MaxBytes/4)
+		p.asManyAsFit(b, touches("unit", impact.Units), p.MaxBytes*2/3)
+		p.asManyAsFit(b, touches("commitment", impact.Commitments), p.MaxBytes-200)
+		fmt.Fprintf(b, "%s, %s and %s affected", Count(len(regions), "region"), Count(len(impact.Units), "unit"), Count(len(impact.Commitments), "commitment"))
+		if impact.Base != "" {
+			fmt.Fprintf(b, " since %.12s", impact.Base)
+		}
+		b.WriteString("\n")
+	})
 }

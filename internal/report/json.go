@@ -1,25 +1,85 @@
 package report
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"reflect"
+
 	"revalidate/depgraph"
 	"revalidate/internal/result"
 )
 
-type resultJSON struct {
-	Header
-	OK          bool              `json:"ok"`
-	Interrupted bool              `json:"interrupted,omitempty"`
-	Units       []unitJSON        `json:"units"`
-	Commitments []commitmentJSON  `json:"commitments"`
-	LeftOut     []string          `json:"left_out,omitempty"`
-	Waivers     []depgraph.Waiver `json:"waivers,omitempty"`
-	// The rest is for `gate` alone.
-	Base       string               `json:"base,omitempty"`
-	NoBase     string               `json:"no_base,omitempty"`
-	Unapproved []depgraph.Weakening `json:"unapproved,omitempty"`
-	Approvals  []depgraph.Approval  `json:"approvals,omitempty"`
+// object is a JSON object whose fields keep their order. A nil slice is written as an empty list.
+type object []field
+
+type field struct {
+	name  string
+	value any
 }
 
+// optional returns a field that is left out if its value is zero or an empty list.
+func optional(name string, value any) field {
+	if v := reflect.ValueOf(value); v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0 {
+		return field{}
+	}
+	return field{name, value}
+}
+
+// inline returns a field that stands for all the fields of a struct, which must have at least one.
+func inline(value any) field { return field{value: value} }
+
+func (o object) MarshalJSON() ([]byte, error) {
+	out := []byte("{")
+	var value bytes.Buffer
+	encoder := json.NewEncoder(&value)
+	encoder.SetEscapeHTML(false)
+	for _, f := range o {
+		if f.value == nil {
+			continue
+		}
+		if v := reflect.ValueOf(f.value); v.Kind() == reflect.Slice && v.IsNil() {
+			f.value = []any{}
+		}
+		if err := encoder.Encode(f.value); err != nil {
+			return nil, err
+		}
+		if text := bytes.TrimSpace(value.Next(value.Len())); f.name == "" {
+			out = fmt.Appendf(out, "%s,", text[1:len(text)-1])
+		} else {
+			out = fmt.Appendf(out, "%q:%s,", f.name, text)
+		}
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), '}'), nil
+}
+
+func (o object) writeLine(w io.Writer) error {
+	data, err := o.MarshalJSON()
+	if err == nil {
+		_, err = w.Write(append(data, '\n'))
+	}
+	return err
+}
+
+// resultFields returns a result as JSON, with its units as the caller has converted them.
+func resultFields(r *result.Result, units []unitJSON) object {
+	commitments := Map(r.Commitments, func(c result.Commitment) object {
+		return object{
+			{"name", c.Name}, {"statement", c.Text}, {"state", c.State}, optional("left_out", c.LeftOut),
+			{"receipts", Map(c.Receipts, depgraph.ReceiptID.String)}, {"reasons", c.Reasons},
+		}
+	})
+	gate := cmp.Or(r.Gate, &result.Gate{})
+	return object{
+		{"ok", r.OK()}, optional("interrupted", r.Interrupted), {"units", units}, {"commitments", commitments},
+		optional("left_out", r.LeftOut), optional("waivers", r.Waivers),
+		optional("base", gate.Base), optional("no_base", gate.Warning), optional("unapproved", r.Unapproved), optional("approvals", r.Approvals),
+	}
+}
+
+// unitJSON is a struct and not an object, since a result can have tens of thousands of units and a struct encodes faster.
 type unitJSON struct {
 	Check      string            `json:"check"`
 	Unit       string            `json:"unit"`
@@ -33,80 +93,40 @@ type unitJSON struct {
 	Skipped    bool              `json:"skipped,omitempty"`
 	LeftOut    bool              `json:"left_out,omitempty"`
 	Reasons    []depgraph.Reason `json:"reasons"`
-	Findings   []findingJSON     `json:"findings"`
+	Findings   []object          `json:"findings"`
 	// The rest is for `why` alone.
-	Inputs  []inputJSON `json:"inputs,omitempty"`
-	Widened []string    `json:"widened,omitempty"`
+	Inputs  []object `json:"inputs,omitempty"`
+	Widened []string `json:"widened,omitempty"`
 }
 
-type findingJSON struct {
-	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Column  int    `json:"column,omitempty"`
-	Message string `json:"message"`
-	Region  string `json:"region,omitempty"`
-}
-
-type commitmentJSON struct {
-	Name      string            `json:"name"`
-	Statement string            `json:"statement"`
-	State     depgraph.State    `json:"state"`
-	LeftOut   bool              `json:"left_out,omitempty"`
-	Receipts  []string          `json:"receipts"`
-	Reasons   []depgraph.Reason `json:"reasons"`
-}
-
-type inputJSON struct {
-	Input  string `json:"input"`
-	Kind   string `json:"kind"`
-	Digest string `json:"digest"`
-}
-
-// maxReasons bounds a unit's list, since thousands of units may each rest on thousands of changed files.
+// maxReasons bounds a unit's list, since thousands of units may each depend on thousands of changed files.
 const maxReasons = 100
 
-func (p *Printer) resultJSON(r *result.Result) resultJSON {
-	out := resultJSON{
-		Header: p.Header(), OK: r.OK(), Interrupted: r.Interrupted, Units: make([]unitJSON, len(r.Units)), Commitments: make([]commitmentJSON, len(r.Commitments)),
-		LeftOut: r.LeftOut, Waivers: r.Waivers, Unapproved: r.Unapproved, Approvals: r.Approvals,
-	}
-	if r.Gate != nil {
-		out.Base, out.NoBase = r.Gate.Base, r.Gate.Warning
-	}
-	for i := range r.Units {
-		out.Units[i] = unitToJSON(&r.Units[i])
-	}
-	for i, c := range r.Commitments {
-		ids := make([]string, len(c.Receipts))
-		for n, id := range c.Receipts {
-			ids[n] = id.String()
-		}
-		out.Commitments[i] = commitmentJSON{c.Name, c.Text, c.State, c.LeftOut, ids, orEmpty(c.Reasons)}
-	}
-	return out
-}
-
-func unitToJSON(u *result.Unit) unitJSON {
+func unitToJSON(u result.Unit) unitJSON {
 	out := unitJSON{
 		Check: u.Check, Unit: u.Unit, State: u.State, Ran: u.Ran, DurationMS: u.Duration.Milliseconds(), LeftOut: u.LeftOut, Waived: u.Waived,
-		Reasons: orEmpty(u.Reasons[:min(len(u.Reasons), maxReasons)]), Findings: []findingJSON{},
+		Reasons: append([]depgraph.Reason{}, u.Reasons[:min(len(u.Reasons), maxReasons)]...), Findings: []object{},
 	}
 	if u.Receipt != nil {
 		out.Origin = u.Receipt.Origin
 		out.Receipt, out.Flaky, out.Skipped = u.Receipt.ID.String(), u.Receipt.Flaky, u.Receipt.Verdict == depgraph.Skip
 	}
 	if u.Failure != nil {
-		out.Findings = findingsToJSON(u.Findings)
+		out.Findings = Map(u.Findings, findingFields)
 	}
 	return out
 }
 
-func findingsToJSON(findings []depgraph.Finding) []findingJSON {
-	out := make([]findingJSON, len(findings))
-	for i, f := range findings {
-		if out[i] = (findingJSON{f.File, f.Line, f.Column, f.Message, ""}); f.Region != "" {
-			out[i].Region = f.File + "#" + f.Region
-		}
+func findingFields(f depgraph.Finding) object {
+	fields := object{{"file", f.File}, {"line", f.Line}, optional("column", f.Column), {"message", f.Message}}
+	if f.Region != "" {
+		fields = append(fields, field{"region", f.File + "#" + f.Region})
 	}
-	return out
+	return fields
+}
+
+func inputsOf(r *depgraph.Receipt) []object {
+	return Map(sortedObservations(r), func(o depgraph.Observation) object {
+		return object{{"input", o.Input.String()}, {"kind", o.Input.Kind.String()}, {"digest", o.Digest.String()}}
+	})
 }

@@ -26,18 +26,18 @@ type junitSuite struct {
 }
 
 type junitCase struct {
-	Class   string       `xml:"classname,attr"`
-	Name    string       `xml:"name,attr"`
-	File    string       `xml:"file,attr,omitempty"`
-	Time    junitTime    `xml:"time,attr"`
-	Failure *junitRemark `xml:"failure"`
-	Error   *junitRemark `xml:"error"`
-	Skipped *junitRemark `xml:"skipped"`
-	Out     string       `xml:"system-out,omitempty"`
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	File    string        `xml:"file,attr,omitempty"`
+	Time    junitTime     `xml:"time,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Out     string        `xml:"system-out,omitempty"`
 }
 
-// junitRemark has its message twice, since GitLab reads only the text and Jenkins the attribute.
-type junitRemark struct {
+// junitMessage has its message twice, since GitLab reads only the text and Jenkins the attribute.
+type junitMessage struct {
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
@@ -48,16 +48,16 @@ func (t junitTime) MarshalText() ([]byte, error) {
 	return fmt.Appendf(nil, "%.3f", time.Duration(t).Seconds()), nil
 }
 
-// junitText bounds the text of all remarks and logs, well within the 30 MB that GitLab takes.
+// junitText bounds the text of all messages and logs, well within the 30 MB that GitLab takes.
 const junitText = 4 << 20
 
 func junit(r *result.Result, prefix string) ([]byte, error) {
 	all := junitSuite{XMLName: xml.Name{Local: "testsuites"}, Name: "revalidate"}
-	p, room := &Printer{MaxBytes: 1}, junitText
-	say := func(message, text string) *junitRemark {
+	p, room := Brief(), junitText
+	describe := func(message, text string) *junitMessage {
 		text = Clip(plainLines(cmp.Or(text, message)), max(200, room))
 		room -= len(text)
-		return &junitRemark{Clip(Plain(message), maxLine), text}
+		return &junitMessage{Clip(Plain(message), maxLine), text}
 	}
 	for i := range r.Units {
 		u := &r.Units[i]
@@ -68,39 +68,39 @@ func junit(r *result.Result, prefix string) ([]byte, error) {
 		}
 		switch {
 		case u.Waived:
-			c.Skipped = say("waived; "+why, "")
+			c.Skipped = describe("waived; "+why, "")
 		case u.LeftOut, u.State == depgraph.Unaffected:
-			c.Skipped = say(why, "")
+			c.Skipped = describe(why, "")
 		case r.FailsAsFlaky(u):
-			c.Failure = say("flaky: the same inputs gave both verdicts", "")
+			c.Failure = describe("flaky: the same inputs gave both verdicts", "")
 		case u.State == depgraph.Passed && u.Receipt.Verdict == depgraph.Skip:
-			c.Skipped = say("it skipped itself", "")
+			c.Skipped = describe("it skipped itself", "")
 		case u.State == depgraph.Failed:
-			c.Failure = say(why, p.unitBlock(u, 0, 20))
+			c.Failure = describe(why, p.unitBlock(u, 0, 20))
 		case u.State != depgraph.Passed:
-			c.Error = say(why, p.unitBlock(u, 0, 20))
+			c.Error = describe(why, p.unitBlock(u, 0, 20))
 		}
 		if u.Failure != nil && room > 0 {
-			c.Out = say("", string(u.Log)).Text
+			c.Out = describe("", string(u.Log)).Text
 		}
 		all.add(c)
 	}
 	for _, commitment := range r.Commitments {
 		c := junitCase{Class: ":commitments", Name: Plain(commitment.Name)}
-		switch remark := say(string(commitment.State), p.commitmentBlock(commitment)); {
+		switch message := describe(string(commitment.State), p.commitmentBlock(commitment)); {
 		case commitment.State == depgraph.Verified:
 		case commitment.State.Holds() || commitment.LeftOut:
-			c.Skipped = remark
+			c.Skipped = message
 		default:
-			c.Failure = remark
+			c.Failure = message
 		}
 		all.add(c)
 	}
 	for _, w := range r.Unapproved {
-		all.add(junitCase{Class: ":approvals", Name: Plain(string(w.Kind) + " " + w.Name), Failure: say(w.String(), p.weakeningBlock(w))})
+		all.add(junitCase{Class: ":approvals", Name: Plain(string(w.Kind) + " " + w.Name), Failure: describe(w.String(), p.weakeningBlock(w))})
 	}
 	for _, line := range decisionLines(r) {
-		all.add(junitCase{Class: ":approvals", Name: Clip(Plain(line), maxLine), Skipped: say(line, "")})
+		all.add(junitCase{Class: ":approvals", Name: Clip(Plain(line), maxLine), Skipped: describe(line, "")})
 	}
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err

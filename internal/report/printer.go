@@ -1,21 +1,22 @@
-// Package report renders the engine's results, as text for people and as JSON for programs.
+// Package report renders results: as text for people, as JSON for programs, and in the formats of CI systems.
+//
+// It writes to the streams and report files that it is given, and reads the clock only for live displays.
+// It reads no variable and starts no process.
 package report
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/workspace"
 )
 
-// Schema is the version of the JSON output. Fields may be added without changing it.
-const Schema = 1
+// schemaVersion is the version of the JSON output. Fields may be added without changing it.
+const schemaVersion = 1
 
 // Printer writes one command's report.
 type Printer struct {
@@ -28,26 +29,23 @@ type Printer struct {
 	Notices []string
 }
 
-// Header begins every JSON object. Embed it.
-type Header struct {
-	Schema  int      `json:"schema"`
-	Notices []string `json:"notices,omitempty"`
+// Brief returns a printer that cuts long lines and lists, for callers that use its phrases in a text of their own.
+func Brief() *Printer { return &Printer{MaxBytes: 1} }
+
+// Print writes the fields of a struct as a JSON object, or else the text.
+func (p *Printer) Print(value any, text string) error {
+	return p.print(object{inline(value)}, func(b *strings.Builder) { b.WriteString(text) })
 }
 
-// Header returns the beginning of the printer's JSON object.
-func (p *Printer) Header() Header { return Header{Schema, p.Notices} }
-
-// Print writes the object as JSON, or else the text.
-func (p *Printer) Print(object any, text string) error {
-	return p.print(func() any { return object }, func(b *strings.Builder) { b.WriteString(text) })
+// header has the fields that begin every JSON object.
+func (p *Printer) header() object {
+	return object{{"schema", schemaVersion}, optional("notices", p.Notices)}
 }
 
-// print writes the JSON object, or else the text.
-func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
+// print writes the fields as a JSON object, or else the notices and the text.
+func (p *Printer) print(fields object, text func(*strings.Builder)) error {
 	if p.JSON {
-		encoder := json.NewEncoder(p.Out)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(object())
+		return append(p.header(), fields...).writeLine(p.Out)
 	}
 	for _, notice := range p.Notices {
 		fmt.Fprintln(p.Err, "revalidate: "+Plain(notice))
@@ -58,16 +56,6 @@ func (p *Printer) print(object func() any, text func(*strings.Builder)) error {
 	}
 	_, err := io.WriteString(p.Out, b.String())
 	return err
-}
-
-func position(file string, line, column int) string {
-	switch {
-	case line == 0:
-		return Plain(file)
-	case column == 0:
-		return fmt.Sprintf("%s:%d", Plain(file), line)
-	}
-	return fmt.Sprintf("%s:%d:%d", Plain(file), line, column)
 }
 
 // paint colours text by the state that it stands for.
@@ -98,40 +86,10 @@ func (p *Printer) label(state depgraph.State) string {
 	}
 }
 
-// Plain makes text from a user or a tool safe for one line of a terminal:
-// colours are dropped, and other control characters are shown escaped.
-func Plain(s string) string {
-	var b strings.Builder
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		if rest, ok := strings.CutPrefix(s, "\x1b["); ok {
-			if end := strings.TrimLeft(rest, "0123456789;"); strings.HasPrefix(end, "m") || strings.HasPrefix(end, "K") {
-				s = end[1:]
-				continue
-			}
-		}
-		if r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError && size == 1) {
-			quoted := strconv.QuoteToASCII(s[:size])
-			b.WriteString(quoted[1 : len(quoted)-1])
-		} else {
-			b.WriteString(s[:size])
-		}
-		s = s[size:]
-	}
-	return b.String()
-}
-
-// Clip cuts text to at most limit bytes.
-func Clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:max(0, limit-3)], "") + "..."
-}
-
 // maxLine bounds a line of a bounded report.
 const maxLine = 300
 
+// line makes a text safe for one line and, if the report is bounded, cuts it.
 func (p *Printer) line(s string) string {
 	if p.MaxBytes == 0 {
 		return Plain(s)
@@ -139,46 +97,7 @@ func (p *Printer) line(s string) string {
 	return Clip(Plain(Clip(s, 4*maxLine)), maxLine)
 }
 
-func (p *Printer) lines(texts []string) []string {
-	lines := make([]string, len(texts))
-	for i, text := range texts {
-		lines[i] = p.line(text)
-	}
-	return lines
-}
-
-// indented returns the lines that go under a heading.
-func indented(lines []string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return "  " + strings.Join(lines, "\n  ") + "\n"
-}
-
-// Word quotes a name for a command line that the reader may paste.
-func Word(name string) string {
-	safe := func(r rune) bool {
-		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_-./:@#+=,", r)
-	}
-	quoted := name
-	if strings.ContainsFunc(name, func(r rune) bool { return !safe(r) }) || strings.HasPrefix(name, "#") {
-		quoted = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-	}
-	if strings.HasPrefix(name, "-") {
-		quoted = "-- " + quoted
-	}
-	return Plain(quoted)
-}
-
-// Some joins the first few items and counts the rest.
-func Some(items []string, few int) string {
-	if few == 0 || len(items) <= few {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
-}
-
-// few is how many items of a list a report names.
+// few returns how many items of a list a report names, or 0 for all.
 func (p *Printer) few() int {
 	if p.MaxBytes == 0 {
 		return 0
@@ -186,36 +105,70 @@ func (p *Printer) few() int {
 	return 4
 }
 
-// Count returns a number with its noun, as in "2 checks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-func seconds(d time.Duration) string {
-	if d >= time.Minute {
-		return d.Round(time.Second).String()
-	}
-	return fmt.Sprintf("%.1fs", d.Seconds())
-}
-
-// orEmpty keeps a list from being null in JSON.
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
-}
+const moreEntries = "... and %d more; --max-bytes 0 or --json shows all\n"
 
 // asManyAsFit writes entries until b has limit bytes, if the report is bounded, and counts the rest.
 func (p *Printer) asManyAsFit(b *strings.Builder, entries []string, limit int) {
 	for i, text := range entries {
 		if p.MaxBytes > 0 && b.Len()+len(text) > limit {
-			fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(entries)-i)
+			fmt.Fprintf(b, moreEntries, len(entries)-i)
 			return
 		}
 		b.WriteString(text)
 	}
+}
+
+// writeUntil writes lines until b has passed limit bytes, if the report is bounded, and returns how many it left out.
+func (p *Printer) writeUntil(b *strings.Builder, lines []string, limit int) (omitted int) {
+	for i, line := range lines {
+		if p.MaxBytes > 0 && b.Len() > limit {
+			return len(lines) - i
+		}
+		b.WriteString(line + "\n")
+	}
+	return 0
+}
+
+// okPrefix begins the last line of a report in which everything holds.
+func (p *Printer) okPrefix(ok bool) string {
+	if !ok {
+		return ""
+	}
+	return p.paint(depgraph.Passed, "ok") + ": "
+}
+
+// problem is why a command could not do its work.
+type problem struct {
+	Message string `json:"message"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+func problemOf(err error) problem {
+	if wrong, ok := errors.AsType[*config.Error](err); ok {
+		return problem{Message: wrong.Message, File: config.FileName, Line: wrong.Line, Hint: wrong.Hint}
+	}
+	if wrong, ok := errors.AsType[*workspace.FileError](err); ok {
+		return problem{Message: wrong.Message, File: wrong.File, Line: wrong.Line}
+	}
+	message, hint, _ := strings.Cut(err.Error(), "\n")
+	return problem{Message: message, Hint: strings.TrimSpace(hint)}
+}
+
+// Problem writes an error.
+func (p *Printer) Problem(err error) error {
+	fields := object{{"ok", false}, {"error", problemOf(err)}}
+	return p.print(fields, func(*strings.Builder) { fmt.Fprintln(p.Err, ProblemText(err)) })
+}
+
+// ProblemText returns an error as lines of text: first its place and message, then its hint.
+func ProblemText(err error) string {
+	e, place := problemOf(err), "revalidate"
+	if e.File != "" {
+		place = position(e.File, e.Line, 0)
+	}
+	lines := strings.Split(strings.TrimSpace(e.Message+"\n"+e.Hint), "\n")
+	rest := Map(lines[1:], func(line string) string { return "\n  " + Plain(strings.TrimPrefix(line, "  ")) })
+	return place + ": " + Plain(lines[0]) + strings.Join(rest, "")
 }

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"revalidate/internal/result"
-
 	"golang.org/x/text/width"
+
+	"revalidate/internal/result"
 )
 
 // Progress keeps one line of a terminal up to date during a run.
@@ -30,10 +30,10 @@ type activity struct {
 	since time.Time
 }
 
-// redraw is also how long a run must take before anything is drawn.
+// redraw is the time between two drawings, and also how long a run must take before anything is drawn.
 const redraw = 100 * time.Millisecond
 
-// Size reports that of a terminal.
+// Size reports the current size of a terminal.
 type Size func() (columns, rows int)
 
 // NewProgress returns a Progress on a terminal.

@@ -6,30 +6,23 @@ import (
 	"strings"
 
 	"revalidate/depgraph"
-	"revalidate/internal/config"
 	"revalidate/internal/failtext"
 	"revalidate/internal/result"
 )
 
 // Result writes the report of `run` and `status`: one line when all holds, and otherwise failures first.
 func (p *Printer) Result(r *result.Result) error {
-	return p.print(func() any { return p.resultJSON(r) }, func(b *strings.Builder) {
-		end := p.decisions(r) + p.summary(r)
-		b.WriteString(p.baseLine(r.Gate))
-		p.entries(b, r, p.MaxBytes-len(end))
-		b.WriteString(end)
+	if p.JSON {
+		return p.print(resultFields(r, Map(r.Units, unitToJSON)), nil)
+	}
+	return p.print(nil, func(b *strings.Builder) {
+		start, end := p.baseLine(r.Gate), p.decisions(r)+p.summaryLine(r)
+		b.WriteString(start + p.Entries(r, p.MaxBytes-len(start)-len(end)) + end)
 	})
 }
 
-// Entries describes what does not hold in a result, within the printer's bound.
-func (p *Printer) Entries(r *result.Result) string {
-	var b strings.Builder
-	p.entries(&b, r, p.MaxBytes)
-	return b.String()
-}
-
-// entries writes what does not hold, as far as there is room.
-func (p *Printer) entries(b *strings.Builder, r *result.Result, room int) {
+// Entries describes what does not hold in a result. If the printer is bounded, it takes at most room bytes.
+func (p *Printer) Entries(r *result.Result, room int) string {
 	var blocks []func(detail int) string
 	for _, w := range r.Unapproved {
 		blocks = append(blocks, func(int) string { return p.weakeningBlock(w) })
@@ -47,17 +40,15 @@ func (p *Printer) entries(b *strings.Builder, r *result.Result, room int) {
 		}
 	}
 	for _, c := range r.Commitments {
-		// A commitment that only waits on the units above is said by them, or by the count.
+		// A commitment that fails only through its units is left to their entries and to the summary.
 		if !c.State.Holds() && !c.LeftOut && (c.State != depgraph.Failed || len(c.OwnReasons()) > 0) {
 			blocks = append(blocks, func(int) string { return p.commitmentBlock(c) })
 		}
 	}
 	if p.MaxBytes == 0 {
-		for _, block := range blocks {
-			b.WriteString(block(0))
-		}
-		return
+		return strings.Join(Map(blocks, func(block func(int) string) string { return block(0) }), "")
 	}
+	var b strings.Builder
 	const lastLine = 80
 	for i, block := range blocks {
 		text := block(max(3, 20/len(blocks)))
@@ -65,11 +56,11 @@ func (p *Printer) entries(b *strings.Builder, r *result.Result, room int) {
 			text = block(1)
 		}
 		if b.Len()+len(text) > room-lastLine {
-			fmt.Fprintf(b, "... and %d more; --max-bytes 0 or --json shows all\n", len(blocks)-i)
-			return
+			return b.String() + fmt.Sprintf(moreEntries, len(blocks)-i)
 		}
 		b.WriteString(text)
 	}
+	return b.String()
 }
 
 // sameCause reports whether two failures follow the same change and break the same commitments.
@@ -77,7 +68,7 @@ func sameCause(a, b *result.Unit) bool {
 	return a.State == depgraph.Failed && len(a.SincePass) > 0 && slices.Equal(a.SincePass, b.SincePass) && slices.Equal(a.Breaks, b.Breaks)
 }
 
-// groups returns the units in a state. Those of one check that have the same thing to say form one group.
+// groups returns the units in a state. Neighbours of one check with the same reasons form one group, unless they failed.
 func groups(units []result.Unit, state depgraph.State) [][]*result.Unit {
 	var all [][]*result.Unit
 	for i := range units {
@@ -96,15 +87,13 @@ func groups(units []result.Unit, state depgraph.State) [][]*result.Unit {
 
 // unitBlock describes a unit and the others like it, with up to detail lines of its output, or all if that is 0.
 func (p *Printer) unitBlock(u *result.Unit, others, detail int) string {
-	var b strings.Builder
-	b.WriteString(p.heading(u, others))
+	heading := p.heading(u, others)
 	if u.Failure == nil {
 		if reasons := p.Reasons(u.Reasons); len(reasons) > 0 {
-			b.WriteString("  " + strings.Join(reasons, "; "))
+			heading += "  " + strings.Join(reasons, "; ")
 		}
-		return b.String() + "\n"
+		return heading + "\n"
 	}
-	b.WriteByte('\n')
 	var lines []string
 	if u.State == depgraph.Errored {
 		lines = p.Reasons(u.Reasons)
@@ -112,17 +101,13 @@ func (p *Printer) unitBlock(u *result.Unit, others, detail int) string {
 	lines = append(lines, p.Evidence(u.Failure, detail)...)
 	lines = append(lines, p.sincePass(u.SincePass)...)
 	if len(u.Breaks) > 0 {
-		breaks := make([]string, len(u.Breaks))
-		for i, s := range u.Breaks {
-			breaks[i] = p.statement(s)
-		}
 		verb := "holds up: "
 		if u.State == depgraph.Failed {
 			verb = "breaks: "
 		}
-		lines = append(lines, verb+Some(breaks, p.few()))
+		lines = append(lines, verb+JoinFirst(Map(u.Breaks, p.statement), p.few()))
 	}
-	return b.String() + indented(lines)
+	return heading + "\n" + indented(lines)
 }
 
 func (p *Printer) heading(u *result.Unit, others int) string {
@@ -172,22 +157,18 @@ func (p *Printer) Evidence(t *result.Failure, detail int) []string {
 	}
 	for line := range strings.Lines(string(t.Log[max(0, len(t.Log)-tailBytes):])) {
 		line = strings.TrimRight(line, " \t\r\n")
-		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" { // what a progress bar left last
+		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" { // a progress bar overwrites its line
 			lines = append(lines, line)
 		}
 	}
-	// The end, unless it is noise after the line that matters.
+	// If no line near the end looks like an error, some earlier lines that do take the place of the first.
 	end := lines[max(0, len(lines)-detail):]
 	if i := slices.IndexFunc(lines, failtext.Matches); i >= 0 && !slices.ContainsFunc(end, failtext.Matches) {
-		alarming := slices.DeleteFunc(slices.Clone(lines[i:]), func(line string) bool { return !failtext.Matches(line) })
-		alarming = alarming[:min(len(alarming), (detail+1)/2)]
-		end = append(alarming, end[len(alarming):]...)
+		errorLines := slices.DeleteFunc(slices.Clone(lines[i:]), func(line string) bool { return !failtext.Matches(line) })
+		errorLines = errorLines[:min(len(errorLines), (detail+1)/2)]
+		end = append(errorLines, end[len(errorLines):]...)
 	}
-	lines = end
-	for i, line := range lines {
-		lines[i] = "| " + p.line(line)
-	}
-	return lines
+	return Map(end, func(line string) string { return "| " + p.line(line) })
 }
 
 func (p *Printer) sincePass(reasons []depgraph.Reason) []string {
@@ -204,7 +185,7 @@ func (p *Printer) sincePass(reasons []depgraph.Reason) []string {
 	if len(inputs) == 0 {
 		return nil
 	}
-	return []string{"changed since it passed: " + Some(inputs, p.few())}
+	return []string{"changed since it passed: " + JoinFirst(inputs, p.few())}
 }
 
 func (p *Printer) statement(s result.Statement) string {
@@ -222,111 +203,66 @@ func (p *Printer) commitmentBlock(c result.Commitment) string {
 	return p.label(c.State) + " commitment " + p.statement(c.Statement) + "\n" + indented(p.Reasons(c.Reasons))
 }
 
-// summary is the last line: the counts, what was left out, and the next command.
-func (p *Printer) summary(r *result.Result) string {
-	switch counts, next := p.Summary(r); {
-	case next == "":
-		return counts + "\n"
-	case strings.HasPrefix(next, "revalidate log "):
-		return counts + ". Full output: " + next + "\n"
+// Reasons puts reasons into words, one phrase for each kind that lists inputs and one for each message.
+func (p *Printer) Reasons(reasons []depgraph.Reason) []string {
+	var phrases []string
+	var kinds []depgraph.ReasonKind
+	inputs := map[depgraph.ReasonKind][]string{}
+	messages := 0
+	for _, r := range reasons {
+		if _, lists := listPhrase(r.Kind); lists {
+			if inputs[r.Kind] == nil {
+				kinds = append(kinds, r.Kind)
+			}
+			item := r.Input
+			if r.Message != "" {
+				item += " (" + r.Message + ")"
+			}
+			inputs[r.Kind] = append(inputs[r.Kind], p.line(item))
+		} else if messages++; p.few() == 0 || messages <= p.few() {
+			phrases = append(phrases, p.line(sentence(r)))
+		} else if messages == p.few()+1 {
+			phrases = append(phrases, "... and more")
+		}
+	}
+	for _, kind := range kinds {
+		phrase, _ := listPhrase(kind)
+		phrases = append(phrases, strings.Replace(phrase, "%", JoinFirst(inputs[kind], p.few()), 1))
+	}
+	return phrases
+}
+
+// listPhrase returns the words for a kind of reason whose inputs are listed in place of the %.
+func listPhrase(kind depgraph.ReasonKind) (string, bool) {
+	switch kind {
+	case depgraph.Changed, depgraph.Added, depgraph.Removed, depgraph.Needs:
+		return string(kind) + ": %", true
+	case depgraph.Moved:
+		return "inputs changed while it ran: %; if the check writes them, list them in its outputs or in .gitignore", true
+	case depgraph.NotPassing:
+		return "not passing: %", true
+	case depgraph.NotCovered:
+		return "its checks pass without looking at %; add a check that reads it", true
 	default:
-		return counts + ". Next: " + next + "\n"
+		return "", false
 	}
 }
 
-// Summary returns the counts of a result, and the command to run next, if any.
-func (p *Printer) Summary(r *result.Result) (text, next string) {
-	states, first := map[depgraph.State]int{}, map[depgraph.State]*result.Unit{}
-	ran, reused, manual := 0, 0, ""
-	var flaky []string
-	for i := range r.Units {
-		u := &r.Units[i]
-		if u.LeftOut {
-			if u.Reasons[0].Kind == depgraph.Manual {
-				manual = u.Check
-			}
-			continue
-		}
-		state := u.State
-		if u.Waived {
-			state = depgraph.Waived
-		}
-		if states[state]++; states[state] == 1 {
-			first[state] = u
-		}
-		if u.Ran {
-			ran++
-		} else if u.Receipt != nil {
-			reused++
-		}
-		if u.State == depgraph.Passed && u.Receipt.Flaky {
-			flaky = append(flaky, p.line(u.Name()))
-		}
+func sentence(r depgraph.Reason) string {
+	switch r.Kind {
+	case depgraph.NeverRan:
+		return "no receipt yet"
+	case depgraph.Forced:
+		return "--force is set"
+	case depgraph.Retried:
+		return "it failed, and --retry is set"
+	case depgraph.Unapproved:
+		return r.Message + "; a reviewer accepts it with `revalidate approve`"
+	case depgraph.Uncached:
+		return "it has cache = false"
+	case depgraph.CutShort:
+		return "no verdict: " + r.Message
+	default:
+		return r.Message
 	}
-	var counts []string
-	if len(r.Unapproved) > 0 {
-		counts = append(counts, p.paint(depgraph.Failed, Count(len(r.Unapproved), "unapproved change")))
-	}
-	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
-		if n := states[state]; state == depgraph.Errored && n > 0 {
-			counts = append(counts, p.paint(state, Count(n, "error")))
-		} else if n > 0 {
-			counts = append(counts, p.paint(state, fmt.Sprintf("%d %s", n, state)))
-		}
-	}
-	if r.Executed {
-		counts = append(counts, fmt.Sprintf("%d ran, %d reused", ran, reused))
-	} else {
-		counts = append(counts, fmt.Sprintf("%d passed", states[depgraph.Passed]))
-	}
-	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
-		if states[state] > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
-		}
-	}
-	s := strings.Join(counts, ", ")
-	switch {
-	case r.Interrupted:
-		s = p.paint(depgraph.Stale, "interrupted") + ": " + s
-	case len(r.Units)+len(r.Commitments)+len(r.LeftOut)+len(r.Unapproved) == 0:
-		return "nothing to check: " + config.FileName + " declares no checks", ""
-	case r.OK():
-		s = p.paint(depgraph.Passed, "ok") + ": " + s
-	}
-	standings, open := map[depgraph.State]int{}, ""
-	for _, c := range slices.Backward(r.Commitments) {
-		if standings[c.State]++; !c.State.Holds() && !c.LeftOut {
-			open = c.Name
-		}
-	}
-	if len(r.Commitments) > 0 {
-		s += fmt.Sprintf("; %d of %s verified", standings[depgraph.Verified], Count(len(r.Commitments), "commitment"))
-	}
-	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
-		if standings[state] > 0 {
-			s += fmt.Sprintf(", %d %s", standings[state], state)
-		}
-	}
-	if r.Gate != nil && r.Gate.Base != "" {
-		s += fmt.Sprintf("; base %.12s", r.Gate.Base)
-	}
-	if len(flaky) > 0 {
-		s += "; flaky: " + Some(flaky, p.few())
-	}
-	if len(r.LeftOut) > 0 {
-		s += "; left out: " + p.line(Some(r.LeftOut, p.few()))
-	}
-	switch failed, errored := first[depgraph.Failed], first[depgraph.Errored]; {
-	case failed != nil:
-		next = "revalidate log " + Word(failed.Check)
-	case errored != nil && len(errored.Log) > 0:
-		next = "revalidate log " + Word(errored.Check)
-	case first[depgraph.Stale] != nil:
-		next = "revalidate run"
-	case manual != "" && !r.OK() && errored == nil:
-		next = "revalidate run " + Word(manual)
-	case open != "" && errored == nil:
-		next = "revalidate why " + Word(open)
-	}
-	return s, next
 }

@@ -2,13 +2,12 @@ package report
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/result"
-	"revalidate/internal/workspace"
 )
 
 // Watch shows a watch: as a stream of JSON events, as one report after another or, on a terminal, as a live view.
@@ -66,7 +65,7 @@ func (w *Watch) leave() {
 	}
 }
 
-// Close gives the terminal back, with the last report on it if that still stands.
+// Close gives the terminal back, with the last report on it unless a run is under way.
 func (w *Watch) Close() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,7 +75,7 @@ func (w *Watch) Close() {
 	running := w.run != nil
 	w.endRun()
 	w.leave()
-	switch w.closed = true; { // nobody is left to tell of an error
+	switch w.closed = true; { // the command is ending, so a failed write cannot be reported
 	case running:
 		fmt.Fprintln(w.printer.Out, w.printer.paint(depgraph.Stale, "interrupted")+" during a run. Next: revalidate run")
 	case w.problem != nil:
@@ -86,14 +85,9 @@ func (w *Watch) Close() {
 	}
 }
 
-type eventJSON struct {
-	Schema int    `json:"schema"`
-	Event  string `json:"event"`
-}
-
-// emit writes one event. A reader that has gone ends the process by its signal.
-func (w *Watch) emit(event any) {
-	_ = w.printer.print(func() any { return event }, func(*strings.Builder) {})
+// emit writes one event. It ignores errors: if the reader has gone, SIGPIPE ends the process.
+func (w *Watch) emit(event string, fields object) {
+	_ = append(object{{"schema", schemaVersion}, {"event", event}}, fields...).writeLine(w.printer.Out)
 }
 
 // Started begins a run.
@@ -103,10 +97,7 @@ func (w *Watch) Started(changed []string) {
 	w.endRun()
 	w.problem, w.printer.Notices = nil, nil
 	if w.printer.JSON {
-		w.emit(struct {
-			eventJSON
-			Changed []string `json:"changed"`
-		}{eventJSON{Schema, "started"}, orEmpty(changed)})
+		w.emit("started", object{{"changed", changed}})
 	} else if w.size != nil && !w.closed {
 		w.run = &liveRun{changed: changed, progress: NewProgress(w.printer.Out, w.size), left: map[string]int{}, active: map[string]int{}}
 		w.draw()
@@ -119,12 +110,7 @@ func (w *Watch) Progress(e result.Event) {
 	defer w.mu.Unlock()
 	ref := depgraph.ParseRef(e.Name)
 	if w.printer.JSON && e.Kind == result.Started {
-		w.emit(struct {
-			eventJSON
-			Check string `json:"check"`
-			Unit  string `json:"unit"`
-			Units int    `json:"units"`
-		}{eventJSON{Schema, "running"}, ref.Check, ref.Unit, e.Count})
+		w.emit("running", object{{"check", ref.Check}, {"unit", ref.Unit}, {"units", e.Count}})
 	}
 	r := w.run
 	if r == nil {
@@ -161,12 +147,9 @@ func (w *Watch) Finished(r *result.Result, notices []string) {
 	case w.size != nil:
 		w.draw()
 	case w.printer.JSON:
-		w.emit(struct {
-			Event string `json:"event"`
-			resultJSON
-		}{"result", w.printer.resultJSON(r)})
+		_ = slices.Concat(object{{"event", "result"}}, w.printer.header(), resultFields(r, Map(r.Units, unitToJSON))).writeLine(w.printer.Out) // see emit
 	default:
-		_ = w.printer.Result(r) // as for emit
+		_ = w.printer.Result(r) // see emit
 	}
 }
 
@@ -179,12 +162,9 @@ func (w *Watch) Failed(err error) {
 	case w.size != nil:
 		w.draw()
 	case w.printer.JSON:
-		w.emit(struct {
-			eventJSON
-			Error problem `json:"error"`
-		}{eventJSON{Schema, "error"}, problemOf(err)})
+		w.emit("error", object{{"error", problemOf(err)}})
 	default:
-		_ = w.printer.Problem(err) // as for emit
+		_ = w.printer.Problem(err) // see emit
 	}
 }
 
@@ -193,25 +173,4 @@ func (w *Watch) endRun() {
 		w.run.progress.Stop()
 		w.run = nil
 	}
-}
-
-// Daemon says whether a daemon is running, and what it watches.
-func (p *Printer) Daemon(s workspace.DaemonStatus) error {
-	object := func() any {
-		return struct {
-			Header
-			workspace.DaemonStatus
-			Usable bool `json:"usable"`
-		}{p.Header(), s, s.Usable()}
-	}
-	return p.print(object, func(b *strings.Builder) {
-		switch {
-		case !s.Running:
-			b.WriteString("no daemon is running\n")
-		case !s.Usable():
-			fmt.Fprintf(b, "daemon %d is of another build, user or container, and is not used; `revalidate daemon start` replaces it\n", s.PID)
-		default:
-			fmt.Fprintf(b, "daemon %d is running: %s watched, %d checked on disk\n", s.PID, Count(s.Watched, "folder"), s.Scanned)
-		}
-	})
 }

@@ -24,17 +24,15 @@ func (w *Watch) draw() {
 	footer := ""
 	switch {
 	case w.problem != nil:
-		var b strings.Builder
-		_ = (&Printer{Out: &b, Err: &b}).Problem(w.problem) // a strings.Builder takes all
-		lines, footer = append(wrap(b.String(), columns), ""), "waiting for a save; Ctrl-C ends"
+		lines, footer = append(wrap(ProblemText(w.problem), columns), ""), "waiting for a save; Ctrl-C ends"
 	case w.run != nil:
 		status := "running"
 		if len(w.run.changed) > 0 {
-			status += " after " + p.line(Some(w.run.changed, 3))
+			status += " after " + p.line(JoinFirst(w.run.changed, 3))
 		}
 		lines = w.overview(cmp.Or(w.result, &result.Result{}), status, columns, rows)
 	case w.result != nil:
-		lines, footer = w.overview(w.result, p.summary(w.result), columns, rows), "watching since "+w.finished.Format(time.TimeOnly)+"; Ctrl-C ends"
+		lines, footer = w.overview(w.result, p.summaryLine(w.result), columns, rows), "watching since "+w.finished.Format(time.TimeOnly)+"; Ctrl-C ends"
 	}
 	var b strings.Builder
 	b.WriteString("\x1b[H")
@@ -54,7 +52,7 @@ func (w *Watch) overview(r *result.Result, status string, columns, rows int) []s
 	for _, notice := range p.Notices {
 		b.WriteString(Plain(notice) + "\n")
 	}
-	p.entries(&b, r, p.MaxBytes)
+	b.WriteString(p.Entries(r, p.MaxBytes-b.Len()))
 	summary, details := wrap(status, columns), wrap(b.String(), columns)
 	rows -= len(summary)
 	room := max(rows/2, rows-len(details)-min(len(details), 1))
@@ -75,9 +73,8 @@ func (w *Watch) overview(r *result.Result, status string, columns, rows int) []s
 	return append(lines, summary...)
 }
 
-// row is a line of a list. Those with a lower rank come first.
+// row is a line of a list, with the state that the list is sorted by.
 type row struct {
-	rank  int
 	state depgraph.State
 	text  string
 }
@@ -96,18 +93,16 @@ var worstFirst = []depgraph.State{
 }
 
 func (p *Printer) row(state depgraph.State, text string) row {
-	return row{slices.Index(worstFirst, state), state, "  " + p.paint(state, fmt.Sprintf("%-10s", state)) + " " + text}
+	return row{state, "  " + p.paint(state, fmt.Sprintf("%-10s", state)) + " " + text}
 }
 
 func (p *Printer) commitmentRows(r *result.Result) []row {
-	rows := make([]row, len(r.Commitments))
-	for i, c := range r.Commitments {
+	return Map(r.Commitments, func(c result.Commitment) row {
 		if c.LeftOut {
 			c.State = stateLeftOut
 		}
-		rows[i] = p.row(c.State, p.statement(c.Statement))
-	}
-	return rows
+		return p.row(c.State, p.statement(c.Statement))
+	})
 }
 
 // checkRows has a row for each check of a result, or of the run that is under way, if any.
@@ -149,11 +144,7 @@ func (p *Printer) checkRows(r *result.Result, run *liveRun) []row {
 			rows[check] = p.row(state, p.line(check))
 		}
 	}
-	sorted := make([]row, 0, len(rows))
-	for _, check := range slices.Sorted(maps.Keys(rows)) {
-		sorted = append(sorted, rows[check])
-	}
-	return sorted
+	return Map(slices.Sorted(maps.Keys(rows)), func(check string) row { return rows[check] })
 }
 
 // section returns a title, as many rows as fit in room with it, and a blank line.
@@ -161,7 +152,7 @@ func section(title string, rows []row, room int) []string {
 	if room -= 2; len(rows) == 0 || room < 1 {
 		return nil
 	}
-	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortStableFunc(rows, func(a, b row) int { return slices.Index(worstFirst, a.state) - slices.Index(worstFirst, b.state) })
 	lines := []string{title}
 	for i, r := range rows {
 		if rest := rows[i:]; i == room-1 && len(rest) > 1 {

@@ -49,9 +49,9 @@ func (r *Result) FailsAsFlaky(u *Unit) bool {
 
 // Gate is what a gate compared with, and how strict it was.
 type Gate struct {
-	// Ref is the base that was asked for, and Base its commit. Warning says why that is missing or no merge base.
-	Ref, Base, Warning string
-	FailFlaky          bool
+	// Base is the commit that was compared with. Warning says why that is missing or no merge base.
+	Base, Warning string
+	FailFlaky     bool
 }
 
 // Unit is where one unit stands.

@@ -18,7 +18,7 @@ const (
 	// A run starts once nothing was saved for debounce, and at the latest after longestWait.
 	debounce    = 60 * time.Millisecond
 	longestWait = time.Second
-	// poll is the time between looks when some folders cannot be watched.
+	// poll is the time between scans when some folders cannot be watched.
 	poll = 2 * time.Second
 	// maxRepeats bounds the runs that follow one another with no cause but what changed during the one before.
 	maxRepeats = 2
@@ -26,12 +26,12 @@ const (
 
 // await returns the changes that call for another run.
 //
-// A save does. A change to an ignored file, or one made during the last run,
-// may be a check's own doing. It calls for a run only if the status shows that
-// something has come of it, or else a check that always runs would do so without end.
+// A save always does. A change to an ignored file, or one made during the last run, may have
+// been written by a check. It causes a run only if the status shows that a result is outdated,
+// since otherwise a check that always runs would trigger itself without end.
 func (w *watcher) await(ctx context.Context) ([]string, error) {
 	for duringRun := true; ctx.Err() == nil; duringRun = false {
-		if !duringRun && !w.pause(ctx) {
+		if !duringRun && !w.waitForQuiet(ctx) {
 			break
 		}
 		saves, others, err := w.changes()
@@ -40,11 +40,11 @@ func (w *watcher) await(ctx context.Context) ([]string, error) {
 		}
 		_, scanned := w.monitor.Count()
 		switch {
-		case w.withheld || w.readConfig() != w.config:
+		case w.configChanged || w.readConfig() != w.config:
 			w.repeats = 0
 			return slices.Compact(slices.Sorted(slices.Values(append(saves, config.FileName)))), nil
 		case duringRun:
-			if w.repeat(ctx, saves, others) {
+			if w.shouldRepeat(ctx, saves, others) {
 				return saves, nil
 			}
 		case len(saves) > 0, (others || scanned > 0) && w.outdated(w.status(ctx)):
@@ -62,7 +62,7 @@ func (w *watcher) changes() (saves []string, others bool, err error) {
 	}
 	changes := w.monitor.Sync()
 	if others = changes.Lost; changes.Lost {
-		err = w.startOver()
+		err = w.restartMonitor()
 	}
 	view := w.ws.View()
 	for _, rel := range changes.Paths() {
@@ -78,10 +78,10 @@ func (w *watcher) changes() (saves []string, others bool, err error) {
 	return saves, others, err
 }
 
-// repeat reports whether what changed during the last run calls for another.
-func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool {
-	// What is saved during one run after another is taken for the checks' own.
-	novel := slices.ContainsFunc(saves, func(rel string) bool { _, found := slices.BinarySearch(w.written, rel); return !found })
+// shouldRepeat reports whether what changed during the last run calls for another.
+func (w *watcher) shouldRepeat(ctx context.Context, saves []string, others bool) bool {
+	// A file that changes during two runs in a row is assumed to be written by a check.
+	newlySaved := slices.ContainsFunc(saves, func(rel string) bool { _, found := slices.BinarySearch(w.written, rel); return !found })
 	if w.written = saves; len(saves) == 0 && !others {
 		return false
 	}
@@ -90,8 +90,8 @@ func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool 
 	}
 	now := w.status(ctx)
 	again := w.outdated(now) || w.last != nil && slices.ContainsFunc(w.last.Units, func(u result.Unit) bool {
-		// An error has no receipt to say whether a save bears on it.
-		return u.State == depgraph.Errored && (novel || u.Reasons[0].Kind == depgraph.Moved)
+		// An error has no receipt to say whether a save affects it.
+		return u.State == depgraph.Errored && (newlySaved || u.Reasons[0].Kind == depgraph.Moved)
 	})
 	if again && w.repeats < maxRepeats {
 		w.repeats++
@@ -106,8 +106,8 @@ func (w *watcher) repeat(ctx context.Context, saves []string, others bool) bool 
 	return false
 }
 
-// pause waits for a burst of changes to end, and reports false if ctx ends first.
-func (w *watcher) pause(ctx context.Context) bool {
+// waitForQuiet waits for a burst of changes to end, and reports false if ctx ends first.
+func (w *watcher) waitForQuiet(ctx context.Context) bool {
 	var quiet, limit <-chan time.Time
 	if _, scanned := w.monitor.Count(); scanned > 0 {
 		quiet = time.After(poll)
@@ -128,9 +128,9 @@ func (w *watcher) pause(ctx context.Context) bool {
 	}
 }
 
-// status returns where things stand, or nil if that cannot be told.
+// status returns the current status, or nil after an error.
 func (w *watcher) status(ctx context.Context) *result.Result {
-	now, _, _ := w.ask(func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, w.options) }) // a run reports its error
+	now, _, _ := w.withEngine(func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, w.options) }) // a run reports its error
 	return now
 }
 
@@ -142,11 +142,12 @@ func (w *watcher) outdated(now *result.Result) bool {
 	if !slices.EqualFunc(w.last.Units, now.Units, stillTrue) {
 		return true
 	}
-	// While a unit is stale, a status cannot tell what a run would make of the commitments.
+	// While a unit is stale, a status cannot tell what state a run would give the commitments.
 	return !slices.ContainsFunc(now.Units, func(u result.Unit) bool { return u.State == depgraph.Stale && !u.LeftOut }) &&
 		!slices.EqualFunc(w.last.Commitments, now.Commitments, func(a, b result.Commitment) bool { return a.State == b.State })
 }
 
+// stillTrue reports whether a unit's state in the last result agrees with its state in a later status.
 func stillTrue(was, now result.Unit) bool {
 	switch {
 	case was.Name() != now.Name():
@@ -154,7 +155,7 @@ func stillTrue(was, now result.Unit) bool {
 	case was.State == now.State:
 		return was.State != depgraph.Stale || slices.Equal(was.Reasons, now.Reasons)
 	case was.State == depgraph.Blocked:
-		return true // a change shows in what it needs
+		return true // a change would show in the units that it needs
 	case now.State != depgraph.Stale:
 		return false
 	case was.State == depgraph.Errored:

@@ -17,19 +17,19 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// edits tells a run of saved files, so that a batch whose result is void already
-// does not run to its end. It only saves time: a run that is not told finds out afterwards.
+// edits stops a running batch when one of its inputs is saved, since its result would be discarded.
+// That only saves time: the engine finds such an edit after the run in any case.
 type edits struct {
 	ws *workspace.Workspace
-	// watch is told of a folder before a running check reads a file in it.
+	// watch is called with a folder before a running check reads a file in it.
 	watch func(dir string)
 
 	mu      sync.Mutex
 	running map[*batch]bool
-	// redefined has the checks that were stopped because the config no longer defines them so.
+	// redefined has the checks that were stopped because their definition in the config changed.
 	redefined map[string]bool
 	// duringLastTry says that an input was edited during a check's last try. Checks
-	// run one at a time by then, so they did not do that to each other.
+	// run one at a time by then, so the edit was not made by another check.
 	duringLastTry bool
 }
 
@@ -66,7 +66,7 @@ func (e *edits) saved(rel string) {
 		if rel == config.FileName {
 			time.AfterFunc(stopDelay, func() { e.stopIfRedefined(b) })
 		}
-		if b.voidedBy(rel) {
+		if b.invalidatedBy(rel) {
 			e.mu.Lock()
 			e.duringLastTry = e.duringLastTry || b.Round >= depgraph.MaxRounds
 			e.mu.Unlock()
@@ -88,7 +88,7 @@ func (e *edits) stopIfRedefined(b *batch) {
 	}
 }
 
-// follow is for [engine.Options.Follow].
+// follow registers a batch that is about to run. It is the value of [engine.Options.Follow].
 func (e *edits) follow(ctx context.Context, running engine.Running) (context.Context, engine.Follower) {
 	b := &batch{Running: running, edits: e, untraced: running.Attempt.Untraced || running.Check.Setup != "", read: map[string]bool{}, saved: map[string]bool{}}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
@@ -112,7 +112,7 @@ type batch struct {
 	mu sync.Mutex
 	// read has, by absolute path, true for a file that it read and false for one that it writes itself.
 	read map[string]bool
-	// saved has its inputs that were edited, and stoppedFor those for whose sake it was stopped.
+	// saved has its inputs that were edited, and stoppedFor those that caused it to be stopped.
 	saved      map[string]bool
 	stoppedFor []depgraph.Input
 	timer      *time.Timer
@@ -149,9 +149,9 @@ func (b *batch) End() []depgraph.Input {
 	return b.stoppedFor
 }
 
-// voidedBy reports whether a change at rel is reason to stop. An untraced batch is
+// invalidatedBy reports whether a change at rel is reason to stop. An untraced batch is
 // stopped in the first round only, so that one which rewrites its inputs gets to its end.
-func (b *batch) voidedBy(rel string) bool {
+func (b *batch) invalidatedBy(rel string) bool {
 	abs := b.edits.ws.Absolute(rel)
 	if st, _ := stamp.Of(abs); st.Kind != stamp.Absent && st.Changed < b.Attempt.Start || b.untraced && b.Round > 1 {
 		return false

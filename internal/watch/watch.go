@@ -1,4 +1,7 @@
 // Package watch reruns checks whenever a file is saved.
+//
+// It watches the workspace, reads the config, keeps a temporary folder, sets timers and handles the
+// terminal's signals. It runs checks through the engine, and shows results only through a [Display].
 package watch
 
 import (
@@ -35,11 +38,11 @@ type watcher struct {
 	monitor *monitor.Monitor
 	notices monitor.Notices
 
-	// config is the text that the last run went by, and last its result, if it had one.
+	// config is the config's text at the start of the last run, and last is that run's result, if it had one.
 	config string
 	last   *result.Result
-	// withheld says that the config changed during that run, so that another is due.
-	withheld bool
+	// configChanged says that the config changed during that run, so its result was not shown and another run is due.
+	configChanged bool
 	// repeats counts the runs in a row for which there may be no cause but the checks' own writes.
 	repeats int
 	// written has the files that were saved during the run before the last.
@@ -61,7 +64,7 @@ func Watch(ctx context.Context, request engine.Request, o engine.Options, displa
 	w := &watcher{request: request, options: o, display: display, ws: e.Workspace, markers: markers}
 	w.edits = &edits{ws: w.ws, watch: func(dir string) { w.monitor.Add(dir) }}
 	w.options.Progress, w.options.Follow = display.Progress, w.edits.follow
-	if err := w.startOver(); err != nil {
+	if err := w.restartMonitor(); err != nil {
 		return err
 	}
 	defer func() { w.monitor.Close() }()
@@ -69,7 +72,7 @@ func Watch(ctx context.Context, request engine.Request, o engine.Options, displa
 	for changed, first := []string(nil), true; ; first = false {
 		if err := w.run(ctx, changed); err != nil && ctx.Err() == nil {
 			if _, broken := errors.AsType[*config.Error](err); first && !broken {
-				return err // a wrong name on the command line, which no save will mend
+				return err // a wrong name on the command line, which no edit can correct
 			}
 			display.Failed(err)
 		}
@@ -79,7 +82,7 @@ func Watch(ctx context.Context, request engine.Request, o engine.Options, displa
 	}
 }
 
-func (w *watcher) startOver() error {
+func (w *watcher) restartMonitor() error {
 	if w.monitor != nil {
 		w.monitor.Close()
 	}
@@ -91,7 +94,7 @@ func (w *watcher) startOver() error {
 	return err
 }
 
-// readConfig returns the config's text. One that cannot be read is empty here, and reported by ask.
+// readConfig returns the config's text. One that cannot be read is empty here, and reported by withEngine.
 func (w *watcher) readConfig() string {
 	abs := w.ws.Absolute(config.FileName)
 	if st, _ := stamp.Follow(abs); st.Kind != stamp.File {
@@ -101,8 +104,8 @@ func (w *watcher) readConfig() string {
 	return string(data)
 }
 
-// ask reads the config afresh and puts a question to the engine, watching each folder that the answer takes in.
-func (w *watcher) ask(question func(*engine.Engine) (*engine.State, error)) (*result.Result, []string, error) {
+// withEngine opens the workspace with its current config and calls get. Each folder that get reads is watched from then on.
+func (w *watcher) withEngine(get func(*engine.Engine) (*engine.State, error)) (*result.Result, []string, error) {
 	if _, err := os.Lstat(w.ws.Absolute(config.FileName)); err != nil { // else the config of a folder above would be found
 		return nil, nil, errors.New(config.FileName + " is gone")
 	}
@@ -111,7 +114,7 @@ func (w *watcher) ask(question func(*engine.Engine) (*engine.State, error)) (*re
 		return nil, nil, err
 	}
 	e.Workspace.Watch(w.monitor.Add)
-	s, err := question(e)
+	s, err := get(e)
 	if notices := e.Close(); err == nil {
 		return s.Result, notices, nil
 	}
@@ -121,14 +124,14 @@ func (w *watcher) ask(question func(*engine.Engine) (*engine.State, error)) (*re
 func (w *watcher) run(ctx context.Context, changed []string) error {
 	w.config = w.readConfig()
 	w.edits.reset()
-	r, notices, err := w.ask(func(e *engine.Engine) (*engine.State, error) {
+	r, notices, err := w.withEngine(func(e *engine.Engine) (*engine.State, error) {
 		w.display.Started(changed)
 		return e.Run(ctx, w.options)
 	})
-	// A result under a config that is no longer there says nothing about the workspace.
+	// A result for an outdated config is not shown.
 	redefined, _ := w.edits.seen()
-	w.last, w.withheld = r, redefined || w.readConfig() != w.config
-	if err == nil && !r.Interrupted && !w.withheld {
+	w.last, w.configChanged = r, redefined || w.readConfig() != w.config
+	if err == nil && !r.Interrupted && !w.configChanged {
 		w.display.Finished(r, append(notices, w.notices.Take("")...))
 	}
 	return err

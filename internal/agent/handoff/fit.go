@@ -13,7 +13,7 @@ import (
 // DefaultMaxBytes bounds a handoff unless its reader says otherwise.
 const DefaultMaxBytes = 6000
 
-// Detail says how much a handoff tells.
+// Detail says how much a handoff shows.
 type Detail string
 
 // The levels of detail.
@@ -53,7 +53,7 @@ func (h Handoff) fitted(detail Detail, maxBytes int, render func(*Handoff) strin
 	if h.Omitted = map[string]int{}; detail != Trace {
 		h.Runs = nil
 	}
-	leastFirst := []list{
+	leastImportantFirst := []list{
 		listOf(&h, "runs", &h.Runs), listOf(&h, "scratch", &h.Scratch), listOf(&h, "undone", &h.Undone), listOf(&h, "checks", &h.Checks),
 		listOf(&h, "changes", &h.Changes), listOf(&h, "waivers", &h.Waivers), listOf(&h, "commitments", &h.Commitments), listOf(&h, "notes", &h.Notes), listOf(&h, "failures", &h.Failures),
 	}
@@ -61,7 +61,7 @@ func (h Handoff) fitted(detail Detail, maxBytes int, render func(*Handoff) strin
 		h.Scratch, h.Undone = h.Scratch[:0], h.Undone[:0]
 		h.Checks = slices.DeleteFunc(h.Checks, func(c check) bool { return c.Current })
 		h.Commitments = slices.DeleteFunc(h.Commitments, func(c commitment) bool { return c.State == depgraph.Verified })
-		for _, l := range leastFirst {
+		for _, l := range leastImportantFirst {
 			l.cut(3)
 		}
 	}
@@ -69,7 +69,7 @@ func (h Handoff) fitted(detail Detail, maxBytes int, render func(*Handoff) strin
 		return render(&h)
 	}
 	const shortestEntry = 4
-	for _, l := range leastFirst {
+	for _, l := range leastImportantFirst {
 		l.cut(maxBytes / shortestEntry)
 	}
 	text := render(&h)
@@ -80,7 +80,7 @@ func (h Handoff) fitted(detail Detail, maxBytes int, render func(*Handoff) strin
 	}
 	// Each list keeps a few entries for as long as another has many.
 	for _, floor := range []int{12, 4, 1, 0} {
-		for _, l := range leastFirst {
+		for _, l := range leastImportantFirst {
 			for text = render(&h); len(text) > maxBytes && l.size() > floor; text = render(&h) {
 				l.cut(max(floor, l.size()-1-l.size()/16))
 			}
@@ -98,17 +98,14 @@ func (h *Handoff) Markdown(detail Detail, maxBytes int) string {
 	return text
 }
 
-// Print writes the handoff within the printer's bound. JSON stays whole, even if its frame alone is over that.
+// Print writes the handoff within the printer's bound. JSON is never cut, even if it is over the bound with empty lists.
 func (h *Handoff) Print(p *report.Printer, detail Detail) error {
 	if p.Notices = append(p.Notices, h.unread...); !p.JSON {
 		return p.Print(nil, h.Markdown(detail, p.MaxBytes))
 	}
 	_, err := io.WriteString(p.Out, h.fitted(detail, p.MaxBytes, func(part *Handoff) string {
 		var b strings.Builder
-		_ = (&report.Printer{Out: &b, JSON: true}).Print(struct { // it is plain data
-			report.Header
-			*Handoff
-		}{p.Header(), part}, "")
+		_ = (&report.Printer{Out: &b, JSON: true, Notices: p.Notices}).Print(part, "") // plain data always encodes
 		return b.String()
 	}))
 	return err

@@ -1,8 +1,9 @@
-// Package handoff says where unfinished work stands, from evidence and not from memory.
+// Package handoff describes the state of unfinished work, for whoever takes it over.
+//
+// It reads receipts, commits, files and notes through the engine. It runs no check, and reads no clock or variable.
 package handoff
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,14 +37,15 @@ type Handoff struct {
 
 	// Omitted counts, by list, the entries that did not fit.
 	Omitted map[string]int `json:"omitted,omitempty"`
-	unread  []string
+	// unread has a message for each note that could not be read.
+	unread []string
 }
 
 type failure struct {
 	Unit    string         `json:"unit"`
 	State   depgraph.State `json:"state"`
 	Receipt string         `json:"receipt,omitempty"`
-	// New is nil if no receipt shows how the unit fared before.
+	// New says whether the unit passed before the change. It is nil if no receipt shows that.
 	New       *bool    `json:"new"`
 	Evidence  []string `json:"evidence,omitempty"`
 	SincePass []string `json:"changed_since_pass,omitempty"`
@@ -72,7 +74,7 @@ func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
 		return nil, err
 	}
 	h := &Handoff{OK: s.OK()}
-	h.Summary, h.Next = (&report.Printer{MaxBytes: 1}).Summary(s.Result)
+	h.Summary, h.Next = report.Brief().Summary(s.Result)
 	var diff *depgraph.Diff
 	if base, err := snapshot.OpenMergeBase(e.Workspace, ref); err == nil {
 		defer base.Close()
@@ -88,23 +90,11 @@ func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
 	h.addHistory(s)
 	h.Notes, h.unread = notes.Read(ctx, e, s)
 	slices.SortStableFunc(h.Notes, func(a, b notes.Entry) int {
-		return cmp.Or(falseFirst(a.State == notes.Stale, b.State == notes.Stale), cmp.Compare(slices.Index(notes.Kinds(), a.Kind), slices.Index(notes.Kinds(), b.Kind)))
+		return slices.Index(notes.Kinds(), a.Kind) - slices.Index(notes.Kinds(), b.Kind)
 	})
+	h.Notes = report.Partition(h.Notes, func(n notes.Entry) bool { return n.State == notes.Stale })
 	return h, nil
 }
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
-}
-
-// brief words reasons and evidence in few and short lines.
-func brief() *report.Printer { return &report.Printer{MaxBytes: 1} }
 
 func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 	for i := range s.Units {
@@ -114,7 +104,7 @@ func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 		}
 		c := &h.Checks[len(h.Checks)-1]
 		if c.States[u.State]++; u.Receipt == nil && c.Current {
-			c.Current, c.Reasons = false, brief().Reasons(u.Reasons)
+			c.Current, c.Reasons = false, report.Brief().Reasons(u.Reasons)
 			if attempt, _ := s.Snapshot.Source.Store.LastInconclusiveRun(u.Check, u.Unit); attempt.Message != "" {
 				c.Reasons = append(c.Reasons, "its last run gave no verdict: "+report.Clip(report.Plain(attempt.Message), 200))
 			}
@@ -123,18 +113,15 @@ func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 			h.Failures = append(h.Failures, failureOf(s, u, diff))
 		}
 	}
-	old := func(f failure) bool { return f.New != nil && !*f.New }
-	slices.SortStableFunc(h.Failures, func(a, b failure) int { return falseFirst(old(a), old(b)) })
-	slices.SortStableFunc(h.Checks, func(a, b check) int { return falseFirst(a.Current, b.Current) })
+	h.Failures = report.Partition(h.Failures, func(f failure) bool { return f.New != nil && !*f.New })
+	h.Checks = report.Partition(h.Checks, func(c check) bool { return c.Current })
 }
 
 func failureOf(s *engine.State, u *result.Unit, diff *depgraph.Diff) failure {
-	f := failure{Unit: u.Name(), State: u.State, Evidence: brief().Evidence(u.Failure, 2)}
-	for _, broken := range u.Breaks {
-		f.Breaks = append(f.Breaks, broken.Name)
-	}
+	f := failure{Unit: u.Name(), State: u.State, Evidence: report.Brief().Evidence(u.Failure, 2)}
+	f.Breaks = report.Map(u.Breaks, func(broken result.Statement) string { return broken.Name })
 	if u.State == depgraph.Errored {
-		f.Evidence = brief().Reasons(u.Reasons)
+		f.Evidence = report.Brief().Reasons(u.Reasons)
 		return f
 	}
 	if f.Receipt, f.SincePass = u.Receipt.ID.String(), inputsOf(u.SincePass); len(u.SincePass) > 0 {
@@ -151,10 +138,7 @@ func failureOf(s *engine.State, u *result.Unit, diff *depgraph.Diff) failure {
 // inputsOf returns the first few inputs that reasons name.
 func inputsOf(reasons []depgraph.Reason) []string {
 	const few = 5
-	var inputs []string
-	for _, r := range reasons[:min(len(reasons), few)] {
-		inputs = append(inputs, r.Input)
-	}
+	inputs := report.Map(reasons[:min(len(reasons), few)], func(r depgraph.Reason) string { return r.Input })
 	if len(reasons) > few {
 		inputs = append(inputs, fmt.Sprintf("and %d more", len(reasons)-few))
 	}
@@ -162,13 +146,9 @@ func inputsOf(reasons []depgraph.Reason) []string {
 }
 
 func (h *Handoff) addCommitments(s *engine.State) {
-	for _, w := range s.Waivers {
-		h.Waivers = append(h.Waivers, w.String())
-	}
+	h.Waivers = report.Map(s.Waivers, depgraph.Waiver.String)
 	for _, c := range s.Commitments {
-		h.Commitments = append(h.Commitments, commitment{c.Name, c.State, report.Clip(strings.Join(strings.Fields(c.Text), " "), 120), brief().Reasons(c.Reasons)})
+		h.Commitments = append(h.Commitments, commitment{c.Name, c.State, report.Clip(strings.Join(strings.Fields(c.Text), " "), 120), report.Brief().Reasons(c.Reasons)})
 	}
-	slices.SortStableFunc(h.Commitments, func(a, b commitment) int {
-		return falseFirst(a.State == depgraph.Verified, b.State == depgraph.Verified)
-	})
+	h.Commitments = report.Partition(h.Commitments, func(c commitment) bool { return c.State == depgraph.Verified })
 }

@@ -1,13 +1,21 @@
 package handoff
 
 import (
+	"cmp"
+	"path"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/inputs"
 	"revalidate/internal/record"
+	"revalidate/internal/report"
 	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
 )
 
 // attempt is an edit that made units fail and was then taken back.
@@ -30,8 +38,8 @@ type run struct {
 	After []string `json:"after,omitempty"`
 }
 
-// mostRuns bounds the runs that are looked into.
-const mostRuns = 200
+// maxRuns bounds the runs that are looked into.
+const maxRuns = 200
 
 // step is a receipt with the one before it, and the last pass before it. Either may be nil.
 type step struct{ receipt, previous, pass *depgraph.Receipt }
@@ -54,11 +62,11 @@ func (h *Handoff) addHistory(s *engine.State) {
 		r := st.receipt
 		entry := run{r.Time.UTC().Truncate(time.Second), depgraph.Ref{Check: r.Check, Unit: r.Unit}.String(), depgraph.Passed, r.ID.String(), nil}
 		if r.Verdict == depgraph.Fail {
-			if entry.State, failures = depgraph.Failed, failures+1; st.pass != nil && failures <= mostRuns {
+			if entry.State, failures = depgraph.Failed, failures+1; st.pass != nil && failures <= maxRuns {
 				h.addAttempt(s, st, entry)
 			}
 		}
-		if i < mostRuns {
+		if i < maxRuns {
 			if st.previous != nil {
 				entry.After = inputsOf(s.Snapshot.Decider.Between(st.previous, r))
 			}
@@ -67,7 +75,7 @@ func (h *Handoff) addHistory(s *engine.State) {
 	}
 }
 
-// addAttempt adds a failure if all that set it apart from the pass before it is now as that pass saw it.
+// addAttempt lists a failure as undone if every input that changed between it and the pass before it has changed back.
 func (h *Handoff) addAttempt(s *engine.State, st step, entry run) {
 	edits, since := s.Snapshot.Decider.Between(st.pass, st.receipt), s.Snapshot.Decider.Changes(st.pass)
 	if len(edits) == 0 || slices.ContainsFunc(edits, func(edit depgraph.Reason) bool {
@@ -83,7 +91,57 @@ func (h *Handoff) addAttempt(s *engine.State, st step, entry run) {
 		return
 	}
 	store, root := s.Snapshot.Source.Store, s.Snapshot.Files().Root()
-	log, _ := record.Log(store, st.receipt, root) // the findings stand without it
-	a.Evidence = brief().Evidence(&result.Failure{Findings: record.Findings(st.receipt, root), Log: record.Tail(log)}, 1)
+	log, _ := record.Log(store, st.receipt, root) // the findings are shown even if the log is gone
+	a.Evidence = report.Brief().Evidence(&result.Failure{Findings: record.Findings(st.receipt, root), Log: record.Tail(log)}, 1)
 	h.Undone = append(h.Undone, a)
+}
+
+type change struct {
+	Address string              `json:"address"`
+	Kind    depgraph.ReasonKind `json:"kind"`
+}
+
+// addChanges lists the regions that differ from the base, and lists new files that look temporary separately.
+func (h *Handoff) addChanges(s *engine.State, diff *depgraph.Diff, base *snapshot.Base) {
+	changes := diff.Changes()
+	var untracked map[string]bool
+	if slices.ContainsFunc(changes, func(c depgraph.Change) bool { return c.Kind == depgraph.Added }) {
+		untracked = base.Commit.Untracked()
+	}
+	for _, c := range changes {
+		if untracked[c.Path] && isScratch(c.Path) && !slices.ContainsFunc(s.Snapshot.Source.Project.Config.Commitments, func(commitment *config.Commitment) bool {
+			return slices.ContainsFunc(inputs.Subjects(s.Snapshot.Files(), commitment), func(in depgraph.Input) bool { return in.Name == c.Path })
+		}) {
+			h.Scratch = append(h.Scratch, c.Path)
+			continue
+		}
+		for _, r := range c.Parts() {
+			h.Changes = append(h.Changes, change{r.Input, r.Kind})
+		}
+	}
+}
+
+// isScratch reports whether a file looks temporary, by its extension or a word in its path, such as "repro" in "repro_crash.py".
+func isScratch(rel string) bool {
+	const words = "scratch scratchpad tmp temp debug repro reproduce reproduction playground sandbox untitled nohup bak backup orig rej swp"
+	if slices.Contains([]string{".log", ".out", ".patch", ".diff", ".old"}, path.Ext(rel)) || strings.HasSuffix(rel, "~") {
+		return true
+	}
+	return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(rel), func(r rune) bool { return !unicode.IsLetter(r) }), func(word string) bool {
+		return slices.Contains(strings.Fields(words), word)
+	})
+}
+
+// addUncheckedChanges is for a workspace without git. It lists what changed since each unit last passed or ran.
+func (h *Handoff) addUncheckedChanges(s *engine.State) {
+	seen := map[change]bool{}
+	for _, u := range s.Units {
+		for _, r := range u.Reasons {
+			c := change{r.Input, r.Kind}
+			if (r.Kind == depgraph.Changed || r.Kind == depgraph.Added || r.Kind == depgraph.Removed) && !seen[c] {
+				seen[c], h.Changes = true, append(h.Changes, c)
+			}
+		}
+	}
+	slices.SortFunc(h.Changes, func(a, b change) int { return cmp.Compare(a.Address, b.Address) })
 }

@@ -25,7 +25,7 @@ func (h *Handoff) markdown() string {
 	section(&b, "Failures", h.Failures, h.Omitted["failures"], failure.markdown)
 	section(&b, "Notes, in their author's words", h.Notes, h.Omitted["notes"], noteMarkdown)
 	section(&b, "Commitments", h.Commitments, h.Omitted["commitments"], func(c commitment) string {
-		return fmt.Sprintf("%s %s: %s%s", code(c.Name), c.State, report.Markdown(c.Statement), aside(c.Reasons))
+		return fmt.Sprintf("%s %s: %s%s", code(c.Name), c.State, report.Markdown(c.Statement), inParentheses(c.Reasons))
 	})
 	section(&b, "Waivers", h.Waivers, h.Omitted["waivers"], report.Markdown)
 	section(&b, changed, h.Changes, h.Omitted["changes"], func(c change) string {
@@ -54,22 +54,16 @@ func section[T any](b *strings.Builder, title string, entries []T, omitted int, 
 
 func code(text string) string { return report.MarkdownCode(report.Clip(text, 300)) }
 
-func codes(texts []string) string {
-	spans := make([]string, len(texts))
-	for i, text := range texts {
-		spans[i] = code(text)
-	}
-	return strings.Join(spans, ", ")
-}
+func codes(texts []string) string { return strings.Join(report.Map(texts, code), ", ") }
 
-func aside(phrases []string) string {
+func inParentheses(phrases []string) string {
 	if len(phrases) == 0 {
 		return ""
 	}
 	return " (" + report.Markdown(strings.Join(phrases, "; ")) + ")"
 }
 
-func below(label string, texts []string) string {
+func subItem(label string, texts []string) string {
 	if len(texts) == 0 {
 		return ""
 	}
@@ -87,11 +81,11 @@ func (f failure) markdown() string {
 	default:
 		s += "; it failed at the base too"
 	}
-	return s + below("", f.Evidence) + below("changed since it passed: ", f.SincePass) + below("breaks: ", f.Breaks)
+	return s + subItem("", f.Evidence) + subItem("changed since it passed: ", f.SincePass) + subItem("breaks: ", f.Breaks)
 }
 
 func noteMarkdown(n notes.Entry) string {
-	s := fmt.Sprintf("%s, %s%s", n.Kind, n.State, aside(n.Reasons))
+	s := fmt.Sprintf("%s, %s%s", n.Kind, n.State, inParentheses(n.Reasons))
 	if len(n.About) > 0 {
 		s += ", about " + codes(n.About)
 	}
@@ -103,15 +97,12 @@ func noteMarkdown(n notes.Entry) string {
 }
 
 func (c check) markdown() string {
-	var counts []string
-	for _, state := range slices.Sorted(maps.Keys(c.States)) {
-		counts = append(counts, fmt.Sprintf("%d %s", c.States[state], state))
-	}
+	counts := report.Map(slices.Sorted(maps.Keys(c.States)), func(state depgraph.State) string { return fmt.Sprintf("%d %s", c.States[state], state) })
 	when := "ran after the last change"
 	if !c.Current {
 		when = "has not run since the last change"
 	}
-	return fmt.Sprintf("%s %s: %s%s", code(c.Name), when, strings.Join(counts, ", "), aside(c.Reasons))
+	return fmt.Sprintf("%s %s: %s%s", code(c.Name), when, strings.Join(counts, ", "), inParentheses(c.Reasons))
 }
 
 func (a attempt) markdown() string {
@@ -119,5 +110,5 @@ func (a attempt) markdown() string {
 	if a.Others > 0 {
 		s += fmt.Sprintf(" and %d more", a.Others)
 	}
-	return s + " (" + a.Receipt + ")" + below("", a.Evidence)
+	return s + " (" + a.Receipt + ")" + subItem("", a.Evidence)
 }

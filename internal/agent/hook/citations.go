@@ -31,13 +31,13 @@ var (
 			not   = `(?:\bnot|n't|\bno longer|\bnever|\bcannot|\bno|\b0|\bzero|\bnone|\bnothing|\bwithout)(?: \w+)? `
 			bad   = `(?:fail\w*|errored|errors out|broke\b|breaks|(?:is|are|was|were|still) (?:broken|red)\b|stale|outdated|out of date|superseded)`
 			good  = `(?:pass|hold|green|verif|succe|ok\b|fixed|clean)\w*`
-			mends = `\b(?:fixed|resolved|repaired)(?: \w+){0,3} `
+			fixes = `\b(?:fixed|resolved|repaired)(?: \w+){0,3} `
 		)
-		return regexp.MustCompile(`(?i)` + not + bad + `|` + mends + bad + `|(` + not + good + `|\bunverified|\b` + bad + `|✗|❌)|\b` + good + `|✓|✅`)
+		return regexp.MustCompile(`(?i)` + not + bad + `|` + fixes + bad + `|(` + not + good + `|\bunverified|\b` + bad + `|✗|❌)|\b` + good + `|✓|✅`)
 	})
 )
 
-// citations finds the receipt ids in a message. The verdict that is nearest to one in its sentence says how it is meant.
+// citations finds the receipt ids in a message. The nearest word for a verdict in the same sentence says whether one is cited as a pass.
 func citations(message string) []citation {
 	var found []citation
 	if !strings.Contains(message, "rv:") {
@@ -68,25 +68,25 @@ func citations(message string) []citation {
 	return found
 }
 
-// checkCitations objects to each receipt that the agent's last message makes up or misrepresents.
-func (c *conversation) checkCitations(v *verdict, s *engine.State) {
+// checkCitations adds a problem for each receipt in the agent's last message that does not exist or does not show what it claims.
+func (c *conversation) checkCitations(found *stopReport, s *engine.State) {
 	cited := slices.Concat(citations(c.call.Message()), c.memory.Cited)
 	c.memory.Cited = nil
 	var wrong []string
 	for _, citation := range cited {
-		if fault := c.fault(citation, s); fault != "" {
-			v.object(":"+citation.ID, 1)
-			wrong = append(wrong, report.Clip(citation.ID+" "+report.Plain(fault), 200))
+		if problem := c.citationProblem(citation, s); problem != "" {
+			found.open[":"+citation.ID] = 1
+			wrong = append(wrong, report.Clip(citation.ID+" "+report.Plain(problem), 200))
 		}
 	}
 	if len(wrong) > 0 {
-		v.causes = append(v.causes, "The last message cites evidence that does not back it: "+report.Some(wrong, 3)+
-			". Cite only ids that revalidate printed, for what they show.\n")
+		found.causes += "The last message cites evidence that does not back it: " + report.JoinFirst(wrong, 3) +
+			". Cite only ids that revalidate printed, for what they show.\n"
 	}
 }
 
-// fault says why a receipt does not back what the agent says of it, or returns "".
-func (c *conversation) fault(cited citation, s *engine.State) string {
+// citationProblem says why a receipt does not back what the agent says of it, or returns "".
+func (c *conversation) citationProblem(cited citation, s *engine.State) string {
 	id, err := depgraph.ParseReceiptID(cited.ID)
 	if err != nil {
 		return "does not exist"
@@ -101,6 +101,6 @@ func (c *conversation) fault(cited citation, s *engine.State) string {
 	case i.Verdict == depgraph.Skip:
 		return "is of a test that was skipped"
 	default:
-		return "no longer holds (" + strings.Join((&report.Printer{MaxBytes: 1}).Reasons(i.Reasons), "; ") + ")"
+		return "no longer holds (" + strings.Join(report.Brief().Reasons(i.Reasons), "; ") + ")"
 	}
 }

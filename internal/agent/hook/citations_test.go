@@ -42,7 +42,7 @@ func TestHowACitationIsMeant(t *testing.T) {
 }
 
 func TestAPanicIsANoticeAndNoBlock(t *testing.T) {
-	reply := guarded(func() (host.Reply, error) { panic("out of range") })
+	reply := catchErrors(func() (host.Reply, error) { panic("out of range") })
 	if reply.Block != "" || !strings.Contains(reply.Notice, "nothing was verified: out of range") {
 		t.Fatalf("got %+v", reply)
 	}

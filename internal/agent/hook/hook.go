@@ -1,5 +1,8 @@
-// Package hook answers an agent's host: with news after an edit, with a block
-// while a turn's work does not hold, and with a handoff at the start.
+// Package hook answers the calls of an agent's host. At the start it gives a handoff, after an edit
+// it reports new failures, and it blocks the end of a turn while the turn's work does not hold.
+//
+// It runs checks and git through the engine, keeps records in the store and in the user's cache
+// folder, and uses the streams that it is given. Variables and the time come from the request.
 package hook
 
 import (
@@ -38,7 +41,7 @@ type Streams struct {
 // event names the call if its payload does not, and the request's folder is where the process was started.
 func Answer(ctx context.Context, h *host.Host, event string, request engine.Request, s Streams) error {
 	call := &host.Call{Host: h}
-	reply := guarded(func() (host.Reply, error) {
+	reply := catchErrors(func() (host.Reply, error) {
 		payload, err := io.ReadAll(io.LimitReader(s.In, maxPayload))
 		if err != nil {
 			return host.Reply{}, err
@@ -56,19 +59,19 @@ func Answer(ctx context.Context, h *host.Host, event string, request engine.Requ
 	return call.Answer(s.Out, s.Err, reply)
 }
 
-// guarded turns a fault of our own into a notice. It never blocks, since the agent could do nothing about it.
-func guarded(work func() (host.Reply, error)) (reply host.Reply) {
-	fault := func(cause any) host.Reply {
+// catchErrors turns an error or a panic into a notice. It never blocks, since the agent could do nothing about it.
+func catchErrors(work func() (host.Reply, error)) (reply host.Reply) {
+	notice := func(cause any) host.Reply {
 		return host.Reply{Notice: report.Clip(report.Plain(fmt.Sprint("revalidate could not work, so nothing was verified: ", cause)), maxReply)}
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
-			reply = fault(cause)
+			reply = notice(cause)
 		}
 	}()
 	reply, err := work()
 	if err != nil {
-		return fault(err)
+		return notice(err)
 	}
 	return reply
 }
@@ -79,10 +82,10 @@ func answer(ctx context.Context, call *host.Call, request engine.Request) (host.
 		return all, nil
 	}
 	roots, earlier := workspaces(call, request)
-	// A hook that its host gives up on says nothing, so ours ends first.
-	deadline := time.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
+	// A host discards the reply of a hook that times out, so this one ends earlier.
+	deadline := request.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
 	for i, root := range slices.Concat(roots, earlier) {
-		reply, err := visit(ctx, call, request, root, deadline, i >= len(roots))
+		reply, err := answerIn(ctx, call, request, root, deadline, i >= len(roots))
 		if err != nil {
 			return all, err
 		}
@@ -112,9 +115,9 @@ type conversation struct {
 	memory    memory
 }
 
-// visit answers a call for one workspace, or with ifWorked set only if the agent has used a tool there.
-// The calls of a conversation take turns.
-func visit(ctx context.Context, call *host.Call, request engine.Request, root string, deadline time.Time, ifWorked bool) (reply host.Reply, err error) {
+// answerIn answers a call for one workspace. With onlyIfUsed it does so only if the agent has used a tool there.
+// A lock makes the calls of one conversation run one at a time.
+func answerIn(ctx context.Context, call *host.Call, request engine.Request, root string, deadline time.Time, onlyIfUsed bool) (reply host.Reply, err error) {
 	c := &conversation{ctx: ctx, call: call, deadline: deadline}
 	if c.engine, err = engine.OpenAt(request, root); err != nil {
 		return reply, err
@@ -126,7 +129,7 @@ func visit(ctx context.Context, call *host.Call, request engine.Request, root st
 	}()
 	c.configErr = c.engine.LoadConfig()
 	c.hooks, c.records = c.engine.Project.Config.Hooks, c.engine.Store.Conversation(root+"\x00"+call.Conversation)
-	waiting, cancel := context.WithDeadline(ctx, deadline)
+	waiting, cancel := context.WithTimeout(ctx, deadline.Sub(request.Now()))
 	defer cancel()
 	unlock, err := c.engine.Store.Lock(waiting, c.records.LockName(), func() {})
 	if err != nil {
@@ -134,7 +137,7 @@ func visit(ctx context.Context, call *host.Call, request engine.Request, root st
 	}
 	defer unlock()
 	stored := c.records.Load(memoryRecord)
-	if c.memory = decodeMemory(stored); stored == nil && c.configGone() || ifWorked && !c.memory.Worked {
+	if c.memory = decodeMemory(stored); stored == nil && c.configGone() || onlyIfUsed && !c.memory.UsedTool {
 		return reply, nil
 	}
 	if reply, err = c.respond(); err != nil {
@@ -151,8 +154,8 @@ func visit(ctx context.Context, call *host.Call, request engine.Request, root st
 
 func (c *conversation) respond() (host.Reply, error) {
 	m := &c.memory
-	if moment := c.call.Event.Moment; !m.Begun || moment == host.Prompt && m.Released {
-		if err := c.begin(!m.Begun && (moment == host.AfterTool || moment == host.Stop || moment == host.Response)); err != nil {
+	if moment := c.call.Event.Moment; !m.HasOrigin || moment == host.Prompt && m.TurnEnded {
+		if err := c.recordOrigin(!m.HasOrigin && (moment == host.AfterTool || moment == host.Stop || moment == host.Response)); err != nil {
 			return host.Reply{}, err
 		}
 	}
@@ -160,7 +163,7 @@ func (c *conversation) respond() (host.Reply, error) {
 	case host.Start:
 		return host.Reply{Context: c.handoff()}, nil
 	case host.AfterTool:
-		m.Released, m.Worked = false, true
+		m.TurnEnded, m.UsedTool = false, true
 		return c.afterTool()
 	case host.Response:
 		m.Cited = citations(c.call.Message())
@@ -176,7 +179,7 @@ func (c *conversation) respond() (host.Reply, error) {
 func (c *conversation) handoff() string {
 	c.memory.Compacted = false
 	if c.configErr != nil {
-		c.memory.Told[configKey] = c.configProblem()
+		c.memory.Reported[configKey] = c.configProblem()
 		return "revalidate: " + c.configProblem()
 	}
 	h, err := handoff.Make(c.ctx, c.engine, "")
@@ -198,12 +201,10 @@ func (c *conversation) configProblem() string {
 	if c.configGone() {
 		return config.FileName + " is gone, so nothing can be checked"
 	}
-	var b strings.Builder
-	_ = (&report.Printer{Out: &b, Err: &b}).Problem(c.configErr) // a strings.Builder takes all
-	return report.Clip("nothing can be checked until the config loads:\n"+strings.TrimSpace(b.String()), maxReply/2)
+	return report.Clip("nothing can be checked until the config loads:\n"+report.ProblemText(c.configErr), maxReply/2)
 }
 
-// options returns those for a run that ends within a budget, and before the host gives up.
+// options returns the options of a run that ends within a budget, and before the host times out.
 func (c *conversation) options(budget time.Duration) engine.Options {
-	return engine.Options{Skip: c.hooks.Skip, Budget: max(time.Millisecond, min(budget, time.Until(c.deadline)))}
+	return engine.Options{Skip: c.hooks.Skip, Budget: max(time.Millisecond, min(budget, c.deadline.Sub(c.engine.Request.Now())))}
 }

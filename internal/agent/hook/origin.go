@@ -18,36 +18,37 @@ import (
 
 // origin is the workspace before the agent's edits: at the start of the
 // conversation, and again whenever the user speaks after a turn has ended.
+// It is stored with gob, so its field names must not change.
 type origin struct {
 	Version int
-	Files   inventory
+	Files   fileDigests
 	// Commit is what was checked out, if anything.
 	Commit string
-	// Failures are the failing receipts that held.
+	// Failures are the failing receipts that held at the origin.
 	Failures map[depgraph.ReceiptID]bool
 	// Lacking has the units and commitments that did not hold.
 	Lacking map[string]bool
 	// If the first hook came after an edit, Edited has the files that this named
-	// and Touched the units that it made stale. Blind says that it may have changed any file.
+	// and Touched the units that it made stale. Blind says that it named none, so any file may have changed.
 	Edited  []string
 	Touched map[string]bool
 	Blind   bool
 }
 
-// begin records the origin. If late is set, the agent has been at work already.
-func (c *conversation) begin(late bool) error {
+// recordOrigin saves the origin and starts the memory anew. If late is set, the agent has been at work already.
+func (c *conversation) recordOrigin(late bool) error {
 	m := &c.memory
-	m.Begun, m.Released, m.Blocks, m.Stalled, m.Open, m.LetGo = true, false, 0, 0, nil, nil
-	m.Worked, m.Redefined = late, nil
-	m.BeganBroken, m.Guarded = c.configErr != nil && !late, slices.Contains(c.hooks.On, config.OnStop)
+	m.HasOrigin, m.TurnEnded, m.Blocks, m.Stalled, m.Open, m.Unresolved = true, false, 0, 0, nil, nil
+	m.UsedTool, m.Redefined = late, nil
+	m.BeganBroken, m.HadStopHook = c.configErr != nil && !late, slices.Contains(c.hooks.On, config.OnStop)
 	o := origin{
 		Version: recordVersion, Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
 		Blind: late && len(c.call.Edited) == 0,
 	}
 	ws := c.engine.Workspace
-	o.Files = takeInventory(ws)
+	o.Files = digestFiles(ws)
 	if !late {
-		m.Files = fingerprint(ws).String()
+		m.Files = workspaceDigest(ws).String()
 	}
 	for _, file := range c.call.Edited {
 		dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
@@ -59,27 +60,28 @@ func (c *conversation) begin(late bool) error {
 	if base, err := snapshot.OpenBase(ws, "HEAD"); err == nil {
 		if o.Commit = base.Commit.ID; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
 			terms, _ = approval.TermsAt(base)
-			m.Guarded = m.Guarded || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
+			m.HadStopHook = m.HadStopHook || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
 		}
 		base.Close()
 	}
-	if s, err := c.engine.Status(c.ctx, engine.Options{}); err == nil { // any error comes again
-		c.noteStandings(&o, s, late)
+	if s, err := c.engine.Status(c.ctx, engine.Options{}); err == nil { // the next run reports any error
+		c.recordStates(&o, s, late)
 	}
 	var record bytes.Buffer
 	if err := gob.NewEncoder(&record).Encode(o); err != nil {
 		return err
 	}
 	data, err := json.Marshal(terms)
-	// A store that cannot be written makes every call the first.
+	// If the store cannot be written, every call records the origin again.
 	_, _ = c.records.Save(originRecord, record.Bytes()), c.records.Save(termsRecord, data)
 	return err
 }
 
-func (c *conversation) noteStandings(o *origin, s *engine.State, late bool) {
-	// The agent may have run the checks itself. Only git can then tell, so without it a first tool gets the benefit of the doubt.
-	ours := o.Blind && (c.call.Event.Moment != host.AfterTool || o.Commit != "")
-	c.memory.Left = map[string]bool{}
+func (c *conversation) recordStates(o *origin, s *engine.State, late bool) {
+	// A stored failure may come from the agent's own edits, if it has run the checks itself. Only git
+	// can tell, so without git the failures found after its first tool are assumed to be older.
+	mayBeAgents := o.Blind && (c.call.Event.Moment != host.AfterTool || o.Commit != "")
+	c.memory.LeftStale = map[string]bool{}
 	for i := range s.Units {
 		u := &s.Units[i]
 		if u.State == depgraph.Passed {
@@ -87,10 +89,10 @@ func (c *conversation) noteStandings(o *origin, s *engine.State, late bool) {
 		}
 		o.Lacking[u.Name()] = true
 		switch {
-		case u.State == depgraph.Failed && !ours && (!late || !o.editedInput(u.Receipt)):
-			o.Failures[u.Receipt.ID], c.memory.Told[u.Name()] = true, signature(u)
+		case u.State == depgraph.Failed && !mayBeAgents && (!late || !o.editedInput(u.Receipt)):
+			o.Failures[u.Receipt.ID], c.memory.Reported[u.Name()] = true, signature(u)
 		case !late:
-			c.memory.Left[u.Name()] = true
+			c.memory.LeftStale[u.Name()] = true
 		case slices.ContainsFunc(u.Reasons, isEdit):
 			o.Touched[u.Name()] = true
 			if o.Commit == "" && !slices.Contains(c.memory.Redefined, u.Check) && slices.ContainsFunc(u.Reasons, func(r depgraph.Reason) bool { return strings.HasPrefix(r.Input, "definition:") }) {
@@ -115,7 +117,7 @@ func (o *origin) editedInput(r *depgraph.Receipt) bool {
 	return false
 }
 
-// isEdit tells a change to a file from one to the hook's environment.
+// isEdit reports whether a reason is a change to a file, and not to a variable, tool or program.
 func isEdit(r depgraph.Reason) bool {
 	for _, other := range []string{"env:", "tool:", "program:"} {
 		if strings.HasPrefix(r.Input, other) {
@@ -133,7 +135,7 @@ func (c *conversation) origin() *origin {
 	return &o
 }
 
-// originalTerms returns nil if they are not known.
+// originalTerms returns the terms at the origin, or nil if they are not known.
 func (c *conversation) originalTerms() *depgraph.Terms {
 	var terms *depgraph.Terms
 	if json.Unmarshal(c.records.Load(termsRecord), &terms) != nil || terms == nil || terms.Version != depgraph.TermsVersion {

@@ -38,7 +38,7 @@ func workspaces(call *host.Call, request engine.Request) (roots, earlier []strin
 	}
 	for _, root := range roots {
 		if call.Event.Moment == host.AfterTool && !slices.Contains(home, root) {
-			noteVisit(call, root)
+			recordVisit(call, root, request.Now())
 		}
 	}
 	if call.Event.Moment == host.Stop {
@@ -51,7 +51,7 @@ func workspaces(call *host.Call, request engine.Request) (roots, earlier []strin
 	return roots, earlier
 }
 
-// addRoot adds the workspace at or above dir. A store counts too, so that deleting the config ends no checking unseen.
+// addRoot adds the workspace at or above dir. A store counts too, so that a deleted config is noticed.
 func addRoot(roots []string, dir string) []string {
 	dir, err := filepath.Abs(dir)
 	for err == nil {
@@ -72,8 +72,8 @@ func addRoot(roots []string, dir string) []string {
 	return append(roots, root)
 }
 
-// visitsFile lists the workspaces in which a conversation edited files from
-// outside, as from the top of a monorepo, where no store is to be had.
+// visitsFile names the file that lists the workspaces in which a conversation edited files from
+// outside, as from the top of a monorepo, where there is no store.
 func visitsFile(call *host.Call) (string, bool) {
 	dir, err := os.UserCacheDir()
 	return filepath.Join(dir, "revalidate", "conversations", fmt.Sprintf("%x", sha256.Sum256([]byte(call.Conversation)))[:32]), err == nil && call.Conversation != ""
@@ -88,15 +88,16 @@ func visited(call *host.Call) []string {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
 }
 
-// noteVisit does its best. If it fails, that workspace gets feedback but is not checked at the end of the turn.
-func noteVisit(call *host.Call, root string) {
+// recordVisit adds a workspace to the list, and removes the lists of old conversations. It ignores
+// errors, after which that workspace gets feedback but is not checked at the end of the turn.
+func recordVisit(call *host.Call, root string, now time.Time) {
 	name, ok := visitsFile(call)
 	if !ok || slices.Contains(visited(call), root) || os.MkdirAll(filepath.Dir(name), 0o700) != nil {
 		return
 	}
 	others, _ := os.ReadDir(filepath.Dir(name))
 	for _, other := range others {
-		if info, err := other.Info(); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour {
+		if info, err := other.Info(); err == nil && now.Sub(info.ModTime()) > 30*24*time.Hour {
 			_ = os.Remove(filepath.Join(filepath.Dir(name), other.Name()))
 		}
 	}

@@ -1,5 +1,7 @@
 // Package mcp offers the commands to agents over the Model Context Protocol.
 // Approving and waiving are a person's decisions, so it has no tool for either.
+//
+// It uses standard input and output. Files, checks, variables and the time are reached through the engine.
 package mcp
 
 import (
@@ -11,7 +13,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,7 +35,7 @@ const (
 type server struct {
 	*sdk.Server
 	request engine.Request
-	// calls are those under way. Their checks have to be ended before the process is.
+	// calls counts the calls in progress, whose checks must end before the process does.
 	calls sync.WaitGroup
 	ctx   context.Context
 }
@@ -52,7 +53,7 @@ func Serve(ctx context.Context, request engine.Request, version string) error {
 	return nil
 }
 
-// answer writes a tool's result through a printer, which asks for it once as text and once as JSON.
+// answer writes a tool's result through a printer. It is called twice: once for text and once for JSON.
 type answer func(*report.Printer) error
 
 // add offers a tool. Each form of its result is complete, since a client may show the model only one.
@@ -67,8 +68,7 @@ func add[In any](s *server, tool *sdk.Tool, do func(context.Context, *sdk.CallTo
 		var text, data bytes.Buffer
 		write, err := do(ctx, request, in)
 		if err != nil {
-			_ = (&report.Printer{Out: &text, Err: &text}).Problem(err) // a bytes.Buffer takes all
-			return nil, nil, errors.New(strings.TrimSpace(text.String()))
+			return nil, nil, errors.New(report.ProblemText(err))
 		}
 		var object map[string]any
 		err = errors.Join(write(&report.Printer{Out: &text, Err: &text, MaxBytes: maxText}), write(&report.Printer{Out: &data, JSON: true}))
@@ -80,18 +80,15 @@ func add[In any](s *server, tool *sdk.Tool, do func(context.Context, *sdk.CallTo
 	})
 }
 
-// shorten cuts each long list in an object, and counts what it left out beside it.
+// shorten cuts each long list in an object, dropping what holds first, and adds a field that counts what it left out.
 func shorten(object map[string]any) {
 	for _, key := range slices.Collect(maps.Keys(object)) {
 		list, _ := object[key].([]any)
 		if len(list) > maxItems {
-			holds := func(item any) int {
-				if entry, _ := item.(map[string]any); entry["state"] == string(depgraph.Passed) || entry["state"] == string(depgraph.Verified) {
-					return 1
-				}
-				return 0
-			}
-			slices.SortStableFunc(list, func(a, b any) int { return cmp.Compare(holds(a), holds(b)) })
+			list = report.Partition(list, func(item any) bool {
+				entry, _ := item.(map[string]any)
+				return entry["state"] == string(depgraph.Passed) || entry["state"] == string(depgraph.Verified)
+			})
 			object[key+"_omitted"], list = len(list)-maxItems, list[:maxItems]
 			object[key] = list
 		}
@@ -103,13 +100,13 @@ func shorten(object map[string]any) {
 	}
 }
 
-// ask opens the workspace anew, so that each call sees the config as it is.
-func ask[T any](s *server, question func(*engine.Engine) (T, error), write func(*report.Printer, T) error) (answer, error) {
+// withEngine opens the workspace and gets a value from the engine. Each call opens it again, to see the current config.
+func withEngine[T any](s *server, get func(*engine.Engine) (T, error), write func(*report.Printer, T) error) (answer, error) {
 	e, err := engine.Open(s.request)
 	if err != nil {
 		return nil, err
 	}
-	r, err := question(e)
+	r, err := get(e)
 	notices := e.Close()
 	return func(p *report.Printer) error {
 		p.Notices = notices
@@ -124,7 +121,7 @@ func progress(ctx context.Context, request *sdk.CallToolRequest) func(result.Eve
 		return nil
 	}
 	var mu sync.Mutex
-	steps, total := 0, 0 // a unit takes two, its start and its end, since the protocol wants each message to show more
+	steps, total := 0, 0 // a unit's start and end are a step each, since the protocol requires progress to rise with every message
 	return func(e result.Event) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -137,7 +134,7 @@ func progress(ctx context.Context, request *sdk.CallToolRequest) func(result.Eve
 		if e.Kind == result.Finished {
 			message = "finished " + e.Name
 		}
-		// A client that has gone cancels the call.
+		// The error is ignored, since a client that has disconnected cancels the call.
 		_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(steps), Total: float64(max(total, steps)), Message: message})
 	}
 }

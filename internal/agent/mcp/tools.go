@@ -77,11 +77,11 @@ func (s *server) addTools() {
 	}, s.run)
 	add(s, readOnly("status", "Say which checks and commitments hold and which are stale, and so what run would do. It runs no check."),
 		func(ctx context.Context, _ *sdk.CallToolRequest, in selection) (answer, error) {
-			return ask(s, func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, in.options()) }, printState)
+			return withEngine(s, func(e *engine.Engine) (*engine.State, error) { return e.Status(ctx, in.options()) }, printState)
 		})
 	add(s, readOnly("why", "Say what changed under a check, unit or commitment, or what its verdict rests on."),
 		func(ctx context.Context, _ *sdk.CallToolRequest, in nameInput) (answer, error) {
-			return ask(s, func(e *engine.Engine) (*result.Explanation, error) { return query.Why(ctx, e, in.Name) }, (*report.Printer).Why)
+			return withEngine(s, func(e *engine.Engine) (*result.Explanation, error) { return query.Why(ctx, e, in.Name) }, (*report.Printer).Why)
 		})
 	add(s, readOnly("log", "Return the output of a check or unit, failures first. Use it when the report of a failure is not enough."), s.log)
 	add(s, readOnly("regions", "List the addressable parts of a file (functions, sections, keys, slides), for use in checks, commitments and notes."), s.regions)
@@ -91,7 +91,7 @@ func (s *server) addTools() {
 			if err != nil {
 				return nil, err
 			}
-			return ask(s, func(e *engine.Engine) (*result.Inspection, error) { return query.Inspect(ctx, e, nil, id) }, (*report.Printer).Receipt)
+			return withEngine(s, func(e *engine.Engine) (*result.Inspection, error) { return query.Inspect(ctx, e, nil, id) }, (*report.Printer).Receipt)
 		})
 	add(s, readOnly("handoff", "Say where unfinished work stands: failures, notes, commitments, what changed since the base, attempts that were undone, and the next command. Read it before taking over."), s.handoff)
 	add(s, &sdk.Tool{
@@ -108,11 +108,11 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest, in runIn
 	if o.Budget, err = time.ParseDuration(cmp.Or(in.Budget, "0")); err != nil || o.Budget < 0 {
 		return nil, fmt.Errorf("the budget %q is not a time; write one like 20s", in.Budget)
 	}
-	return ask(s, func(e *engine.Engine) (*engine.State, error) { return e.Run(ctx, o) }, printState)
+	return withEngine(s, func(e *engine.Engine) (*engine.State, error) { return e.Run(ctx, o) }, printState)
 }
 
 func (s *server) log(ctx context.Context, _ *sdk.CallToolRequest, in logInput) (answer, error) {
-	return ask(s, func(e *engine.Engine) ([]result.Log, error) {
+	return withEngine(s, func(e *engine.Engine) ([]result.Log, error) {
 		logs, err := query.Logs(ctx, e, in.Name)
 		room := cmp.Or(max(0, in.MaxBytes), 8000)
 		for i := range logs {
@@ -140,7 +140,7 @@ func (s *server) handoff(ctx context.Context, _ *sdk.CallToolRequest, in handoff
 	if err != nil {
 		return nil, err
 	}
-	return ask(s, func(e *engine.Engine) (*handoff.Handoff, error) { return handoff.Make(ctx, e, in.Base) }, func(p *report.Printer, h *handoff.Handoff) error {
+	return withEngine(s, func(e *engine.Engine) (*handoff.Handoff, error) { return handoff.Make(ctx, e, in.Base) }, func(p *report.Printer, h *handoff.Handoff) error {
 		p.MaxBytes = cmp.Or(max(0, in.MaxBytes), handoff.DefaultMaxBytes)
 		return h.Print(p, detail)
 	})
@@ -152,8 +152,5 @@ func (s *server) note(ctx context.Context, _ *sdk.CallToolRequest, in noteInput)
 		draft.About = []string{in.About}
 	}
 	outcome, err := notes.Do(ctx, s.request, notes.Request{Add: draft})
-	if err != nil {
-		return nil, err
-	}
-	return outcome.Print, nil
+	return outcome.Print, err
 }

@@ -1,14 +1,27 @@
-// Package notes keeps what the author of unfinished work wrote down, and says
-// how far the evidence backs it.
+// Package notes keeps what the author of unfinished work wrote down, and says whether receipts back it.
+//
+// It reads and writes the notes folder of the workspace, and reads files and receipts through the
+// engine. It runs no check, and takes the time from the engine's request.
 package notes
 
 import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"revalidate/cache"
+	"revalidate/internal/report"
+	"revalidate/internal/workspace"
 )
 
 // Kind says what a note is for.
@@ -32,11 +45,7 @@ func Kinds() []Kind {
 
 // KindNames returns the kinds as a list for a message.
 func KindNames() string {
-	var names []string
-	for _, kind := range Kinds() {
-		names = append(names, string(kind))
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(report.Map(Kinds(), func(kind Kind) string { return string(kind) }), ", ")
 }
 
 // note is the content of one file.
@@ -80,3 +89,137 @@ func (n *note) validate() error {
 	}
 	return nil
 }
+
+const (
+	formatVersion = 1
+	extension     = ".json"
+	idBytes       = 4
+	maxFileSize   = 1 << 20
+)
+
+// folder holds the notes of one workspace, one file for each. A file is created atomically
+// and never rewritten, so writers need no lock, and a damaged file affects no other note.
+//
+// It lies in the workspace even if the store is elsewhere. A shared store may be
+// deleted, and identifies a workspace only by its path, which another workspace may have later.
+type folder struct{ store *cache.Store }
+
+func folderOf(ws *workspace.Workspace) folder {
+	return folder{cache.Open(ws.Absolute(workspace.StoreName))}
+}
+
+func (f folder) dir() string {
+	dir, _ := f.store.NotesDir(false) // it can fail only if asked to create the folder
+	return dir
+}
+
+func (f folder) path(id string) string { return filepath.Join(f.dir(), id+extension) }
+
+func isID(id string) bool { return len(id) == 2*idBytes && strings.Trim(id, "0123456789abcdef") == "" }
+
+// add saves a note and gives it its id.
+func (f folder) add(n *note) error {
+	data, err := json.MarshalIndent(n, "", "  ")
+	if err != nil {
+		return err
+	}
+	dir, err := f.store.NotesDir(true)
+	if err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(dir, "draft-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(temp.Name()) }()
+	_, err = temp.Write(append(data, '\n'))
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	for {
+		var id [idBytes]byte
+		_, _ = rand.Read(id[:]) // it never fails
+		n.id = hex.EncodeToString(id[:])
+		// A link, unlike a rename, never replaces another note.
+		err := os.Link(temp.Name(), f.path(n.id))
+		if err == nil {
+			return nil
+		}
+		if _, err := os.Lstat(f.path(n.id)); err != nil { // the file system has no links
+			return os.Rename(temp.Name(), f.path(n.id))
+		}
+	}
+}
+
+// ids lists the notes, readable or not.
+func (f folder) ids() ([]string, error) {
+	entries, err := os.ReadDir(f.dir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, e := range entries {
+		if id, ok := strings.CutSuffix(e.Name(), extension); ok && isID(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// read returns the notes, newest first, and a message for each file that it could not read.
+func (f folder) read() (all []*note, unread []string) {
+	ids, err := f.ids()
+	if err != nil {
+		unread = append(unread, fmt.Sprintf("the notes cannot be listed: %v", err))
+	}
+	for _, id := range ids {
+		switch n, err := readNote(f.path(id)); {
+		case errors.Is(err, fs.ErrNotExist): // another process has removed it
+		case err != nil:
+			unread = append(unread, fmt.Sprintf("%s/%s/%s cannot be read: %v; mend it, or run: revalidate note --remove %s",
+				workspace.StoreName, filepath.Base(f.dir()), id+extension, err, id))
+		default:
+			n.id, all = id, append(all, n)
+		}
+	}
+	slices.SortFunc(all, func(a, b *note) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.id, b.id)) })
+	return all, unread
+}
+
+func readNote(path string) (*note, error) {
+	if info, err := os.Lstat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > maxFileSize {
+		return nil, errors.New("it is not a regular file of a note's size")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decode(data)
+}
+
+func decode(data []byte) (*note, error) {
+	// The version comes first, since another one's fields may have other types.
+	var head struct{ Version int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, err
+	}
+	if head.Version != formatVersion {
+		return nil, fmt.Errorf("it has format %d, and this version of revalidate reads format %d", head.Version, formatVersion)
+	}
+	var n note
+	if err := json.Unmarshal(data, &n); err != nil {
+		return nil, err
+	}
+	if err := n.validate(); err != nil {
+		what, _, _ := strings.Cut(err.Error(), "\n")
+		return nil, errors.New(what)
+	}
+	if _, err := n.Time.UTC().MarshalJSON(); err != nil {
+		return nil, errors.New("its time is out of range")
+	}
+	return &n, nil
+}
+
+func (f folder) remove(id string) error { return os.RemoveAll(f.path(id)) }

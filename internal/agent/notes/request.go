@@ -12,6 +12,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
 	"revalidate/internal/query"
+	"revalidate/internal/report"
 	"revalidate/internal/workspace"
 )
 
@@ -42,8 +43,7 @@ type Outcome struct {
 	listed bool
 }
 
-// Do carries out a request in the workspace at or above a folder. Only receipts
-// need the config, so a note can be left however broken the work is.
+// Do carries out a request. Only receipts need the config, so a note can be added even if the config does not load.
 func Do(ctx context.Context, where engine.Request, r Request) (*Outcome, error) {
 	e, err := engine.OpenStore(where)
 	if err != nil {
@@ -52,47 +52,47 @@ func Do(ctx context.Context, where engine.Request, r Request) (*Outcome, error) 
 	configErr := e.LoadConfig()
 	o := &Outcome{listed: r.List}
 	defer func() { o.Notices = append(o.Notices, e.Close()...) }()
-	j := judge{ctx, e, e.Workspace.View(), sync.OnceValues(func() (*engine.State, error) {
+	v := verifier{ctx, e, e.Workspace.View(), sync.OnceValues(func() (*engine.State, error) {
 		if configErr != nil {
 			return nil, configErr
 		}
 		return e.Status(ctx, engine.Options{})
 	})}
-	return o, o.carryOut(r, bookOf(e.Workspace), j)
+	return o, o.apply(r, folderOf(e.Workspace), v)
 }
 
-func (o *Outcome) carryOut(r Request, b book, j judge) error {
-	doomed, err := toRemove(b, r)
+func (o *Outcome) apply(r Request, f folder, v verifier) error {
+	ids, err := toRemove(f, r)
 	if err != nil {
 		return err
 	}
 	if r.Add != nil {
-		n, err := j.compose(r.Add)
+		n, err := v.compose(r.Add)
 		if err != nil {
 			return err
 		}
-		if err := b.add(n); err != nil {
+		if err := f.add(n); err != nil {
 			return fmt.Errorf("the note was not saved: %w\nnotes need a writable %s in the workspace", err, workspace.StoreName)
 		}
-		o.Notes = []Entry{j.entry(n)}
+		o.Notes = []Entry{v.entry(n)}
 	}
-	for _, id := range doomed {
-		if err := b.remove(id); err != nil {
+	for _, id := range ids {
+		if err := f.remove(id); err != nil {
 			return fmt.Errorf("note %s was not removed: %w", id, err)
 		}
 		o.Removed = append(o.Removed, id)
 	}
 	if r.List {
-		o.Notes, o.Notices = j.all(b)
+		o.Notes, o.Notices = v.all(f)
 	}
 	return nil
 }
 
-func toRemove(b book, r Request) ([]string, error) {
+func toRemove(f folder, r Request) ([]string, error) {
 	if !r.Clear && len(r.Remove) == 0 {
 		return nil, nil
 	}
-	ids, err := b.ids()
+	ids, err := f.ids()
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +104,10 @@ func toRemove(b book, r Request) ([]string, error) {
 	return slices.DeleteFunc(ids, func(id string) bool { return !r.Clear && !slices.Contains(r.Remove, id) }), nil
 }
 
-// compose makes a note of a draft, bound to what its addresses hold now.
-func (j judge) compose(d *Draft) (*note, error) {
+// compose turns a draft into a note, with the current digest of each address that it is about.
+func (v verifier) compose(d *Draft) (*note, error) {
 	n := &note{
-		Version: formatVersion, Time: j.engine.Request.Now().UTC(), Kind: d.Kind, Text: strings.TrimSpace(d.Text),
+		Version: formatVersion, Time: v.engine.Request.Now().UTC(), Kind: d.Kind, Text: strings.TrimSpace(d.Text),
 		Receipts: make([]string, len(d.Receipts)), About: make([]subject, len(d.About)),
 	}
 	if err := n.validate(); err != nil {
@@ -115,49 +115,98 @@ func (j judge) compose(d *Draft) (*note, error) {
 	}
 	var err error
 	for i, address := range d.About {
-		if n.About[i], err = j.bind(address); err != nil {
+		if n.About[i], err = v.subjectAt(address); err != nil {
 			return nil, fmt.Errorf("%w\nthe note was not saved; `revalidate regions FILE` lists a file's addresses", err)
 		}
 	}
 	for i, id := range d.Receipts {
-		if n.Receipts[i], err = j.cite(id); err != nil {
+		if n.Receipts[i], err = v.receiptID(id); err != nil {
 			return nil, err
 		}
 	}
 	return n, nil
 }
 
-func (j judge) bind(address string) (subject, error) {
+func (v verifier) subjectAt(address string) (subject, error) {
 	if address == "" || !utf8.ValidString(address) {
 		return subject{}, fmt.Errorf("%q is not an address that a note can hold", address)
 	}
-	files, err := query.OpenFiles(j.engine.Request)
+	files, err := query.OpenFiles(v.engine.Request)
 	if err != nil {
 		return subject{}, err
 	}
 	if address, err = files.Address(address); err != nil {
 		return subject{}, err
 	}
-	in := j.view.Resolve(address)
-	digest, err := j.view.Digest(in)
+	in := v.view.Resolve(address)
+	digest, err := v.view.Digest(in)
 	if err == nil && digest.Absent() {
-		err = errors.New(j.view.Missing(in))
+		err = errors.New(v.view.Missing(in))
 	}
 	return subject{address, digest.String()}, err
 }
 
-// cite refuses a receipt that does not exist. One that no longer holds may hold again.
-func (j judge) cite(text string) (string, error) {
+// receiptID returns an id in its usual spelling, and refuses one that is not in the store.
+// It accepts a receipt that does not hold, since that may hold again.
+func (v verifier) receiptID(text string) (string, error) {
 	id, err := depgraph.ParseReceiptID(text)
 	if err != nil {
 		return "", err
 	}
-	s, err := j.state()
+	s, err := v.state()
 	if err == nil {
-		_, err = query.Inspect(j.ctx, j.engine, s, id)
+		_, err = query.Inspect(v.ctx, v.engine, s, id)
 	}
 	if errors.Is(err, query.ErrNoReceipt) {
 		err = fmt.Errorf("there is no receipt %s\nthe note was not saved; `revalidate why NAME` gives a check's receipt", id)
 	}
 	return id.String(), err
+}
+
+// Print writes what was added, removed or listed.
+func (o *Outcome) Print(p *report.Printer) error {
+	p.Notices = append(p.Notices, o.Notices...)
+	var b strings.Builder
+	if len(o.Removed) > 0 || len(o.Notes) == 0 && !o.listed {
+		fmt.Fprintf(&b, "removed %s\n", report.Count(len(o.Removed), "note"))
+	}
+	if o.listed && len(o.Notes) == 0 {
+		b.WriteString("no notes\n")
+	}
+	for i, e := range o.Notes {
+		const lastLine = 60
+		block := "noted " + e.heading()
+		if o.listed {
+			block = e.heading() + e.body()
+		}
+		if i > 0 && p.MaxBytes > 0 && b.Len()+len(block) > p.MaxBytes-lastLine {
+			fmt.Fprintf(&b, "... and %d more; --max-bytes 0 shows all\n", len(o.Notes)-i)
+			break
+		}
+		b.WriteString(block)
+	}
+	return p.Print(struct {
+		Notes   []Entry  `json:"notes"`
+		Removed []string `json:"removed"`
+	}{append([]Entry{}, o.Notes...), append([]string{}, o.Removed...)}, b.String())
+}
+
+func (e *Entry) heading() string {
+	s := fmt.Sprintf("%s  %s  %s", e.ID, e.Kind, e.State)
+	if len(e.Reasons) > 0 {
+		s += ": " + strings.Join(e.Reasons, "; ")
+	}
+	return s + "\n"
+}
+
+// body marks each line of the text, so that none can be mistaken for a heading.
+func (e *Entry) body() string {
+	var b strings.Builder
+	for line := range strings.Lines(e.Text) {
+		b.WriteString("  | " + report.Plain(strings.TrimRight(line, "\r\n")) + "\n")
+	}
+	if len(e.About) > 0 {
+		b.WriteString("  about: " + report.Plain(strings.Join(e.About, ", ")) + "\n")
+	}
+	return b.String()
 }

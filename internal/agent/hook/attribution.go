@@ -1,0 +1,132 @@
+package hook
+
+import (
+	"slices"
+
+	"revalidate/depgraph"
+	"revalidate/internal/approval"
+	"revalidate/internal/engine"
+	"revalidate/internal/result"
+	"revalidate/internal/snapshot"
+	"revalidate/internal/workspace"
+)
+
+// attribution separates the problems that a conversation's edits may have caused from those that were there before.
+type attribution struct {
+	origin *origin
+	state  *engine.State
+	impact *depgraph.Impact
+	// anyEdit says that the conversation has changed something.
+	anyEdit bool
+}
+
+// attribute compares a state with the origin. before are the terms at the origin, if they are known. The caller must call done.
+func (c *conversation) attribute(s *engine.State, before *depgraph.Terms) (a *attribution, done func()) {
+	ws, o := c.engine.Workspace, c.origin()
+	var base *snapshot.Base
+	if done = func() {}; o.Commit != "" {
+		if base, _ = snapshot.OpenBase(ws, o.Commit); base != nil { // without it, changes are known only by file and not by region
+			done = base.Close
+		}
+	}
+	now := digestFiles(ws)
+	changes := now.since(o.Files)
+	for _, rel := range o.Edited {
+		changes = append(changes, depgraph.Change{Path: rel, Kind: depgraph.Added})
+	}
+	switch {
+	case o.Blind && base != nil && o.Files == nil:
+		changes = base.Commit.Changes(ws.View())
+	case o.Blind && base != nil:
+		changes = append(changes, base.Commit.Changes(ws.View())...)
+	case o.Blind:
+		changes = append(changes, now.since(nil)...)
+	}
+	// The commit tells what an edited file held only if the file was as committed at the origin.
+	var uncommitted []depgraph.Change
+	for _, change := range changes {
+		if base != nil && !o.Blind && !slices.Contains(o.Edited, change.Path) {
+			if committed, err := base.Commit.View.Digest(depgraph.Input{Kind: depgraph.File, Name: change.Path}); err != nil || committed != o.Files[change.Path] {
+				uncommitted = append(uncommitted, change)
+			}
+		}
+	}
+	diff, redefined := s.Snapshot.Diff(func() []depgraph.Change { return changes }, base, uncommitted), c.redefined(before)
+	impact := s.Planner.Impact(s.Snapshot, s.Plan, diff, base, func(n depgraph.Node) bool { return redefined[n.Name] })
+	return &attribution{o, s, impact, len(changes)+len(o.Touched) > 0}, done
+}
+
+// redefined returns the names of the checks and commitments that are new or changed since some terms.
+func (c *conversation) redefined(before *depgraph.Terms) map[string]bool {
+	after, err := approval.Terms(c.engine.Workspace, c.engine.Project.Config)
+	if err != nil || before == nil {
+		return nil
+	}
+	states, names := map[depgraph.Subject]string{}, map[string]bool{}
+	for _, t := range before.Terms {
+		states[t.Subject] = t.State()
+	}
+	for _, t := range after.Terms {
+		names[t.Name] = names[t.Name] || states[t.Subject] != t.State()
+	}
+	return names
+}
+
+// mayAffectUnit reports whether the edits may be why a unit is not passing.
+func (a *attribution) mayAffectUnit(u *result.Unit) bool {
+	heldBefore := !a.origin.Lacking[u.Name()]
+	switch {
+	case u.State == depgraph.Failed && a.origin.Failures[u.Receipt.ID]:
+		return false
+	case a.origin.Touched[u.Name()] || a.impact.Unit(a.state.Planned(u)).Touched():
+		return true
+	case u.State == depgraph.Failed: // what has changed may be a file that git ignores
+		return heldBefore && slices.ContainsFunc(u.SincePass, isEdit)
+	}
+	// A unit that could reach a verdict before, and now cannot, may have read anything on the way.
+	return a.anyEdit && heldBefore && u.State != depgraph.Blocked
+}
+
+// mayAffectCommitment reports whether the edits may be why a commitment has a problem other than its units.
+func (a *attribution) mayAffectCommitment(c *result.Commitment) bool {
+	return a.anyEdit && !a.origin.Lacking[c.Name] || a.impact.Directly(c.Name).Touched()
+}
+
+// fileDigests has the digest of each file of a workspace at one moment.
+type fileDigests map[string]depgraph.Digest
+
+// digestFiles lists the whole workspace, as far as it can be read.
+func digestFiles(ws *workspace.Workspace) fileDigests {
+	expansion, _ := ws.View().Expand(depgraph.WholeWorkspace()) // what is left out counts as added or removed
+	files := make(fileDigests, len(expansion.Parts))
+	for _, r := range expansion.Parts {
+		files[r.Input.Name] = r.Digest
+	}
+	return files
+}
+
+// workspaceDigest returns a digest of the whole workspace. One that cannot be read has the absent digest.
+func workspaceDigest(ws *workspace.Workspace) depgraph.Digest {
+	digest, err := ws.View().Digest(depgraph.WholeWorkspace())
+	if err != nil {
+		return depgraph.Digest{}
+	}
+	return digest
+}
+
+// since lists the files that are not as they were, in no order.
+func (now fileDigests) since(before fileDigests) (changes []depgraph.Change) {
+	for rel, digest := range now {
+		if was, existed := before[rel]; !existed {
+			changes = append(changes, depgraph.Change{Path: rel, Kind: depgraph.Added})
+		} else if was != digest {
+			changes = append(changes, depgraph.Change{Path: rel, Kind: depgraph.Changed})
+		}
+	}
+	for rel := range before {
+		if _, exists := now[rel]; !exists {
+			changes = append(changes, depgraph.Change{Path: rel, Kind: depgraph.Removed})
+		}
+	}
+	return changes
+}
