@@ -25,7 +25,7 @@ func TestManifestIgnoresOrderAndRepeats(t *testing.T) {
 }
 
 func TestWhatAnIDCovers(t *testing.T) {
-	sealed := func(change func(*Receipt)) ReceiptID {
+	idAfter := func(change func(*Receipt)) ReceiptID {
 		r := snapshotOf("a", "1").receipt(Pass, "a")
 		change(r)
 		r.SetID()
@@ -44,11 +44,11 @@ func TestWhatAnIDCovers(t *testing.T) {
 		func(r *Receipt) { r.Inputs[0].Input.Qualifier = Repository{"x"} },
 		func(r *Receipt) { r.Shared = shared(r).Shared },
 	} {
-		if seen[sealed(change)] = true; len(seen) != i+1 {
+		if seen[idAfter(change)] = true; len(seen) != i+1 {
 			t.Fatalf("change %d gave an ID that was seen before", i)
 		}
 	}
-	if !seen[sealed(func(r *Receipt) { r.Time, r.Duration, r.Log = time.Unix(1, 0), 1, Sum(nil) })] {
+	if !seen[idAfter(func(r *Receipt) { r.Time, r.Duration, r.Log = time.Unix(1, 0), 1, Sum(nil) })] {
 		t.Error("time or output changed the ID")
 	}
 }

@@ -79,8 +79,8 @@ func IsMarkdown(name string) bool { return tableFormat(name) == &markup.Markdown
 // Costly reports whether finding any region in a file of this name means decoding all its pixels or running ffmpeg.
 func Costly(name string) bool { return tableFormat(name).Costly }
 
-// MayDrawOnFiles reports whether the regions of a file, or of any that a glob matches, can depend on other files.
-func MayDrawOnFiles(name string) bool {
+// MayReadOtherFiles reports whether the regions of a file, or of any that a glob matches, can depend on other files.
+func MayReadOtherFiles(name string) bool {
 	return tableFormat(name).ReadsOtherFiles || strings.ContainsAny(path.Ext(name), "*?[{}") ||
 		strings.HasSuffix(name, "*") || strings.HasSuffix(name, "}")
 }

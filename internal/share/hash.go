@@ -20,7 +20,7 @@ type sha256Sum = [sha256.Size]byte
 // hashOf is the key under which a snapshot keeps the hash of an input or a manifest.
 type hashOf struct{ what any }
 
-// contentHash returns that of a receipt which holds.
+// contentHash returns the SHA-256 of the inputs of a receipt that holds.
 func contentHash(snap *snapshot.Snapshot, r *depgraph.Receipt) (sha256Sum, error) {
 	h := sha256.New()
 	fmt.Fprintf(h, "revalidate seal 1 %q %q %d %q\n", r.Check, r.Unit, r.Verdict, snap.Source.Project.Checks[r.Check].Definition())

@@ -44,7 +44,7 @@ func (v *View) document(rel string, e entry) (*openDocument, error) {
 	}
 	r := &openDocument{view: v, rel: rel, digest: e.digest}
 	r.doc = region.OpenWith(rel, data, r)
-	if region.MayDrawOnFiles(rel) {
+	if region.MayReadOtherFiles(rel) {
 		_, _ = r.doc.Find("") // its other files are read now, in this view; any error comes again
 	}
 	v.recent.put(r)
@@ -220,7 +220,7 @@ func (v *View) sourcesUnchanged(sources []depgraph.Observation) (changed stamp.T
 
 // ReferencedFiles returns the other files that the regions of a file use, including those that could not be read.
 func (v *View) ReferencedFiles(rel string) (files []depgraph.Input) {
-	if !region.MayDrawOnFiles(rel) {
+	if !region.MayReadOtherFiles(rel) {
 		return nil
 	}
 	var sources []depgraph.Observation

@@ -177,7 +177,7 @@ func TestIndexDropsWhatIsGone(t *testing.T) {
 	}
 }
 
-// FuzzIndex gives the decoder what no checksum has vouched for. What it learns must be saved in a form that it can read.
+// FuzzIndex gives the decoder bytes that no checksum has verified. What it learns must be saved in a form that it can read.
 func FuzzIndex(f *testing.F) {
 	w := newFixture(f, viewEntries...)
 	w.settle()
