@@ -68,6 +68,7 @@ func (t *checkTask) run(needsRan bool, yield func()) {
 	}
 	t.recorder = c.recorder.Check(t.check, t.plan)
 	t.runUnits(units)
+	t.recorder = nil // it holds a reading of every declared file, and the task lives as long as the round
 	c.tools.ForgetUnsaved()
 	// Only the lock has to wait for the store, so the next check starts meanwhile.
 	yield()
