@@ -28,8 +28,8 @@ func SumFields(fields ...string) Digest {
 	return Sum(buf)
 }
 
-// SumSecurely is like [Sum], but takes the digest from a SHA-256. A checker uses it for
-// what it makes of source text, so that no two texts can be made to share its facts.
+// SumSecurely is like [Sum], but takes the digest from a SHA-256. It is for digests that
+// stand in for content in a shared cache, such as a checker's facts or a video's frames.
 func SumSecurely(data []byte) Digest {
 	sum := sha256.Sum256(data)
 	return Digest(sum[:])

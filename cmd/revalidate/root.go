@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,8 +51,10 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print one JSON object")
 	flags.IntVar(&a.maxBytes, "max-bytes", 4000, "bound a text report to `N` bytes; 0 for no bound")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if a.maxBytes < 0 {
-			return usageError(cmd, "--max-bytes cannot be negative")
+		for _, name := range []string{"max-bytes", "jobs", "budget"} {
+			if f := cmd.Flag(name); f != nil && strings.HasPrefix(f.Value.String(), "-") {
+				return usageError(cmd, "--"+name+" cannot be negative")
+			}
 		}
 		return nil
 	}

@@ -22,9 +22,6 @@ func (a *app) runCommand() *cobra.Command {
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
-			if o.Jobs < 0 || o.Budget < 0 {
-				return usageError(cmd, "--jobs and --budget cannot be negative")
-			}
 			e, err := engine.Open(a.request())
 			if err != nil {
 				return err
@@ -51,9 +48,7 @@ func (a *app) gateCommand() *cobra.Command {
 			"their plain runner would. On GitHub and GitLab it finds the base by itself.",
 		Example: "  revalidate gate\n  revalidate gate --base origin/main --junit junit.xml --sarif checks.sarif",
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if o.Names = names; o.Jobs < 0 {
-				return usageError(cmd, "--jobs cannot be negative")
-			}
+			o.Names = names
 			e, closeEngine, err := gate.Open(a.request())
 			if err != nil {
 				return err
@@ -78,9 +73,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Short:   "Rerun what is stale after each save",
 		Example: "  revalidate watch\n  revalidate watch --skip slow --json",
 		RunE: func(cmd *cobra.Command, names []string) error {
-			if o.Names = names; o.Jobs < 0 {
-				return usageError(cmd, "--jobs cannot be negative")
-			}
+			o.Names = names
 			var size report.Size
 			if !a.json {
 				size = a.terminal(os.Stdout)

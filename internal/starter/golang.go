@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 )
 
 // goModules adds one check for the tests of all modules. Without any tests, each module gets go vet.
@@ -48,8 +50,8 @@ func goSkips(name string) bool {
 
 // goModuleFolders lists the modules that were found or that go.work names.
 func (p *project) goModuleFolders() []string {
-	dirs := slices.Concat(p.folders, p.goWorkUses(""))
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !p.has(dir, "go.mod") })
+	used, _ := p.goWorkUses("") // goUnusable reports the error
+	dirs := slices.DeleteFunc(slices.Concat(p.folders, used), func(dir string) bool { return !p.has(dir, "go.mod") })
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }
@@ -58,7 +60,9 @@ func (p *project) goModuleFolders() []string {
 func (p *project) goUnusable(dir string) string {
 	for _, above := range upward(dir) {
 		if p.has(above, "go.work") {
-			if !slices.Contains(p.goWorkUses(above), dir) {
+			if used, err := p.goWorkUses(above); err != nil {
+				return err.Error()
+			} else if !slices.Contains(used, dir) {
 				return path.Join(above, "go.work") + " does not use this module"
 			}
 			break
@@ -68,34 +72,24 @@ func (p *project) goUnusable(dir string) string {
 }
 
 // goWorkUses returns the folders inside the project that the go.work in dir uses.
-func (p *project) goWorkUses(dir string) []string {
+func (p *project) goWorkUses(dir string) (uses []string, err error) {
 	text, _ := p.read(dir, "go.work") // most projects have none
-	var uses []string
-	inBlock := false
-	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(line, "//")
-		line, isUse := strings.CutPrefix(strings.TrimSpace(line), "use")
-		if inBlock && isUse {
-			line = "use" + line
+	work, err := modfile.ParseWork(path.Join(dir, "go.work"), []byte(text), nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, use := range work.Use {
+		used := use.Path
+		if !filepath.IsAbs(used) {
+			used = p.path(dir, used)
 		}
-		switch line = strings.TrimSpace(line); {
-		case isUse && line == "(":
-			inBlock = true
-		case line == ")":
-			inBlock = false
-		case line != "" && (isUse || inBlock):
-			used := strings.Trim(line, "\"`")
-			if !filepath.IsAbs(used) {
-				used = p.path(dir, used)
-			}
-			if rel, err := filepath.Rel(p.root, used); err == nil && rel == "." {
-				uses = append(uses, "")
-			} else if err == nil && filepath.IsLocal(rel) {
-				uses = append(uses, filepath.ToSlash(rel))
-			}
+		if rel, err := filepath.Rel(p.root, used); err == nil && rel == "." {
+			uses = append(uses, "")
+		} else if err == nil && filepath.IsLocal(rel) {
+			uses = append(uses, filepath.ToSlash(rel))
 		}
 	}
-	return uses
+	return uses, nil
 }
 
 // goFiles reports whether ./... in the module would match any code, and any tests.

@@ -208,6 +208,7 @@ func TestGoWorkAndLinters(t *testing.T) {
 	expect(t, c, "users/golangci-lint", "")
 	expect(t, c, "c/golangci-lint", "go.work does not use")
 	expect(t, drafted(t, "go", files{"a/go.mod": "", "a/a.go": ""}), "a/go-vet", "")
+	expect(t, drafted(t, "go", files{"go.work": "go 1.24\nuses ./a\n", "a/go.mod": "", "a/a.go": ""}), "a/go-vet", "go.work:2: unknown directive")
 	expect(t, c, "ruff", "ruff is not installed")
 	if got := expect(t, c, "a/golangci-lint", ""); got.Run != "golangci-lint run --fix=false" || got.Dir != "a" {
 		t.Errorf("got %+v", got)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"revalidate/depgraph"
 	"revalidate/internal/region/outline"
 )
 
@@ -137,7 +138,7 @@ func readFrameList(r io.Reader) (frameTracks []*frameTrack, sounds int, err erro
 				length = float64(at(start)-s.frames[n-1].start) / float64(time.Second) / s.timeBase
 			}
 		}
-		s.frames = append(s.frames, frame{at(start), at(start + length), sumSHA256([]byte(fields[5]))})
+		s.frames = append(s.frames, frame{at(start), at(start + length), depgraph.SumSecurely([]byte(fields[5]))})
 	}
 	for _, s := range streams {
 		if s.kind == "audio" {

@@ -1,7 +1,6 @@
 package media
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"math"
@@ -43,12 +42,6 @@ type frameTrack struct {
 	// header has its other properties, such as the aspect ratio of its pixels.
 	header string
 	frames []frame
-}
-
-// sumSHA256 digests samples or frames with a strong hash, because Identify writes these sums in place of them.
-func sumSHA256(data []byte) depgraph.Digest {
-	sum := sha256.Sum256(data)
-	return depgraph.Digest(sum[:len(depgraph.Digest{})])
 }
 
 // frame is shown from start until end.

@@ -105,7 +105,7 @@ func readTrack(s sampleFormat, samples io.Reader) (*soundTrack, error) {
 				}
 				level = outline.Loudness{Peak: max(level.Peak, float32(height)), Clipped: level.Clipped || *run >= 3}
 			}
-			t.frames, t.sums, t.loudness = t.frames+n/s.frameSize(), append(t.sums, sumSHA256(buffer[:n])), append(t.loudness, level)
+			t.frames, t.sums, t.loudness = t.frames+n/s.frameSize(), append(t.sums, depgraph.SumSecurely(buffer[:n])), append(t.loudness, level)
 		}
 		if err != nil {
 			return t, nil // Only the caller can tell whether the samples ended too early.
