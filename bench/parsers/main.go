@@ -13,24 +13,19 @@ import (
 	"regexp"
 	"slices"
 
+	"revalidate/bench/harness"
 	"revalidate/internal/region/syntax"
 )
 
-func main() {
-	skip := flag.String("skip", `/(\.git|node_modules)$`, "a regular expression for the paths to leave out")
-	list := flag.Bool("list", false, "print each failure with its line")
-	flag.Parse()
-	if err := run(flag.Args(), *skip, *list); err != nil {
-		fmt.Fprintln(os.Stderr, "parsers:", err)
-		os.Exit(1)
-	}
-}
+var (
+	skip = flag.String("skip", `/(\.git|node_modules)$`, "a regular expression for the paths to leave out")
+	list = flag.Bool("list", false, "print each failure with its line")
+)
 
-func run(checkouts []string, skip string, list bool) error {
-	skipped, err := regexp.Compile(skip)
-	if err != nil {
-		return err
-	}
+func main() { harness.Main(run) }
+
+func run(string) {
+	skipped := harness.Must(regexp.Compile(*skip))
 	files, failures := map[string]int{}, map[string]int{}
 	count := func(path string, entry fs.DirEntry, err error) error {
 		language := syntax.Of(path)
@@ -40,28 +35,22 @@ func run(checkouts []string, skip string, list bool) error {
 		case err != nil || skips || language == nil || !entry.Type().IsRegular():
 			return err
 		}
-		source, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
+		source := harness.Must(os.ReadFile(path))
 		files[language.Name]++
 		_, err = language.Parse(source)
 		if failure, failed := errors.AsType[*syntax.Error](err); failed {
 			failures[language.Name]++
-			if list {
+			if *list {
 				fmt.Printf("%s:%d: %v\n", path, 1+bytes.Count(source[:max(failure.Offset, 0)], []byte("\n")), failure)
 			}
 		}
 		return nil
 	}
-	for _, checkout := range checkouts {
-		if err := filepath.WalkDir(checkout, count); err != nil {
-			return err
-		}
+	for _, checkout := range flag.Args() {
+		harness.Check(filepath.WalkDir(checkout, count))
 	}
 	fmt.Println("| Language | Files | Failures | Rate |\n|---|---|---|---|")
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		fmt.Printf("| %s | %d | %d | %.2f%% |\n", name, files[name], failures[name], 100*float64(failures[name])/float64(files[name]))
 	}
-	return nil
 }
