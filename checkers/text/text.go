@@ -31,24 +31,24 @@ func New(spec checkers.Spec) (checkers.Checker, error) {
 const maxMatches = 100
 
 func (r rules) check(ins *inspect.Inspection) error {
-	p, err := ins.Excerpt(ins.Unit.Subject)
+	excerpt, err := ins.Excerpt(ins.Unit.Subject)
 	if err != nil {
 		return err
 	}
 	for _, pattern := range r.must {
-		if !pattern.Match(p.Text) {
-			ins.Failf(p.Input, p.Line(0), "nothing matches %s, which must be there", options.PatternText(pattern))
+		if !pattern.Match(excerpt.Text) {
+			ins.Failf(excerpt.Input, excerpt.Line(0), "nothing matches %s, which must be there", options.PatternText(pattern))
 		}
 	}
 	for _, pattern := range r.mustNot {
-		for _, at := range pattern.FindAllIndex(p.Text, maxMatches) {
-			ins.Failf(p.Input, p.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(p.Text[at[0]:at[1]])), options.PatternText(pattern))
+		for _, at := range pattern.FindAllIndex(excerpt.Text, maxMatches) {
+			ins.Failf(excerpt.Input, excerpt.Line(at[0]), "%s matches %s, which must not be there", inspect.Quote(string(excerpt.Text[at[0]:at[1]])), options.PatternText(pattern))
 		}
 	}
 	if r.words.Set() {
-		count := countWords(string(p.Text))
+		count := countWords(string(excerpt.Text))
 		if violation := r.words.Violation(float64(count)); violation != "" {
-			ins.Failf(p.Input, p.Line(0), "it has %d words, and %s", count, violation)
+			ins.Failf(excerpt.Input, excerpt.Line(0), "it has %d words, and %s", count, violation)
 		}
 	}
 	return nil

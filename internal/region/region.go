@@ -5,8 +5,8 @@
 // formats are in the family packages data, markup, code, office and media, and package outline defines what a format is.
 //
 // Every format keeps the same promises, which TestEveryFormat checks. A digest covers a region's content and all that
-// it depends on elsewhere in the file, but not its position. Regions with equal digests have equal text and part. A
-// child's spans lie within its parent's, and those of siblings never overlap.
+// it depends on elsewhere in the file, but not its position. Regions with equal digests have equal text, and
+// [Document.Cut] makes equal files of them. A child's spans lie within its parent's, and those of siblings never overlap.
 package region
 
 import (

@@ -92,7 +92,7 @@ type Inspection struct {
 	log      []byte
 }
 
-// Guard voids the run if a file changes from now on. Call it before looking at the file.
+// Guard voids the run if a file changes from now on. Call it before looking at any file but the unit's subject.
 func (ins *Inspection) Guard(path string) {
 	if in := (depgraph.Input{Kind: depgraph.File, Name: path}); !ins.guarded[in] {
 		ins.guarded[in] = true
@@ -101,7 +101,7 @@ func (ins *Inspection) Guard(path string) {
 	}
 }
 
-// DependOn adds inputs to the verdict. The Name of each must be a file. Call it before reading them.
+// DependOn adds inputs beyond the unit's subject to the verdict. The Name of each must be a file. Call it before reading them.
 func (ins *Inspection) DependOn(inputs ...depgraph.Input) {
 	for _, in := range inputs {
 		ins.Guard(in.Name)
@@ -131,30 +131,30 @@ type Excerpt struct {
 }
 
 // Line returns the line of the file that an offset in the text comes from, as nearly as can be said, or 0.
-func (p Excerpt) Line(offset int) int {
-	if !p.verbatim {
-		return p.first
+func (e Excerpt) Line(offset int) int {
+	if !e.verbatim {
+		return e.first
 	}
-	return p.first + bytes.Count(p.Text[:offset], []byte("\n"))
+	return e.first + bytes.Count(e.Text[:offset], []byte("\n"))
 }
 
 // Excerpt returns the text of a file or region. A binary file is an error, since a search of it could pass wrongly.
-func (ins *Inspection) Excerpt(in depgraph.Input) (p Excerpt, err error) {
-	p = Excerpt{Input: in, first: 1, verbatim: true}
+func (ins *Inspection) Excerpt(in depgraph.Input) (e Excerpt, err error) {
+	e = Excerpt{Input: in, first: 1, verbatim: true}
 	if region.IsBinary(in.Name) && !region.IsOffice(in.Name) {
-		return p, fmt.Errorf("%s has no text; leave it out of the check", in.Name)
+		return e, fmt.Errorf("%s has no text; leave it out of the check", in.Name)
 	}
 	if in.Selector != "" || region.IsOffice(in.Name) {
 		doc, r, err := ins.Files().Find(in)
 		if err == nil {
-			p.Text, p.first, p.verbatim = doc.Text(r), r.StartLine, r.Verbatim()
+			e.Text, e.first, e.verbatim = doc.Text(r), r.StartLine, r.Verbatim()
 		}
-		return p, err
+		return e, err
 	}
-	if p.Text, err = ins.Files().Text(in); bytes.IndexByte(p.Text, 0) >= 0 || bytes.HasPrefix(p.Text, []byte("%PDF-")) {
-		return p, fmt.Errorf("%s is not text; leave it out of the check", in.Name)
+	if e.Text, err = ins.Files().Text(in); bytes.IndexByte(e.Text, 0) >= 0 || bytes.HasPrefix(e.Text, []byte("%PDF-")) {
+		return e, fmt.Errorf("%s is not text; leave it out of the check", in.Name)
 	}
-	return p, err
+	return e, err
 }
 
 // Quote quotes a user's text for a message, and shortens it if it is long.

@@ -41,7 +41,7 @@ func OverTests(checker string, spec checkers.Spec, hint string) *Reader {
 	return o
 }
 
-// Refuse notes that a key is wrong.
+// Refuse notes that a key is wrong. The message continues a sentence that begins with the key.
 func (o *Reader) Refuse(key, message, hint string) {
 	if o.err == nil {
 		o.err = &checkers.OptionError{Key: key, Message: fmt.Sprintf("%q %s", key, message), Hint: hint}
@@ -88,7 +88,7 @@ func (o *Reader) Float(key string) (float64, bool) {
 func (o *Reader) Number(key string) (float64, bool) {
 	n, given := o.Float(key)
 	if n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
-		o.Refuse(key, "must be a number that is not negative", "write it without quotes")
+		o.Refuse(key, "must be a number that is not negative", "write it like 10, without quotes or a sign")
 	}
 	return n, given
 }
