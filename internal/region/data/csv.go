@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,7 +58,8 @@ func (t *csvTable) parse(src *outline.Source) (outline.Outline, error) {
 	if max(bytes.Count(t.text, []byte("\n")), bytes.Count(t.text, []byte("\r"))) > outline.MaxValues {
 		return nil, outline.LimitErrorf(0, "the file has more than %d million lines", outline.MaxValues/1_000_000)
 	}
-	if bytes.IndexByte(bytes.TrimSpace(t.text), '\n') < 0 {
+	// Excel for Mac ends rows with a carriage return, and has line feeds only inside quoted cells.
+	if bytes.ContainsRune(t.text, '\r') && !bytes.ContainsRune(bytes.TrimSpace(regexp.MustCompile(`"[^"]*"`).ReplaceAll(t.text, []byte(`""`))), '\n') {
 		t.text = bytes.ReplaceAll(t.text, []byte("\r"), []byte("\n"))
 	}
 	start := t.chooseDelimiter()

@@ -191,6 +191,8 @@ func TestTablesHoweverTheyWereSaved(t *testing.T) {
 	regiontest.CheckText(t, "a.csv", regiontest.Artifact(t, "libreoffice/sales.csv"), "row=4", "North,\"Crème, brûlée\",1.5\n", "cell=5,Price", "2\n", "col=Region", "North\nSouth\n")
 	regiontest.CheckText(t, "a.csv", "a;b\n1,5;2,5\n3,5;4,5\n", "col=b", "2,5\n4,5\n")
 	regiontest.CheckText(t, "a.csv", "size,tags\n5\" disk,a;b;c\n", "col=size", "5\" disk\n")
+	regiontest.CheckText(t, "a.csv", "a,b\r\"x\ny\",1\rz,2\r", "col=b", "1\n2\n", "cell=2,a", "x\ny\n")
+	regiontest.CheckChange(t, "a.csv", "a,b\n\"x\ry\",1\n", "a,b\n\"x\ny\",1\n", "!col=a", "col=b")
 	regiontest.CheckText(t, "a.tsv", "a, b\tc\n1, 2\t3\n", "col=c", "3\n")
 	regiontest.CheckError(t, "a.csv", clean, "row=2-9", "rows 1 to 3")
 	regiontest.CheckText(t, "a.csv", clean, "col=price", "1.5\n2\n")
