@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/internal/atomicfile"
 	"revalidate/internal/workspace"
 )
 
@@ -128,20 +129,8 @@ func (f *file) replace() error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%s.%d.new", f.path, os.Getpid())
-	out, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
-	if err != nil {
+	if err := atomicfile.Write(f.path, append(f.bom, f.text...), f.mode); err != nil || !f.existed {
 		return err
 	}
-	_, err = out.Write(append(f.bom, f.text...))
-	if err = errors.Join(err, out.Sync(), out.Close()); err == nil && f.existed {
-		err = os.Chmod(name, f.mode)
-	}
-	if err == nil {
-		err = os.Rename(name, f.path)
-	}
-	if err != nil {
-		_ = os.Remove(name)
-	}
-	return err
+	return os.Chmod(f.path, f.mode) // a hook that was empty becomes executable
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/atomicfile"
 	"revalidate/internal/region"
 )
 
@@ -131,25 +132,8 @@ func Load(root string) (*File, error) {
 
 // Save replaces the file of the workspace at root in one step, so that a crash or a full disk leaves the old one.
 func (f *File) Save(root string) error {
-	if err := replace(filepath.Join(root, FileName), f.Format()); err != nil {
+	if err := atomicfile.Write(filepath.Join(root, FileName), f.Format(), 0o644); err != nil {
 		return fmt.Errorf("cannot write %s, which stays as it was: %w", FileName, err)
 	}
 	return nil
-}
-
-func replace(path string, data []byte) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+FileName+"-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name()) //nolint:errcheck // it is gone if all went well
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
 }

@@ -117,7 +117,7 @@ func IsDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 
 // InList reports whether word is in a list of words separated by spaces.
 func InList(list, word string) bool {
-	for next := range strings.SplitSeq(list, " ") {
+	for next := range strings.FieldsSeq(list) {
 		if next == word {
 			return true
 		}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+
+	"revalidate/internal/region/outline"
 )
 
 // mask replaces some valid syntax with text of the same length that the grammar knows.
@@ -42,7 +44,7 @@ func (l *Language) parseMasked(grammar string, source []byte) *Node {
 			return nil
 		}
 		applied := len(matches)
-		matches = slices.DeleteFunc(matches, func(m match) bool { return !among(m.within, root.around(m.start, m.end).Type) })
+		matches = slices.DeleteFunc(matches, func(m match) bool { return !outline.InList(m.within, root.around(m.start, m.end).Type) })
 		if len(matches) == applied {
 			return root
 		}
@@ -76,7 +78,7 @@ func (l *Language) confineErrors(n, parent *Node) (unconfined *Node) {
 	for i := 0; unconfined == nil && i < len(n.Children); i++ {
 		unconfined = l.confineErrors(n.Children[i], n)
 	}
-	if unconfined != nil && among(l.skippable, n.Type) && (n.Field != "body" || !among(l.classes, parent.Type)) && hasCertainBounds(n) {
+	if unconfined != nil && outline.InList(l.skippable, n.Type) && (n.Field != "body" || !outline.InList(l.classes, parent.Type)) && hasCertainBounds(n) {
 		n.Type, n.Children, n.hasError = Unparsed, nil, false
 		return nil
 	}
@@ -101,7 +103,7 @@ func hasCertainBounds(n *Node) bool {
 				expected = expected[:top]
 			case closers[token.Type] != "":
 				expected = append(expected, closers[token.Type])
-			case among(") ] } {| |}", token.Type):
+			case outline.InList(") ] } {| |}", token.Type):
 				paired = false
 			}
 			return token.hasError

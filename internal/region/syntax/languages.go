@@ -30,16 +30,6 @@ type Language struct {
 	True, False, Null, Not string
 }
 
-// among reports whether a list that is separated by spaces has a word.
-func among(list, word string) bool {
-	for item := range strings.FieldsSeq(list) {
-		if item == word {
-			return true
-		}
-	}
-	return false
-}
-
 // Of returns the language of a file by its extension, or nil if it is none of these.
 func Of(name string) *Language {
 	switch strings.ToLower(path.Ext(name)) {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // The kinds of symbol.
@@ -59,12 +61,12 @@ func (f *finder) addChildren(parent *Node, prefix string, inClass bool) {
 		switch {
 		case n.IsComment():
 			continue
-		case among(f.Language.attributes, n.Type):
+		case outline.InList(f.Language.attributes, n.Type):
 			if attributes < 0 {
 				attributes = n.Start
 			}
 			continue
-		case among(f.Language.groups, n.Type):
+		case outline.InList(f.Language.groups, n.Type):
 			f.addChildren(n, prefix, inClass)
 		default:
 			start, end := n.Start, n.End
@@ -83,7 +85,7 @@ func (f *finder) addChildren(parent *Node, prefix string, inClass bool) {
 // declarations returns the named declarations in a statement.
 func (f *finder) declarations(n *Node) (found []*Node) {
 	switch {
-	case among(f.Language.wrappers, n.Type):
+	case outline.InList(f.Language.wrappers, n.Type):
 		for _, child := range n.Children {
 			found = append(found, f.declarations(child)...)
 		}
@@ -113,7 +115,7 @@ func (f *finder) addStatement(n *Node, start, end int, prefix string, inClass bo
 		if body := d.Child("body"); s.Kind == Class && body != nil {
 			at := len(f.found) - 1
 			f.floor = d.Start
-			f.addChildren(body, s.Name+".", !among("mod_item internal_module", d.Type))
+			f.addChildren(body, s.Name+".", !outline.InList("mod_item internal_module", d.Type))
 			s.End = max(s.End, f.floor)
 			f.found[at] = s
 		}
@@ -125,14 +127,14 @@ func (f *finder) addStatement(n *Node, start, end int, prefix string, inClass bo
 func (f *finder) kindOf(n *Node) string {
 	switch l := f.Language; {
 	case len(n.Children) == 0: // A keyword such as "class" can have the same type as a declaration.
-	case among(l.functions, n.Type), isDefaultExport(n):
+	case outline.InList(l.functions, n.Type), isDefaultExport(n):
 		return Function
 	case strings.HasSuffix(n.Type, "_specifier") && n.Child("body") == nil: // "struct s" without a body only refers to the type.
-	case among(l.classes, n.Type):
+	case outline.InList(l.classes, n.Type):
 		return Class
-	case among(l.types, n.Type):
+	case outline.InList(l.types, n.Type):
 		return Type
-	case among(l.variables, n.Type):
+	case outline.InList(l.variables, n.Type):
 		if value := n.Child("value", "right"); value != nil && value.IsFunction() || declaresFunction(n) {
 			return Function
 		}
@@ -143,7 +145,7 @@ func (f *finder) kindOf(n *Node) string {
 
 // IsFunction reports whether a node is a function of Python or JavaScript, with or without a name. Python's lambda is not.
 func (n *Node) IsFunction() bool {
-	return len(n.Children) > 0 && among("function_definition function_declaration generator_function_declaration method_definition "+
+	return len(n.Children) > 0 && outline.InList("function_definition function_declaration generator_function_declaration method_definition "+
 		"arrow_function function_expression function generator_function", n.Type)
 }
 
@@ -185,7 +187,7 @@ func (f *finder) nameOf(n *Node) string {
 			return ""
 		}
 		return exported
-	case name != nil && among("attribute subscript call element_reference", name.Type):
+	case name != nil && outline.InList("attribute subscript call element_reference", name.Type):
 		return ""
 	}
 	for innerDeclarator(name) != nil {

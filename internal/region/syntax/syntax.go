@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+
+	"revalidate/internal/region/outline"
 )
 
 // Node is a part of a syntax tree. A node without children is a token.
@@ -62,7 +64,7 @@ func (t *Tree) Text(n *Node) string {
 func (t *Tree) Imports() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, n := range t.Root.Children {
-			if among(t.Language.imports, n.Type) && !yield(n) {
+			if outline.InList(t.Language.imports, n.Type) && !yield(n) {
 				return
 			}
 		}

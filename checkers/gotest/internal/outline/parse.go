@@ -142,13 +142,9 @@ func (r *reader) takeDirectives(end token.Pos) (texts []string) {
 func (r *reader) function(fn *ast.FuncDecl) {
 	d := Decl{Kind: Func, Name: fn.Name.Name, Traits: r.role(fn)}
 	m, end := r.newMentions(), fn.End()
-	if fn.Recv != nil {
+	if fn.Recv.NumFields() > 0 {
 		m.add(fn.Recv)
-		for n := range ast.Preorder(fn.Recv) {
-			if field, ok := n.(*ast.Field); ok && d.Receiver == "" {
-				d.Receiver = firstIdentifier(field.Type)
-			}
-		}
+		d.Receiver = firstIdentifier(fn.Recv.List[0].Type)
 	}
 	m.add(fn.Type)
 	if fn.Body != nil {
