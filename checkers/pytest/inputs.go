@@ -52,25 +52,44 @@ func (r *reading) settings() []depgraph.Input {
 // importable returns an input for each folder from which Python may import, so that a new module is
 // noticed if it shadows another, or is one whose import failed.
 func (r *reading) importable() (inputs []depgraph.Input) {
-	dirs, sought := map[string]bool{}, slices.Clone(r.sought)
+	sought := map[string]map[string]bool{}
+	seek := func(dir string, names ...string) {
+		if sought[dir] == nil {
+			sought[dir] = map[string]bool{}
+		}
+		runner.Add(sought[dir], names...)
+	}
+	var topLevel []string
+	for _, name := range r.sought {
+		if strings.Contains(name, "/") {
+			seek(path.Dir(name), path.Base(name))
+		} else {
+			topLevel = append(topLevel, name)
+		}
+	}
 	for _, abs := range r.path {
 		if !filepath.IsAbs(abs) {
 			abs = filepath.Join(r.w.Files().Absolute(r.checker.dir), abs)
 		}
 		if dir, inside := r.w.Files().Relative(filepath.Clean(abs)); inside && !slices.Contains(r.installed, abs) {
-			dirs[path.Clean(dir)] = true
+			seek(path.Clean(dir), topLevel...)
 		}
 	}
 	for file := range r.loaded {
-		for dir := path.Dir(file); !dirs[dir] && dir != "."; dir = path.Dir(dir) {
-			dirs[dir] = true
-		}
-		if i, found := slices.BinarySearch(sought, strings.TrimSuffix(path.Base(file), ".py")); found && r.collected[file] != nil {
-			sought = slices.Delete(sought, i, i+1) // a test file that goes takes only its own tests along
+		// It may have been found before the plugin began.
+		for name := strings.TrimSuffix(file, ".py"); name != "."; name = path.Dir(name) {
+			seek(path.Dir(name), path.Base(name))
 		}
 	}
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		inputs = append(inputs, r.checker.facts.Importable(dir, sought))
+	for file := range r.collected { // a test file that goes takes only its own tests along
+		if stem, isModule := strings.CutSuffix(path.Base(file), ".py"); isModule {
+			for _, names := range sought {
+				delete(names, stem)
+			}
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(sought)) {
+		inputs = append(inputs, r.checker.facts.Importable(dir, slices.Sorted(maps.Keys(sought[dir]))))
 	}
 	return inputs
 }

@@ -18,7 +18,7 @@ type record struct {
 	// Undone has the numbers of earlier writes that a fixture's teardown has undone.
 	Undone []int
 	// Opened has a path for each time that Python opened it, Searched those that pytest or importlib
-	// looked at, and Sought the last parts of the names that were tried as modules.
+	// looked at, and Sought the names that were tried as modules, after their folder unless that was any on the path.
 	Opened, Searched, Sought []string
 
 	Process int

@@ -13,7 +13,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
@@ -90,11 +90,14 @@ class Recorder:
         # remembered has, for a function of an installed package, what was read or imported while that package ran.
         self.remembered: dict[int, Account] = {}
         self.threads: dict[int, Account] = {}
-        # These are written as they grow: a path for each opening, the paths that the runner looked at, and the names that were sought as modules.
-        self.notes: dict[str, list[str]] = {"opened": [], "searched": [], "sought": sorted({name.partition(".")[0] for name in sys.modules})}
+        # These are written as they grow: a path for each opening, the paths that the runner looked at, the names that were sought as modules, and where.
+        self.notes: dict[str, list[str]] = {"opened": [], "searched": [], "sought": sorted({name.partition(".")[0] for name in sys.modules}), "path": []}
+        self.path: list[str] = []
         self.searched: set[str] = set()
         # reading has the names in the project's functions during whose calls a file or a variable was read.
         self.reading: set[str] = set()
+        # ran has the code that has run since memory was last looked at in full.
+        self.ran: list[CodeType] = []
         self.busy: set[int] = set()
         self.calls = Calls()
         self.package_type = self.make_package_type()
@@ -193,6 +196,7 @@ class Recorder:
             entered += self.follow_threads(account)
         if not entered:
             return
+        self.ran += entered
         if len(self.by_name) != self.summed_at:  # what a function can get hold of changes with each import
             self.summed, self.summed_at = {}, len(self.by_name)
         charges: set[tuple[str, object]] = set()
@@ -278,6 +282,7 @@ class Recorder:
             if name := self.source(file_of(module)):  # it is too late to watch its functions
                 self.charge("reflected", name)
                 self.charge("verbatim", name)
+        self.note_path()
         self.watch_imports()
         self.watch_stats()
         self.watch_variables()
@@ -289,6 +294,11 @@ class Recorder:
                 self.audit(event, args, sys._getframe(1))
 
         sys.addaudithook(hook)
+
+    def note_path(self) -> None:
+        if sys.path != self.path:
+            self.notes["path"] += [folder for folder in sys.path if isinstance(folder, str) and folder not in self.path]
+            self.path = list(sys.path)
 
     def note_reading(self, frame: FrameType | None) -> None:
         while frame is not None:
@@ -382,10 +392,14 @@ class Recorder:
             self.loaded(name, module)
             return module
 
-        def find_spec(name: str, *args: Any, **kwargs: Any) -> object:
-            if "." not in name or name.partition(".")[0] in tops:
-                self.notes["sought"].append(name.rpartition(".")[2])
-            return find(name, *args, **kwargs)
+        def find_spec(name: str, path: Iterable[object] | None, target: object = None) -> object:
+            if path is None:
+                self.notes["sought"].append(name)
+                self.note_path()
+            elif name.partition(".")[0] in tops:
+                folders = [self.relative(folder) for folder in path if isinstance(folder, str)]
+                self.notes["sought"] += [f"{folder or '.'}/{name.rpartition('.')[2]}" for folder in folders if folder is not None]
+            return find(name, path, target)
 
         def gcd_import(name: str, package: str | None = None, level: int = 0) -> object:
             module = by_name(name, package, level)
@@ -480,6 +494,7 @@ class Recorder:
                     self.charge("names", name)
             return
         self.register(code, file)
+        self.ran.append(code)
         if code.co_name == "<module>" and not SEES_LINES.union({"co_firstlineno"}).isdisjoint(code.co_names):
             self.charge("traits", "importers")
         if code.co_name == "<module>" and self.stack[-1] is not self.modules.get(file):  # it is loaded without an import, or again

@@ -14,13 +14,14 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from operator import is_not
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from revalidate_calls import address
-from revalidate_importlib_bootstrap import attributes_of
+from revalidate_importlib_bootstrap import Recorder, attributes_of
+from revalidate_lazy import LazyAttributes, is_lazy
 from revalidate_values import ATOMIC, CACHE, CONTAINERS, Values, is_opaque, probe_of
 
 # A slot is a file and a variable in it. Without a file, it is state of the whole process.
@@ -42,11 +43,12 @@ ITEMS, ATTRIBUTES, FOREIGN, MODULE, CACHED = range(5)
 class Node:
     """A watched container. Its parents lead to slots, and label says where in the first of them it is."""
 
-    __slots__ = ("container", "depth", "held", "hot", "keys", "kind", "label", "owner", "parents")
+    __slots__ = ("changes", "container", "depth", "held", "hot", "is_foreign", "keys", "kind", "label", "owner", "parents")
 
     def __init__(self, container: Any, kind: int, parent: Node | Slot, label: object, depth: int, owner: object) -> None:
         self.container, self.kind, self.label, self.depth, self.owner = container, kind, label, depth, owner
-        self.parents, self.hot = [parent], False
+        self.parents, self.hot, self.changes = [parent], False, 0
+        self.is_foreign = kind == FOREIGN or type(parent) is Node and parent.kind == FOREIGN
         self.keys: list[Any] | None = None
         self.held: list[Any] = []
 
@@ -89,8 +91,8 @@ def differ(before: list[Any], now: list[Any]) -> bool:
 
 
 class Memory:
-    def __init__(self, source: Callable[[object], str | None]) -> None:
-        self.values = Values(source)
+    def __init__(self, recorder: Recorder) -> None:
+        self.values, self.lazy = Values(recorder.source), LazyAttributes(recorder)
         self.nodes: dict[int, Node] = {}
         self.globals: set[int] = set()
         # originals has what each attribute held before it first changed.
@@ -100,11 +102,13 @@ class Memory:
         # replaced has, for each place in an installed package that a fixture may have been the last to change, the write's number and what it held.
         self.replaced: dict[tuple[Node, int], tuple[int, list[Any]]] = {}
         self.numbers = itertools.count(1)
-        # A shared fixture has just been set up or torn down, or one was set up since the last full look.
-        self.in_setup = self.in_teardown = self.was_set_up = False
+        # How many shared fixtures are being set up, and whether one has just been torn down.
+        self.setups, self.in_teardown = 0, False
         self.undone: list[int] = []
         self.new: list[Node] = []
+        # Those that have never changed are foreign if they are an installed package's, and otherwise cold.
         self.cold: list[Chunk] = []
+        self.foreign: list[Chunk] = []
         self.hot: list[Chunk] = []
         # Each probe reads something that holds no objects, and comes with its last answer and its place.
         self.probes: list[list[Any]] = []
@@ -201,6 +205,7 @@ class Memory:
         if self.values.source(function.__code__.co_filename) is None and not hasattr(function, "__wrapped__"):
             return
         if is_global:
+            self.lazy.add_function(function)
             self.add_once(function.__dict__, ATTRIBUTES, parent, label, depth, function)
         cells = [cell for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()) if name != "__class__"]
         for part in (*cells, *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
@@ -231,46 +236,66 @@ class Memory:
             if node.has_changed():
                 self.compare(node, keys, held)
 
-    def forget(self, slot: Slot) -> None:
-        """Lets go of what only one slot holds, so that it can be freed."""
-        gone: set[object] = {slot}
-        for key, node in list(self.nodes.items()):
+    def forget(self, slot: Slot) -> list[Write]:
+        """Lets go of what only one slot holds, so that it can be freed. Returns what had changed there."""
+        gone: dict[Any, int] = {slot: 0}
+        for key, node in self.nodes.items():
             if all(parent in gone for parent in node.parents):
-                gone.add(self.nodes.pop(key))
-        if len(gone) > 1:
-            for chunks in (self.cold, self.hot):
-                touched = [chunk for chunk in chunks if not gone.isdisjoint(chunk.nodes)]
-                chunks[:] = [chunk for chunk in chunks if chunk not in touched]
-                self.new += [node for chunk in touched for node in chunk.nodes]
-            for node in self.new:
-                node.hot = False
-            self.new = [node for node in self.new if node not in gone]
-            self.probes = [probe for probe in self.probes if probe[2] not in gone]
+                gone[node] = key
+        del gone[slot]
+        if not gone:
+            return []
+        probes = [probe for probe in self.probes if probe[2] in gone]
+        watched = gone.keys() - {probe[2] for probe in probes}
+        writes = self.probed(probes, self.since[:]) + self.changes([Chunk([node for node in gone if node in watched])], self.since[:])
+        for key in gone.values():
+            del self.nodes[key]
+        for chunks in (self.cold, self.foreign, self.hot):
+            touched = [chunk for chunk in chunks if not watched.isdisjoint(chunk.nodes)]
+            chunks[:] = [chunk for chunk in chunks if chunk not in touched]
+            self.new += [node for chunk in touched for node in chunk.nodes]
+        for node in self.new:
+            node.hot = False
+        self.new = [node for node in self.new if node not in gone]
+        self.probes = [probe for probe in self.probes if probe[2] not in gone]
+        return writes
 
-    def look(self, who: int, *, urgent: bool, within_test: bool) -> list[Write]:
+    def look(self, who: int, *, urgent: bool, at_setup: bool, within_test: bool, leaving: Slot | None) -> list[Write]:
         """Returns what has changed since the last look. Each change says who may have made it."""
         self.since.append(who)
-        self.was_set_up = self.was_set_up or self.in_setup
-        writes = self.changes([chunk for chunk in self.hot if chunk.has_changed()], [who], set_up=self.in_setup) + self.changed_variables([who])
+        writes = self.changes([chunk for chunk in self.hot if chunk.has_changed()], [who]) + self.changed_variables([who])
         if urgent or not within_test:  # pytest itself changes some for a while
             writes += self.probed(self.settings, [who])
-        if urgent or self.spent < ALLOWANCE + self.share * (self.clock() - self.began):
+        if leaving is not None:
+            writes += self.forget(leaving)
+        is_full = urgent or self.spent < ALLOWANCE + self.share * (self.clock() - self.began)
+        if is_full or at_setup:  # only what a fixture is known to have changed may be taken back at its teardown
+            writes += self.changes(self.suspects(self.foreign, is_foreign=True), [who] if self.setups else self.since[:])
+        if is_full:
+            writes += self.changes(self.suspects(self.cold, is_foreign=False), self.since)
             start = self.cost()
-            suspects = [chunk for chunk in self.cold if chunk.has_changed()]
             writes += self.probed(self.probes, self.since)
             self.spent += self.cost() - start
-            if self.new:  # these may have changed since they were read
-                fresh, self.new = self.new + (self.cold.pop().nodes if self.cold and len(self.cold[-1].nodes) < CHUNK // 4 else []), []
-                suspects += (chunks := [Chunk(fresh[i : i + CHUNK]) for i in range(0, len(fresh), CHUNK)])
-                self.cold += chunks
-            writes += self.changes(suspects, self.since, set_up=self.was_set_up)
-            self.since, self.was_set_up = [], False
+            self.since = []
+            self.lazy.forget_finished_code()
         for write in writes:
             if write.pop("item", None) in self.made_lazily:
                 write["caches"] = True
         return writes
 
-    def changes(self, chunks: list[Chunk], who: list[int], *, set_up: bool) -> list[Write]:
+    def suspects(self, chunks: list[Chunk], *, is_foreign: bool) -> list[Chunk]:
+        """Returns the chunks that have changed, and adds new ones, which may have since their nodes were read."""
+        start = self.cost()
+        found = [chunk for chunk in chunks if chunk.has_changed()]
+        self.spent += self.cost() - start
+        if fresh := [node for node in self.new if node.is_foreign is is_foreign]:
+            self.new = [node for node in self.new if node.is_foreign is not is_foreign]
+            fresh += chunks.pop().nodes if chunks and len(chunks[-1].nodes) < CHUNK // 4 else []
+            found += (added := [Chunk(fresh[i : i + CHUNK]) for i in range(0, len(fresh), CHUNK)])
+            chunks += added
+        return found
+
+    def changes(self, chunks: list[Chunk], who: list[int]) -> list[Write]:
         writes: list[Write] = []
         for chunk in chunks:
             busy = []
@@ -278,10 +303,12 @@ class Memory:
                 keys, held = node.keys, node.held
                 if node.has_changed():
                     found = self.compare(node, keys, held)
-                    if found and (node.kind == FOREIGN or type(parent := node.parents[0]) is Node and parent.kind == FOREIGN):
-                        found = self.less_undone(node, keys, held, found, set_up=set_up)
+                    if found and node.is_foreign:
+                        found = self.less_undone(node, keys, held, found)
                     writes += [{"slots": self.slots_of(node, key), "who": who, **write} for key, write in found]
-                    if not node.hot and len(node.held) <= self.room:
+                    # Many objects get their attributes once, and then stay as they are.
+                    node.changes += 1
+                    if not node.hot and len(node.held) <= self.room and (node.kind != ATTRIBUTES or node.changes > 1):
                         node.hot, self.room = True, self.room - len(node.held) - 1
                         busy.append(node)
             if busy:
@@ -291,7 +318,7 @@ class Memory:
                 self.hot[-1].hold(self.hot[-1].nodes + busy)
         return writes
 
-    def less_undone(self, node: Node, keys: list[Any] | None, held: list[Any], found: list[tuple[Any, Write]], *, set_up: bool) -> list[tuple[Any, Write]]:
+    def less_undone(self, node: Node, keys: list[Any] | None, held: list[Any], found: list[tuple[Any, Write]]) -> list[tuple[Any, Write]]:
         """Leaves out the changes by which a fixture's teardown undoes what its setup did to an installed package, and takes back the latter."""
         before, now = dict(zip(map(address, keys or ()), held)), dict(zip(map(address, node.keys or ()), node.held))
         kept = []
@@ -301,7 +328,7 @@ class Memory:
             earlier, original = self.replaced.get((node, place), (0, None))
             if self.in_teardown and original is not None and not differ(original, value):
                 self.undone.append(earlier)
-            elif not set_up:
+            elif not self.setups:
                 self.replaced.pop((node, place), None)
                 kept.append((key, write))
             else:
@@ -347,7 +374,7 @@ class Memory:
                 if is_member and self.originals.setdefault((node, key), was) is value:  # what that holds by now is no part of this write
                     write["value"] = 1
                 write["adds"] = was is MISSING or was is None
-                write["caches"] = node.kind == CACHED or is_member and was is MISSING and is_lazy(node.owner, key)
+                write["caches"] = node.kind == CACHED or is_member and was is MISSING and self.lazy.was_worked_out(node.owner, key)
                 if write["caches"] and is_member and self.values.is_own(type(value)):
                     self.made_lazily[address(value)] = value
                 write["counts"] = type(was) in (int, float) and type(value) in (int, float) and value > was
@@ -400,21 +427,6 @@ class Memory:
         return ""
 
 
-def is_lazy(owner: object, name: str) -> bool:
-    """Reports whether an attribute is worked out when first needed, as by a cached_property or `__getattr__`."""
-    if owner is None or issubclass(type(owner), (type, ModuleType)):
-        return False
-    if type(owner) is FunctionType:  # a wrapper keeps what it works out under private names
-        return name[:1] == "_" and "__wrapped__" in vars(owner)
-    for base in type(owner).__mro__:
-        members = vars(base)
-        if name in members:
-            return hasattr(type(members[name]), "__get__") and type(members[name]) is not FunctionType
-        if "__getattr__" in members:
-            return True
-    return False
-
-
 def is_equipment(owner: object, value: object) -> bool:
     """Reports whether a value is one that a framework puts in its test classes for each test, as Django does a client and transactions."""
     if not issubclass(type(owner), type) or not hasattr(owner, "failureException"):
@@ -430,4 +442,4 @@ def is_ignored(node: Node, key: object) -> bool:
     if node.kind == FOREIGN:
         # A lazy proxy keeps its object in `_wrapped`. pytest itself sets the others.
         return key != "_wrapped" and (key.startswith(("_", "last_", "std", "unraisablehook", "excepthook")) or is_lazy(node.owner, key))
-    return key[:2] == "__" == key[-2:] and key not in OFTEN_REPLACED or key in RUNNERS_OWN or key[:1] == "@"
+    return key[:2] == "__" == key[-2:] and key not in OFTEN_REPLACED or key in RUNNERS_OWN or key.startswith(("@", "_pytest_"))

@@ -18,7 +18,7 @@ from typing import Any
 import pytest
 from revalidate_calls import address
 from revalidate_importlib_bootstrap import Account, Recorder
-from revalidate_memory import DEPTH, Memory
+from revalidate_memory import DEPTH, Memory, Slot
 from revalidate_values import ATOMIC
 
 Hook = Generator[None, Any, None]
@@ -42,7 +42,7 @@ if pytest.__version__.partition(".")[0] not in REQUEST["versions"]:
 THRESHOLDS, WHILE_COLLECTING = gc.get_threshold(), 200_000
 gc.set_threshold(WHILE_COLLECTING)
 
-memory = Memory(recorder.source)
+memory = Memory(recorder)
 collectors: dict[object, Account] = {}
 fixtures: dict[object, Account] = {}
 ids: dict[object, str] = {}
@@ -57,12 +57,12 @@ restored: list[tuple[str, str]] = []
 failures = itertools.count(1)
 
 
-def look(account: Account, *, urgent: bool = False) -> None:
+def look(account: Account, *, urgent: bool = False, at_setup: bool = False, leaving: Slot | None = None) -> None:
     if outcome.get("over"):  # what the session's teardown changes, no test can find
         return
     recorder.calls.pause()
     try:
-        for found in memory.look(account.number, urgent=urgent, within_test=recorder.test in recorder.stack):
+        for found in memory.look(account.number, urgent=urgent, at_setup=at_setup, within_test=recorder.test in recorder.stack, leaving=leaving):
             if found["slots"][0] in restored and found["via"] in ("filters", "showwarning"):
                 continue
             # What goes into a cache may come from a file, if code that names the cache was reading one.
@@ -239,7 +239,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     collects = [hook.plugin_name for hook in config.pluginmanager.hook.pytest_collect_file.get_hookimpls()]
     any_file = any(name not in ("python", "doctest") for name in collects) or bool(config.option.doctestglob)
     cache = name_of(config.cache._cachedir) if hasattr(config, "cache") else ""
-    write(tests=[names_of(item)[1] for item in items], listed=True, folders=folders, anyFile=any_file, path=sys.path, installed=INSTALLED, cache=cache)
+    write(tests=[names_of(item)[1] for item in items], listed=True, folders=folders, anyFile=any_file, installed=INSTALLED, cache=cache)
     wanted = [item for item in items if (name := names[item][1]) not in LEAVE and (ONLY is None or name.partition("[")[0] in ONLY)]
     if not (wanted and REQUEST["whole_if_new"]):
         items[:] = wanted
@@ -282,10 +282,8 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
         if recorder.test is not None:
             outcome["shared"] = True
             is_last = request.scope == "session" and bool(outcome.get("last") and outcome["verdict"])  # one with parameters may end before a test
-            look(recorder.test, urgent=bool(slot[0]) or is_last)
+            look(recorder.test, urgent=is_last, leaving=slot if slot[0] else None)
             outcome["over"] = outcome.get("over") or is_last
-            if slot[0]:
-                memory.forget(slot)
         recorder.link(teardown)
         recorder.open(teardown)
 
@@ -303,6 +301,10 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
 
     # Finalizers run in reverse, so these two enclose those of the fixture.
     fixturedef.addfinalizer(end_teardown)
+    if recorder.test is not None:
+        outcome["shared"] = True
+        look(recorder.test, at_setup=True)
+    memory.setups += 1
     recorder.link(account)
     recorder.open(account)
     result = yield
@@ -311,9 +313,8 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Hook:
     end(account)
     fixturedef.addfinalizer(begin_teardown)
     if recorder.test is not None:
-        outcome["shared"] = memory.in_setup = True
-        look(recorder.test, urgent=bool(slot[0]))
-        memory.in_setup = False
+        look(recorder.test, at_setup=True)
+    memory.setups -= 1
     if slot[0] and not result.excinfo:
         memory.add(result.get_result(), slot, "", DEPTH)
 
@@ -391,4 +392,4 @@ def pytest_exception_interact(node: pytest.Item | pytest.Collector, call: pytest
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure() -> None:
     recorder.flush_calls()
-    write(path=sys.path)
+    write()
