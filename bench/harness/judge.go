@@ -108,14 +108,15 @@ func keep(tests, sorted []string, dropped *[]string) (kept []string) {
 	return kept
 }
 
-// complete adds verdicts for the tests that revalidate passes and a crash hid from the plain runner, by running them by name.
+// complete adds verdicts for the tests that a crash hid from the plain runner, by running them by name until those that revalidate passes all have one.
+// None is left out, since what one leaves in memory, or its own crash, decides how the next ones end.
 func (j Judge) complete(plain Result, ours Report) Result {
 	if plain.OK {
 		return plain
 	}
 	plain.Tests = maps.Clone(plain.Tests)
-	hidden := slices.DeleteFunc(slices.Clone(j.Passing), func(test string) bool { return plain.verdict(test) != "" || !ours.passes(test) })
-	for len(hidden) > 0 {
+	hidden := slices.DeleteFunc(slices.Clone(j.Passing), func(test string) bool { return plain.verdict(test) != "" })
+	for slices.ContainsFunc(hidden, ours.passes) {
 		run := j.Plain(hidden...)
 		var rest []string
 		for _, test := range hidden {

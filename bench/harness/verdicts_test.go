@@ -49,7 +49,7 @@ func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 	j := NewJudge(c, nil)
 	j.Ours, j.Passing = func(...string) Report { return ours }, slices.Sorted(maps.Keys(ours.Units))
 	got := j.Compare(j.Plain())
-	want := Comparison{Failed: 3, Tests: 7, Unfinished: 1, Missed: []string{"TestBad", "TestHidden"}, Reused: 2, Alarms: []string{"TestGood"}, Flaky: []string{"TestFlaky"}}
+	want := Comparison{Failed: 4, Tests: 7, Unfinished: 1, Missed: []string{"TestBad", "TestHidden"}, Reused: 2, Alarms: []string{"TestGood"}, Flaky: []string{"TestFlaky"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
