@@ -48,6 +48,8 @@ type run struct {
 	// tried has the tests that have been selected in its rounds so far.
 	tried  selection
 	rounds int
+	// spent is how long their tests took.
+	spent time.Duration
 	// failedApart has the tests that failed, or changed their verdicts, without some of those before them.
 	failedApart map[string]*outcome
 	// loadAll says that a test needs, or may need, the other files of the suite to be loaded.
@@ -154,6 +156,7 @@ func (r *run) judge(selected selection, outcomes []*outcome) selection {
 	r.rounds++
 	for _, o := range outcomes {
 		name := o.Unit.Name
+		r.spent += o.Duration
 		r.attribute(o)
 		if earlier := r.outcomes[name]; earlier != nil && !earlier.unsettled && earlier.Verdict != 0 && o.Verdict != 0 {
 			o.earlier = earlier

@@ -94,7 +94,7 @@ class Recorder:
         self.notes: dict[str, list[str]] = {"opened": [], "searched": [], "sought": sorted({name.partition(".")[0] for name in sys.modules}), "path": []}
         self.path: list[str] = []
         self.searched: set[str] = set()
-        # reading has the names in the project's functions during whose calls a file or a variable was read.
+        # reading has the names in the project's functions during whose calls a file or a variable was read, and their own with "()".
         self.reading: set[str] = set()
         # ran has the code that has run since memory was last looked at in full.
         self.ran: list[CodeType] = []
@@ -303,7 +303,7 @@ class Recorder:
     def note_reading(self, frame: FrameType | None) -> None:
         while frame is not None:
             if address(code := frame.f_code) in self.sites:
-                self.reading.update((code.co_name,), code.co_names)
+                self.reading.update((code.co_name, code.co_name + "()"), code.co_names)
             frame = frame.f_back
 
     def charge_read(self, key: str, value: object, who: int, frame: FrameType | None) -> None:

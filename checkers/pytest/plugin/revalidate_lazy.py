@@ -11,14 +11,16 @@ from revalidate_calls import address
 from revalidate_importlib_bootstrap import Recorder
 
 GETTERS = ("__getattr__", "__get__")
+# What some code does with the name of an attribute. A keyword counts as quoted.
+NEITHER, QUOTES, ASSIGNS = range(3)
 
 
 class LazyAttributes:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
-        # These go by address: the code that each function began with, and whether some code may set an attribute.
+        # These go by address: the code that each function began with, and what some code does with a name.
         self.first_code: dict[int, CodeType] = {}
-        self.answers: dict[tuple[int, str], bool] = {}
+        self.answers: dict[tuple[int, str], int] = {}
 
     def add_function(self, function: FunctionType) -> None:
         self.first_code.setdefault(address(function), function.__code__)
@@ -27,36 +29,34 @@ class LazyAttributes:
         """Reports whether a new attribute is lazy, and none of the code that ran could have set it to something else."""
         if type(owner) is FunctionType:  # a wrapper may compile itself on its first call
             first = self.first_code[address(owner)]
-            return owner.__code__ is not first and all(code.co_filename == first.co_filename for code in self.setters(name))
-        return is_lazy(owner, name) and all(code.co_name in (name, *GETTERS) for code in self.setters(name))
+            return owner.__code__ is not first and all(code.co_filename == first.co_filename for code in self.setters(owner, name))
+        return is_lazy(owner, name) and all(code.co_name in (name, *GETTERS) for code in self.setters(owner, name))
 
-    def setters(self, name: str) -> list[CodeType]:
+    def setters(self, owner: object, name: str) -> list[CodeType]:
+        """Returns the code that ran and that assigns an attribute, or has its name as a string that it or a method could set."""
         self.recorder.flush_calls()
         ran = self.recorder.ran = list({address(code): code for code in self.recorder.ran}.values())
         for code in ran:
             if (address(code), name) not in self.answers:
-                self.answers[address(code), name] = may_set(code, name)
-        return [code for code in ran if self.answers[address(code), name]]
+                self.answers[address(code), name] = use_of(name, code)
+        methods = {member for base in type(owner).__mro__ for member in vars(base)}.difference(GETTERS)
+        has_setter = any(code.co_name in methods and sets_any(code) for code in ran)
+        return [code for code in ran if (use := self.answers[address(code), name]) == ASSIGNS or use == QUOTES and (has_setter or sets_any(code))]
 
     def forget_finished_code(self) -> None:
         running = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
         self.recorder.ran = [code for code in running if self.recorder.source(code.co_filename)]
 
 
-def may_set(code: CodeType, name: str) -> bool:
-    """Reports whether some code assigns an attribute, or has its name as a string or a keyword."""
+def sets_any(code: CodeType) -> bool:
+    return not {"setattr", "__setattr__", "__dict__", "vars"}.isdisjoint(code.co_names)
 
-    def has_name(constant: object) -> bool:
-        return any(type(part) is str and part == name for part in (constant if type(constant) is tuple else (constant,)))
 
-    if name not in code.co_names and not any(map(has_name, code.co_consts)):
-        return False
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    return any(
-        step.opname == "STORE_ATTR" and step.argval == name
-        or step.opcode in dis.hasconst and has_name(code.co_consts[step.arg or 0]) and after.opname != "IMPORT_NAME"
-        for step, after in zip(steps, steps[1:])
-    )
+def use_of(name: str, code: CodeType) -> int:
+    if name in code.co_names and any(step.opname == "STORE_ATTR" and step.argval == name for step in dis.get_instructions(code)):
+        return ASSIGNS
+    parts = (part for constant in code.co_consts for part in (constant if type(constant) is tuple else (constant,)))
+    return QUOTES if any(type(part) is str and part == name for part in parts) else NEITHER
 
 
 def is_lazy(owner: object, name: str) -> bool:

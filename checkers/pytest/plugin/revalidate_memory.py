@@ -264,6 +264,10 @@ class Memory:
         """Returns what has changed since the last look. Each change says who may have made it."""
         self.since.append(who)
         writes = self.changes([chunk for chunk in self.hot if chunk.has_changed()], [who]) + self.changed_variables([who])
+        # An object that has listed another may have made it on first use, which only its attributes show.
+        owners = {parent: None for write in writes if "item" in write for parent in write["item"][0].parents if type(parent) is Node and parent.kind == ATTRIBUTES}
+        if owners:
+            writes += self.changes([Chunk(list(owners))], self.since[:])
         if urgent or not within_test:  # pytest itself changes some for a while
             writes += self.probed(self.settings, [who])
         if leaving is not None:
@@ -279,7 +283,7 @@ class Memory:
             self.since = []
             self.lazy.forget_finished_code()
         for write in writes:
-            if write.pop("item", None) in self.made_lazily:
+            if write.pop("item", (None, None))[1] in self.made_lazily:
                 write["caches"] = True
         return writes
 
@@ -349,7 +353,8 @@ class Memory:
                 added = [now[key] for key in now.keys() - before.keys()] or node.held[len(held) :]
                 for value in added:
                     self.add(value, node, None, node.depth - 1)
-                return [(None, {"via": via, "key": digest((place, value)), "value": 1, "adds": True, "item": address(value)}) for value in added[:200]] or [
+                listing = {"via": via, "value": 1, "adds": True}
+                return [(None, {**listing, "key": digest((place, value)), "item": (node, address(value))}) for value in added[:200]] or [
                     (None, {"via": via, "key": digest(place), "value": digest(node.held)})
                 ]
             pairs = [(i, before[i], now[i]) for i in now if before[i] is not now[i]]
@@ -377,6 +382,8 @@ class Memory:
                 write["caches"] = node.kind == CACHED or is_member and was is MISSING and self.lazy.was_worked_out(node.owner, key)
                 if write["caches"] and is_member and self.values.is_own(type(value)):
                     self.made_lazily[address(value)] = value
+                if node.kind == CACHED and type(filler := vars(node.container).get("__wrapped__")) is FunctionType and not hasattr(filler, "__wrapped__"):
+                    write["filler"] = self.values.source(filler.__code__.co_filename) and filler.__code__.co_name
                 write["counts"] = type(was) in (int, float) and type(value) in (int, float) and value > was
                 found.append((key, write))
         return found

@@ -65,8 +65,9 @@ def look(account: Account, *, urgent: bool = False, at_setup: bool = False, leav
         for found in memory.look(account.number, urgent=urgent, at_setup=at_setup, within_test=recorder.test in recorder.stack, leaving=leaving):
             if found["slots"][0] in restored and found["via"] in ("filters", "showwarning"):
                 continue
-            # What goes into a cache may come from a file, if code that names the cache was reading one.
-            if recorder.reading and not recorder.reading.isdisjoint((found["via"], "__getattr__", *(name for _, name in found["slots"]))):
+            # What goes into a cache may come from a file, if the function behind it, or else any that names it, was reading one.
+            readers = [filler + "()"] if (filler := found.pop("filler", None)) else [found["via"], "__getattr__", *(name for _, name in found["slots"])]
+            if not recorder.reading.isdisjoint(readers):
                 found["data"] = True
             writes.append(found)
         if not memory.since:

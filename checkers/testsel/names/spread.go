@@ -22,7 +22,7 @@ func (w *walker) spread() {
 			w.register(f.module)
 		}
 	}
-	w.pending = w.filter(&w.pending, func(n *node) bool {
+	w.pending = w.filter(&w.pending, mentioned, func(n *node) bool {
 		wanted := w.names.has(n.name, mentioned) && n.Name != "" || n.Has(Forwards) && w.forwards(n, nil)
 		if n.owner != nil && !wanted {
 			wanted = n.Has(Implicit) || !n.Has(Protocol) && (w.flags&(anyMember|foreignCode) != 0 || w.names.has(n.owner.name, open))
@@ -32,7 +32,7 @@ func (w *walker) spread() {
 		}
 		return !wanted
 	})
-	w.reached = w.filter(&w.reached, func(n *node) bool {
+	w.reached = w.filter(&w.reached, escaped|handedOver, func(n *node) bool {
 		if w.passOn(n); w.notesAreRead(n) {
 			w.notes(n)
 		}
@@ -49,14 +49,20 @@ func (w *walker) forwards(n *node, path []*node) bool {
 	})
 }
 
-// filter returns the candidates for which keep is true, which may append more.
-func (w *walker) filter(list *[]candidate, keep func(*node) bool) []candidate {
-	kept := 0
+// filter returns the candidates for which keep is true, which may append more. marks are those that keep looks for on a candidate's own name.
+func (w *walker) filter(list *[]candidate, marks uint8, keep func(*node) bool) []candidate {
+	kept, breadth := 0, w.breadth()
 	for i := 0; i < len(*list); i++ {
-		if c := (*list)[i]; c.isPlain && !w.names.has(c.name, mentioned) || keep(c.node) {
-			(*list)[kept] = c
-			kept++
+		c := (*list)[i]
+		if c.tried != onlyByName && c.tried != breadth || w.names.has(c.name, marks) {
+			if !keep(c.node) {
+				continue
+			} else if c.tried != onlyByName && !c.Has(Forwards) {
+				c.tried = breadth
+			}
 		}
+		(*list)[kept] = c
+		kept++
 	}
 	return (*list)[:kept]
 }
@@ -68,12 +74,12 @@ func (w *walker) passOn(n *node) {
 	}
 	uses := n.head.uses
 	if n.Has(Class) && n.Has(Foreign) || slices.ContainsFunc(uses, func(u use) bool { return w.names.has(u.name, open) }) {
-		w.progress = w.names.set(n.name, open) || w.progress
+		w.open(n.name, open)
 	}
 	if w.names.has(n.name, reflecting) {
-		w.progress = w.names.set(n.name, open) || w.progress
+		w.open(n.name, open)
 		for _, u := range uses {
-			w.progress = w.names.set(u.name, reflecting) || w.progress
+			w.open(u.name, reflecting)
 		}
 	}
 	for _, mark := range []uint8{escaped, handedOver} {

@@ -1,6 +1,7 @@
 package names
 
 import (
+	"math/bits"
 	"slices"
 
 	"revalidate/checkers/testsel"
@@ -23,21 +24,42 @@ type walker struct {
 	reached []candidate
 	// fillings are the watched modules that change a variable elsewhere.
 	fillings []filling
+	// opened counts the marks open and reflecting.
+	opened int32
 	// progress says that something new was marked.
 	progress bool
 }
 
-// candidate is a node with what is needed to pass over it quickly. Only a mark on its name can make a plain one matter.
+// candidate is a node with what is needed to pass over it quickly.
 type candidate struct {
 	*node
-	name    int32
-	isPlain bool
+	name int32
+	// tried is the walker's breadth when it was last looked at. Until that grows, only a mark on its own name can make it matter.
+	tried int32
+}
+
+// These are values of tried, for a candidate that only a mark on its name can ever make matter, and for one that is always looked at.
+const (
+	onlyByName = -1
+	untried    = -2
+)
+
+// breadth grows whenever reflection or a base class may bring more members into reach.
+func (w *walker) breadth() int32 { return w.opened + int32(bits.OnesCount16(uint16(w.flags))) }
+
+// open puts the mark open or reflecting on the name of a class.
+func (w *walker) open(name int32, mark uint8) {
+	if w.names.set(name, mark) {
+		w.opened, w.progress = w.opened+1, true
+	}
 }
 
 func (w *walker) addPending(nodes []*node) {
 	for _, n := range nodes {
-		if n.Name != "" || n.owner != nil || n.Has(Forwards) {
-			w.pending = append(w.pending, candidate{n, n.name, n.owner == nil && !n.Has(Forwards)})
+		if n.owner != nil || n.Has(Forwards) {
+			w.pending = append(w.pending, candidate{n, n.name, untried})
+		} else if n.Name != "" {
+			w.pending = append(w.pending, candidate{n, n.name, onlyByName})
 		}
 	}
 }
@@ -86,7 +108,7 @@ func (r resumed) resume(roots []testsel.Root, visit func(*testsel.Item, bool), d
 	w.nodes, w.names, w.modules = append(w.nodes[:0], from.nodes...), append(w.names[:0], from.names...), append(w.modules[:0], from.modules...)
 	w.loaded, w.fillings = append(w.loaded[:0], from.loaded...), append(w.fillings[:0], from.fillings...)
 	w.pending, w.reached = append(w.pending[:0], from.pending...), append(w.reached[:0], from.reached...)
-	w.visit, w.flags, w.order = visit, from.flags, w.order[:0]
+	w.visit, w.flags, w.opened, w.order = visit, from.flags, from.opened, w.order[:0]
 	w.walk(roots)
 	done(w)
 }
@@ -296,7 +318,7 @@ func (w *walker) reachHead(n *node) {
 		w.flags |= foreignCode
 	}
 	if w.addPending(n.members); n.notes.item != nil || n.Has(Class) || n.Has(Alias) && len(n.head.uses) > 0 {
-		w.reached = append(w.reached, candidate{node: n})
+		w.reached = append(w.reached, candidate{n, n.name, untried})
 	}
 	if w.enter(n.module); n.owner != nil {
 		w.head(n.owner)
@@ -316,7 +338,7 @@ func (w *walker) execute(n *node, how testsel.How) {
 			body.uses = slices.DeleteFunc(slices.Clone(body.uses), func(u use) bool { return w.names.has(u.name, filled) })
 		}
 		if w.follow(n.module, body); n.body.flags&anyOwnMember != 0 && n.owner != nil {
-			w.names.set(n.owner.name, reflecting)
+			w.open(n.owner.name, reflecting)
 		} else if n.body.flags&anyOwnMember != 0 {
 			w.flags |= anyMember
 		}
