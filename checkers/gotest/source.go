@@ -179,7 +179,7 @@ func (p *program) itemsOf(n nodeKey) []*testsel.Item {
 		items = append(items, testsel.NewItem(linesOf+n.file.path, selector, "", digests.layout))
 	}
 	if in := p.scopeOf(n.file); !n.Has(outline.Startup) && len(in.startup) > 0 && in.readsVariable(n.decl) {
-		items = append(items, testsel.NewItem("place of "+n.file.path, selector, "", depgraph.SumFields(strconv.Itoa(in.effectsBefore(n.Name)))))
+		items = append(items, testsel.NewItem("order of initialisation in "+n.file.path, selector, "", depgraph.SumFields(strconv.Itoa(in.effectsBefore(n.Name)))))
 	}
 	return items
 }

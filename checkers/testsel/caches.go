@@ -2,7 +2,6 @@ package testsel
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -36,19 +35,19 @@ type spared struct {
 	first     int
 	// fillers has the places of those tests, for the caches that only a few filled.
 	fillers []int
-	slots   []string
+	slots   string
 }
 
 // behindCaches returns the functions that a test may have been spared because an earlier one left their result in memory, and
 // where. If only a few tests filled a cache, it also returns their work, for the files and variables that they read.
-func (r *run) behindCaches(o *outcome) (behind []Root, data []*work, slots []string) {
+func (r *run) behindCaches(o *outcome) (behind []Root, data []*work, slots string) {
 	caches, found := r.cachesOf(o.report), r.reachOfTest(o)
 	if caches.byReach[found] == nil {
 		caches.byReach[found] = r.findSpared(caches, found, o.roots)
 	}
 	s := caches.byReach[found]
 	if s.first >= len(o.before) {
-		return nil, nil, nil
+		return nil, nil, ""
 	}
 	for _, filler := range s.fillers {
 		if filler < len(o.before) {
@@ -72,6 +71,7 @@ func (r *run) findSpared(caches *filledCaches, found *reach, roots []Root) *spar
 			}
 		}
 	}
+	var filled []*slotState
 	for _, s := range found.allSlots() {
 		c := caches.bySlot[s.slot]
 		if c == nil {
@@ -84,7 +84,7 @@ func (r *run) findSpared(caches *filledCaches, found *reach, roots []Root) *spar
 		for _, name := range c.Variables {
 			byVariable[name] = append(byVariable[name], c)
 		}
-		all.first, all.slots = min(all.first, c.fillers[0]), append(all.slots, s.slot.String())
+		all.first, filled = min(all.first, c.fillers[0]), append(filled, s)
 	}
 	source := r.source
 	if found.base != nil {
@@ -102,9 +102,7 @@ func (r *run) findSpared(caches *filledCaches, found *reach, roots []Root) *spar
 			c.searched = false
 		}
 	}
-	if slices.Sort(all.slots); len(all.slots) > 3 {
-		all.slots = append(all.slots[:3:3], fmt.Sprintf("and %d more", len(all.slots)-3))
-	}
+	all.slots = slotNames(filled)
 	all.fillers = slices.Compact(slices.Sorted(slices.Values(all.fillers)))
 	return all
 }

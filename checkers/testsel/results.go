@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
@@ -140,13 +139,16 @@ func (r *run) resultOf(o *outcome) (checkers.Result, []Root) {
 		neighbours := r.workOf(earlier...)
 		works, roots, result.Coupling = append(works, neighbours), inherit(o.base, roots, neighbours.Roots), depgraph.NeedsNeighbours
 		result.Widened = append(result.Widened, "its verdict differs when it runs alone, or may, so it rests on all the tests before it")
-	} else if behind, data, slots := r.behindCaches(o); len(slots) > 0 {
+	} else if behind, data, slots := r.behindCaches(o); slots != "" {
 		works = append(works, data...)
 		roots, result.Coupling = inherit(o.base, roots, behind), depgraph.SharedMemory
-		result.Widened = append(result.Widened, "it can reach what earlier tests left in memory: "+strings.Join(slots, ", "))
+		result.Widened = append(result.Widened, "it can reach what earlier tests left in memory: "+slots)
 	}
 	if !o.together {
 		result.Coupling |= depgraph.LeftSomeOut
+	}
+	if r.readersWhy != "" {
+		result.Widened = append(result.Widened, r.readersWhy)
 	}
 	if r.why != "" {
 		result.Widened = append(result.Widened, r.why)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -56,8 +57,8 @@ type run struct {
 	loadAll bool
 	// wholeIfNew says that nothing is known to be stale, in a suite that is to run whole if anything is.
 	wholeIfNew bool
-	// why says why more tests ran than were needed.
-	why string
+	// why says why more tests ran than were needed, and readersWhy why more were needed than were stale.
+	why, readersWhy string
 	attribution
 }
 
@@ -224,6 +225,9 @@ func (r *run) unfinished(selected selection, outcomes []*outcome, changed []*slo
 			if !selected[test] {
 				next[test] = true
 			}
+		}
+		if more := len(readers) - len(selected); more > 0 {
+			r.readersWhy = fmt.Sprintf("%d more of its suite ran, since tests left something else in %s", more, slotNames(changed))
 		}
 	}
 	return next

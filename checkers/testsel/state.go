@@ -84,6 +84,19 @@ func (s Slot) String() string {
 	return s.address()
 }
 
+// slotNames lists the first few of some slots, for people.
+func slotNames(slots []*slotState) string {
+	names := make([]string, len(slots))
+	for i, s := range slots {
+		names[i] = s.slot.String()
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) > 3 {
+		names = append(names[:3:3], fmt.Sprintf("and %d more", len(names)-3))
+	}
+	return strings.Join(names, ", ")
+}
+
 // routine returns a test of whether a write only fills a cache or raises a counter.
 func (s *slotState) routine() func(Write) bool {
 	// Tests that may have made the same writes count as one, so each goes by the first of its writes.

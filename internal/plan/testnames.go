@@ -142,7 +142,7 @@ func (t testNames) known() (names []string) {
 		units, _ := t.units(c) // there is less to suggest
 		for _, u := range units {
 			if file, _, _ := strings.Cut(u.Name, "::"); !u.Auxiliary {
-				names = append(names, u.Name, file)
+				names = append(names, u.Name, file, path.Base(u.Name))
 			}
 		}
 	}

@@ -70,6 +70,8 @@ func (p *Printer) inputLists(r *depgraph.Receipt, atLength bool) string {
 		case (kind == depgraph.Outside || kind == depgraph.OutsideListing) && p.MaxBytes > 0 && (o.Digest.Absent() || !strings.HasPrefix(o.Input.Name, "../")):
 			support++ // what is installed on this machine
 			continue
+		case kind == depgraph.Fact && p.MaxBytes > 0 && o.Digest.Absent():
+			continue // a checker's own record of something that is not the case
 		case kind == depgraph.Listing, kind == depgraph.OutsideListing:
 			group = 1
 		case o.Digest.Absent() && kind != depgraph.Env:
@@ -107,6 +109,8 @@ func sortedObservations(r *depgraph.Receipt) []depgraph.Observation {
 	rank := func(o depgraph.Observation) int {
 		if o.Input.Kind.ByPathOutside() || o.Input.Kind == depgraph.Variables {
 			return 1 + strings.Count(o.Input.Name[:1], "/")
+		} else if o.Input.Kind == depgraph.Env {
+			return 1
 		}
 		return 0
 	}
@@ -173,6 +177,9 @@ func (p *Printer) Logs(logs []result.Log) error {
 			}
 			if len(logs) == 1 && l.Note != "" {
 				fmt.Fprintf(p.Err, "revalidate: %s: %s\n", Plain(l.Unit.Name()), Plain(l.Note))
+			}
+			if len(logs) == 1 && l.Note == "" && len(l.Output) == 0 {
+				fmt.Fprintf(p.Err, "revalidate: %s printed nothing\n", Plain(l.Unit.Name()))
 			}
 			digest := depgraph.Sum(l.Output)
 			if l.Unit.State == depgraph.Passed && l.Note == "" && (len(l.Output) == 0 || shown[digest]) {

@@ -76,7 +76,7 @@ class Recorder:
         self.in_library = False
         # loading is called before a module of the project is imported, with those that are in the middle of their own import.
         self.loading: Callable[[list[str]], None] = lambda _files: None
-        self.loaded: Callable[[str, ModuleType], None] = lambda _file, _module: None
+        self.loaded: Callable[[str, object], None] = lambda _file, _module: None
         self.paths: dict[str, str | None] = {}
         self.folders: dict[str, str | None] = {}
         self.owners: dict[str, tuple[int, str]] = {}
@@ -381,6 +381,7 @@ class Recorder:
             self.link(self.modules.get(self.by_name.get(spec.name.rpartition(".")[0], "")), account)
             self.open(account)
             unfinished.append(name)
+            module = None
             try:
                 module = load(spec)
             except BaseException:
@@ -389,7 +390,7 @@ class Recorder:
             finally:
                 unfinished.remove(name)
                 self.close(account)
-            self.loaded(name, module)
+                self.loaded(name, module)  # an import that fails may have changed something too
             return module
 
         def find_spec(name: str, path: Iterable[object] | None, target: object = None) -> object:

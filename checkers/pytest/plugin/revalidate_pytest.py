@@ -95,7 +95,7 @@ def loading(unfinished: list[str]) -> None:
         memory.add_variables(unfinished[-1], sys.modules.get(recorder.names[unfinished[-1]]))
 
 
-def loaded(file: str, module: ModuleType) -> None:
+def loaded(file: str, module: object) -> None:
     if recorder.test is None:  # otherwise what it changed is that test's doing
         look(recorder.modules[file])
     memory.add_module(file, module)
@@ -208,7 +208,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Hook:
     account, is_file = collectors[holder], isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
     recorder.open(account)
     report = (yield).get_result()
-    if is_file and type(module := vars(collector).get("_obj")) is ModuleType:
+    if is_file and (type(module := vars(collector).get("_obj")) is ModuleType or not report.passed):
         look(account)
         memory.add_module(name_of(holder.path), module)
     recorder.close(account)

@@ -1,11 +1,15 @@
 package outline
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"revalidate/internal/region/syntax"
 )
+
+// sharedSymbol matches those such as Symbol.iterator and Symbol.for("name"), which are the same whenever they are evaluated.
+var sharedSymbol = regexp.MustCompile(`^Symbol\.(\w+|for\(["'][\w.:/@-]*["']\))$`)
 
 // isInert reports whether evaluating a declaration or an expression can neither throw nor change anything, and gives the same whenever it is done.
 func (m *module) isInert(n *syntax.Node) bool {
@@ -25,7 +29,7 @@ func (m *module) isInert(n *syntax.Node) bool {
 	case "field_definition", "public_field_definition":
 		return m.isInert(n.Child("name", "property")) && !hasDecorator(n) && (childOfType(n, "static") == nil || m.isInert(n.Child("value")))
 	case "computed_property_name":
-		return m.isPrimitive(n.Children[1]) || isOneOf(m.Text(n.Children[1]), "Symbol.iterator Symbol.asyncIterator Symbol.toStringTag")
+		return m.isPrimitive(n.Children[1]) || sharedSymbol.MatchString(m.Text(n.Children[1]))
 	case "class_heritage":
 		// What is not a class cannot be extended, and nothing here says that a name is one.
 		return !slices.ContainsFunc(n.Children, func(c *syntax.Node) bool {

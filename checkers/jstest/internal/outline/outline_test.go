@@ -78,7 +78,7 @@ func TestEffects(t *testing.T) {
 	}
 	for _, text := range []string{
 		"const a = 60 * -1, b = `${a}s`, c = { a, d: [b, /x/, f], e() { g() } } as const; function f() { g() }",
-		"export class A extends Error { static a = 1; b = f(); [Symbol.iterator]() {} }",
+		"export class A extends Error { static a = 1; b = f(); [Symbol.iterator]() {} [Symbol.for('a.b')]() {} }",
 		"export enum E { A = 1, B }", "export default () => f()", "let a", "import { a } from './a'; export { a }; export * from '..'",
 	} {
 		if hasEffect(text) {
@@ -89,7 +89,7 @@ func TestEffects(t *testing.T) {
 		"f()", "const a = f()", "const a = new Map()", "const a = b; const b = 1", "const a = {}; const b = a.c", "const { a } = {}", "const a = { ...b }",
 		"let a = 1; const b = a", "const a = 1n + 1", "const a = {}; const b = `${a}`", "const a = 'a' in 'b'", "const a = { [b]: 1 }", "const a = await b",
 		"import { a } from './a'; const b = a", "class A extends B {}", "class A { static a = f() }", "class A { static {} }", "class A { m(@d a) {} }",
-		"enum E { A = f() }", "import 'package'", "import a from './a.json'", "export function then() {}", "const require = 1",
+		"class A { [Symbol.for(f())]() {} }", "enum E { A = f() }", "import 'package'", "import a from './a.json'", "export function then() {}", "const require = 1",
 		"function f() { import('./a') }", "function f() { vi.mock('./a') }", "exports.a = 1", "namespace N { export const a = 1 }",
 	} {
 		if !hasEffect(text) {
