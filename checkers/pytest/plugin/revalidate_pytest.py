@@ -18,7 +18,8 @@ from typing import Any
 import pytest
 from revalidate_calls import address
 from revalidate_importlib_bootstrap import Account, Recorder
-from revalidate_memory import DEPTH, Memory, Slot
+from revalidate_memory import Memory
+from revalidate_objects import DEPTH, Slot
 from revalidate_values import ATOMIC
 
 Hook = Generator[None, Any, None]
