@@ -19,6 +19,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from revalidate_calls import Calls, address, other_frames
+from revalidate_stand_ins import StandIns
 
 __tracebackhide__ = True
 
@@ -99,7 +100,7 @@ class Recorder:
         # ran has the code that has run since memory was last looked at in full.
         self.ran: list[CodeType] = []
         self.busy: set[int] = set()
-        self.calls = Calls()
+        self.calls, self.stand_ins = Calls(), StandIns()
         self.package_type = self.make_package_type()
 
     def account(self) -> Account:
@@ -362,15 +363,17 @@ class Recorder:
         def load_unlocked(spec: ModuleSpec) -> object:
             name = self.source(spec.origin) if spec.has_location else None
             if name is None:
-                if self.in_library or self.test is not None or not (spec.origin or "").startswith(self.installed):
-                    return load(spec)
-                self.in_library = True
-                self.library(True)
+                count, is_first = len(sys.modules), not self.in_library and self.test is None and (spec.origin or "").startswith(self.installed)
+                if is_first:
+                    self.in_library = True
+                    self.library(True)
                 try:
                     return load(spec)
                 finally:
-                    self.in_library = False
-                    self.library(False)
+                    self.stand_ins.accept_latest(len(sys.modules) - count)
+                    if is_first:
+                        self.in_library = False
+                        self.library(False)
             self.loading(unfinished)
             account = self.modules[name] = self.account()
             self.by_name[spec.name], self.names[name] = name, spec.name

@@ -38,10 +38,17 @@ class Chunk:
     def hold(self, nodes: list[Node]) -> None:
         """Takes nodes as they are now."""
         self.nodes, self.containers = nodes, [node.container for node in nodes]
-        self.held = gc.get_referents(*self.containers)
+        self.tables = [container for container in self.containers if issubclass(type(container), dict)]
+        self.held = self.read()
+
+    def read(self) -> list[Any]:
+        # The collector does not show keys that are strings. One that takes the place of another comes last.
+        held = gc.get_referents(*self.containers)
+        held += map(next, map(dict.__reversed__, self.tables), itertools.repeat(None))
+        return held
 
     def has_changed(self) -> bool:
-        before, self.held = self.held, gc.get_referents(*self.containers)
+        before, self.held = self.held, self.read()
         return differ(before, self.held)
 
 
@@ -73,6 +80,7 @@ class Memory(Objects):
         self.variables = dict(self.environment)
         # Any test can notice these, so they are read after each, to know which one changed them.
         self.settings: list[list[Any]] = [[probe, probe(), ("", label), ""] for label, probe in self.values.process_probes().items()]
+        self.settings.append([recorder.stand_ins.find, [], ("", "sys.modules"), ""])
         for name in ("builtins", "sys"):
             self.add_foreign_module(sys.modules[name])
 

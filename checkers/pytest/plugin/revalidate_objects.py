@@ -40,9 +40,9 @@ class Node:
         self.held: list[Any] = []
 
     def has_changed(self) -> bool:
-        before = self.held
+        keys, held = self.keys, self.held
         self.read()
-        return differ(before, self.held)
+        return differ(held, self.held) or differ(keys or [], self.keys or [])
 
     def read(self) -> None:
         if type(self.container) is CACHE:
