@@ -78,6 +78,9 @@ class Recorder:
         # loading is called before a module of the project is imported, with those that are in the middle of their own import.
         self.loading: Callable[[list[str]], None] = lambda _files: None
         self.loaded: Callable[[str, object], None] = lambda _file, _module: None
+        # running is called before the code of a module of the project runs, and installed_loaded after any other package has been imported.
+        self.running: Callable[[CodeType], None] = lambda _code: None
+        self.installed_loaded: Callable[[str], None] = lambda _package: None
         self.paths: dict[str, str | None] = {}
         self.folders: dict[str, str | None] = {}
         self.owners: dict[str, tuple[int, str]] = {}
@@ -358,7 +361,9 @@ class Recorder:
         bootstrap: Any = sys.modules["_frozen_importlib"]
         load, find, by_name, statement = bootstrap._load_unlocked, bootstrap._find_spec, bootstrap._gcd_import, builtins.__import__
         tops: set[str] = set()
+        # These are in the middle of their import: modules of the project, and other packages.
         unfinished: list[str] = []
+        packages: list[str] = []
 
         def load_unlocked(spec: ModuleSpec) -> object:
             name = self.source(spec.origin) if spec.has_location else None
@@ -367,6 +372,7 @@ class Recorder:
                 if is_first:
                     self.in_library = True
                     self.library(True)
+                packages.append(spec.name.partition(".")[0])
                 try:
                     return load(spec)
                 finally:
@@ -374,6 +380,8 @@ class Recorder:
                     if is_first:
                         self.in_library = False
                         self.library(False)
+                    if (package := packages.pop()) not in packages:
+                        self.installed_loaded(package)
             self.loading(unfinished)
             account = self.modules[name] = self.account()
             self.by_name[spec.name], self.names[name] = name, spec.name
@@ -499,6 +507,8 @@ class Recorder:
             return
         self.register(code, file)
         self.ran.append(code)
+        if code.co_name == "<module>":
+            self.running(code)
         if code.co_name == "<module>" and not SEES_LINES.union({"co_firstlineno"}).isdisjoint(code.co_names):
             self.charge("traits", "importers")
         if code.co_name == "<module>" and self.stack[-1] is not self.modules.get(file):  # it is loaded without an import, or again

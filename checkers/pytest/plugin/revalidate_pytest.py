@@ -20,6 +20,7 @@ from revalidate_calls import address
 from revalidate_importlib_bootstrap import Account, Recorder
 from revalidate_memory import Memory
 from revalidate_objects import DEPTH, Slot
+from revalidate_targets import Targets
 from revalidate_values import ATOMIC
 
 Hook = Generator[None, Any, None]
@@ -44,6 +45,7 @@ THRESHOLDS, WHILE_COLLECTING = gc.get_threshold(), 200_000
 gc.set_threshold(WHILE_COLLECTING)
 
 memory = Memory(recorder)
+targets = Targets(memory)
 collectors: dict[object, Account] = {}
 fixtures: dict[object, Account] = {}
 ids: dict[object, str] = {}
@@ -112,6 +114,7 @@ def library(before: bool) -> None:
 
 
 recorder.loading, recorder.loaded, recorder.library = loading, loaded, library
+recorder.running, recorder.installed_loaded = targets.add_code, targets.add_package
 # A folder of installed packages is one that Python names as such, or the one that holds pytest.
 INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(os.path.dirname(pytest.__file__))]
 INSTALLED = [folder for folder in dict.fromkeys(INSTALLED) if folder in sys.path and not recorder.root.startswith(os.path.join(folder, ""))]
