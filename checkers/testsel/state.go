@@ -214,14 +214,18 @@ func (state suiteState) findLazyFields() {
 
 // forget drops the writes of the tests that are no longer there, unless a failure to list them may be hiding them.
 func (state suiteState) forget(tests []depgraph.Unit) (changed []*slotState) {
-	if len(state) == 0 || slices.ContainsFunc(tests, func(u depgraph.Unit) bool { return u.Hides != "" }) {
+	if len(state) == 0 {
 		return nil
 	}
-	listed := make(map[string]bool, len(tests))
+	listed, hidden := make(map[string]bool, len(tests)), []string(nil)
 	for _, u := range tests {
-		listed[u.Name] = true
+		if listed[u.Name] = true; u.Hides != "" {
+			hidden = append(hidden, strings.TrimSuffix(u.Hides, "*"))
+		}
 	}
-	return state.update(nil, func(test string) bool { return !listed[test] }, nil)
+	return state.update(nil, func(test string) bool {
+		return !listed[test] && !slices.ContainsFunc(hidden, func(start string) bool { return strings.HasPrefix(test, start) })
+	}, nil)
 }
 
 // Listed tells the core which tests a suite has now, since others may have needed what a removed one left behind. A checker's Units calls it.
