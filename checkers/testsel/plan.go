@@ -118,7 +118,7 @@ func (r *run) complete(selected selection) {
 		return
 	case !r.known:
 		r.why = "its whole suite ran, to learn what the tests share"
-	case skipped < r.spent:
+	case r.rounds > 1 && skipped < r.spent:
 		r.why = "its whole suite ran, since the tests that needed another run took nearly as long"
 	case skipped < max(cmp.Or(r.suite.LittleSaving, time.Second), total/10):
 		r.why = "its whole suite ran, since skipping the others would have saved little"
