@@ -109,8 +109,6 @@ func sortedObservations(r *depgraph.Receipt) []depgraph.Observation {
 	rank := func(o depgraph.Observation) int {
 		if o.Input.Kind.ByPathOutside() || o.Input.Kind == depgraph.Variables {
 			return 1 + strings.Count(o.Input.Name[:1], "/")
-		} else if o.Input.Kind == depgraph.Env {
-			return 1
 		}
 		return 0
 	}
