@@ -81,6 +81,8 @@ class Recorder:
         # running is called before the code of a module of the project runs, and installed_loaded after any other package has been imported.
         self.running: Callable[[CodeType], None] = lambda _code: None
         self.installed_loaded: Callable[[str], None] = lambda _package: None
+        # altering is called before a function of the project gets other defaults or other code.
+        self.altering: Callable[[FunctionType], None] = lambda _function: None
         self.paths: dict[str, str | None] = {}
         self.folders: dict[str, str | None] = {}
         self.owners: dict[str, tuple[int, str]] = {}
@@ -486,6 +488,8 @@ class Recorder:
         if event == "open":
             self.touched("write" if args[2] & os.O_WRONLY else "read", args[0], caller)
         elif event in MAKES_CODE:
+            if event == "object.__setattr__" and type(args[0]) is FunctionType and address(args[0].__code__) in self.sites:
+                self.altering(args[0])
             if type(args[-1]) is CodeType:
                 self.made(args[-1], caller)
         elif event in LISTS:

@@ -27,6 +27,7 @@ CHUNK = 128
 # Looking may take these shares of the time, after a first allowance in seconds.
 SHARE_OF_IMPORTS, SHARE_OF_TESTS, ALLOWANCE = 0.1, 0.02, 0.02
 MISSING = object()
+IS_NESTED = 0x10  # inspect.CO_NESTED
 
 
 class Chunk:
@@ -93,6 +94,17 @@ class Memory(Objects):
             return sys.path != before and ([folder for folder in sys.path if folder not in before] or len(sys.path) < len(before))
 
         self.settings.append([added, False, ("", "sys.path"), ""])
+
+    def watch_definition(self, function: FunctionType) -> None:
+        """Watches the defaults and the code of a function, unless another function made it: decorators set those of their wrappers."""
+        slot = ("", f"the definition of {function.__module__}.{function.__qualname__}")
+
+        def definition() -> object:
+            code = () if "__wrapped__" in vars(function) else (function.__code__.co_code, function.__code__.co_consts)  # a wrapper may compile itself
+            return self.values.digest((function.__defaults__, function.__kwdefaults__, code))
+
+        if not function.__code__.co_flags & IS_NESTED and all(entry[2] != slot for entry in self.settings):
+            self.settings.append([definition, definition(), slot, ""])
 
     def accept(self, cls: type) -> None:
         """Takes the attributes of a class as they are now, and reports no change."""

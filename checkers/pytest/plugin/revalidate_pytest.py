@@ -115,6 +115,7 @@ def library(before: bool) -> None:
 
 recorder.loading, recorder.loaded, recorder.library = loading, loaded, library
 recorder.running, recorder.installed_loaded = targets.add_code, targets.add_package
+recorder.altering = memory.watch_definition
 # A folder of installed packages is one that Python names as such, or the one that holds pytest.
 INSTALLED = [*site.getsitepackages(), site.getusersitepackages(), os.path.dirname(os.path.dirname(pytest.__file__))]
 INSTALLED = [folder for folder in dict.fromkeys(INSTALLED) if folder in sys.path and not recorder.root.startswith(os.path.join(folder, ""))]
