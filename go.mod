@@ -2,11 +2,21 @@ module revalidate
 
 go 1.26.0
 
+// pre-commit installs a hook with `go install ./...`, which must bring no program but revalidate.
+// Patterns with ... pass over these folders, so name their packages: go test ./bench/*/
+ignore (
+	./bench
+	./internal/scripttest/unixtools
+	./internal/scripttest/untraced
+)
+
 require (
 	cloud.google.com/go/longrunning v0.8.0
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bazelbuild/remote-apis v0.0.0-20260908115904-76ddd98e1f92
 	github.com/bmatcuk/doublestar/v4 v4.10.7
+	github.com/cucumber/gherkin/go/v42 v42.0.1
+	github.com/cucumber/messages/go/v34 v34.2.1
 	github.com/dominikbraun/graph v0.23.0
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/gofrs/flock v0.13.2
@@ -46,6 +56,7 @@ require (
 
 require (
 	github.com/google/jsonschema-go v0.4.3 // indirect
+	github.com/google/uuid v1.6.0 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/klauspost/cpuid/v2 v2.2.10 // indirect
 	github.com/mattn/go-pointer v0.0.1 // indirect

@@ -18,15 +18,19 @@ var layers = [][]string{
 	{"cmd/revalidate"},
 	{"internal/agent", "internal/gate", "internal/starter", "internal/watch"},
 	{"internal/challenge", "internal/query"},
+	{"internal/evidence"},
+	{"internal/trial"},
 	{"internal/engine"},
 	{"internal/approval", "internal/plan", "internal/record", "internal/report", "internal/share"},
 	{"internal/executor", "internal/snapshot"},
 	{"internal/project"},
+	{"internal/testindex"},
 	{"checkers", "internal/daemon", "internal/inputs", "internal/result", "internal/sched", "internal/scripttest"},
 	{"cache"},
 	{"internal/config", "internal/workspace", "internal/trace"},
+	{"internal/scripts", "internal/spec", "internal/testcode"},
 	{"internal/region"},
-	{"internal/wire"},
+	{"internal/shell", "internal/wire"},
 	{"depgraph"},
 	{"internal/atomicfile", "internal/failtext", "internal/environ", "internal/parallel", "internal/stamp", "internal/suggest"},
 	{"internal/secret"},
@@ -48,7 +52,12 @@ func layerOf(t *testing.T, pkg string) (row int, folder string) {
 // imports returns what each package of the module imports when built for goos.
 func imports(t *testing.T, goos string) map[string][]string {
 	t.Helper()
-	cmd := exec.Command("go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...")
+	args := []string{"list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./..."}
+	benchmarks, _ := filepath.Glob("bench/*") // go.mod hides them from patterns
+	for _, folder := range benchmarks {
+		args = append(args, "./"+folder)
+	}
+	cmd := exec.Command("go", args...)
 	cmd.Env = append(cmd.Environ(), "GOOS="+goos)
 	out, err := cmd.Output()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -67,6 +68,9 @@ func openDatabase(path string, readOnly bool) (db *bolt.DB, err error) {
 // but polls it slowly, and it does not survive replacing the file.
 func (s *Store) lockDatabase(shared bool) (unlock func(), err error) {
 	path, flags := s.path(lockFile), os.O_CREATE|os.O_RDONLY
+	if runtime.GOOS == "windows" { // there, a lock would keep even its holder from the checkpoint in that file
+		path = s.path(windowsLockFile)
+	}
 	if s.isFallback {
 		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 			return nil, fs.ErrNotExist

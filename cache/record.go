@@ -55,6 +55,10 @@ func encodeReceipt(r *depgraph.Receipt) string {
 		w.String(f.Region)
 		w.Int(f.Offset)
 	}
+	for _, c := range r.Cases { // they take up the rest of the record
+		w.String(c.Name)
+		w.Byte(byte(c.Verdict))
+	}
 	return string(w)
 }
 
@@ -78,6 +82,9 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 		r.Findings = append(r.Findings, depgraph.Finding{
 			File: in.String(), Line: in.Int(), Column: in.Int(), Message: in.String(), Region: in.String(), Offset: in.Int(),
 		})
+	}
+	for in.More() && in.OK() {
+		r.Cases = append(r.Cases, depgraph.Case{Name: in.String(), Verdict: depgraph.Verdict(in.Byte())})
 	}
 	if r.Coupling == 0 {
 		r.Coupling = couplingFromNotes(r.Widened)

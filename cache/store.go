@@ -28,13 +28,14 @@ import (
 
 // The files of a store.
 const (
-	databaseFile = "receipts.db"
-	lockFile     = "receipts.lock"
-	saltFile     = "salt"
-	indexPrefix  = "index"
-	locksFolder  = "locks"
-	daemonFolder = "daemon"
-	notesFolder  = "notes"
+	databaseFile    = "receipts.db"
+	lockFile        = "receipts.lock"
+	windowsLockFile = "windows.lock"
+	saltFile        = "salt"
+	indexPrefix     = "index"
+	locksFolder     = "locks"
+	daemonFolder    = "daemon"
+	notesFolder     = "notes"
 
 	conversationsFolder = "conversations"
 )
@@ -152,7 +153,7 @@ func (s *Store) create() error {
 }
 
 func ownFile(name string) bool {
-	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, lockFile, saltFile, locksFolder, daemonFolder, notesFolder, conversationsFolder}, name)
+	return isIndex(name) || slices.Contains([]string{".gitignore", databaseFile, databaseFile + newSuffix, lockFile, windowsLockFile, saltFile, locksFolder, daemonFolder, notesFolder, conversationsFolder}, name)
 }
 
 // Clear removes every receipt, log, memo and index.

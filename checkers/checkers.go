@@ -48,6 +48,12 @@ type Predictor interface {
 	Predict(ctx context.Context, w Workspace, u depgraph.Unit) ([]*depgraph.InputSet, error)
 }
 
+// Merger is a Checker that remembers something of all its units, so that it has to learn what other shards saw.
+type Merger interface {
+	// Merge takes that in from the units' receipts, and reports whether any was new. Their digests may then be others.
+	Merge(ctx context.Context, w Workspace, check *depgraph.CheckPlan, history func(*depgraph.UnitPlan) depgraph.History) bool
+}
+
 // Workspace is one snapshot of the workspace. Paths are relative to its root, with slashes.
 type Workspace interface {
 	// Files reads files, regions, globs and variables.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/stamp"
 )
 
 // Job is a batch of units, with what a checker needs to run them.
@@ -20,6 +21,12 @@ type Job struct {
 	Together bool
 	// All says that the command is about all the units of the check, and not just some that were named.
 	All bool
+	// Shard says that other machines run the rest of them.
+	Shard bool
+	// Untraced says that no process of the job will be traced.
+	Untraced bool
+	// Start is the time from which a change to an input voids the run.
+	Start stamp.Time
 	// Deadline is when the command's budget ends. It is zero if there is none.
 	Deadline time.Time
 }
@@ -56,6 +63,7 @@ type Result struct {
 	Err      error
 	Log      []byte
 	Findings []depgraph.Finding
+	Cases    []depgraph.Case
 	// Duration is the time spent on each unit.
 	Duration time.Duration
 	// Processes are those whose reads are inputs of the units.

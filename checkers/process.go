@@ -43,6 +43,10 @@ type Process struct {
 	// Trace has what it and its children did with each path. Incomplete, if set, says why that may lack reads.
 	Trace      []trace.Access
 	Incomplete string
+	// Announced, unless it is nil, stands in for a Trace that could not be taken. It has the Path and Looked of what
+	// a runner's own recorder saw. Source has the globs of the files that cannot have been read unseen.
+	Announced []trace.Access
+	Source    []string
 	// Origin names the machine that it ran on, if that is not this one.
 	Origin string
 

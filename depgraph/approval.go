@@ -101,14 +101,15 @@ func missingReview(now Review, approvals []Approval) []Reason {
 	var changes []Reason
 	for _, name := range union(last.Parts, now.Parts) {
 		if was, is := last.Parts[name], now.Parts[name]; was != is {
-			changes = append(changes, Reason{Kind: changeOf(was != "", is != ""), Input: name})
+			changes = append(changes, Reason{Kind: ChangeOf(was != "", is != ""), Input: name})
 		}
 	}
 	message := fmt.Sprintf("it is not as %s approved it on %s", last.By, last.At.UTC().Format(time.DateOnly))
 	return append([]Reason{{Kind: Unapproved, Input: now.Name, Message: message}}, changes...)
 }
 
-func changeOf(was, is bool) ReasonKind {
+// ChangeOf returns what has happened to something, given whether it was there and whether it is.
+func ChangeOf(was, is bool) ReasonKind {
 	switch {
 	case !was:
 		return Added

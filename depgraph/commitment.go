@@ -10,8 +10,10 @@ type Evidence struct {
 	History  History
 	// Auxiliary units have to pass, but verify nothing.
 	Auxiliary bool
-	// LeftOut says that it has no verdict only because the command does not run its check.
+	// LeftOut says that it has no verdict only because the command does not run it.
 	LeftOut bool
+	// Skipped says that the unit passed without running the case that backs the commitment.
+	Skipped bool
 }
 
 // Claim is a commitment with its addresses and checks resolved.
@@ -24,6 +26,8 @@ type Claim struct {
 	Flaws []Reason
 	// Named says that the command asks for the commitment by name, so that it is never left out.
 	Named bool
+	// IsRequirement says that a spec has it, so that it need not hold until someone says that it does.
+	IsRequirement bool
 }
 
 // AddEvidence adds the units of a plan that some references select, with the steps that they need.
@@ -35,18 +39,36 @@ func (c *Claim) AddEvidence(p *Plan, refs []string, history func(*CheckPlan, *Un
 		units := check.Matching(ref)
 		if !slices.ContainsFunc(units, func(u *UnitPlan) bool { return u.Hides == "" || !u.State().Holds() }) {
 			c.Flaws = append(c.Flaws, Reason{Missing, text, text + " matches no unit"})
+		} else if !slices.ContainsFunc(units, func(u *UnitPlan) bool { return !u.Skipped() && (!u.Auxiliary || u.State() != Passed) }) && slices.ContainsFunc(units, (*UnitPlan).Skipped) {
+			c.Flaws = append(c.Flaws, Reason{NoEvidence, text, text + " was skipped"}) // other tests cannot stand in for one that it names
 		}
-		for _, u := range units {
-			for _, step := range u.Needs {
-				units = append(units, check.Find(step))
-			}
+		c.add(check, units, TestID{}, added, history)
+	}
+}
+
+// AddCitations adds the units of the tests that cite a requirement. A test that its runner does not run backs nothing.
+func (c *Claim) AddCitations(p *Plan, citations []Citation, history func(*CheckPlan, *UnitPlan) History) {
+	added := map[*UnitPlan]bool{}
+	for _, cited := range citations {
+		check := p.Checks[cited.Check]
+		c.add(check, check.UnitsOf(cited.TestID), cited.TestID, added, history)
+	}
+}
+
+// add adds some units of a test, with the steps that they need. added has those that are evidence already.
+func (c *Claim) add(check *CheckPlan, units []*UnitPlan, test TestID, added map[*UnitPlan]bool, history func(*CheckPlan, *UnitPlan) History) {
+	for _, u := range units {
+		for _, step := range u.Needs {
+			units = append(units, check.Find(step))
 		}
-		for _, u := range units {
-			if !added[u] {
-				added[u] = true
-				decision := Decision{u.State(), u.Decision.Receipt, u.Decision.Reasons}
-				c.Evidence = append(c.Evidence, Evidence{Ref{check.Name, u.Name}.String(), decision, history(check, u), u.Auxiliary, check.LeftOut(u)})
-			}
+	}
+	for _, u := range units {
+		name, decision := Ref{check.Name, u.Name}.String(), Decision{u.State(), u.Decision.Receipt, u.Decision.Reasons}
+		skipped := decision.State == Passed && !u.Auxiliary && !test.Passes(decision.Receipt)
+		if !added[u] {
+			added[u], c.Evidence = true, append(c.Evidence, Evidence{name, decision, history(check, u), u.Auxiliary, check.LeftOut(u), skipped})
+		} else if test.Case != "" && !skipped {
+			c.Evidence[slices.IndexFunc(c.Evidence, func(e Evidence) bool { return e.Name == name })].Skipped = false
 		}
 	}
 }
@@ -59,16 +81,32 @@ type Status struct {
 	Reasons  []Reason
 	// LeftOut says that it lacks only units which are left out, and AwaitsApproval that it lacks only a person's approval.
 	LeftOut, AwaitsApproval bool
+	// Optional says that it is a requirement which nothing has claimed, and Tests names the units that cite a requirement.
+	Optional bool
+	Tests    []string
 }
+
+// Claim makes a requirement count, and gives the reason if it does not hold.
+func (s *Status) Claim(why string) {
+	if s.Optional = false; s.Open() {
+		s.Reasons = append(slices.Clip(s.Reasons), Reason{Kind: Claimed, Message: why})
+	}
+}
+
+// Open reports whether the commitment counts against the result.
+func (s Status) Open() bool { return !s.State.Holds() && !s.LeftOut && !s.Optional }
 
 // DecideCommitment returns the state of a commitment.
 func (d *Decider) DecideCommitment(c Claim) Status {
-	s := Status{Reasons: slices.Clone(c.Flaws)}
+	s := Status{Reasons: slices.Clone(c.Flaws), Optional: c.IsRequirement && !c.Named}
 	var passes []*Receipt // for each unit, the pass that holds or else its last
 	var skipped []Reason
 	failed, waiting, assumed := false, false, false
 	for _, e := range c.Evidence {
 		state := e.Decision.State
+		if c.IsRequirement && !e.Auxiliary {
+			s.Tests = append(s.Tests, e.Name)
+		}
 		if state == Unaffected {
 			assumed = true
 			continue
@@ -77,8 +115,10 @@ func (d *Decider) DecideCommitment(c Claim) Status {
 			s.Receipts = append(s.Receipts, e.Decision.Receipt.ID)
 		}
 		if state == Passed {
-			if r := e.Decision.Receipt; r.Verdict == Skip {
-				skipped = append(skipped, Reason{NoEvidence, e.Name, e.Name + " was skipped"})
+			if r := e.Decision.Receipt; r.Verdict == Skip || e.Skipped {
+				if why := (Reason{NoEvidence, e.Name, e.Name + " was skipped"}); !slices.Contains(c.Flaws, why) {
+					skipped = append(skipped, why)
+				}
 			} else if !e.Auxiliary {
 				passes = append(passes, r)
 			}
@@ -98,6 +138,8 @@ func (d *Decider) DecideCommitment(c Claim) Status {
 	switch {
 	case failed:
 		s.State = Failed
+	case len(c.Evidence) == 0 && c.IsRequirement:
+		s.State, s.Reasons = Unverified, []Reason{{Kind: NoEvidence, Message: "no test that runs and does something cites it"}}
 	case len(c.Evidence) == 0 && len(c.Flaws) == 0:
 		s.State, s.Reasons = Unverified, []Reason{{Kind: NoEvidence, Message: "no check backs it"}}
 	case assumed && !waiting && len(c.Flaws) == 0:

@@ -25,10 +25,15 @@ func (d *Decider) uncovered(targets []Input, receipts []*Receipt) []Input {
 	return slices.DeleteFunc(slices.Clone(targets), func(t Input) bool { return d.covers(files[t.Name], t) })
 }
 
+// CoversAny reports whether a receipt looked at one of the targets.
+func (d *Decider) CoversAny(targets []Input, r *Receipt) bool {
+	return len(d.uncovered(targets, []*Receipt{r})) < len(targets)
+}
+
 // collect adds what an observation shows of the files. visited has the composite inputs that were collected already.
 func (d *Decider) collect(o Observation, files map[string]*coverage, visited map[Digest]bool) {
 	switch s, kind := files[o.Input.Name], o.Input.Kind; {
-	case o.Digest.Absent():
+	case o.Digest.Absent(), o.Input.standsInForReads():
 	case (kind == Glob || kind == Facts) && !visited[o.Digest]:
 		visited[o.Digest] = true
 		for _, member := range d.snapshot.Members(o.Input) {

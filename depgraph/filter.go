@@ -74,6 +74,9 @@ func (in Input) Has(rule Rule) bool {
 // WholeWorkspace returns the input that stands for every file of the workspace.
 func WholeWorkspace() Input { return Input{Kind: Glob, Name: "**"}.With(IncludeDotEnv, "") }
 
+// standsInForReads reports whether a glob counts only since a check may have read its files unseen. No config can write such a filter.
+func (in Input) standsInForReads() bool { return in.Has(IncludeDotEnv) || in.Has(OnlyIgnored) }
+
 // WithPermissions returns a file, a glob of files or a listing as an input whose permissions count. Any other input is returned as it is.
 func (in Input) WithPermissions() Input {
 	switch {

@@ -8,6 +8,8 @@ type Mode struct {
 	RetryIf func(*Receipt) bool
 	// Gate reruns failures and tests that passed only alone, and lets units stand as unaffected.
 	Gate bool
+	// Shard runs groups whole, as the gate does.
+	Shard bool
 	// Stopping says that the command will start nothing more.
 	Stopping bool
 }

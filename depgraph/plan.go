@@ -55,6 +55,9 @@ type CheckPlan struct {
 	// other checks wait for it, and may read files that it writes without declaring them.
 	Manual, Uncached, HasOutputs, MayLeaveFiles bool
 
+	// Lock is the one that its config names.
+	Lock string
+
 	// Selected are the units that the command asks for. Wanted adds those that other units need.
 	Selected, Wanted UnitSet
 	// Named are the references that the user wrote. Each must match a unit.
@@ -65,6 +68,8 @@ type CheckPlan struct {
 	Idle bool
 	// OnlySelected keeps the units that are merely needed from running.
 	OnlySelected bool
+	// Share, unless it is nil, says of each job whether it is this shard's to run. See [Plan.Split].
+	Share map[string]bool
 
 	// Units are the wanted ones, sorted by name. If listing them failed,
 	// Unlisted is set, and a single unit without a name says why.
@@ -95,6 +100,9 @@ func (u *UnitPlan) State() State {
 	}
 	return u.Decision.State
 }
+
+// Skipped reports whether the unit is a test that chose not to run.
+func (u *UnitPlan) Skipped() bool { return u.State() == Passed && u.Decision.Receipt.Verdict == Skip }
 
 // FailedLast reports whether the newest receipt of a stale unit is a failure.
 func (u *UnitPlan) FailedLast() bool { return u.Last != nil && u.Last.Verdict == Fail }
@@ -130,7 +138,7 @@ func (c *CheckPlan) Runnable() iter.Seq[*UnitPlan] {
 }
 
 func (c *CheckPlan) runnable(u *UnitPlan) bool {
-	if c.Idle || c.Unlisted || u.State() != Stale || c.OnlySelected && !c.Selected.Has(u.Name) {
+	if c.Idle || c.Unlisted || u.State() != Stale || c.OnlySelected && !c.Selected.Has(u.Name) || c.elsewhere(u) {
 		return false
 	}
 	// A manual check costs too much to repeat without being asked.
@@ -145,8 +153,10 @@ func (c *CheckPlan) HasWork() bool {
 	return false
 }
 
-// LeftOut reports whether a unit has no verdict only because the command does not run its check.
-func (c *CheckPlan) LeftOut(u *UnitPlan) bool { return c.Idle && u.Decision.State == Stale }
+// LeftOut reports whether a unit has no verdict only because the command does not run its check, or leaves it to another shard.
+func (c *CheckPlan) LeftOut(u *UnitPlan) bool {
+	return c.Idle && u.Decision.State == Stale || (u.State() == Stale || u.State() == Blocked) && c.elsewhere(u)
+}
 
 // UnitSet is some of the units of one check. The zero value is none.
 type UnitSet struct {

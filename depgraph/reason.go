@@ -14,6 +14,8 @@ const (
 	Blocked State = "blocked" // something that it needs is not passing
 	// Unaffected is what the gate assumes of a unit or commitment that is untouched since the base.
 	Unaffected State = "unaffected"
+	// Skipped is how reports show a passed unit whose verdict is Skip.
+	Skipped State = "skipped"
 )
 
 // The states that only a commitment has.
@@ -53,6 +55,7 @@ const (
 	Undeclared ReasonKind = "undeclared"
 	CutShort   ReasonKind = "cut-short"
 	Manual     ReasonKind = "manual"
+	OtherShard ReasonKind = "other-shard"
 	Step       ReasonKind = "step"
 )
 
@@ -64,6 +67,7 @@ const (
 	Assumed    ReasonKind = "assumed"
 	Unapproved ReasonKind = "unapproved" // it lacks the review that it asks for
 	Expired    ReasonKind = "expired"    // its waiver has ended
+	Claimed    ReasonKind = "claimed"    // it is a requirement that a task says is met, or that was verified at the base
 )
 
 // Reason is one cause of a decision.

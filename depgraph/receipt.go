@@ -80,6 +80,7 @@ type Receipt struct {
 	Inputs   []Observation
 	Shared   []*Manifest
 	Findings []Finding
+	Cases    []Case
 	// Widened says, for people, why the inputs are broader or less certain than usual.
 	Widened []string
 	// Origin says where it came from, if that is not this machine.

@@ -33,6 +33,8 @@ const (
 	OfSetting    SubjectKind = "setting"    // a top-level key of the config
 	OfIgnored    SubjectKind = "ignored"    // a file; stored approvals may have this kind, and nothing needs one
 	OfReview     SubjectKind = "review"     // a commitment that a person has read against its regions
+	OfTest       SubjectKind = "test"       // a reference to the units of some tests
+	OfScript     SubjectKind = "script"     // a check, for the scripts that its command runs
 )
 
 // Subject is what a term or an approval is about.

@@ -12,7 +12,7 @@ import (
 // Weakening is a change to a term after which less may be proven than before.
 type Weakening struct {
 	Subject
-	// Change is Changed, Removed or, for a file, Added.
+	// Change is Changed or Removed; for a file it may be Added, and for a test or a script [Silenced].
 	Change ReasonKind `json:"change"`
 	// Details has a phrase for each key that makes it a weakening.
 	Details []string `json:"details,omitempty"`
@@ -25,8 +25,12 @@ type Weakening struct {
 
 func (w Weakening) String() string {
 	s := fmt.Sprintf("%s %s was %s", w.Kind, w.Name, w.Change)
-	if w.Kind == OfFile {
+	switch w.Kind {
+	case OfFile:
 		s = fmt.Sprintf("protected %s was %s", w.Name, w.Change)
+	case OfScript:
+		s = fmt.Sprintf("check %s was %s", w.Name, w.Change)
+	default:
 	}
 	if len(w.Details) > 0 {
 		s += ": " + strings.Join(w.Details, "; ")
@@ -154,10 +158,10 @@ func harmless(kind SubjectKind, key string, before, after []string) bool {
 		return allWidened(lost, after, "#")
 	case "commitment checks":
 		return allWidened(lost, after, ":")
-	case "setting protect":
+	case "setting protect", "commitment from":
 		excludes := func(entry string) bool { return strings.HasPrefix(entry, "!") }
 		return !slices.ContainsFunc(gained, excludes) && len(slices.DeleteFunc(lost, excludes)) == 0
-	case "setting skip", "setting ignore_env", "check ignore_env":
+	case "setting skip", "setting ignore_env", "check ignore_env", "check ignore_untraced":
 		return len(gained) == 0
 	case "setting on":
 		return len(lost) == 0

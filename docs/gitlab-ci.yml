@@ -6,13 +6,15 @@ revalidate:
   variables:
     GIT_DEPTH: "0"
   cache:
-    key: revalidate-$CI_COMMIT_REF_SLUG
+    key: revalidate-$CI_JOB_NAME_SLUG-$CI_COMMIT_REF_SLUG
     fallback_keys:
-      - revalidate-$CI_DEFAULT_BRANCH
+      - revalidate-$CI_JOB_NAME_SLUG-$CI_DEFAULT_BRANCH_SLUG
     paths:
       - .revalidate/
     when: always
   script:
+    # Unless the image runs as root, the checkout belongs to another user, and git refuses it.
+    - git rev-parse 2>/dev/null || git config --global --add safe.directory "$CI_PROJECT_DIR"
     - revalidate gate --junit revalidate.xml --html revalidate.html
   after_script:
     # Whoever reads the cache could guess a short secret with its salt.

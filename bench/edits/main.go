@@ -22,6 +22,13 @@ import (
 	"time"
 
 	"revalidate/bench/harness"
+	"revalidate/bench/mutation"
+)
+
+const (
+	// The first three kinds nearly always break every test, so without shares of their own they would be most of their class.
+	safetyMix = "removed definition=2,renamed definition=2,import=3,body=22,declaration=25,state=14,shadow=12,reflection=12,test=3,data=5"
+	speedMix  = "body=2,declaration=1"
 )
 
 var (
@@ -60,35 +67,35 @@ func run(scratch string) {
 	case project.Timeout <= 0:
 		harness.Failf("-timeout must be positive")
 	}
-	shares := parseMix(cmp.Or(*mix, defaultMix))
+	shares := mutation.ParseMix(cmp.Or(*mix, defaultMix))
 	project.OpenArgument(scratch)
 	harness.Isolate(scratch, func() {
 		if project.IsGo() {
 			project.NewCopy("download").Output("go", "mod", "download")
 		}
 	})
-	edits := slices.DeleteFunc(findEdits(project.NewCopy("survey"), *mode == "safety" && *only == 0), func(e edit) bool {
+	edits := slices.DeleteFunc(mutation.Find(project.NewCopy("survey"), *mode == "safety" && *only == 0), func(e mutation.Edit) bool {
 		if *only > 0 {
-			return e.number != *only
+			return e.Number != *only
 		}
-		return e.number%parts != part-1 || *mode == "safety" && !*harmless && e.unlikely
+		return e.Number%parts != part-1 || *mode == "safety" && !*harmless && e.Unlikely
 	})
 	if *only > 0 && len(edits) == 1 {
-		shares = []share{{name: edits[0].class, weight: 1}}
+		shares = mutation.ParseMix(edits[0].Class + "=1")
 	}
-	measure(newDrawer(edits, shares, *seed))
+	measure(mutation.NewDrawer(edits, shares, *seed))
 }
 
 // eachEdit calls try with one edit after another, until enough of them have counted.
-func eachEdit(d *drawer, try func(edit) (counts bool)) {
+func eachEdit(d *mutation.Drawer, try func(mutation.Edit) (counts bool)) {
 	for counted := 0; counted < *count && (*limit == 0 || time.Since(started) < *limit); {
-		e, ok := d.next()
+		e, ok := d.Next()
 		if !ok {
 			return
 		}
 		harness.During(e.String(), func() {
 			counts := try(e)
-			if d.learn(e, counts); counts {
+			if d.Learn(e, counts); counts {
 				counted++
 			}
 		})
@@ -97,7 +104,7 @@ func eachEdit(d *drawer, try func(edit) (counts bool)) {
 
 // safety compares verdicts. For Go, the sides share the user's build cache, but the project's own
 // packages are built apart, since their paths differ.
-func safety(d *drawer) {
+func safety(d *mutation.Drawer) {
 	plain, ours := project.NewCopy(harness.Plain), project.NewCopy(harness.Ours).Configure()
 	judge := harness.NewJudge(plain, ours)
 	first := judge.Plain()
@@ -109,15 +116,15 @@ func safety(d *drawer) {
 	var trials []harness.Trial
 	// A run that ends with an error still gives the figures that it has.
 	err := harness.Catch(func() {
-		eachEdit(d, func(e edit) bool {
-			defer e.apply(plain)()
+		eachEdit(d, func(e mutation.Edit) bool {
+			defer e.Apply(plain)()
 			result := judge.Plain()
-			if result.Hung || project.IsGo() && len(result.Broken) > len(first.Broken) && !e.breaksBuild() {
+			if result.Hung || (project.IsGo() || project.IsRust()) && len(result.Broken) > len(first.Broken) && !e.BreaksBuild() {
 				return false
 			}
-			t := harness.Trial{Kind: e.class + ": " + e.kind, Change: e.String(), Outside: e.function == ""}
+			t := harness.Trial{Kind: e.Class + ": " + e.Kind, Change: e.String(), Outside: e.Function == ""}
 			if *harmless || judge.Breaks(result) {
-				defer e.apply(ours)()
+				defer e.Apply(ours)()
 				t.Comparison = judge.Compare(result)
 			}
 			trials = append(trials, project.Keep(t))
@@ -128,7 +135,7 @@ func safety(d *drawer) {
 }
 
 // speed times the sides. Edits are drawn from all code, whether tests reach it or not.
-func speed(d *drawer) {
+func speed(d *mutation.Drawer) {
 	var skip []string
 	if !*peer {
 		skip = append(skip, harness.Peer)
@@ -137,15 +144,15 @@ func speed(d *drawer) {
 	err := harness.Catch(func() {
 		race.Run("first run", "", func(*harness.Copy) {})
 		race.NoOp()
-		eachEdit(d, func(e edit) bool {
+		eachEdit(d, func(e mutation.Edit) bool {
 			// An edit that hangs or does not build is dropped before it can fill a timed side's caches.
-			undo := e.apply(screen)
+			undo := e.Apply(screen)
 			result := screen.Test(harness.Request{})
 			if undo(); result.Hung || len(result.Broken) > 0 {
 				return false
 			}
 			var undos []func()
-			race.Run(e.String(), "HEAD", func(c *harness.Copy) { undos = append(undos, e.apply(c)) })
+			race.Run(e.String(), "HEAD", func(c *harness.Copy) { undos = append(undos, e.Apply(c)) })
 			for _, undo := range undos {
 				undo()
 			}

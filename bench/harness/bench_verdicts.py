@@ -1,9 +1,11 @@
 """A pytest plugin that writes a line for each verdict, so that pytest's own output can stay as users have it."""
 
 import os
+from json import dumps
 
 _report = os.open(os.environ["BENCH_VERDICTS"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 _write = os.write  # A test may replace os.write.
+_explain = "BENCH_EXPLAIN" in os.environ
 
 
 def _note(outcome, node):
@@ -18,3 +20,5 @@ def pytest_collectreport(report):
 def pytest_runtest_logreport(report):
     if report.when == "call" or not report.passed:
         _note(report.outcome, report.nodeid)
+    if report.failed and _explain:
+        _note("because", dumps({"unit": report.nodeid, "message": report.longreprtext}))

@@ -89,9 +89,13 @@ func (c *Copy) Write(file string, data []byte) {
 
 // Switch checks out a commit, and discards any changes to the files that git tracks.
 func (c *Copy) Switch(commit string) {
-	changed := c.Output("git", "diff", "--name-only", "--no-renames", "-z", commit, "--")
+	changed := c.differingFrom(commit)
 	c.Output("git", "checkout", "--quiet", "--force", "--detach", commit)
-	c.date(strings.FieldsFunc(changed, func(r rune) bool { return r == 0 })...)
+	c.date(changed...)
+}
+
+func (c *Copy) differingFrom(commit string) []string {
+	return strings.FieldsFunc(c.Output("git", "diff", "--name-only", "--no-renames", "-z", commit, "--"), func(r rune) bool { return r == 0 })
 }
 
 // Restore makes some files as they were at a commit, and deletes those that it does not have.
@@ -103,6 +107,9 @@ func (c *Copy) Restore(commit string, files []string) {
 // date gives files a time in the past, later with each call. go test caches no result that rests on a file
 // which is only seconds old, and Python trusts old bytecode after an edit of the same size in the same second.
 func (c *Copy) date(files ...string) {
+	if c.IsRust() { // cargo compiles only what is newer than its artifacts
+		return
+	}
 	c.stamp = c.stamp.Add(2 * time.Second)
 	for _, file := range files {
 		if info, err := os.Lstat(filepath.Join(c.Dir, file)); err == nil && info.Mode().IsRegular() {
@@ -139,6 +146,7 @@ func (p projectFiles) ReadDir(dir string) ([]fs.DirEntry, error) {
 	hidden := []string{".git", ".revalidate", configName, "__pycache__", ".pytest_cache", ".testmondata", ".venv", "venv", ".vite", ".cache"}
 	entries, err := fs.ReadDir(p.ReadLinkFS, dir)
 	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
-		return slices.Contains(hidden, e.Name()) || e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
+		_, untagged := fs.Stat(p.ReadLinkFS, filepath.Join(dir, e.Name(), "CACHEDIR.TAG"))
+		return slices.Contains(hidden, e.Name()) || e.Name() == "target" && untagged == nil || e.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
 	}), err
 }

@@ -20,6 +20,9 @@ var cachedPackage = regexp.MustCompile(`(?m)^ok\s+(\S+)\s+\(cached\)`)
 
 func (g goTest) test(c *Copy, r Request) Result {
 	events := &goEvents{module: modfile.ModulePath(c.Read("go.mod")), last: map[string]string{}}
+	if r.Explain {
+		events.output = map[string]string{}
+	}
 	result, flags, cached := Result{OK: true}, []string{"-json", "-count=1"}, map[string]bool{}
 	if r.Cached {
 		// -json makes tests verbose and so slower. The run that is timed goes without it, and a second one gives the verdicts.
@@ -30,7 +33,7 @@ func (g goTest) test(c *Copy, r Request) Result {
 		}
 	}
 	for _, selection := range selectTests(r.Tests) {
-		o := c.Run(events, slices.Concat(g.command(), flags, selection, c.goFlags())...)
+		o := c.Run(events, slices.Concat(g.command(), flags, selection, c.goFlags(), r.Flags)...)
 		if !r.Cached {
 			result.Add(o.Cost)
 		}
@@ -40,6 +43,11 @@ func (g goTest) test(c *Copy, r Request) Result {
 	for test := range result.Tests {
 		if !cached[path.Dir(test)] {
 			result.Ran++
+		}
+	}
+	for _, test := range result.With(Failed) {
+		if r.Explain {
+			result.Failures = append(result.Failures, Failure{Unit: test, Message: events.output[test]})
 		}
 	}
 	return result
@@ -66,6 +74,7 @@ type goEvents struct {
 	partial []byte
 	last    map[string]string // each top-level test's latest action
 	broken  []string
+	output  map[string]string // the start of what each top-level test printed, unless this is nil
 }
 
 func (e *goEvents) unit(importPath, name string) string {
@@ -80,8 +89,15 @@ func (e *goEvents) Write(data []byte) (int, error) {
 			return len(data), nil
 		}
 		e.partial = rest
-		var event struct{ Action, Package, Test, FailedBuild string }
-		if bytes.Contains(line, []byte(`"Action":"output"`)) || json.Unmarshal(line, &event) != nil {
+		var event struct{ Action, Package, Test, FailedBuild, Output string }
+		if e.output == nil && bytes.Contains(line, []byte(`"Action":"output"`)) || json.Unmarshal(line, &event) != nil {
+			continue
+		}
+		if event.Action == "output" {
+			top, _, _ := strings.Cut(event.Test, "/")
+			if test := e.unit(event.Package, top); len(e.output[test]) < 1<<15 {
+				e.output[test] += event.Output
+			}
 			continue
 		}
 		if event.FailedBuild != "" {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 type vitest struct{}
@@ -19,7 +20,10 @@ func (v vitest) test(c *Copy, r Request) Result {
 	if r.Peer && r.Since != "" {
 		flags = append(flags, "--changed="+r.Since)
 	}
-	result, report := c.runReporting(nil, v.command(), flags, r.Tests, c.flags)
+	if r.Explain {
+		flags = append(flags, "--includeTaskLocation=true")
+	}
+	result, report := c.runReporting(nil, v.command(), flags, r.Tests, c.flags, r.Flags)
 	result.readJest(c.Dir, report)
 	for _, m := range unhandledError.FindAllStringSubmatch(result.Stderr, -1) {
 		if result.Tests[m[1]] != "" {
@@ -38,14 +42,21 @@ func (j jest) test(c *Copy, r Request) Result {
 	if r.Peer && r.Since != "" {
 		flags = append(flags, "--changedSince="+r.Since)
 	}
-	result, report := c.runReporting(nil, j.command(), flags, r.Tests, c.flags)
+	if r.Explain {
+		flags = append(flags, "--testLocationInResults=true")
+	}
+	result, report := c.runReporting(nil, j.command(), flags, r.Tests, c.flags, r.Flags)
 	result.readJest(c.Dir, report)
 	return result
 }
 
 // readJest takes in a report in jest's format, which vitest writes too.
 func (r *Result) readJest(root string, data []byte) {
-	type assertion struct{ Status string }
+	type assertion struct {
+		Status          string
+		FailureMessages []string
+		Location        struct{ Line int }
+	}
 	var report struct {
 		TestResults []struct {
 			Name, Status     string
@@ -56,11 +67,17 @@ func (r *Result) readJest(root string, data []byte) {
 		r.Broken = []string{"."}
 	}
 	for _, file := range report.TestResults {
+		name := filepath.ToSlash(Must(filepath.Rel(root, file.Name)))
+		for _, a := range file.AssertionResults {
+			if a.Status == "failed" {
+				r.Failures = append(r.Failures, Failure{name, strings.Join(a.FailureMessages, "\n"), a.Location.Line})
+			}
+		}
 		// A file that several of the runner's projects include has an entry for each.
-		switch name := filepath.ToSlash(Must(filepath.Rel(root, file.Name))); {
+		switch {
 		case file.Status == "failed" || r.Tests[name] == Failed:
 			r.Tests[name] = Failed
-		case slices.Contains(file.AssertionResults, assertion{"passed"}) || r.Tests[name] == Passed:
+		case slices.ContainsFunc(file.AssertionResults, func(a assertion) bool { return a.Status == "passed" }) || r.Tests[name] == Passed:
 			r.Tests[name] = Passed
 		default:
 			r.Tests[name] = Skipped

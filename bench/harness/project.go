@@ -18,7 +18,7 @@ import (
 // A Project is a checkout whose tests a benchmark runs, and how to run them.
 type Project struct {
 	Binary, Checkout string
-	// Checker is the name of revalidate's checker: go-test, pytest, vitest or jest.
+	// Checker is the name of revalidate's checker: go-test, cargo-test, pytest, unittest, vitest, jest, node-test or mocha.
 	Checker string
 	// Timeout, if set, bounds a run of the plain runner, or for Go a test binary.
 	Timeout time.Duration
@@ -39,7 +39,7 @@ func ProjectFlags(timeout time.Duration) *Project {
 		})
 	}
 	flag.StringVar(&p.Binary, "revalidate", "revalidate", "the `binary` to measure")
-	flag.StringVar(&p.Checker, "runner", "", "go-test, pytest, vitest or jest (default: told from the checkout's files)")
+	flag.StringVar(&p.Checker, "runner", "", "go-test, cargo-test, pytest, unittest, vitest, jest, node-test or mocha (default: told from the checkout's files)")
 	flag.StringVar(&p.Out, "out", "", "append each result to this `file`, as a line of JSON")
 	flag.StringVar(&p.primed, "primed", "", "keep the Go build cache that timed sides start from in this `folder`, to save time in the next run")
 	flag.DurationVar(&p.Timeout, "timeout", timeout, "the time after which tests count as hanging")
@@ -58,7 +58,7 @@ func (p *Project) Open(scratch, checkout string) {
 		p.Checker = detect(p.Checkout)
 	}
 	if runners[p.Checker] == nil {
-		Failf("-runner is %q, not go-test, pytest, vitest or jest", p.Checker)
+		Failf("-runner is %q, not go-test, cargo-test, pytest, unittest, vitest, jest, node-test or mocha", p.Checker)
 	}
 	// Each of these makes a side behave as it does not on a developer's machine.
 	for _, name := range []string{"PYTHONDONTWRITEBYTECODE", "REVALIDATE_CACHE", "REVALIDATE_REMOTE", "CI", "GITHUB_ACTIONS", "GITLAB_CI"} {
@@ -76,14 +76,14 @@ func (p *Project) OpenArgument(scratch string) {
 
 func detect(checkout string) string {
 	for _, sign := range [][2]string{
-		{"go.mod", "go-test"}, {"node_modules/.bin/vitest", "vitest"}, {"node_modules/.bin/jest", "jest"},
-		{"pyproject.toml", "pytest"}, {"setup.py", "pytest"},
+		{"go.mod", "go-test"}, {"Cargo.toml", "cargo-test"}, {"node_modules/.bin/vitest", "vitest"}, {"node_modules/.bin/jest", "jest"}, {"node_modules/.bin/mocha", "mocha"},
+		{"manage.py", "unittest"}, {"pyproject.toml", "pytest"}, {"setup.py", "pytest"},
 	} {
 		if Exists(checkout, sign[0]) {
 			return sign[1]
 		}
 	}
-	Failf("%s has no go.mod, pyproject.toml or setup.py, and no vitest or jest in node_modules; give the top folder of a project, or -runner", checkout)
+	Failf("%s has no go.mod, Cargo.toml, pyproject.toml or setup.py, and no vitest, jest or mocha in node_modules; give the top folder of a project, or -runner", checkout)
 	return ""
 }
 
@@ -93,11 +93,16 @@ func (p *Project) Name() string { return filepath.Base(p.Checkout) }
 // IsGo says whether the project is a Go module.
 func (p *Project) IsGo() bool { return p.Checker == "go-test" }
 
+// IsRust says whether cargo runs its tests.
+func (p *Project) IsRust() bool { return p.Checker == "cargo-test" }
+
 // config is a revalidate.toml with one check, for all the tests.
 func (p *Project) config() string {
 	lines := []string{"[checks.tests]", fmt.Sprintf("use = %q", p.Checker)}
 	if flags := p.goFlags(); p.IsGo() && len(flags) > 0 {
 		lines = append(lines, "flags = "+string(Must(json.Marshal(flags))))
+	} else if p.IsRust() && len(p.flags) > 0 {
+		lines = append(lines, "flags = "+string(Must(json.Marshal(p.flags))))
 	} else if len(p.flags) > 0 {
 		command := runners[p.Checker].command()
 		for _, f := range p.flags {
@@ -119,8 +124,8 @@ func (p *Project) goFlags() []string {
 }
 
 var (
-	testPath  = regexp.MustCompile(`(^|/)(tests?|testdata|__tests__|__snapshots__|__mocks__)/|(^|/)(test_[^/]*|conftest)\.py$|_test\.(go|py)$|\.(test|test-d|spec)\.\w+$`)
-	asidePath = regexp.MustCompile(`^(docs?|examples?|website|bench|benchmarks?|scripts|tools)/|(^|/)(\.|vendor/|node_modules/)`)
+	testPath  = regexp.MustCompile(`(^|/)(tests?|testdata|__tests__|__snapshots__|__mocks__)/|(^|/)(test_[^/]*|tests|conftest)\.py$|_test\.(go|py)$|\.(test|test-d|spec)\.\w+$`)
+	asidePath = regexp.MustCompile(`^(docs?|examples?|website|bench(es)?|fuzz|benchmarks?|scripts|tools)/|(^|/)(\.|vendor/|node_modules/)`)
 )
 
 // IsTest says whether a path is that of a test, or of data or a helper for tests.
@@ -131,7 +136,7 @@ func IsAside(file string) bool { return asidePath.MatchString(file) }
 
 // IsSource says whether a path is that of code or tests in the project's language.
 func (p *Project) IsSource(file string) bool {
-	extensions := cmp.Or(map[string]string{"go-test": ".go", "pytest": ".py"}[p.Checker], ".js .jsx .mjs .cjs .ts .tsx .mts .cts")
+	extensions := cmp.Or(map[string]string{"cargo-test": ".rs", "go-test": ".go", "pytest": ".py", "unittest": ".py"}[p.Checker], ".js .jsx .mjs .cjs .ts .tsx .mts .cts")
 	return slices.Contains(strings.Fields(extensions), path.Ext(file)) && !IsAside(file)
 }
 

@@ -41,7 +41,7 @@ func (p *Project) NewRace(commit string, skip []string, reuse string) *Race {
 	}
 	var copies []*Copy
 	for _, side := range all {
-		if slices.Contains(skip, side) || side == Peer && p.IsGo() {
+		if slices.Contains(skip, side) || side == Peer && !slices.Contains([]string{"pytest", "vitest", "jest"}, p.Checker) {
 			continue
 		} else if reuse != "" && side != Ours {
 			r.reused = append(r.reused, side)
@@ -124,6 +124,6 @@ func (r *Race) NoOp() {
 
 func (r *Race) keep(step Step) {
 	fmt.Println(step)
-	r.project.save(Record{Step: &step})
+	r.project.Save(Record{Step: &step})
 	r.Steps = append(r.Steps, step)
 }

@@ -13,6 +13,8 @@ type Report struct {
 	OK bool
 	// Units are by name.
 	Units map[string]Unit
+	// JSON is the whole report as it was printed.
+	JSON []byte
 }
 
 // Unit is an entry of a report.
@@ -33,7 +35,7 @@ func (c *Copy) Revalidate(command string, flags ...string) Report {
 	if json.Unmarshal(stdout.Bytes(), &printed) != nil || len(printed.Units) == 0 {
 		Failf("revalidate gave no report, and exit code %d\n%.2000s%.2000s", o.Code, o.Stderr, &stdout)
 	}
-	report := Report{Cost: o.Cost, OK: printed.OK, Units: map[string]Unit{}}
+	report := Report{Cost: o.Cost, OK: printed.OK, Units: map[string]Unit{}, JSON: stdout.Bytes()}
 	for _, u := range printed.Units {
 		report.Units[u.Unit] = u
 	}

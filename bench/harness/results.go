@@ -16,28 +16,36 @@ type Record struct {
 	Step  *Step  `json:"step,omitempty"`
 }
 
-// save appends a record to the file that -out names, so that a run which is cut short still gives figures.
-func (p *Project) save(r Record) {
+// Save appends a record to the file that -out names, so that a run which is cut short still gives figures.
+func (p *Project) Save(record any) {
 	if p.Out != "" {
 		f := Must(os.OpenFile(p.Out, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666))
-		Check(errors.Join(json.NewEncoder(f).Encode(r), f.Close()))
+		Check(errors.Join(json.NewEncoder(f).Encode(record), f.Close()))
 	}
 }
 
-// ReadResults reads files that -out wrote. It leaves out a last line that was cut short.
-func ReadResults(files ...string) (trials []Trial, steps []Step) {
+// ReadRecords reads files that -out wrote. It leaves out a last line that was cut short.
+func ReadRecords[R comparable](files ...string) (records []R) {
 	for _, file := range files {
 		lines := bytes.Split(Must(os.ReadFile(file)), []byte("\n"))
 		for i, line := range lines[:len(lines)-1] {
-			var r Record
-			switch err := json.Unmarshal(line, &r); {
-			case err == nil && r.Trial != nil:
-				trials = append(trials, *r.Trial)
-			case err == nil && r.Step != nil:
-				steps = append(steps, *r.Step)
-			default:
+			var r, empty R
+			if json.Unmarshal(line, &r) != nil || r == empty {
 				Failf("%s:%d: not a result; give a file that -out wrote", file, i+1)
 			}
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+// ReadResults reads files of [Record] lines.
+func ReadResults(files ...string) (trials []Trial, steps []Step) {
+	for _, r := range ReadRecords[Record](files...) {
+		if r.Trial != nil {
+			trials = append(trials, *r.Trial)
+		} else {
+			steps = append(steps, *r.Step)
 		}
 	}
 	return trials, steps
@@ -52,8 +60,8 @@ func Summarize(files []string) {
 	Check(errors.Join(SummarizeTrials(os.Stdout, trials), SummarizeSteps(os.Stdout, steps)))
 }
 
-// tableHead begins a Markdown table.
-func tableHead(w io.Writer, columns string) {
+// TableHead begins a Markdown table.
+func TableHead(w io.Writer, columns string) {
 	fmt.Fprintf(w, "\n| %s |\n|%s\n", columns, strings.Repeat("---|", strings.Count(columns, "|")+1))
 }
 

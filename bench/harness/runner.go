@@ -16,7 +16,7 @@ type runner interface {
 	test(c *Copy, r Request) Result
 }
 
-var runners = map[string]runner{"go-test": goTest{}, "pytest": pytest{}, "vitest": vitest{}, "jest": jest{}}
+var runners = map[string]runner{"cargo-test": cargoTest{}, "go-test": goTest{}, "pytest": pytest{}, "unittest": unittest{}, "vitest": vitest{}, "jest": jest{}, "node-test": nodeTest{}, "mocha": mocha{}}
 
 // A Request is for one run of a project's test runner.
 type Request struct {
@@ -27,6 +27,17 @@ type Request struct {
 	// Peer asks for the runner's best-known way to select tests. Since is the commit of its last run, if there was one.
 	Peer  bool
 	Since string
+	// Explain asks for [Result.Failures].
+	Explain bool
+	// Flags are more flags of the runner.
+	Flags []string
+}
+
+// A Failure is what a runner said about a failing test.
+type Failure struct {
+	Unit, Message string
+	// Line is where the test is declared. It is known for JavaScript, whose units are files.
+	Line int
 }
 
 // A Verdict is what became of one test.
@@ -45,13 +56,15 @@ type Result struct {
 	OK bool `json:"ok"`
 	// Ran counts the tests that were not answered from a cache.
 	Ran int `json:"ran"`
-	// Tests has the names of revalidate's units: top-level tests for Go, and files for vitest and jest.
+	// Tests has the names of revalidate's units: top-level tests for Go, and files for JavaScript.
 	// One that a crash hid is missing.
 	Tests map[string]Verdict `json:"tests,omitempty"`
 	// Broken lists what could not be built or collected, in the form of revalidate's units for that.
 	Broken []string `json:"broken,omitempty"`
 	// Hung means that the runner was stopped at the timeout.
 	Hung bool `json:"hung,omitempty"`
+	// Failures may have several entries for one unit.
+	Failures []Failure `json:"-"`
 	// Stderr helps to explain a run without verdicts.
 	Stderr string `json:"-"`
 }
@@ -89,7 +102,9 @@ func (c *Copy) runReporting(env []string, args ...[]string) (Result, []byte) {
 
 // hides says whether a unit that failed to build or collect keeps a test from having a verdict.
 func hides(unit, test string) bool {
-	if dir, ok := strings.CutSuffix(unit, "(build)"); ok {
+	if unit == cargoBuild && strings.Contains(test, ".rs::") {
+		return true
+	} else if dir, ok := strings.CutSuffix(unit, "(build)"); ok {
 		name, inside := strings.CutPrefix(test, dir)
 		return inside && !strings.Contains(name, "/")
 	}

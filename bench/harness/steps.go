@@ -118,7 +118,7 @@ func having(steps []Step, sides ...string) []Step {
 }
 
 func writeSums(w io.Writer, steps []Step) {
-	tableHead(w, "Side | Changes | Tests run | CPU | Wall")
+	TableHead(w, "Side | Changes | Tests run | CPU | Wall")
 	for _, side := range []string{Plain, Peer, Ours} {
 		var sum Result
 		own := having(steps, side)
@@ -133,7 +133,7 @@ func writeSums(w io.Writer, steps []Step) {
 }
 
 func writeRatios(w io.Writer, steps []Step) {
-	tableHead(w, "Ratio | CPU: sum | median | worst | Wall: sum | median | worst")
+	TableHead(w, "Ratio | CPU: sum | median | worst | Wall: sum | median | worst")
 	for _, pair := range [][2]string{{Ours, Plain}, {Ours, Peer}, {Peer, Plain}} {
 		if both := having(steps, pair[:]...); len(both) > 0 {
 			fmt.Fprintf(w, "| %s to %s | %s | %s |\n", both[0].label(pair[0]), both[0].label(pair[1]),

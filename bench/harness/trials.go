@@ -32,7 +32,7 @@ func (t Trial) String() string {
 func (p *Project) Keep(t Trial) Trial {
 	t.Project = p.Name()
 	fmt.Println(t)
-	p.save(Record{Trial: &t})
+	p.Save(Record{Trial: &t})
 	return t
 }
 
@@ -58,7 +58,7 @@ func SummarizeTrials(w io.Writer, trials []Trial) (err error) {
 			err = ErrWrongVerdict
 		}
 	}
-	tableHead(w, "Project or kind | Changes | Breaking | Failing tests | Missed | False alarms | Passed on a retry | Flaky | Cut short | Tests rerun")
+	TableHead(w, "Project or kind | Changes | Breaking | Failing tests | Missed | False alarms | Passed on a retry | Flaky | Cut short | Tests rerun")
 	for _, section := range []map[string][]Trial{projects, kinds, totals} {
 		for _, name := range slices.Sorted(maps.Keys(section)) {
 			fmt.Fprintf(w, "| %s | %s |\n", name, trialRow(section[name]))

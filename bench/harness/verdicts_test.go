@@ -13,6 +13,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"revalidate/internal/scripttest"
 )
 
 func copyOf(t *testing.T, checker string, files fstest.MapFS) *Copy {
@@ -61,6 +63,27 @@ func TestHang(t *testing.T)   { time.Sleep(time.Hour) }
 	}
 }
 
+func TestVerdictsOfUnittest(t *testing.T) {
+	scripttest.Requires(t, "python3")
+	c := copyOf(t, "unittest", fstest.MapFS{"test_broken.py": {Data: []byte("1 / 0\n")}, "test_a.py": {Data: []byte(`import unittest
+class A(unittest.TestCase):
+    def test_good(self): pass
+    def test_bad(self):
+        for n in (0, 1):
+            with self.subTest(n): self.assertTrue(n)
+class B(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): raise KeyError
+    def test_hidden(self): pass
+`)}})
+	c.Timeout = time.Minute
+	got := c.Test(Request{})
+	want := map[string]Verdict{"test_a.py::A::test_good": Passed, "test_a.py::A::test_bad": Failed, "test_a.py::B::test_hidden": Failed}
+	if !maps.Equal(got.Tests, want) || !slices.Equal(got.Broken, []string{"test_broken.py"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestDifferences(t *testing.T) {
 	type tests = map[string]Verdict
 	for _, c := range []struct {
@@ -95,7 +118,8 @@ func TestReadingReports(t *testing.T) {
 	r.readPytest("passed a.py::x[1 2]\nfailed a.py::y\npassed a.py::y\nbroken b.py\n")
 	r.readJest("/p", []byte(`{"testResults": [{"name": "/p/a.ts", "status": "failed"}, {"name": "/p/a.ts", "status": "passed"},
 		{"name": "/p/b.ts", "status": "passed", "assertionResults": [{"status": "passed"}]}, {"name": "/p/c.ts", "status": "passed"}]}`))
-	want := map[string]Verdict{"a.py::x[1 2]": Passed, "a.py::y": Failed, "a.ts": Failed, "b.ts": Passed, "c.ts": Skipped}
+	r.readMocha("/p", []byte(`{"failures": [{"file": "/p/d.js"}, {}], "passes": [{"file": "/p/d.js"}, {"file": "/p/e.js"}], "pending": [{"file": "/p/e.js"}]}`))
+	want := map[string]Verdict{"d.js": Failed, "e.js": Passed, "a.py::x[1 2]": Passed, "a.py::y": Failed, "a.ts": Failed, "b.ts": Passed, "c.ts": Skipped}
 	if !maps.Equal(r.Tests, want) || !slices.Equal(r.Broken, []string{"b.py"}) {
 		t.Errorf("got %+v", r)
 	}

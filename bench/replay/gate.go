@@ -19,35 +19,35 @@ type gateSide struct {
 }
 
 // timeGate takes each commit through the gate, with and without receipts, beside a full run.
-func timeGate(commits []commit) {
+func timeGate(commits []harness.Commit) {
 	full := &gateSide{Copy: project.NewCopy("full"), name: "A full run"}
 	gates := []*gateSide{
 		{Copy: project.NewCopy("fresh"), name: "`gate --base`, no receipts"},
 		{Copy: project.NewCopy("kept"), name: "`gate --base`, receipts kept", keeps: true},
 	}
-	project.SeparateCaches(commits[0].parent, full.Copy, gates[0].Copy, gates[1].Copy)
+	project.SeparateCaches(commits[0].Parent, full.Copy, gates[0].Copy, gates[1].Copy)
 	failing, differences := 0, 0
 	var before harness.Result
-	for n, c := range append([]commit{{id: commits[0].parent}}, commits...) {
+	for n, c := range append([]harness.Commit{{ID: commits[0].Parent}}, commits...) {
 		// The first commit only warms the caches.
 		counts := n > 0
-		full.Switch(c.id)
+		full.Switch(c.ID)
 		result := full.Test(harness.Request{})
-		result.MustHaveRun("a full run at " + c.id)
+		result.MustHaveRun("a full run at " + c.ID)
 		if counts {
 			full.add(result.Cost, result.Ran)
 			failing += min(1, len(result.With(harness.Failed)))
 		}
 		for _, s := range gates {
 			var report harness.Report
-			harness.During(c.id, func() { report = s.gate(c.id) })
+			harness.During(c.ID, func() { report = s.gate(c.ID) })
 			if counts {
 				s.add(report.Cost, report.Ran())
 			}
 			for test, want := range result.Tests {
 				if got := report.Units[test].State; !gateAgrees(got, want, before.Tests[test]) {
 					differences++
-					fmt.Printf("%s: %s is %s under %s, and %s in a full run\n", c.id, test, got, s.name, want)
+					fmt.Printf("%s: %s is %s under %s, and %s in a full run\n", c.ID, test, got, s.name, want)
 				}
 			}
 		}
@@ -77,10 +77,7 @@ func (s *gateSide) add(cost harness.Cost, ran int) {
 
 // gate commits the files of a commit with a config, and runs the gate against the commit before.
 func (s *gateSide) gate(id string) harness.Report {
-	s.Output("git", "read-tree", "-u", "--reset", id)
-	s.Configure()
-	s.Output("git", "add", "--force", "revalidate.toml")
-	s.Output("git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "--quiet", "--allow-empty", "-m", id)
+	s.Adopt(id)
 	if !s.keeps {
 		harness.Check(os.RemoveAll(filepath.Join(s.Dir, ".revalidate")))
 	}

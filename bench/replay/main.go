@@ -42,27 +42,27 @@ func run(scratch string) {
 		return
 	}
 	project.OpenArgument(scratch)
-	mode, wanted := timeCommits, touchesCode
+	mode, wanted := timeCommits, project.TouchesCode
 	if *bugs {
 		mode, wanted = undoFixes, changesCodeAndTests
 	} else if *gate {
-		mode, wanted = timeGate, func(commit) bool { return true }
+		mode, wanted = timeGate, func(harness.Commit) bool { return true }
 	}
-	commits := latest(history(), *count, wanted)
-	harness.Isolate(scratch, func() { downloadModules(commits) })
+	commits := harness.Latest(project.History(*last), *count, wanted)
+	harness.Isolate(scratch, func() { project.DownloadModules(commits) })
 	mode(commits)
 }
 
 // timeCommits starts with a first run at the parent of the first commit.
-func timeCommits(commits []commit) {
-	since := commits[0].parent
+func timeCommits(commits []harness.Commit) {
+	since := commits[0].Parent
 	race := project.NewRace(since, strings.FieldsFunc(*skip, func(r rune) bool { return r == ',' }), *reuse)
 	// A run that ends with an error still gives the figures that it has.
 	err := harness.Catch(func() {
 		race.Run("first run at "+since, "", func(*harness.Copy) {})
 		for _, c := range commits {
-			harness.During(c.id, func() { race.Run(c.id, since, func(side *harness.Copy) { side.Switch(c.id) }) })
-			since = c.id
+			harness.During(c.ID, func() { race.Run(c.ID, since, func(side *harness.Copy) { side.Switch(c.ID) }) })
+			since = c.ID
 		}
 		race.NoOp()
 	})

@@ -13,16 +13,16 @@ func TestCommitsAreChosen(t *testing.T) {
 	project.Checker = "pytest"
 	const log = "\x00e d\n\ntests/test_a.py\n\x00d c x\n\nsrc/a.py\nsrc/page.html\ntests/data.txt\n\x00c b\n\ndocs/conf.py\nREADME\n\x00b a\n\nsrc/a.py\n\x00a \n\nsrc/a.py\n"
 	var ids []string
-	for _, c := range latest(parseLog(log), 3, touchesCode) {
-		ids = append(ids, c.parent+c.id)
+	for _, c := range harness.Latest(harness.ParseLog(log), 3, project.TouchesCode) {
+		ids = append(ids, c.Parent+c.ID)
 	}
 	if !slices.Equal(ids, []string{"ab", "cd", "de"}) {
 		t.Errorf("the commits that touch code are %q", ids)
 	}
-	if fix := latest(parseLog(log), 1, changesCodeAndTests)[0]; fix.id != "d" || !slices.Equal(fix.code(), []string{"src/a.py", "src/page.html"}) {
-		t.Errorf("the fix is %+v, with the code %q", fix, fix.code())
+	if fix := harness.Latest(harness.ParseLog(log), 1, changesCodeAndTests)[0]; fix.ID != "d" || !slices.Equal(code(fix), []string{"src/a.py", "src/page.html"}) {
+		t.Errorf("the fix is %+v, with the code %q", fix, code(fix))
 	}
-	if harness.Catch(func() { latest(parseLog(log), 4, touchesCode) }) == nil {
+	if harness.Catch(func() { harness.Latest(harness.ParseLog(log), 4, project.TouchesCode) }) == nil {
 		t.Error("a history that is too short gives no error")
 	}
 }

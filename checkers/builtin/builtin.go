@@ -4,12 +4,13 @@ package builtin
 import (
 	"revalidate/checkers"
 	"revalidate/checkers/agree"
+	"revalidate/checkers/cargotest"
 	"revalidate/checkers/command"
 	"revalidate/checkers/gotest"
 	"revalidate/checkers/jstest"
 	"revalidate/checkers/links"
 	"revalidate/checkers/media"
-	"revalidate/checkers/pytest"
+	"revalidate/checkers/python"
 	"revalidate/checkers/schema"
 	"revalidate/checkers/text"
 )
@@ -18,12 +19,16 @@ import (
 var Kinds = []checkers.Kind{
 	{New: command.New, Revision: 1},
 	{Name: "agree", New: agree.New, Revision: 1},
-	{Name: "go-test", New: gotest.New, Revision: 3},
-	{Name: "jest", New: jstest.NewJest, Revision: 3},
+	{Name: "cargo-test", New: cargotest.New},
+	{Name: "go-test", New: gotest.New, Revision: 4},
+	{Name: "jest", New: jstest.NewJest, Revision: 4},
 	{Name: "links", New: links.New, Revision: 1, UnitPerInput: true},
 	{Name: "media", New: media.New, UnitPerInput: true},
-	{Name: "pytest", New: pytest.New, Revision: 3},
+	{Name: "mocha", New: jstest.NewMocha, Revision: 1},
+	{Name: "node-test", New: jstest.NewNodeTest, Revision: 1},
+	{Name: "pytest", New: python.NewPytest, Revision: 3},
 	{Name: "schema", New: schema.New, Revision: 1, UnitPerInput: true},
 	{Name: "text", New: text.New, Revision: 1, UnitPerInput: true},
-	{Name: "vitest", New: jstest.NewVitest, Revision: 3},
+	{Name: "unittest", New: python.NewUnittest},
+	{Name: "vitest", New: jstest.NewVitest, Revision: 4},
 }

@@ -53,8 +53,8 @@ func (c *checker) wantsExcerpt() bool { return c.script.Uses("text") || c.script
 
 func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit {
 	const perArgument = 32 // its pointer, its terminator and the way up from the working folder
-	// room is how many bytes of names one process gets, well within the system's limit.
-	room := cmp.Or(map[string]int{"linux": 1 << 20, "windows": 24 << 10}[runtime.GOOS], 192<<10)
+	// room is how many bytes of names one process gets, well within the system's limit. That of a batch file on Windows is 8 KB.
+	room := cmp.Or(map[string]int{"linux": 1 << 20, "windows": 6 << 10}[runtime.GOOS], 192<<10)
 	var batches [][]depgraph.Unit
 	start, size := 0, 0
 	for i, u := range units {

@@ -24,12 +24,17 @@ type share struct {
 	// overlapped are the shared ones in which it ran beside another test.
 	overlapped []*period
 	duration   time.Duration
+	// unlogged says that some of it came before or after the log of package testing.
+	unlogged bool
 }
 
 // attribute adds to a report what each test and the process as a whole used. It returns the traits of the code that failed tests reached.
 func (s *suite) attribute(ctx context.Context, e *execution, report *testsel.Report) (failed outline.Trait) {
 	periods, logged := e.divide(s.tree.w)
-	common, shares := &share{}, map[string]*share{}
+	if e.untraced {
+		s.addLogged(periods, report)
+	}
+	common, shares := &share{unlogged: true}, map[string]*share{}
 	for _, o := range report.Outcomes {
 		shares[path.Base(o.Unit.Name)] = &share{}
 	}
@@ -55,6 +60,7 @@ func (s *suite) attribute(ctx context.Context, e *execution, report *testsel.Rep
 		}
 	}
 	unprobed := s.addCommon(e, common, report)
+	report.Common.Unobserved = report.Common.Unobserved || e.untraced && !logged
 	for _, o := range report.Outcomes {
 		name := path.Base(o.Unit.Name)
 		t, decls := shares[name], slices.Concat(s.testDecls(name), unprobed)
@@ -135,10 +141,10 @@ func (p *program) fetchedTraits() (traits outline.Trait) {
 
 // activity returns the sum of some periods, and all that their functions and some further declarations reach.
 func (s *suite) activity(e *execution, t *share, decls []decl) (*testsel.Activity, []*node) {
-	a, rerunsBinary := &testsel.Activity{}, false
+	a, rerunsBinary, maySpawn := &testsel.Activity{}, false, false
 	for _, p := range slices.Concat(t.shared, t.own) {
 		a.Files, a.Lists, a.Variables = append(a.Files, p.files...), append(a.Lists, p.lists...), append(a.Variables, p.variables...)
-		if a.Spawns, rerunsBinary = a.Spawns || p.spawns, rerunsBinary || p.rerunsBinary; p.AskedLines {
+		if a.Spawns, rerunsBinary, maySpawn = a.Spawns || p.spawns, rerunsBinary || p.rerunsBinary, maySpawn || p.maySpawn; p.AskedLines {
 			a.Roots = append(a.Roots, askedLines)
 		}
 	}
@@ -149,7 +155,14 @@ func (s *suite) activity(e *execution, t *share, decls []decl) (*testsel.Activit
 		a.Roots, decls = append(a.Roots, d.root(testsel.Inherited)), append(decls, d)
 	}
 	nodes, _ := s.reach(decls, nil)
-	if untraced := len(e.binaryUses) == 0 || e.process.Incomplete != ""; rerunsBinary || untraced && (traitsOf(nodes)|s.fetchedTraits())&outline.Spawns != 0 {
+	own, fetched := traitsOf(nodes)&outline.Spawns != 0, s.fetchedTraits()&outline.Spawns != 0
+	if e.untraced {
+		a.Spawns = a.Spawns || own || fetched && (maySpawn || t.unlogged && s.callsFetched(decls))
+		a.Unobserved, rerunsBinary = t.unlogged && traitsOf(nodes)&outline.NamesSource != 0, a.Spawns
+	} else if len(e.binaryUses) == 0 || e.process.Incomplete != "" {
+		rerunsBinary = rerunsBinary || own || fetched
+	}
+	if rerunsBinary {
 		s.widenToAll(a, "a child process may run the test binary where it can record nothing")
 	}
 	return a, nodes

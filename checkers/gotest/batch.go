@@ -50,6 +50,26 @@ type suite struct {
 }
 
 func (c *checker) Run(ctx context.Context, job checkers.Job) (results []checkers.Result) {
+	var all []*suite
+	err := c.withBatch(ctx, job, func(b *batch, suites []*suite) {
+		overlay := b.newOverlay(suites, "")
+		for _, s := range suites {
+			s.overlay = overlay
+		}
+		all = append(all, suites...)
+		b.build(suites)
+	})
+	if err != nil {
+		return []checkers.Result{{Units: job.Units, Err: err}}
+	}
+	for _, s := range all {
+		results = append(append(results, s.buildResults()...), s.results...)
+	}
+	return results
+}
+
+// withBatch calls build with a job's suites in each module, and waits for the tests that this starts.
+func (c *checker) withBatch(ctx context.Context, job checkers.Job, build func(*batch, []*suite)) error {
 	b := &batch{tree: tree{c, ctx, job}, job: job, compiled: map[*folder]bool{}, vetted: map[*folder]bool{}, same: map[*folder]bool{}}
 	modules, err := b.read()
 	if err == nil {
@@ -61,20 +81,13 @@ func (c *checker) Run(ctx context.Context, job checkers.Job) (results []checkers
 		b.scratch, err = filepath.EvalSymlinks(b.scratch)
 	}
 	if err != nil {
-		return []checkers.Result{{Units: job.Units, Err: err}}
+		return err
 	}
 	for _, suites := range modules {
-		overlay := b.newOverlay(suites, "")
-		for _, s := range suites {
-			s.overlay = overlay
-		}
-		b.build(suites)
+		build(b, suites)
 	}
 	b.testing.Wait()
-	for _, s := range slices.Concat(modules...) {
-		results = append(append(results, s.buildResults()...), s.results...)
-	}
-	return results
+	return nil
 }
 
 // read returns the suites of each module, and guards the files that they are built from.
@@ -145,7 +158,7 @@ func (b *batch) start(s *suite) {
 		if c := b.tree.checker; s.runsWithoutTests() {
 			s.results = []checkers.Result{s.runWithoutTests()}
 		} else {
-			s.results = c.Core.Run(b.tree.ctx, b.job, testsel.Suite{Name: s.target.dir, Tests: c.testUnits(s.target), Run: s.run}, s.stale)
+			s.results = c.Core.Run(b.tree.ctx, b.job, testsel.Suite{Name: s.target.dir, Tests: c.testUnits(s.target), Source: sourceGlobs, Run: s.run}, s.stale)
 		}
 	})
 }

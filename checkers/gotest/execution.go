@@ -33,6 +33,9 @@ type execution struct {
 	// testlog is what package testing logged, and binaryUses what the tracer saw done to the binary.
 	testlog    string
 	binaryUses []trace.Use
+	// untraced says that there is no trace, and dir is where the process began.
+	untraced bool
+	dir      string
 }
 
 func (e *execution) exitNote() string {
@@ -71,6 +74,7 @@ func (s *suite) execute(ctx context.Context, tests []string, watched bool) *exec
 	if len(e.process.Output) > 2*trace.VerboseClip {
 		e.unrecorded = errors.New("its package printed too much for the verdicts to be read")
 	}
+	e.untraced, e.dir = s.batch.job.Untraced && len(e.process.Trace) == 0, s.tree.absolute(s.target.dir)
 	e.output = transcript.Parse(e.process.Output)
 	e.process.Output = clip(e.output.Text)
 	e.process.Trace = slices.DeleteFunc(e.process.Trace, func(a trace.Access) bool {

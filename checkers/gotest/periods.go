@@ -1,6 +1,7 @@
 package gotest
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,9 @@ type period struct {
 	files, lists, variables []string
 	// spawns says that it started a process, and rerunsBinary that this may have been the test binary.
 	spawns, rerunsBinary bool
+	// logged has the paths in the log of package testing, if there is no trace. maySpawn says that one of them may have been a program.
+	logged   []loggedUse
+	maySpawn bool
 }
 
 // divide returns the periods of an execution, and reports whether its log of variables is complete.
@@ -30,13 +34,20 @@ func (e *execution) divide(w checkers.Workspace) (periods []*period, logged bool
 	}
 	e.findRunning(periods)
 	e.addTrace(w, periods)
-	at := 0
+	at, dir := 0, e.dir
 	for line := range strings.Lines(e.testlog) {
-		name, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "getenv ")
-		if ok && name == probe.LogMark+strconv.Itoa(at+1) && at+1 < len(periods) {
+		switch op, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " "); {
+		case op == "getenv" && name == probe.LogMark+strconv.Itoa(at+1) && at+1 < len(periods):
 			at++
-		} else if ok && name != probe.Variable {
+		case op == "getenv" && name != probe.Variable:
 			periods[at].variables = append(periods[at].variables, name)
+		case op == "chdir":
+			dir = name
+		case (op == "open" || op == "stat") && e.untraced:
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(dir, name)
+			}
+			periods[at].logged = append(periods[at].logged, loggedUse{filepath.Clean(name), op == "open"})
 		}
 	}
 	return periods, at == len(periods)-1 && strings.HasSuffix(e.testlog, "\n")

@@ -110,7 +110,7 @@ func (s *suite) verdicts(e *execution, tests []string) *testsel.Report {
 		test := cmp.Or(e.output.Tests[name], &transcript.Test{})
 		o := &testsel.Outcome{
 			Unit:    depgraph.Unit{Name: path.Join(s.target.dir, name), Needs: needs, Group: s.target.dir},
-			Verdict: test.Verdict, Log: test.Log, Duration: max(test.Duration, time.Millisecond),
+			Verdict: test.Verdict, Log: test.Log, Cases: test.Cases, Duration: max(test.Duration, time.Millisecond),
 		}
 		lines := test.Lines
 		switch asked[name] = false; {
@@ -148,6 +148,7 @@ func merge(u depgraph.Unit, outcomes []*testsel.Outcome) *testsel.Outcome {
 	for _, o := range outcomes {
 		all.Err, all.Duration, all.Own.Links = cmp.Or(all.Err, o.Err), all.Duration+o.Duration, append(all.Own.Links, o.Own)
 		all.Log, all.Findings = append(all.Log, o.Log...), append(all.Findings, o.Findings...)
+		all.Cases = append(append(all.Cases, o.Cases...), depgraph.Case{Name: path.Base(o.Unit.Name), Verdict: o.Verdict})
 		if o.Verdict == depgraph.Fail || o.Verdict == depgraph.Pass && all.Verdict == depgraph.Skip {
 			all.Verdict = o.Verdict
 		}

@@ -30,6 +30,8 @@ type attribution struct {
 	loaded, ofTests map[string]bool
 	layouts         map[[2]string]*layout
 	someSpawn       bool
+	// untraced says that there is no trace.
+	untraced bool
 	// named and types give what namedFiles and typeSources do, and work it out once.
 	named func() map[string]bool
 	types func() *testsel.Activity
@@ -37,13 +39,13 @@ type attribution struct {
 
 func (g *attribution) attribute(r *report) *testsel.Report {
 	g.report, g.ofTests, g.layouts = r, map[string]bool{}, map[[2]string]*layout{}
+	g.untraced = g.job.Untraced && len(r.ended.Trace) == 0
 	g.named, g.types = sync.OnceValue(g.namedFiles), sync.OnceValue(g.typeSources)
 	for _, file := range r.listed {
 		g.ofTests[file], g.ofTests[snapshotOf(file)] = true, true
 	}
 	g.findLayouts()
-	report := &testsel.Report{Process: r.ended, Common: g.activity(&r.common, r.common.Files), Readers: g.readers}
-	report.Common.Unobserved = report.Common.Spawns
+	report := &testsel.Report{Process: r.ended, Common: g.commonActivity(), Readers: g.readers}
 	for _, file := range slices.Sorted(maps.Keys(r.tests)) {
 		o := g.outcome(file, r.tests[file])
 		if report.Outcomes, g.someSpawn = append(report.Outcomes, o), g.someSpawn || o.Own.Spawns; r.entangled {
@@ -53,8 +55,25 @@ func (g *attribution) attribute(r *report) *testsel.Report {
 	if r.entangled {
 		report.Common.Widened = append(report.Common.Widened, "the test files share their modules, so each rests on what any of them used")
 	}
-	g.addCommon(report.Common)
+	if g.addCommon(report.Common); g.untraced {
+		g.addUntraced(report)
+	}
 	return report
+}
+
+// commonActivity returns what was seen outside any test file. Under mocha that is the loading of them all, and all that they read.
+func (g *attribution) commonActivity() *testsel.Activity {
+	common := &g.report.common
+	sources := common.Files
+	if len(common.Scripts) > 0 {
+		sources = slices.AppendSeq(slices.Clone(sources), maps.Keys(g.loaded))
+	}
+	a := g.activity(common, sources)
+	g.addScripts(a, "", common.Scripts)
+	if a.Unobserved = a.Spawns; g.checker.isNative() && !g.checker.isDirect() {
+		a.Unobserved, a.Widened = true, append(a.Widened, "`command` may do more than start the runner, so it rests on all that this read")
+	}
+	return a
 }
 
 func snapshotOf(file string) string {
@@ -75,11 +94,13 @@ func inherited(own *testsel.Activity) *testsel.Activity {
 
 func (g *attribution) findLayouts() {
 	var scripts []script
+	all := slices.Clone(g.report.common.Scripts)
 	for _, t := range g.report.tests {
-		for _, s := range t.Scripts {
-			if _, known := g.layouts[[2]string{s.File, s.Text}]; !known {
-				g.layouts[[2]string{s.File, s.Text}], g.loaded[s.File], scripts = nil, true, append(scripts, s)
-			}
+		all = append(all, t.Scripts...)
+	}
+	for _, s := range all {
+		if _, known := g.layouts[[2]string{s.File, s.Text}]; !known {
+			g.layouts[[2]string{s.File, s.Text}], g.loaded[s.File], scripts = nil, true, append(scripts, s)
 		}
 	}
 	found := make([]*layout, len(scripts))
@@ -93,7 +114,7 @@ func (g *attribution) findLayouts() {
 			if s.Text == "" {
 				code = module
 			}
-			if found[i] = layoutOf(string(code), sourceMap, string(module), m); found[i] != nil {
+			if found[i] = layoutOf(string(code), sourceMap, g.job.Files().Absolute(s.File), string(module), m); found[i] != nil {
 				g.checker.facts.Parser.Loaded(g.job, s.File)
 			}
 		}
@@ -148,7 +169,7 @@ var variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
 
 func (g *attribution) outcome(file string, t *test) *testsel.Outcome {
 	result := t.Result(depgraph.Unit{Name: file})
-	o := &testsel.Outcome{Unit: result.Units[0], Verdict: result.Verdict, Log: t.log, Findings: t.Findings, Duration: result.Duration, Final: true}
+	o := &testsel.Outcome{Unit: result.Units[0], Verdict: result.Verdict, Log: t.log, Findings: t.Findings, Cases: result.Cases, Duration: result.Duration, Final: true}
 	if o.Verdict == 0 {
 		o.Err, o.Log = errors.New(g.checker.runner+" gave no verdict on it"), slices.Concat(t.log, g.report.ended.Output)
 	}
@@ -166,7 +187,7 @@ func (g *attribution) outcome(file string, t *test) *testsel.Outcome {
 		o.Own.Files = append(o.Own.Files, f.File) // a finding has a line
 	}
 	// A module with a type error leaves no script.
-	if typed := g.report.typed; len(typed) > 0 && (o.Verdict != depgraph.Pass || slices.ContainsFunc(sources, func(file string) bool { return typed[file] })) {
+	if typed := g.report.typed; len(typed) > 0 && (o.Verdict != depgraph.Pass || g.checker.isNative() || slices.ContainsFunc(sources, func(file string) bool { return typed[file] })) {
 		o.Own.Links = append(o.Own.Links, g.types())
 	}
 	g.addScripts(o.Own, file, t.Scripts)

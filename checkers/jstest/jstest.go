@@ -1,4 +1,4 @@
-// Package jstest is the checker behind use = "vitest" and use = "jest", a driver for [testsel]. Each test file is a unit.
+// Package jstest is the checker behind use = "vitest", "jest", "node-test" and "mocha", a driver for [testsel]. Each test file is a unit.
 // The package runs Node, reads variables, modules and folders, and writes temporary files.
 package jstest
 
@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	vitest, jest = "vitest", "jest"
-	allModules   = "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
-	allManifests = "**/package.json"
+	vitest, jest    = "vitest", "jest"
+	nodeTest, mocha = "node-test", "mocha"
+	allModules      = "**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+	allManifests    = "**/package.json"
 )
 
 type checker struct {
@@ -41,10 +42,23 @@ func NewVitest(spec checkers.Spec) (checkers.Checker, error) { return newChecker
 // NewJest returns the checker for a check with use = "jest".
 func NewJest(spec checkers.Spec) (checkers.Checker, error) { return newChecker(spec, jest) }
 
+// NewNodeTest returns the checker for a check with use = "node-test".
+func NewNodeTest(spec checkers.Spec) (checkers.Checker, error) { return newChecker(spec, nodeTest) }
+
+// NewMocha returns the checker for a check with use = "mocha".
+func NewMocha(spec checkers.Spec) (checkers.Checker, error) { return newChecker(spec, mocha) }
+
+// isNative reports whether the runner leaves it to Node to load modules, with whatever loader the project adds.
+func (c *checker) isNative() bool { return c.runner == nodeTest || c.runner == mocha }
+
 func newChecker(spec checkers.Spec, name string) (checkers.Checker, error) {
-	command, err := runner.Command(spec, name, "pnpm exec "+name)
+	example := "pnpm exec " + name
+	if name == nodeTest {
+		example = "node --import=tsx --test test/*.ts"
+	}
+	command, err := runner.Command(spec, name, example)
 	c := &checker{runner: name, dir: spec.Dir, command: command}
-	parser := &source.Parser{Topic: "compiles for " + name + " " + spec.Dir, Command: c.parserCommand, Plugin: plugin()}
+	parser := &source.Parser{Topic: "compiles for " + name + " " + spec.Dir + c.loaderInCommand(), Command: c.parserCommand, Plugin: plugin()}
 	c.facts = source.Facts{Check: spec.Name, Parser: parser}
 	c.language = &names.Language{Glob: allModules, Outline: outline.Parse, Resolve: outline.Resolver(name == vitest), Compiles: parser.Accepts, AllLoadedVisible: true}
 	c.Core = testsel.New(spec.Name, c.language)
@@ -70,7 +84,7 @@ const (
 func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.Unit, error) {
 	inventory := c.inventory(w)
 	if !inventory.Complete && w.WillRun(c.facts.Check) {
-		return append(unitsOf(inventory.Lists[testList].Names), testsel.Unlisted("(new files)")), nil
+		return append(unitsOf(inventory.Lists[testList].Names, entangled(inventory)), testsel.Unlisted("(new files)")), nil
 	}
 	if !inventory.Complete {
 		if err := c.list(ctx, w); err != nil {
@@ -81,16 +95,26 @@ func (c *checker) Units(ctx context.Context, w checkers.Workspace) ([]depgraph.U
 	if len(inventory.Lists[testList].Names) == 0 {
 		return nil, c.errNoTests()
 	}
-	return unitsOf(inventory.Lists[testList].Names), nil
+	return unitsOf(inventory.Lists[testList].Names, entangled(inventory)), nil
 }
 
 func (c *checker) errNoTests() error {
 	return fmt.Errorf("%s finds no test files; check its config, and the check's `dir` and `command`", c.runner)
 }
 
-func unitsOf(files []string) (units []depgraph.Unit) {
+func entangled(inventory *runner.Inventory) bool {
+	_, found := inventory.Lists[entangledList]
+	return found
+}
+
+// unitsOf makes one group of files that are entangled.
+func unitsOf(files []string, entangled bool) (units []depgraph.Unit) {
 	for _, file := range files {
-		units = append(units, depgraph.Unit{Name: file})
+		u := depgraph.Unit{Name: file}
+		if entangled {
+			u.Group = entangledList
+		}
+		units = append(units, u)
 	}
 	return units
 }
@@ -106,7 +130,7 @@ func (c *checker) listInputs(w checkers.Workspace) []depgraph.Input {
 	inputs := []depgraph.Input{
 		{Kind: depgraph.Definition, Name: c.facts.Check},
 		{Kind: depgraph.Stat, Name: "node_modules/" + c.runner + "/package.json"},
-		source.Glob("**/{tsconfig*.json,vite*.config.*,jest*.config.*,vitest.*}"),
+		source.Glob("**/{tsconfig*.json,vite*.config.*,jest*.config.*,vitest.*,.mocharc*}"),
 		c.facts.Names(allModules), c.facts.Names(allManifests), c.facts.Mentions(allModules, "import.meta.vitest"), c.testNames(),
 	}
 	for _, file := range source.Match(w, allManifests) {
@@ -125,6 +149,11 @@ func (c *checker) saveList(w checkers.Workspace, r *report, inputs []depgraph.In
 	inventory := runner.LoadInventory(w, c.facts.Check)
 	inputs = slices.Concat(inputs, runner.Inputs(depgraph.Stat, r.config.Files...), runner.Inputs(depgraph.Listing, r.config.Lists...),
 		runner.Inputs(depgraph.Env, variablesOf(w, r.config.Variables, r.config.Files)...))
+	if c.isNative() { // a pattern in the command may name files of any kind, and those that git ignores
+		for _, file := range r.listed {
+			inputs = append(inputs, depgraph.Input{Kind: depgraph.Listing, Name: path.Dir(file)})
+		}
+	}
 	lists := map[string]runner.Listed{configList: {Inputs: inputs}, testList: {Names: r.listed}}
 	if r.entangled {
 		lists[entangledList] = runner.Listed{}
@@ -142,10 +171,10 @@ func (c *checker) Batches(units []depgraph.Unit) [][]depgraph.Unit { return [][]
 func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
 	modules, manifests := source.Guard(job, allModules), source.Guard(job, allManifests)
 	inventory, scripts := c.inventory(job), map[string]bool{}
-	_, entangled := inventory.Lists[entangledList]
 	known := inventory.Lists[testList].Names
 	return c.Core.Run(ctx, job, testsel.Suite{
-		Tests: unitsOf(known), Isolated: !entangled, IsSource: func(file string) bool { return modules[file] || scripts[file] && path.Ext(file) != ".json" },
+		Tests: unitsOf(known, entangled(inventory)), Isolated: !entangled(inventory), IsSource: func(file string) bool { return modules[file] || scripts[file] && path.Ext(file) != ".json" },
+		Source: c.source(),
 		Run: func(ctx context.Context, request testsel.Request) *testsel.Report {
 			skip := runner.Add(map[string]bool{}, known...)
 			for _, u := range request.Tests {

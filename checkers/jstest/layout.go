@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 
 	"revalidate/checkers/jstest/internal/outline"
@@ -20,13 +21,13 @@ type layout struct {
 }
 
 // layoutOf returns nil unless the script is shown to come from just this version of the module.
-func layoutOf(script string, sourceMap []byte, module string, m *names.Module) *layout {
+func layoutOf(script string, sourceMap []byte, abs, module string, m *names.Module) *layout {
 	code, source := units(script), units(module)
 	var segments []segment
 	shift := len(wrapper.FindString(script))
-	if mappings, ok := mappingsOf(script, sourceMap, module); ok {
+	if mappings, ok := mappingsOf(script, sourceMap, abs, module); ok {
 		segments, _ = decodeMappings(mappings, append([]int{shift}, lineStarts(code)[1:]...), lineStarts(source))
-	} else if strings.HasPrefix(script[shift:], module) {
+	} else if keepsPlaces(code[shift:], source) {
 		for at := range source {
 			segments = append(segments, segment{shift + at, at})
 		}
@@ -54,6 +55,20 @@ func layoutOf(script string, sourceMap []byte, module string, m *names.Module) *
 		}
 	}
 	return l
+}
+
+// keepsPlaces reports whether a script begins with a module, of which at most the types are gone. Node
+// overwrites those with spaces, and with a semicolon or a parenthesis where the code would else mean something different.
+func keepsPlaces(script, module []uint16) bool {
+	if len(script) < len(module) {
+		return false
+	}
+	for i, unit := range module {
+		if r := rune(script[i]); script[i] != unit && !unicode.IsSpace(r) && !strings.ContainsRune("\ufeff;()", r) {
+			return false
+		}
+	}
+	return true
 }
 
 // unitOffsets returns the offset in UTF-16 units for each in bytes at which a character starts, and for the end.

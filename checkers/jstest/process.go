@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,33 +23,33 @@ import (
 //go:embed plugin/*.cjs plugin/*.mjs
 var pluginFiles embed.FS
 
-// pluginFolder makes both runners take the plugin for an installed package, which they load as it is.
+// pluginFolder makes the runners take the plugin for an installed package, which they load as it is.
 const pluginFolder = "node_modules/revalidate"
 
 func plugin() runner.Plugin { return runner.Plugin{Files: pluginFiles, Folder: pluginFolder} }
 
 // majors returns the versions of the runner that the plugin knows.
 func (c *checker) majors() []int {
-	if c.runner == jest {
-		return []int{29, 30}
-	}
-	return []int{3, 4, 5}
+	return map[string][]int{vitest: {3, 4, 5}, jest: {29, 30}, nodeTest: {20, 21, 22, 23, 24, 25, 26}, mocha: {9, 10, 11, 12}}[c.runner]
 }
 
 // request tells the plugin what to do. The runner finds the test files itself, and runs all but those in Skip.
 type request struct {
 	Root     string   `json:"root"`
 	Runner   string   `json:"runner"`
+	Native   bool     `json:"native"`
 	Majors   []int    `json:"majors"`
 	Skip     []string `json:"skip"`
 	ListOnly bool     `json:"listOnly"`
+	// Untraced has the plugin report what is read beyond the project, and the modules that Node loads for the runner.
+	Untraced bool `json:"untraced"`
 	// Cache is where jest keeps compiled modules.
 	Cache string `json:"cache"`
 }
 
 // prepare unpacks the plugin and returns the command that starts the runner with it. The caller calls remove, even after an error.
 func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Command, remove func(), err error) {
-	r.Root, r.Runner, r.Majors = w.Files().Root(), c.runner, c.majors()
+	r.Root, r.Runner, r.Native, r.Majors = w.Files().Root(), c.runner, c.isNative(), c.majors()
 	encoded, _ := json.Marshal(r) // it has only strings and numbers
 	scratch, remove, err := plugin().Unpack(map[string][]byte{"request": encoded})
 	file := func(name string) string { return filepath.Join(scratch, pluginFolder, name) }
@@ -62,11 +63,12 @@ func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Com
 		command.Env = append(command.Env, "PATH="+bin+string(filepath.ListSeparator)+env.Get("PATH"))
 	}
 	// The project's own coverage is turned off, since it would reset V8's counters.
-	if c.runner == vitest {
+	switch c.runner {
+	case vitest:
 		command.Args = append(command.Args, "--run", "--bail=0", "--reporter="+file("vitest-reporter.mjs"),
 			"--coverage.enabled", "--coverage.provider=custom", "--coverage.customProviderModule="+file("vitest-coverage.mjs"))
 		command.Env = append(command.Env, "VITEST_FS_MODULE_CACHE=false") // it would hide what a plugin reads, and read the lockfile
-	} else {
+	case jest:
 		command.Args = append(command.Args, "--watchman=false", "--coverage=false", "--bail=0", "--passWithNoTests", "--reporters="+file("jest-reporter.cjs"))
 	}
 	if r.Cache != "" {
@@ -81,6 +83,8 @@ func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\'
 func (c *checker) program(root string) []string {
 	if c.command != "" {
 		return runner.Shell(c.command)
+	} else if c.runner == nodeTest {
+		return runner.Shell("node --test")
 	}
 	for dir := filepath.Join(root, c.dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if program, err := exec.LookPath(filepath.Join(dir, "node_modules", ".bin", c.runner)); err == nil {
@@ -116,7 +120,7 @@ func (c *checker) run(ctx context.Context, g *attribution, skip []string) *tests
 	if err != nil {
 		return &testsel.Report{Err: err}
 	}
-	command, remove, err := c.prepare(g.job, request{Skip: skip, Cache: cache.dir})
+	command, remove, err := c.prepare(g.job, request{Skip: skip, Cache: cache.dir, Untraced: g.job.Untraced})
 	defer remove()
 	if err != nil {
 		return &testsel.Report{Err: err}
@@ -124,13 +128,13 @@ func (c *checker) run(ctx context.Context, g *attribution, skip []string) *tests
 	p, err := g.job.Exec(ctx, command)
 	r := readReport(p, command.Scratch)
 	report := g.attribute(r)
-	cache.keep(report, g.compilerInputs(report))
+	cache.keep(report, g.compilerInputs(report), g.untraced && c.isDirect() && r.finished && !report.Common.Spawns)
 	if report.Err = err; err == nil {
 		report.Err = c.unexplained(r)
 	}
 	if r.searched && !slices.ContainsFunc(r.listed, filepath.IsAbs) {
 		c.saveList(g.job, r, inputs)
-		if report.Tests = unitsOf(r.listed); len(r.listed) == 0 {
+		if report.Tests = unitsOf(r.listed, r.entangled); len(r.listed) == 0 {
 			report.Err = c.errNoTests()
 		}
 	}
@@ -143,14 +147,18 @@ func (c *checker) unexplained(r *report) error {
 	switch majors := c.majors(); {
 	case r.unsupported != "":
 		return fmt.Errorf("%s %s is not supported; use a version from %d to %d, or a check with `run` in place of `use`", c.runner, r.unsupported, majors[0], majors[len(majors)-1])
+	case r.refused != "":
+		return errors.New(r.refused)
 	case outside >= 0:
 		return fmt.Errorf("%s has a test outside the workspace, %s; move revalidate.toml up to a folder that holds it", c.runner, r.listed[outside])
 	case len(r.runErrors) > 0:
 		return fmt.Errorf("%s failed outside any test file: %s", c.runner, secret.Cut(strings.Join(r.runErrors, "; "), 500))
-	case p.ExitCode == runner.NotFound:
+	case p.ExitCode == runner.NotFound && c.runner != nodeTest:
 		return fmt.Errorf("%s was not found (%s); install it with `npm install --save-dev %[1]s`, or set `command`", c.runner, secret.Cut(strings.TrimSpace(string(p.Output)), 200))
 	case p.Signal == "" && r.searched && (r.finished && r.someFailed() || p.ExitCode == 0 && (r.finished || len(r.tests) == 0)):
 		return nil
+	case p.Signal == "" && p.ExitCode == 0 && !r.searched && c.runner == nodeTest:
+		return errors.New("`command` did not start `node --test`; add that flag before the files, or use a check with `run` in place of `use`")
 	case p.Signal == "" && p.ExitCode == 0 && !r.searched:
 		return fmt.Errorf("%s did not load revalidate's plugin; `command` has to start it with the `node` on PATH, and pass on further arguments", c.runner)
 	}
@@ -158,5 +166,15 @@ func (c *checker) unexplained(r *report) error {
 }
 
 func (c *checker) parserCommand(w checkers.Workspace, scratch string) checkers.Command {
-	return checkers.Command{Dir: c.dir, Args: []string{"node", "--experimental-vm-modules", filepath.Join(scratch, pluginFolder, "parser.cjs"), c.runner, w.Files().Root()}}
+	return checkers.Command{Dir: c.dir, Args: []string{"node", "--experimental-vm-modules", filepath.Join(scratch, pluginFolder, "parser.cjs"), c.runner, w.Files().Root(), c.loaderInCommand()}}
+}
+
+var loaderName = regexp.MustCompile(`\b(tsx|ts-node)\b`)
+
+// loaderInCommand returns the loader of TypeScript that takes the place of Node's own, if the command names one.
+func (c *checker) loaderInCommand() string {
+	if !c.isNative() {
+		return ""
+	}
+	return loaderName.FindString(strings.ReplaceAll(c.command, ".tsx", ""))
 }

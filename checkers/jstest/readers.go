@@ -20,7 +20,7 @@ import (
 const nativeVariables = "NODE_ENV NODE_OPTIONS NODE_PATH NODE_ICU_DATA NODE_EXTRA_CA_CERTS NODE_PENDING_DEPRECATION NODE_PRESERVE_SYMLINKS TZ LANG LC_ALL LC_MESSAGES"
 
 // directCommand matches one that starts the runner with no script in between, which could read any variable or any key of package.json.
-var directCommand = regexp.MustCompile(`^(\w+=\S* +)*((npx|bunx|node|(npm|pnpm|yarn) exec)( +-\S+)* +)?(\S*/)?(vitest|jest)(\.[cm]?js)?( [^;&|(\x60]*)?$`)
+var directCommand = regexp.MustCompile(`^(\w+=\S* +)*((npx|bunx|node|(npm|pnpm|yarn) exec)( +-\S+)* +)?(\S*/)?(vitest|jest|_?mocha|(node|tsx)( [^;&|(\x60\n]*)? --test)(\.[cm]?js)?( [^;&|(\x60\n]*)?$`)
 
 func (c *checker) isDirect() bool { return c.command == "" || directCommand.MatchString(c.command) }
 
@@ -41,6 +41,8 @@ func (g *attribution) readers(a trace.Access) testsel.Readers {
 		return testsel.Everyone
 	case g.manifests[file] && g.checker.isDirect(), unexplained && g.someSpawn && g.modules[file], a.Opens == 0:
 		return testsel.ThoseSpawning
+	case unexplained && g.checker.isNative() && g.modules[file] && g.loaded[file]: // Node may open a module twice to load it once
+		return testsel.ThoseSeen
 	case unexplained:
 		return testsel.Everyone
 	// The runner reads a file that is no module for other ends too, such as a tsconfig.json that a test imports.
@@ -68,6 +70,12 @@ func (g *attribution) addCommon(common *testsel.Activity) {
 		common.Variables = append(common.Variables, testsel.AllVariables)
 	}
 	common.Inputs = append(common.Inputs, c.facts.Names("**/__mocks__/**"), c.facts.Names("**/{ts,js}config*.json"))
+	if c.isNative() { // without a trace, nothing else shows that these were looked for
+		common.Inputs = append(common.Inputs, c.facts.Names("**/{.mocharc,.babelrc,babel.config}.*"))
+	}
+	if c.runner == mocha {
+		common.Inputs = append(common.Inputs, g.newNeighbours()...)
+	}
 	for _, a := range runner.Accesses(g.job, g.report.ended) {
 		switch who := g.readers(a); {
 		case a.First.Kind != stamp.File || a.Changed != 0 || g.ofTests[a.Path] || who == testsel.Nobody:
@@ -75,13 +83,24 @@ func (g *attribution) addCommon(common *testsel.Activity) {
 			common.Inputs = append(common.Inputs, c.manifest(a.Path))
 		case who != testsel.Everyone:
 			// A mocked module is only resolved, but has to be there. Jest looks at every file, to find tests.
-			if c.runner == vitest || g.mayBeImported(a.Path) {
+			if c.runner == vitest || c.isNative() && g.modules[a.Path] || g.mayBeImported(a.Path) {
 				common.Inputs = append(common.Inputs, c.facts.Exists(a.Path))
 			}
 		case strings.HasPrefix(path.Base(a.Path), ".env") && strings.Contains(g.text(a.Path), "$"):
 			common.Variables = append(common.Variables, testsel.AllVariables) // Vite expands those from a copy
 		}
 	}
+}
+
+// newNeighbours returns the inputs that change when a test file is added, which can disturb those that share its process.
+func (g *attribution) newNeighbours() []depgraph.Input {
+	inputs := []depgraph.Input{g.checker.testNames()}
+	for _, file := range g.report.listed {
+		if in := g.checker.facts.Names(path.Join(depgraph.Escape(path.Dir(file)), "*"+depgraph.Escape(path.Ext(file)))); !slices.Contains(inputs, in) {
+			inputs = append(inputs, in)
+		}
+	}
+	return inputs
 }
 
 func (g *attribution) text(file string) string {
@@ -129,7 +148,7 @@ func (g *attribution) typeSources() *testsel.Activity {
 	})
 	return &testsel.Activity{
 		Files: files, Inputs: []depgraph.Input{g.checker.facts.Names("**/*.d.{ts,mts,cts}")},
-		Widened: []string{"ts-jest checks types, so it rests on every byte that the compiler read"},
+		Widened: []string{"the compiler checks types, so it rests on every byte that this read"},
 	}
 }
 
@@ -141,6 +160,9 @@ func (g *attribution) compilerInputs(report *testsel.Report) []depgraph.Input {
 		if inputs = append(inputs, depgraph.Input{Kind: depgraph.Env, Name: name}); name == testsel.AllVariables {
 			inputs[len(inputs)-1].Kind = depgraph.Variables
 		}
+	}
+	if g.untraced {
+		inputs = append(inputs, g.untracedCompilerInputs(report)...)
 	}
 	for _, a := range runner.Accesses(g.job, g.report.ended) {
 		if a.Changed == 0 && a.First.Kind != stamp.Folder && (g.readers(a) == testsel.Everyone || common.Unobserved) {

@@ -1,10 +1,12 @@
 package jstest
 
 import (
+	"cmp"
 	"slices"
 
 	"revalidate/checkers"
 	"revalidate/checkers/internal/runner"
+	"revalidate/depgraph"
 )
 
 // record is a line that the plugin wrote. Which fields are set says what it is about.
@@ -12,6 +14,8 @@ type record struct {
 	// Joined says that the process is the runner or runs tests. Unsupported is the runner's version.
 	Joined      bool
 	Unsupported string
+	// Refused says why the command cannot be used, and what to do.
+	Refused string
 	// Listed says that Tests are the test files that it found, and Entangled that they share modules or globals.
 	Listed, Entangled bool
 	Tests             []string
@@ -23,13 +27,18 @@ type record struct {
 	Loading, Indexing, Observing string
 	// Exposed are the modules whose exports are read by code that is not the project's, and Caches the runner's folders.
 	Exposed, Caches []string
-	// Typed is a module whose types ts-jest checked against those of others.
+	// Beyond is the absolute path of something that is not the project's, if there is no trace. It was listed if Folder is set.
+	Beyond string
+	Folder bool
+	// Typed is a module whose types the compiler checked against those of others.
 	Typed string
 
 	Test string
 	runner.Outcome
 	// Late marks a failure that came after the file's verdict.
 	Late bool
+	// Otherwise has the findings for a failure that no others explain.
+	Otherwise []depgraph.Finding
 
 	// RunError is a failure that belongs to no file.
 	RunError string
@@ -75,7 +84,8 @@ type function struct {
 type test struct {
 	// The log is kept apart from the outcome, since it grows line by line.
 	runner.Outcome
-	log []byte
+	log       []byte
+	otherwise []depgraph.Finding
 	observation
 	runs, observed int
 }
@@ -91,7 +101,8 @@ type report struct {
 	loading, indexing, observing map[string]int
 	exposed, typed               map[string]bool
 	listed, caches, runErrors    []string
-	unsupported                  string
+	beyond, foldersBeyond        []string
+	unsupported, refused         string
 	searched, entangled          bool
 	finished                     bool
 }
@@ -118,6 +129,11 @@ func readReport(ended *checkers.Process, scratch string) *report {
 		}
 		r.common.add(common)
 	}
+	for _, t := range r.tests {
+		if len(t.Findings) == 0 {
+			t.Findings = t.otherwise
+		}
+	}
 	slices.Sort(r.listed)
 	r.listed = slices.Compact(r.listed)
 	return r
@@ -126,6 +142,7 @@ func readReport(ended *checkers.Process, scratch string) *report {
 func (r *report) add(line record) {
 	r.listed, r.caches, r.unsupported = append(r.listed, line.Tests...), append(r.caches, line.Caches...), r.unsupported+line.Unsupported
 	r.searched, r.entangled, r.finished = r.searched || line.Listed, r.entangled || line.Entangled, r.finished || line.Ended
+	r.refused = cmp.Or(r.refused, line.Refused)
 	r.loading[line.Loading]++
 	r.observing[line.Observing]++
 	runner.Add(r.exposed, line.Exposed...)
@@ -135,6 +152,10 @@ func (r *report) add(line record) {
 		r.test(line.Observed).observed++
 	case line.Test != "":
 		r.test(line.Test).addOutcome(line)
+	case line.Folder:
+		r.foldersBeyond = append(r.foldersBeyond, line.Beyond)
+	case line.Beyond != "":
+		r.beyond = append(r.beyond, line.Beyond)
 	case line.Typed != "":
 		r.typed[line.Typed] = true
 	case line.RunError != "":
@@ -163,7 +184,8 @@ func (t *test) addOutcome(line record) {
 	if line.Verdict != "" || len(t.log) < logLimit {
 		t.log = append(t.log, line.Log...)
 	}
-	t.Seconds, t.Findings = t.Seconds+line.Seconds, append(t.Findings, line.Findings...)
+	t.Seconds, t.Findings, t.Cases = t.Seconds+line.Seconds, append(t.Findings, line.Findings...), append(t.Cases, line.Cases...)
+	t.otherwise = append(t.otherwise, line.Otherwise...)
 	if line.Verdict != "" && !line.Late {
 		t.runs++
 	}

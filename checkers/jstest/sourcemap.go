@@ -27,7 +27,8 @@ func lineStarts(text []uint16) []int {
 }
 
 // mappingsOf returns those of a source map, which is the script's inline one unless given, if its one source is this module.
-func mappingsOf(script string, sourceMap []byte, module string) (string, bool) {
+// A map that leaves out the text of its source, as those of tsx do, has to give the module's absolute path.
+func mappingsOf(script string, sourceMap []byte, abs, module string) (string, bool) {
 	if at := strings.LastIndex(script, "//# sourceMappingURL=data:"); len(sourceMap) == 0 && at >= 0 {
 		line, _, _ := strings.Cut(script[at:], "\n")
 		_, encoded, _ := strings.Cut(strings.TrimSpace(line), "base64,")
@@ -37,8 +38,13 @@ func mappingsOf(script string, sourceMap []byte, module string) (string, bool) {
 		Sources, SourcesContent []string
 		Mappings                string
 	}
-	ok := json.Unmarshal(sourceMap, &m) == nil && len(m.Sources) == 1 && len(m.SourcesContent) == 1 && m.SourcesContent[0] == module
-	return m.Mappings, ok
+	if json.Unmarshal(sourceMap, &m) != nil || len(m.Sources) != 1 {
+		return "", false
+	}
+	if text := strings.Join(m.SourcesContent, ""); text != "" {
+		return m.Mappings, text == module
+	}
+	return m.Mappings, m.Sources[0] == abs && !strings.Contains(module, "sourceMappingURL")
 }
 
 // decodeMappings is given where the lines of the script and of the module start.

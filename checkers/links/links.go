@@ -3,10 +3,12 @@
 package links
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"revalidate/checkers"
@@ -17,13 +19,39 @@ import (
 )
 
 // checker makes each verdict depend on whether the targets exist, and not on their content.
-type checker struct{ inspect.Checker }
+type checker struct {
+	inspect.Checker
+	// knownBroken has the links that are not reported, as entryFor writes them.
+	knownBroken []string
+}
 
 // New returns the checker for use = "links".
 func New(spec checkers.Spec) (checkers.Checker, error) {
 	c := &checker{}
 	c.Checker = inspect.Checker{Spec: spec, Check: c.check, Reads: reads}
-	return c, options.OverFiles("links", spec).Err()
+	o := options.OverFiles("links", spec)
+	const example = `["README.md: docs/gone.md"]`
+	if c.knownBroken, _ = o.Words("known_broken", example); slices.ContainsFunc(c.knownBroken, func(entry string) bool { return !strings.Contains(entry, ": ") }) {
+		o.Refuse("known_broken", "must name a file and a link in each entry", "write it like "+example)
+	}
+	return c, o.Err()
+}
+
+// entryFor names a link by its target or, if it has none, by what is wrong with it.
+func entryFor(file string, l region.Link) string { return file + ": " + cmp.Or(l.Target, l.Fault) }
+
+// Broken returns an entry for known_broken for each link of a file that is broken now.
+func Broken(w checkers.Workspace, name string) (entries []string, err error) {
+	links, _, err := linksOf(w, depgraph.Input{Kind: depgraph.File, Name: name})
+	for _, l := range links {
+		if file, fragment, local := locate(name, l.Target); local && err == nil {
+			l.Fault, err = whyMissing(w, file, fragment, false)
+		}
+		if l.Fault != "" && !slices.Contains(entries, entryFor(name, l)) {
+			entries = append(entries, entryFor(name, l))
+		}
+	}
+	return entries, err
 }
 
 func linksOf(w checkers.Workspace, in depgraph.Input) ([]region.Link, int, error) {
@@ -103,6 +131,9 @@ func (c *checker) check(ins *inspect.Inspection) error {
 		return err
 	}
 	for _, l := range links {
+		if slices.Contains(c.knownBroken, entryFor(ins.Unit.Subject.Name, l)) {
+			continue
+		}
 		if file, fragment, local := locate(ins.Unit.Subject.Name, l.Target); local {
 			ins.GuardInputs(inputsOf(ins, file, fragment)...)
 			ins.DependOn(depgraph.Input{Kind: depgraph.Fact, Name: file, Selector: fragment, Qualifier: depgraph.FactKey{Check: c.Spec.Name}})

@@ -89,7 +89,12 @@ func (c *Core) version(ctx context.Context, w checkers.Workspace) (depgraph.Dige
 
 // Digest implements [checkers.Interpreter].
 func (c *Core) Digest(ctx context.Context, w checkers.Workspace, in depgraph.Input) (depgraph.Digest, error) {
-	if in.Kind == depgraph.Fact {
+	switch _, id, _ := carried(in); {
+	case id != 0 && c.stateIn(w).lacks(in):
+		return depgraph.SumFields("not merged"), nil
+	case id != 0:
+		return depgraph.Digest{}, nil
+	case in.Kind == depgraph.Fact:
 		return c.stateIn(w).writerDigest(in), nil
 	}
 	// Listing the tests may change the shared state, so the inputs of a list must not be the first to read that.
@@ -143,7 +148,7 @@ func (c *Core) follow(ctx context.Context, w checkers.Workspace, in depgraph.Inp
 	}
 	var slots slotIndex
 	if f.suite != noSuite {
-		slots, _ = once(c, w, "slots", f.suite, func() (slotIndex, error) { return c.stateIn(w).suites[f.suite].index(), nil })
+		slots, _ = once(c, w, "slots", f.suite, func() (slotIndex, error) { return c.stateIn(w).suites[f.suite].slots.index(), nil })
 	}
 	var base *reach
 	if f.base != 0 {

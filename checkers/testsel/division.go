@@ -1,11 +1,15 @@
 package testsel
 
 import (
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
+	"revalidate/internal/trace"
+	"revalidate/internal/workspace"
 )
 
 // division divides the trace of one process among its tests.
@@ -26,7 +30,9 @@ func (r *run) divisionOf(report *Report) *division {
 		return d
 	}
 	d := &division{process: report.Process, isSource: r.suite.IsSource, readers: map[string]Readers{}, named: map[string]*checkers.Process{}, ofLarge: map[*Activity]*checkers.Process{}}
-	if report.Readers != nil {
+	if r.job.Untraced && len(report.Process.Trace) == 0 {
+		d.announce(r.job.Files(), report)
+	} else if report.Readers != nil {
 		for _, access := range report.Process.Trace {
 			if rel, inside := r.job.Files().Relative(access.Path); inside {
 				access.Path = rel
@@ -44,8 +50,50 @@ func (r *run) divisionOf(report *Report) *division {
 			return 0
 		})
 	}
+	if d.process.Announced != nil {
+		d.common[0].Source = r.suite.Source
+	}
 	r.divisions[report] = d
 	return d
+}
+
+// announce gives a process without a trace the paths that its driver saw.
+func (d *division) announce(view *workspace.View, report *Report) {
+	from := []*Activity{report.Common, report.Loaded}
+	for _, o := range report.Outcomes {
+		from = append(from, o.Own)
+	}
+	looks := map[string]trace.Op{}
+	own := func(files []string, how trace.Op) {
+		for _, file := range files {
+			looks[view.Absolute(file)], d.readers[file] = looks[view.Absolute(file)]|how, ThoseSeen
+		}
+	}
+	forAll := func(paths []string, how trace.Op) {
+		for _, abs := range paths {
+			abs = filepath.Clean(abs)
+			if file, inside := view.Relative(abs); inside {
+				d.readers[file] = Everyone
+			}
+			looks[abs] |= how
+		}
+	}
+	activities, _ := closure(from, nil)
+	for _, a := range activities {
+		own(a.Files, trace.Read)
+		own(a.Lists, trace.List)
+	}
+	forAll(report.Looked, trace.Stat)
+	forAll(report.Listed, trace.List)
+	for file := range d.readers {
+		if report.Readers != nil && report.Readers(trace.Access{Path: file}) == Nobody {
+			d.readers[file] = Nobody
+		}
+	}
+	d.process.Announced = make([]trace.Access, 0, len(looks))
+	for _, abs := range slices.Sorted(maps.Keys(looks)) {
+		d.process.Announced = append(d.process.Announced, trace.Access{Path: abs, Looked: looks[abs]})
+	}
 }
 
 // kindOf keeps source from covering a commitment merely because it was read: loading a module executes few of its functions.

@@ -56,6 +56,9 @@ type Suite struct {
 	LittleSaving time.Duration
 	// IsSource, if set, tells the files that cover no commitment by being read.
 	IsSource func(file string) bool
+	// Source has the globs of the files whose every use the driver sees, unless a test starts a process.
+	// Without a trace, each test rests on all the other files.
+	Source []string
 	// Run runs tests in one process, in the plain runner's order. It may be called several times.
 	Run func(ctx context.Context, r Request) *Report
 }
@@ -91,6 +94,8 @@ type Report struct {
 	Loaded *Activity
 	// Readers says which tests depend on a path of the workspace that the tracer saw. If it is nil, all do.
 	Readers func(trace.Access) Readers
+	// Looked and Listed count for every test if there is no trace. They are absolute paths, such as those of installed packages.
+	Looked, Listed []string
 }
 
 // Readers is a set of tests.
@@ -116,6 +121,7 @@ type Outcome struct {
 	Err      error
 	Log      []byte
 	Findings []depgraph.Finding
+	Cases    []depgraph.Case
 	Duration time.Duration
 	// Own is what the test did itself. It may be nil.
 	Own *Activity
@@ -163,6 +169,8 @@ type Write struct {
 	FromData bool
 	// Unsure says that it may be the write of another test, which then has it too.
 	Unsure bool
+	// private says that its test may have read a secret.
+	private bool
 }
 
 // Suspicion is some writes to one object, which the Slots lead to.

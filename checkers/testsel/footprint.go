@@ -122,6 +122,14 @@ func hasBase(stored string) bool {
 	return r.Uint() != 0
 }
 
+// sourceVersionOf returns the version in the footprint of an input, without decoding its roots.
+func sourceVersionOf(in depgraph.Input) depgraph.Digest {
+	key, _ := in.Qualifier.(depgraph.FactKey)
+	r := wire.NewReader(key.Key[len(footprintMark):])
+	_ = r.String()
+	return r.Digest()
+}
+
 func appendKeys(data []byte, keys ...Key) []byte {
 	for _, k := range keys {
 		data = binary.LittleEndian.AppendUint32(data, uint32(k))

@@ -13,9 +13,16 @@ import (
 // results returns one for each stale unit, and for each other test whose receipt no longer tells the whole truth.
 func (r *run) results() (results []checkers.Result) {
 	state := r.core.loadState(r.job)
-	before, writers := state.writers[r.suite.Name], r.writersNow(state.writers[r.suite.Name])
+	earlier := state.suites[r.suite.Name]
+	before, writers := earlier.writers, r.writersNow(earlier.writers)
+	var ofShard []*depgraph.InputSet
 	if !r.suite.Isolated {
-		state = r.core.replaceState(r.job, r.suite.Name, r.state, r.known, writers)
+		record := suiteRecord{slots: r.state, whole: r.known, writers: writers, shards: earlier.shards}
+		// What runs after shards passes on what was merged, for the machines that have only the shared cache.
+		if r.job.Shard || r.job.Together && len(record.shards) > 0 {
+			ofShard = []*depgraph.InputSet{{Inputs: []depgraph.Input{r.core.shardInput(r.suite.Name, &record, r.atStart)}}}
+		}
+		state = r.core.replaceState(r.job, r.suite.Name, record)
 	}
 	version, _ := r.core.version(r.ctx, r.job) // an error comes again with the digests
 	digests, _ := r.core.table(r.ctx, r.job, "digests", state)
@@ -46,6 +53,7 @@ func (r *run) results() (results []checkers.Result) {
 		result, roots := r.resultOf(o)
 		if !r.suite.Isolated {
 			result.Read = []depgraph.Input{r.core.writerInput(r.suite.Name, name, writers[name])}
+			result.Common = append(result.Common, ofShard...)
 		}
 		found, f := r.reach(o.base, roots), footprint{roots: roots}
 		if found.base != nil {
@@ -128,7 +136,7 @@ func hasRoot(sorted []Root, root Root) bool {
 // resultOf returns a result without its footprints, and the roots beyond the base.
 func (r *run) resultOf(o *outcome) (checkers.Result, []Root) {
 	result := checkers.Result{
-		Units: []depgraph.Unit{o.Unit}, Verdict: o.Verdict, Err: o.Err, Log: o.Log, Findings: o.Findings, Duration: o.Duration, Apart: o.apart,
+		Units: []depgraph.Unit{o.Unit}, Verdict: o.Verdict, Err: o.Err, Log: o.Log, Findings: o.Findings, Cases: o.Cases, Duration: o.Duration, Apart: o.apart,
 	}
 	roots, works := o.roots, []*work{o.shared, o.other, o.own}
 	if o.needsNeighbours {

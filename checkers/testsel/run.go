@@ -41,6 +41,8 @@ type run struct {
 	// state is the suite's shared state. known says that it has run whole, so that all who write there are known.
 	state suiteState
 	known bool
+	// atStart has the versions that the slots with writes had before the run.
+	atStart map[uint64]Key
 	// changed has the slots that this run has found to hold something else.
 	changed []*slotState
 	// outcomes has the latest of each test, and report is the latest too.
@@ -93,10 +95,10 @@ func (c *Core) Run(ctx context.Context, job checkers.Job, suite Suite, stale []d
 	if err != nil {
 		return []checkers.Result{{Units: stale, Err: err}}
 	}
-	state := c.loadState(job)
+	state := c.loadState(job).suites[suite.Name]
 	r := &run{
 		core: c, ctx: ctx, job: job, suite: suite, source: source, stale: stale, isStale: selection{}, tried: selection{}, newest: map[string]*depgraph.Receipt{},
-		state: state.suites[suite.Name], known: state.whole[suite.Name], outcomes: map[string]*outcome{}, failedApart: map[string]*outcome{},
+		state: state.slots, known: state.whole, atStart: state.slots.versionsOfWritten(), outcomes: map[string]*outcome{}, failedApart: map[string]*outcome{},
 		bases: map[*depgraph.Manifest]*footprint{}, confirmed: map[[2]*Root]bool{}, attribution: newAttribution(),
 	}
 	if r.state == nil {

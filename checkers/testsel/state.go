@@ -17,16 +17,6 @@ import (
 // Tests that share a process can share state. The core remembers what each test left in each slot, and gives that a
 // version. A receipt names the versions that its test could reach, and so holds only until some test leaves something else there.
 
-// sharedState is what is known of a check's suites. A suite is there once it has run.
-type sharedState struct {
-	suites map[string]suiteState
-	// whole has the suites that have run whole, so that all their writers are known.
-	whole map[string]bool
-	// writers has, by suite and test, a sum of the code with which a test left what the slots hold.
-	writers map[string]map[string]uint64
-	digest  depgraph.Digest
-}
-
 type suiteState map[Slot]*slotState
 
 // slotIndex finds the slots of a suite: those of the process, and the others by the hashes of their addresses.
@@ -233,10 +223,10 @@ func (c *Core) Listed(w checkers.Workspace, suite string, tests []depgraph.Unit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A check may have hundreds of suites, so they all look at one copy first.
-	if known, _ := once(c, w, "listed", "", func() (*sharedState, error) { return c.loadState(w), nil }); len(known.suites[suite].forget(tests)) == 0 {
+	if known, _ := once(c, w, "listed", "", func() (*sharedState, error) { return c.loadState(w), nil }); len(known.suites[suite].slots.forget(tests)) == 0 {
 		return
 	}
-	if state := c.loadState(w); len(state.suites[suite].forget(tests)) > 0 {
+	if state := c.loadState(w); len(state.suites[suite].slots.forget(tests)) > 0 {
 		c.saveState(w, state)
 	}
 }
@@ -257,104 +247,8 @@ func (c *Core) writerInput(suite, test string, code uint64) depgraph.Input {
 func (state *sharedState) writerDigest(in depgraph.Input) depgraph.Digest {
 	key, _ := in.Qualifier.(depgraph.FactKey)
 	r := wire.NewReader(strings.TrimPrefix(key.Key, writerMark))
-	if writers, test := state.writers[r.String()], r.String(); writers != nil && writers[test] != r.Uint() {
+	if writers, test := state.suites[r.String()].writers, r.String(); writers != nil && writers[test] != r.Uint() {
 		return depgraph.SumFields("other writes")
 	}
 	return depgraph.Digest{}
-}
-
-// stateIn returns the shared state as it was when a snapshot first needed it.
-func (c *Core) stateIn(w checkers.Workspace) *sharedState {
-	state, _ := once(c, w, "state", "", func() (*sharedState, error) { return c.loadState(w), nil })
-	return state
-}
-
-// replaceState stores a suite's part of the shared state, and returns all of that.
-func (c *Core) replaceState(w checkers.Workspace, suite string, now suiteState, whole bool, writers map[string]uint64) *sharedState {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	state := c.loadState(w)
-	state.suites[suite], state.whole[suite], state.writers[suite] = now, whole, writers
-	c.saveState(w, state)
-	return state
-}
-
-// stateName includes the check's definition, since another command may run other tests in another way.
-func (c *Core) stateName(w checkers.Workspace) string {
-	definition, _ := w.Digest(depgraph.Input{Kind: depgraph.Definition, Name: c.check})
-	return "shared state of " + c.check + "\x00" + definition.String()
-}
-
-func (c *Core) saveState(memos checkers.Workspace, state *sharedState) {
-	var w wire.Writer
-	for _, suite := range slices.Sorted(maps.Keys(state.suites)) {
-		w.String(suite)
-		w.Bool(state.whole[suite])
-		w.Int(len(state.writers[suite]))
-		for _, test := range slices.Sorted(maps.Keys(state.writers[suite])) {
-			w.String(test)
-			w.Fixed(state.writers[suite][test])
-		}
-		w.Int(len(state.suites[suite]))
-		for _, slot := range slices.SortedFunc(maps.Keys(state.suites[suite]), compareSlots) {
-			s := state.suites[suite][slot]
-			w.Strings([]string{slot.File, slot.Selector})
-			w.Uint(uint64(s.version))
-			w.Int(len(s.writes))
-			for _, test := range slices.Sorted(maps.Keys(s.writes)) {
-				w.String(test)
-				w.Int(len(s.writes[test]))
-				for _, write := range s.writes[test] {
-					w.String(write.Via)
-					w.Fixed(write.Key)
-					w.Fixed(write.Value)
-					w.Bool(write.Adds)
-					w.Bool(write.Counts)
-					w.Bool(write.Caches)
-					w.Bool(write.FromData)
-					w.Bool(write.Unsure)
-				}
-			}
-		}
-	}
-	state.digest = state.versions()
-	memos.Memos().Save(c.stateName(memos), w)
-}
-
-func (c *Core) loadState(w checkers.Workspace) *sharedState {
-	state := &sharedState{suites: map[string]suiteState{}, whole: map[string]bool{}, writers: map[string]map[string]uint64{}}
-	for r := wire.NewReader(string(w.Memos().Load(c.stateName(w)))); r.More() && r.OK(); {
-		suite, slots := r.String(), suiteState{}
-		state.suites[suite], state.whole[suite] = slots, r.Bool()
-		state.writers[suite] = map[string]uint64{}
-		for range r.Count() {
-			state.writers[suite][r.String()] = r.Fixed()
-		}
-		for range r.Count() {
-			address := append(r.Strings(), "", "")
-			s := newSlotState(Slot{address[0], address[1]})
-			slots[s.slot], s.version = s, Key(r.Uint())
-			for range r.Count() {
-				test := r.String()
-				for range r.Count() {
-					s.writes[test] = append(s.writes[test], Write{Via: r.String(), Key: r.Fixed(), Value: r.Fixed(), Adds: r.Bool(), Counts: r.Bool(), Caches: r.Bool(), FromData: r.Bool(), Unsure: r.Bool()})
-				}
-			}
-		}
-		slots.findLazyFields()
-	}
-	state.digest = state.versions()
-	return state
-}
-
-// versions digests all that the digest of a footprint can depend on.
-func (state *sharedState) versions() depgraph.Digest {
-	var fields []string
-	for suite, slots := range state.suites {
-		for slot, s := range slots {
-			fields = append(fields, fmt.Sprint(suite, "\x00", slot.address(), s.version))
-		}
-	}
-	slices.Sort(fields)
-	return depgraph.SumFields(fields...)
 }

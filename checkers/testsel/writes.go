@@ -9,9 +9,10 @@ func (r *run) takeInWrites(outcomes []*outcome) (changed []*slotState) {
 	waiting := slices.DeleteFunc(slices.Clone(outcomes), func(o *outcome) bool { return o.Verdict == 0 })
 	written := map[Slot]map[entry]bool{}
 	for _, o := range waiting {
+		private := len(o.Writes) > 0 && r.mayHaveReadSecret(o)
 		for i := range o.Writes {
 			w := &o.Writes[i]
-			if w.Key == 0 && w.Value == 0 {
+			if w.private = private && w.Key|w.Value != 0; w.Key == 0 && w.Value == 0 {
 				w.Value = r.reachOfTest(o).code()
 			}
 			written[w.Slot] = addTo(written[w.Slot], entry{w.Key, w.Value})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,7 @@ func (a *app) hookCommand() *cobra.Command {
 		ValidArgs:          host.Names(),
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			debug.SetTraceback("crash") // so a crash ends with a signal, and not with the exit code 2 that blocks the agent
 			args = append(args, "", "")
 			h := host.Named(args[0])
 			if h == nil { // the exit code is 1, since some hosts take 2 as an order to block

@@ -2,6 +2,10 @@
 //
 // This package turns flags into calls and errors into exit codes. It reads the process's arguments,
 // variables, clock, terminal and signals, and hands them down as values.
+//
+// On Windows, the setting below makes a junction a link. Otherwise nothing behind it would be an input.
+//
+//go:debug winsymlink=0
 package main
 
 import (
@@ -14,8 +18,11 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
+	"time"
 
+	"revalidate/internal/agent/install"
 	"revalidate/internal/challenge"
 	"revalidate/internal/query"
 	"revalidate/internal/share"
@@ -60,6 +67,21 @@ func leaveGitHook() (index workspace.CommitIndex) {
 	return index
 }
 
+// leaveGitAlias undoes what git did if it started us as an alias, as hooks have it do: checks must not inherit its variables.
+func leaveGitAlias() {
+	settings, _, isAlias := strings.Cut(os.Getenv("GIT_CONFIG_PARAMETERS"), "'"+install.GitAlias)
+	if !isAlias {
+		return
+	}
+	_ = os.Chdir("./" + os.Getenv("GIT_PREFIX")) // if that folder is gone, the top will do
+	for _, name := range []string{"GIT_CONFIG_PARAMETERS", "GIT_DIR", "GIT_WORK_TREE", "GIT_PREFIX"} {
+		_ = os.Unsetenv(name)
+	}
+	if settings != "" {
+		_ = os.Setenv("GIT_CONFIG_PARAMETERS", strings.TrimSpace(settings))
+	}
+}
+
 var errNoCommitIndex = errors.New("git is making a commit from an index of its own, but GIT_INDEX_FILE was unset, so checks cannot see what is being committed\n" +
 	"run `revalidate install git` to renew the pre-commit hook, and take any `unset GIT_INDEX_FILE` out of your own")
 
@@ -77,6 +99,7 @@ func (a *app) lacksCommitIndex() bool {
 
 func execute(args []string) int {
 	tuneCollector()
+	leaveGitAlias()
 	commitIndex := leaveGitHook()
 	ctx, stop := interruptible()
 	defer stop()
@@ -104,7 +127,7 @@ func execute(args []string) int {
 	return exitUnusable
 }
 
-// interruptible returns a context that the first signal ends. A second one ends the process.
+// interruptible returns a context that the first signal ends. A later one ends the process.
 func interruptible() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
@@ -112,7 +135,10 @@ func interruptible() (context.Context, func()) {
 	go func() {
 		<-signals
 		cancel(errors.New("interrupted"))
-		<-signals
+		// A launcher such as npm passes on the Ctrl-C that the terminal has sent here too, and that is no second request.
+		for first := time.Now(); time.Since(first) < time.Second/2; {
+			<-signals
+		}
 		os.Exit(exitInterrupted)
 	}()
 	return ctx, func() { cancel(nil) }

@@ -75,6 +75,9 @@ func TestSARIF(t *testing.T) {
 	s.json(log, "runs.0.results.ruleId=noisy.locations.0.physicalLocation.region.startLine", "4")
 	s.json(log, "runs.0.tool.driver.rules.*.id", "<b>lint</b>", "noisy")
 	s.says(log, `{{0}} \\[a\\](b)`)
+	if strings.Contains(log, "automationDetails") {
+		t.Error("the run names its own category, so the legs of a matrix would replace each other's findings")
+	}
 	validate(t, testData(t, "sarif/sarif-schema-2.1.0.json"), log)
 }
 
@@ -104,11 +107,17 @@ func TestPageInABrowser(t *testing.T) {
 	s.exits(1, "-C", "app", "run")
 	page := filepath.Join(s.outside, "page.html")
 	s.exits(0, "-C", "app", "report", "--html", page)
-	script, err := filepath.Abs("testdata/page.mjs")
+	s.browse("page.mjs", page)
+}
+
+// browse opens a page in a browser, with a script of testdata that asserts what it shows.
+func (s *sandbox) browse(name, page string) {
+	s.Helper()
+	script, err := filepath.Abs(filepath.Join("testdata", name))
 	s.must(err)
 	chromium, err := exec.LookPath("chromium")
 	s.must(err)
 	if out, err := s.command("node", script, scripttest.NodeModules(), chromium, page).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		s.Fatalf("%v\n%s", err, out)
 	}
 }

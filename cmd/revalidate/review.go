@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"revalidate/depgraph"
@@ -14,8 +16,8 @@ func (a *app) approveCommand() *cobra.Command {
 	var base, by string
 	cmd := &cobra.Command{
 		Use:     "approve NAME|ADDRESS...",
-		Short:   "Record that you accept a changed check, commitment or protected file as it is now",
-		Example: "  revalidate approve lint\n  revalidate approve tests/acceptance/refund_test.go",
+		Short:   "Record that you accept a changed check, test, commitment or protected file as it is now",
+		Example: "  revalidate approve lint\n  revalidate approve tests:tests/test_refund.py::test_half_even\n  revalidate approve tests/acceptance/refund_test.go",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(names) == 0 {
 				return usageError(cmd, "name what to approve; `revalidate gate --base REF` lists what needs it")
@@ -81,12 +83,22 @@ func (a *app) auditCommand() *cobra.Command {
 
 func (a *app) challengeCommand() *cobra.Command {
 	var o engine.Options
+	var base string
+	var budget time.Duration
 	cmd := &cobra.Command{
-		Use:     "challenge NAME",
-		Short:   "Damage a commitment's regions in a scratch copy, and expect its checks to fail",
-		Example: "  revalidate challenge refund-rounding",
-		Args:    arguments(1),
+		Use:     "challenge NAME | --base REF",
+		Short:   "Damage a commitment's regions, or the changed lines, in a scratch copy, and expect the checks to fail",
+		Example: "  revalidate challenge refund-rounding\n  revalidate challenge --base main --budget 2m",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case base != "" && len(args) == 0 && budget > 0:
+				o.Budget = budget
+				return withEngine(a, requireOK((*report.Printer).Mutation), func(e *engine.Engine) (*result.Mutation, error) {
+					return challenge.Changes(cmd.Context(), e, base, o)
+				})
+			case base != "" || len(args) != 1 || cmd.Flags().Changed("budget"):
+				return usageError(cmd, "name one commitment, or else give --base REF and, if you like, a --budget above zero")
+			}
 			return withEngine(a, requireOK((*report.Printer).Challenge), func(e *engine.Engine) (*result.Challenge, error) {
 				defer a.showProgress(&o)()
 				return challenge.Commitment(cmd.Context(), e, args[0], o)
@@ -94,6 +106,8 @@ func (a *app) challengeCommand() *cobra.Command {
 		},
 	}
 	jobsFlag(cmd, &o)
+	cmd.Flags().StringVar(&base, "base", "", "damage the lines that have changed since the merge base of `REF`")
+	cmd.Flags().DurationVar(&budget, "budget", 5*time.Minute, "with --base, stop after this `TIME`")
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"revalidate/depgraph"
 	"revalidate/internal/engine"
 	"revalidate/internal/gate"
 	"revalidate/internal/report"
@@ -50,10 +51,11 @@ func (a *app) gateCommand() *cobra.Command {
 	var files report.Files
 	cmd := &cobra.Command{
 		Use:   "gate [NAME...]",
-		Short: "Pass only if everything holds and no check was weakened since the base",
+		Short: "Pass only if everything holds and no check or test was weakened since the base",
 		Long: "gate is run for CI. It also runs manual checks and remembered failures, and runs tests together as\n" +
 			"their plain runner would. It takes the base from the CI event, or else the default branch, and\n" +
-			"fails if it cannot read it.",
+			"fails if it cannot read it. Tests and scripts that changed are also run as the base had them, and\n" +
+			"one that would now fail and was silenced needs an approval.",
 		Example: "  revalidate gate\n  revalidate gate --base origin/main --junit junit.xml --sarif checks.sarif",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
@@ -70,6 +72,7 @@ func (a *app) gateCommand() *cobra.Command {
 	runFlags(cmd, &o.Options, &files)
 	cmd.Flags().StringVar(&o.Ref, "base", "", "compare with the merge base of `REF`")
 	cmd.Flags().BoolVar(&o.RequireReceipts, "require-receipts", false, "assume nothing to be unaffected")
+	cmd.Flags().BoolVar(&o.RequireTested, "require-tested", false, "fail if no passing test executed a changed function")
 	cmd.Flags().BoolVar(&o.FailFlaky, "fail-flaky", false, "fail if a unit has both passed and failed on the same inputs")
 	return cmd
 }
@@ -109,7 +112,13 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  revalidate status\n  revalidate status --tag fast --json",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
-			return withEngine(a, printState, func(e *engine.Engine) (*engine.State, error) { return e.Status(cmd.Context(), o) })
+			return withEngine(a, printState, func(e *engine.Engine) (*engine.State, error) {
+				s, err := e.Status(cmd.Context(), o)
+				if err == nil {
+					e.NoteUntraced(s)
+				}
+				return s, err
+			})
 		},
 	}
 	selectionFlags(cmd, &o)
@@ -165,4 +174,8 @@ func runFlags(cmd *cobra.Command, o *engine.Options, files *report.Files) {
 	cmd.Flags().BoolVar(&o.Remote.Exec, "remote-exec", false, "run the checks that have remote = true on the cluster")
 	cmd.Flags().BoolVar(&o.Force, "force", false, "rerun even what holds")
 	cmd.Flags().BoolVar(&o.FailFast, "fail-fast", false, "stop at the first failure")
+	cmd.Flags().Func("shard", "run only part `I/N` of the stale units, such as 2/4", func(text string) (err error) {
+		o.Shard, err = depgraph.ParseShard(text)
+		return err
+	})
 }

@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -12,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -25,10 +24,13 @@ type sandbox struct {
 }
 
 func newSandbox(t *testing.T, config string) *sandbox {
-	s := &sandbox{T: t, root: t.TempDir(), outside: t.TempDir()}
+	s := &sandbox{T: t, root: scripttest.TempDir(t), outside: scripttest.TempDir(t)}
 	s.env = []string{
-		"PATH=" + filepath.Dir(scripttest.Binary) + ":" + os.Getenv("PATH"),
+		"PATH=" + filepath.Dir(scripttest.Binary) + string(filepath.ListSeparator) + os.Getenv("PATH"),
 		"HOME=" + s.outside, "OUTSIDE=" + s.outside, "UNSEEN=" + scripttest.UnseenBeside(s.outside), "RAN=" + filepath.Join(s.outside, "ran"),
+	}
+	if runtime.GOOS == "windows" {
+		s.env = append(s.env, "TMP="+s.outside)
 	}
 	s.write("revalidate.toml", config)
 	return s

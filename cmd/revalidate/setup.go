@@ -1,43 +1,32 @@
 package main
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"revalidate/internal/agent/install"
 	"revalidate/internal/report"
-	"revalidate/internal/share"
 	"revalidate/internal/starter"
-	"revalidate/internal/workspace"
 )
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Write a config for the project in this folder",
-		Long: "init looks for Go modules, Cargo packages, package.json scripts, Make targets and configured\n" +
-			"linters, and writes revalidate.toml. It runs none of them, and never overwrites a config.\n" +
-			"What is not known to be read-only and to end by itself is written commented out.",
+		Long: "init finds the project's own commands in its scripts, Makefile, CI and tool configs, and writes\n" +
+			"revalidate.toml. It runs none of them, and never overwrites a config. A command that may\n" +
+			"rewrite files or not end is written commented out, with the reason.",
 		Example: "  revalidate init\n  revalidate init -C services/api --json",
 		Args:    arguments(0),
-		RunE: func(*cobra.Command, []string) error {
-			written, err := starter.Write(a.dir, a.unignoredFolders)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			written, err := starter.Write(cmd.Context(), a.request())
 			if err != nil {
 				return err
 			}
 			return a.printer().Init(written, a.dir)
 		},
 	}
-}
-
-func (a *app) unignoredFolders(root string) ([]string, error) {
-	w, err := workspace.Open(root, filepath.Join(root, workspace.StoreName), a.env.Without(share.HeadersVariable), func() string { return "" })
-	if err != nil {
-		return nil, err
-	}
-	return w.View().Folders("**")
 }
 
 func (a *app) installCommand() *cobra.Command {

@@ -40,7 +40,8 @@ func (e Editor) Approve(ctx context.Context, names []string, ref, by string, res
 		if before, err := TermsAt(base); err == nil { // without them, more is approved by name and less by a glob
 			f.before = before
 		}
-		base.Close()
+		f.base = base.Commit.View
+		defer base.Close()
 	} else if ref != "" {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func (e Editor) Approve(ctx context.Context, names []string, ref, by string, res
 			found, err = f.byAddress(name, resolve)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w\nnothing was approved", err)
+			return nil, fmt.Errorf("%w\nnothing was approved; for something that was removed, --base names where to look", err)
 		}
 		for _, approval := range found {
 			approval.By, approval.At = by, at

@@ -17,7 +17,8 @@ import (
 // finder finds what a person means to approve.
 type finder struct {
 	project *project.Project
-	view    *workspace.View
+	// base is nil if there is none.
+	view, base *workspace.View
 	// before has the terms at the base. It is empty if there is none.
 	now, before *depgraph.Terms
 }
@@ -29,6 +30,7 @@ func (f finder) byName(name string) (found []depgraph.Approval, err error) {
 			found = append(found, depgraph.Approval{Subject: t.Subject, State: t.State()})
 		}
 	}
+	found = append(found, f.evidenceNamed(name)...)
 	if c := f.project.Config.Commitment(name); c != nil && c.Review {
 		review, err := Review(f.view, c)
 		if err != nil {

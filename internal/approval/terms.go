@@ -64,7 +64,7 @@ func termsIn(s source, c *config.Config, protect []string, file *approvals.File)
 	for _, check := range c.Checks {
 		terms = append(terms, check.Term())
 	}
-	for _, commitment := range c.Commitments {
+	for _, commitment := range c.Written() {
 		view := s.view
 		if commitment.Source != "" {
 			view = s.viewOf(view.Resolve(commitment.Source).Name)

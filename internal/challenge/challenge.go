@@ -1,5 +1,5 @@
-// Package challenge tests the evidence itself. [Audit] reruns units whose receipts hold,
-// and [Commitment] damages what a commitment is about to see whether its checks notice.
+// Package challenge tests the evidence itself. [Audit] reruns units whose receipts hold. [Commitment] damages
+// what a commitment is about, and [Changes] the changed lines, to see whether the checks notice.
 //
 // It runs checks through the engine. It writes only to a temporary copy of the workspace.
 package challenge
@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +22,7 @@ import (
 	"revalidate/internal/inputs"
 	"revalidate/internal/region"
 	"revalidate/internal/result"
+	"revalidate/internal/trial"
 	"revalidate/internal/workspace"
 )
 
@@ -45,27 +45,25 @@ func Commitment(ctx context.Context, e *engine.Engine, name string, o engine.Opt
 		return nil, fmt.Errorf("%q is a check\nname a commitment, which says what there is to damage", name)
 	case c == nil:
 		return nil, e.Project.UnknownName(name)
-	case len(c.About) == 0:
+	case c.Requirement != nil && len(c.Checks) == 0:
+		return nil, fmt.Errorf("%w: no test cites %s", ErrNotPassing, name)
+	case len(c.About) == 0 && c.Requirement == nil:
 		return nil, &config.Error{Line: c.Line(""), Message: fmt.Sprintf("commitment %q is about nothing, so there is nothing to damage", name), Hint: "name its regions in about"}
 	}
-	scratch, err := os.MkdirTemp("", "revalidate-challenge-")
+	scratch, err := trial.Open(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	defer workspace.RemoveCopy(scratch)
-	root, err := e.Workspace.CopyTo(ctx, filepath.Join(scratch, "work"))
-	if err != nil {
-		return nil, fmt.Errorf("cannot copy the workspace: %w\nTMPDIR chooses where the copy goes", err)
+	defer scratch.Close()
+	o.Names = []string{name}
+	if c.Requirement == nil {
+		o.Names = append(o.Names, c.Checks...) // so that manual checks run
 	}
-	o.Names = append([]string{name}, c.Checks...) // so that manual checks run
 	ch := &challenger{ctx: ctx, options: o, commitment: c}
-	if ch.copy, err = engine.OpenWithStore(e.Request, root, filepath.Join(scratch, "store")); err != nil {
+	if ch.copy, err = scratch.Engine(func(*config.Config) {}); err != nil {
 		return nil, err
 	}
 	defer ch.copy.Close()
-	if err := ch.copy.LoadConfig(); err != nil {
-		return nil, err
-	}
 	return ch.run()
 }
 
@@ -79,7 +77,7 @@ func (ch *challenger) run() (*result.Challenge, error) {
 	if i := slices.IndexFunc(s.Units, func(u result.Unit) bool { return u.State != depgraph.Passed }); i >= 0 && !s.Interrupted {
 		return nil, fmt.Errorf("%w: %s is %s in an undamaged copy of the workspace\nmake it pass first; if it does here, it needs files outside the workspace", ErrNotPassing, s.Units[i].Name(), s.Units[i].State)
 	}
-	about, errs := inputs.About(s.Snapshot.Files(), ch.commitment)
+	about, errs := inputs.About(s.Snapshot.Files(), &config.Commitment{About: s.Planner.About(s.Snapshot, s.Plan, ch.commitment)})
 	if len(errs) > 0 {
 		return nil, errs[0]
 	}

@@ -28,8 +28,10 @@ const (
 type Config struct {
 	Checks      []*Check
 	Commitments []*Commitment
-	Hooks       Hooks
-	Remote      Remote
+	// Specs are the tables with `from`. They are no commitments, until a project adds one for each of their requirements.
+	Specs  []*Commitment
+	Hooks  Hooks
+	Remote Remote
 	// Protect has addresses, globs and exclusions, as a check's inputs do.
 	Protect     []string
 	protectLine int
@@ -83,6 +85,9 @@ type Check struct {
 	// IgnoreEnv has the check's own globs of variables, and ignoredByAll those of the top level.
 	IgnoreEnv, ignoredByAll []string
 
+	// IgnoreUntraced has globs of the files that do not count merely because a read of them could have gone unseen.
+	IgnoreUntraced []string
+
 	// Platform has entries of the form "name=value", sorted.
 	Platform []string
 
@@ -117,6 +122,9 @@ type Commitment struct {
 	// Checks has entries of the form "name" or "name:unit-glob".
 	Checks []string
 	Review bool
+	// From has the globs of a table among the Specs, and Requirement is set for a commitment that was made from one.
+	From        []string
+	Requirement *Requirement
 
 	table *node
 }

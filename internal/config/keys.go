@@ -43,6 +43,7 @@ var checkKeys = []key[Check]{
 	{"lock", none, func(c *Check, n *node) *Error { return readString(n, &c.Lock, asText) }},
 	{"tags", none, func(c *Check, n *node) *Error { return readList(n, &c.Tags, asText) }},
 	{"trace", none, func(c *Check, n *node) *Error { return readBool(n, &c.Trace) }},
+	{"ignore_untraced", none, func(c *Check, n *node) *Error { return readList(n, &c.IgnoreUntraced, asUnread) }},
 	{"hermetic", none, func(c *Check, n *node) *Error { return readBool(n, &c.Hermetic) }},
 	{"manual", none, func(c *Check, n *node) *Error { return readBool(n, &c.Manual) }},
 	{"cache", none, func(c *Check, n *node) *Error { return readBool(n, &c.Cache) }},
@@ -57,6 +58,7 @@ var commitmentKeys = []key[Commitment]{
 	{"source", none, func(c *Commitment, n *node) *Error { return readString(n, &c.Source, asRegions) }},
 	{"about", none, func(c *Commitment, n *node) *Error { return readList(n, &c.About, asRegions) }},
 	{"checks", none, func(c *Commitment, n *node) *Error { return readList(n, &c.Checks, asText) }},
+	{"from", none, readFrom},
 	{"review", none, func(c *Commitment, n *node) *Error { return readBool(n, &c.Review) }},
 }
 

@@ -180,7 +180,11 @@ func readCommitments(c *Config, section *node) *Error {
 		if err := commitment.read(); err != nil {
 			return err.within("commitment", commitment.Name)
 		}
-		c.Commitments = append(c.Commitments, commitment)
+		if commitment.From != nil {
+			c.Specs = append(c.Specs, commitment)
+		} else {
+			c.Commitments = append(c.Commitments, commitment)
+		}
 	}
 	return nil
 }
@@ -247,6 +251,12 @@ func (c *Commitment) read() *Error {
 	switch err := readKeys(c.table, c, commitmentKeys, unknown); {
 	case err != nil:
 		return err
+	case c.From != nil:
+		for n := range c.table.children {
+			if n.name != "from" {
+				return bothKeysError(c.table, "from", n.name).hint("remove %s: a requirement has its words from the spec, and is backed by the tests that cite it", n.name)
+			}
+		}
 	case c.Statement == "" && c.Source == "":
 		return errorAt(c.table, "has neither statement nor source").
 			hint(`add statement = "what must hold", or source = "SPEC.md#section" to take the words from a file`)

@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"revalidate/depgraph"
+)
 
 // asInput accepts an address, a glob or an exclusion.
 func asInput(n *node) (string, *Error) {
@@ -34,6 +38,19 @@ func asOutput(n *node) (string, *Error) {
 			hint(`write %q; if # is part of the name, write \#`, a.path)
 	case a.path == "":
 		return "", badPath(n, "is the whole workspace").hint("name the files or the folder that the check makes")
+	}
+	return a.files(), nil
+}
+
+func asUnread(n *node) (string, *Error) {
+	a, err := readInclusion(n)
+	switch {
+	case err != nil:
+		return "", err
+	case a.selector != "" || depgraph.IsTemplate(a.path):
+		return "", badPath(n, "has a region or a placeholder").hint(`name whole files, as in ["*.md", "docs/**"]`)
+	case a.path == "":
+		return "", badPath(n, "is the whole workspace").hint("list what the check reads in inputs, and set hermetic = true")
 	}
 	return a.files(), nil
 }

@@ -8,7 +8,7 @@ import (
 
 // checkReferences makes sure that each name means one thing, and that each mention of a check finds it.
 func (c *Config) checkReferences() *Error {
-	for _, commitment := range c.Commitments {
+	for _, commitment := range c.Written() {
 		if check := c.Check(commitment.Name); check != nil {
 			err := errorAt(commitment.table, "commitment %q has the same name as the check on line %d", check.Name, check.Line(""))
 			return err.hint("rename one of them: commands take the names of both")

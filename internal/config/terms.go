@@ -24,6 +24,7 @@ func (c *Check) Term() depgraph.Term {
 	t.set("outputs", c.Outputs)
 	t.set("env", c.Env)
 	t.set("ignore_env", c.IgnoreEnv)
+	t.set("ignore_untraced", c.IgnoreUntraced)
 	t.set("tools", c.Tools)
 	t.set("needs", c.Needs)
 	t.set("tags", c.Tags)
@@ -48,6 +49,7 @@ func (c *Commitment) Term(words string) depgraph.Term {
 	t.text("statement", words)
 	t.set("about", c.About)
 	t.set("checks", c.Checks)
+	t.set("from", c.From)
 	t.flag("review", c.Review, false)
 	return t.Term
 }

@@ -20,6 +20,7 @@ each = "x"
 needs = ["a"]
 env = ["X"]
 ignore_env = ["Y"]
+ignore_untraced = ["z"]
 tools = ["x"]
 setup = "x"
 teardown = "x"

@@ -81,7 +81,9 @@ func (b *batch) run() {
 		defer func() { b.ended.Edited = follower.End() }()
 	}
 	b.ended.Results = t.check.Checker.Run(ctx, checkers.Job{
-		Workspace: b.attempt.Before, Host: b, Units: units, Dir: t.check.DirFor(units[0]), Together: options.Gate, All: t.plan.Selected.All, Deadline: t.runner.budget.Deadline,
+		Workspace: b.attempt.Before, Host: b, Units: units, Dir: t.check.DirFor(units[0]), Together: options.Gate,
+		All: t.plan.Selected.All && t.plan.Share == nil, Shard: t.plan.Share != nil, Deadline: t.runner.budget.Deadline,
+		Untraced: !t.check.Trace || trace.Unavailable() != "", Start: b.attempt.Start,
 	})
 	for _, r := range b.ended.Results {
 		b.attempt.Include(t.planned(r.Units))

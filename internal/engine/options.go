@@ -30,6 +30,8 @@ type Options struct {
 	// Budget, if set, is the time after which nothing runs any more.
 	Budget time.Duration
 	Remote share.Options
+	// Shard, if set, has only its part of the stale units run.
+	Shard depgraph.Shard
 
 	// Gate makes the run a merge gate's: failures and manual checks run, and so does the whole group
 	// of any unit that runs. With a Base, a unit that is unaffected since then needs no receipt.

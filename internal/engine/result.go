@@ -17,7 +17,7 @@ const maxLogs = 1000
 // result turns the plan's decisions into the value that reports read.
 func (c *command) result() *result.Result {
 	source := c.snapshot.Source
-	r := &result.Result{LeftOut: slices.Clone(c.plan.Skipped), Steps: map[string]bool{}, Waivers: c.waivers.InForce, Interrupted: interrupted(source.Context)}
+	r := &result.Result{LeftOut: slices.Clone(c.plan.Skipped), Shard: c.options.Shard, Steps: map[string]bool{}, Waivers: c.waivers.InForce, Interrupted: interrupted(source.Context)}
 	count, logs := 0, 0
 	for check := range c.plan.All() {
 		count += len(check.Units)
@@ -51,10 +51,15 @@ func (c *command) result() *result.Result {
 	for _, name := range c.plan.Commitments {
 		commitment := c.commitmentResult(name)
 		if r.Commitments = append(r.Commitments, commitment); commitment.LeftOut {
-			r.LeftOut = append(r.LeftOut, name)
+			r.LeftOut = append(r.LeftOut, source.Project.Config.Commitment(name).TableName())
 		}
 	}
-	slices.Sort(r.LeftOut)
+	for _, s := range source.Project.Specs {
+		if len(c.options.Names) == 0 || slices.Contains(c.options.Names, s.Table.Name) {
+			r.Remarks = append(r.Remarks, s.Remarks...)
+		}
+	}
+	r.LeftOut = slices.Compact(slices.Sorted(slices.Values(r.LeftOut)))
 	return r
 }
 
@@ -116,6 +121,8 @@ func (c *command) whyNotRun(check *depgraph.CheckPlan, u *depgraph.UnitPlan) []d
 	switch stopped := context.Cause(c.snapshot.Source.Context); {
 	case check.Idle && check.Manual:
 		return []depgraph.Reason{{Kind: depgraph.Manual, Message: "it runs only when named"}}
+	case !check.Idle && check.LeftOut(u):
+		return []depgraph.Reason{{Kind: depgraph.OtherShard, Message: "it is left to another shard"}}
 	case u.Run != nil && len(u.Run.Problem) > 0:
 		return u.Run.Problem
 	case stopped != nil && !check.Idle:
@@ -165,5 +172,9 @@ func (c *command) commitmentResult(name string) result.Commitment {
 	}
 	status.Reasons = record.MaskErrors(status.Reasons, c.snapshot.Source.Secrets)
 	text, _ := inputs.Statement(view, commitment) // the status has any error
-	return result.Commitment{Statement: result.Statement{Name: name, Text: text}, Status: c.waivers.Commitment(name, status), Line: commitment.Line("")}
+	r := result.Commitment{Statement: result.Statement{Name: name, Text: text}, Status: c.waivers.Commitment(name, status), Line: commitment.Line("")}
+	if from := commitment.Requirement; from != nil {
+		r.File, r.Line, r.CitedAt = from.File, from.Line, from.CitedAt
+	}
+	return r
 }

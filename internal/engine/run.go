@@ -106,12 +106,18 @@ func (e *Engine) runOnce(ctx context.Context, o Options) (*State, error) {
 		defer r.server.Close()
 	}
 	c.snapshot.Source.WillRun = func(name string) bool {
-		// The shared cache is asked for units by name. A run that has left a check unlisted is not tried again.
+		// The shared cache is asked for units by name, and shards divide them. A run that has left a check unlisted is not tried again.
 		check := c.plan.Checks[name]
-		return check != nil && check.Selected.All && !check.Idle && r.server == nil && (len(check.Runs) == 0 || ctx.Err() != nil)
+		return check != nil && check.Selected.All && !check.Idle && r.server == nil && o.Shard.Count == 0 && (len(check.Runs) == 0 || ctx.Err() != nil)
+	}
+	if o.Shard.Count > 0 {
+		c.joinFleet()
 	}
 	if err := c.makePlan(); err != nil {
 		return nil, err
+	}
+	if o.Shard.Count > 0 {
+		r.split()
 	}
 
 	if o.Proceed != nil && c.plan.HasWork() && !o.Proceed(c.result()) {
@@ -147,9 +153,7 @@ func (r *runner) execute(planning time.Duration) {
 		defer stopTimer()
 	}
 	if r.server != nil {
-		r.fetchShared(c.snapshot, slices.Collect(c.plan.All())...)
-		c.plan.BlockAll(true)
-		c.snapshot.Source.Journal.Flush()
+		r.fetchAllShared()
 	}
 	for round, limit := 1, roundLimit(c.plan); round <= limit && r.ctx.Err() == nil && c.plan.HasWork(); round++ {
 		began, width := time.Now(), cap(r.cores)
@@ -220,10 +224,19 @@ func (r *runner) replan(ran []*depgraph.CheckPlan, rescan bool) {
 	c.plan.BlockAll(true)
 }
 
+// fetchAllShared is fetchShared for the whole plan.
+func (r *runner) fetchAllShared() {
+	c := r.command
+	c.mergeShards(r.server)
+	r.fetchShared(c.snapshot, slices.Collect(c.plan.All())...)
+	c.plan.BlockAll(true)
+	c.snapshot.Source.Journal.Flush()
+}
+
 // fetchShared lets passes from the shared cache stand for stale units of some checks.
 func (r *runner) fetchShared(snap *snapshot.Snapshot, checks ...*depgraph.CheckPlan) {
 	planner := r.command.planner
-	r.server.Fetch(snap, checks, planner.Mode, func(c *depgraph.CheckPlan, passes []*depgraph.Receipt) {
+	r.server.Fetch(snap, checks, planner.Mode, planner.Visible, func(c *depgraph.CheckPlan, passes []*depgraph.Receipt) {
 		planner.AddShared(c, passes)
 		planner.Decide(snap, r.command.plan, c)
 	})

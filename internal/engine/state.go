@@ -71,7 +71,7 @@ type command struct {
 func (e *Engine) newCommand(ctx context.Context, o Options) (*command, error) {
 	c := &command{
 		options: o, local: executor.NewLocal(e.Workspace), recorder: record.New(e.Workspace),
-		planner: &plan.Planner{Mode: depgraph.Mode{Force: o.Force || o.Audit != nil, Retry: o.Retry, RetryIf: o.RetryIf, Gate: o.Gate}, Base: o.Base},
+		planner: &plan.Planner{Mode: depgraph.Mode{Force: o.Force || o.Audit != nil, Retry: o.Retry, RetryIf: o.RetryIf, Gate: o.Gate, Shard: o.Shard.Count > 0}, Base: o.Base},
 	}
 	c.tools = &record.Tools{Recorder: c.recorder, Executor: c.local}
 	source := &snapshot.Source{
@@ -105,6 +105,7 @@ func (c *command) makePlan() error {
 	}
 	c.approvals, c.waivers = file.Approvals, depgraph.WaiversAt(file.Waivers, source.Now())
 	c.planner.UpdateAll(c.snapshot, c.plan)
+	c.mergeShards(nil)
 	return nil
 }
 

@@ -8,7 +8,7 @@ import (
 
 func TestDescribesSession(t *testing.T) {
 	for name, want := range map[string]bool{
-		"TERM": true, "SHLVL": true, "GITHUB_RUN_ID": true, "CLAUDE_CODE_SESSION_ID": true, "_": true,
+		"TERM": true, "SHLVL": true, "GITHUB_RUN_ID": true, "CLAUDE_CODE_SESSION_ID": true, "_": true, "CI_TRACEPARENT": true, "CI_CONFIG_REF_URI": true,
 		"CI": false, "CI_NODE_INDEX": false, "LANG": false, "TZ": false, "FORCE_COLOR": false, "GEMINI_API_KEY": false, "TERMS": false, "": false,
 	} {
 		if got := DescribesSession(name); got != want {

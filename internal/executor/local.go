@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"revalidate/checkers"
+	"revalidate/internal/shell"
 	"revalidate/internal/stamp"
 	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
@@ -20,13 +20,12 @@ import (
 // Local runs commands on this machine, with the workspace's variables.
 type Local struct {
 	workspace *workspace.Workspace
-	// shell is the sh on PATH, found once so that no command pays for the search.
-	shell func() (string, error)
+	programs  shell.Finder
 }
 
 // NewLocal returns the executor for a workspace.
 func NewLocal(ws *workspace.Workspace) *Local {
-	return &Local{ws, sync.OnceValues(func() (string, error) { return ws.Env().LookPath("sh") })}
+	return &Local{ws, shell.NewFinder(ws.Env())}
 }
 
 // Run implements [Executor].
@@ -42,14 +41,11 @@ func (l *Local) run(ctx context.Context, job Job) (*checkers.Process, error) {
 	if st, _ := stamp.Follow(dir); st.Kind != stamp.Folder || job.Dir == ".." || strings.HasPrefix(job.Dir, "../") {
 		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", job.Dir)
 	}
-	command := trace.Command{Args: job.Args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...), Watch: job.Watch, Activity: job.Activity, Linger: job.Linger, Verbose: job.Verbose}
-	if filepath.Base(job.Args[0]) == job.Args[0] {
-		program, err := l.find(job.Args[0])
-		if err != nil {
-			return &checkers.Process{}, err
-		}
-		command.Args = append([]string{program}, job.Args[1:]...)
+	args, env, err := l.programs.Resolve(job.Args, job.Linger)
+	if err != nil {
+		return &checkers.Process{}, err
 	}
+	command := trace.Command{Args: args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...).With(env...), Watch: job.Watch, Activity: job.Activity, Linger: job.Linger, Verbose: job.Verbose}
 	result, err := runWithin(ctx, job.Timeout, command)
 	p := &checkers.Process{Trace: result.Accesses, Incomplete: result.Incomplete}
 	if scratch, err := filepath.EvalSymlinks(job.Scratch); job.Scratch != "" && err == nil {
@@ -69,13 +65,6 @@ func (l *Local) run(ctx context.Context, job Job) (*checkers.Process, error) {
 	}
 	p.ExitCode, p.Signal, p.Output, p.Duration = result.ExitCode, result.Signal, result.Output, time.Since(began)
 	return p, err
-}
-
-func (l *Local) find(name string) (string, error) {
-	if name == "sh" {
-		return l.shell()
-	}
-	return l.workspace.Env().LookPath(name)
 }
 
 func runWithin(ctx context.Context, limit time.Duration, command trace.Command) (trace.Result, error) {

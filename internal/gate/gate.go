@@ -19,6 +19,7 @@ import (
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
 	"revalidate/internal/environ"
+	"revalidate/internal/evidence"
 	"revalidate/internal/query"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
@@ -31,8 +32,10 @@ type Options struct {
 	engine.Options
 	// Ref names the base. If it is empty, the CI system's is taken, or else the default branch.
 	Ref string
-	// RequireReceipts counts no unit as unaffected. FailFlaky fails a unit that has both verdicts on the same inputs.
+	// RequireReceipts counts no unit as unaffected, and nor does a shard. FailFlaky fails a unit that has both verdicts on the same inputs.
 	RequireReceipts, FailFlaky bool
+	// RequireTested fails a changed function that no passing test executed.
+	RequireTested bool
 }
 
 // Open opens the workspace at or above the request's folder without its daemon. If git tracks the store,
@@ -95,11 +98,14 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 	if err != nil {
 		return nil, err
 	}
+	if o.RequireTested && !e.Project.HasTests() {
+		return nil, errors.New("--require-tested needs a check that sees what tests execute\nadd one with use = \"go-test\", \"pytest\", \"unittest\", \"vitest\", \"jest\", \"node-test\" or \"mocha\"")
+	}
 	base, warning, err := openBase(e, w)
 	if err != nil {
 		return nil, err
 	}
-	outcome := &result.Gate{Warning: warning, FailFlaky: o.FailFlaky}
+	outcome := &result.Gate{Warning: warning, FailFlaky: o.FailFlaky, RequireTested: o.RequireTested}
 	var changes depgraph.TermChanges
 	if o.Gate = true; base != nil {
 		defer base.Close()
@@ -121,7 +127,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 			return nil, err
 		}
 		outcome.Base, outcome.Warning = base.Commit.ID, cmp.Or(configWarning(base, nearer), headWarning(base.Commit, e.Request.Env))
-		if outcome.Warning == "" && !o.RequireReceipts && w.passed && vouchesForTheRest(base.Commit, e.Request.Env) {
+		if outcome.Warning == "" && !o.RequireReceipts && o.Shard.Count == 0 && w.passed && vouchesForTheRest(base.Commit, e.Request.Env) {
 			o.Base = base
 		}
 	}
@@ -130,6 +136,11 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 		return nil, err
 	}
 	s.Gate, s.Unapproved, s.Approvals = outcome, changes.Unapproved, changes.Approvals
+	if base != nil && o.Shard.Count == 0 { // these questions need the results of all the tests
+		change := evidence.Since(base, s.Snapshot)
+		change.Options, change.RequireTested = o.Options, o.RequireTested
+		evidence.Review(ctx, e, s, change)
+	}
 	return s, nil
 }
 

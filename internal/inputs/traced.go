@@ -24,6 +24,9 @@ type Traced struct {
 	// PicksFiles says that it looked at some of the files that it listed and passed over others, as a linter does and a search does not.
 	PicksFiles bool
 
+	// Announced says that it came from a runner's own recorder, and not from the tracer.
+	Announced bool
+
 	// own holds the paths that the check wrote before it read them. The value is true for a whole folder that it made.
 	own map[string]bool
 	// caches has the folders that are its tools' caches.

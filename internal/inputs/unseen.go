@@ -16,20 +16,26 @@ import (
 // DeclaresAll reports whether the config says that a check reads nothing beyond its declared inputs.
 func DeclaresAll(c *config.Check) bool { return c.Hermetic || !c.Trace && AnyDeclared(c) }
 
-// Whole stands for the files of the workspace that are not ignored. declared is what all the check's units declare.
+// Whole stands for the files of the workspace that are not ignored, less the bytecode that Python writes as it runs. declared is what all the check's units declare.
 func Whole(c *config.Check, declared Declared) depgraph.Input {
-	return lessDeclared(depgraph.WholeWorkspace(), c, declared)
+	return lessDeclared(depgraph.WholeWorkspace().With(depgraph.ExcludeGlob, "**/"+workspace.BytecodeFolder), c, declared)
 }
 
-// Ignored stands for those that are ignored, apart from caches. Installed packages are summed up by what lies at their top.
+// NotSource stands for the files of the whole workspace that are not source. Code that is test data or an installed package is none.
+func NotSource(c *config.Check, declared Declared, source []string) []depgraph.Input {
+	data := depgraph.Input{Kind: depgraph.Glob, Name: "**/{testdata,node_modules,site-packages}/**"}.With(depgraph.IncludeDotEnv, "")
+	return []depgraph.Input{Whole(c, declared).With(depgraph.ExcludeGlob, source...), lessDeclared(data, c, declared)}
+}
+
+// Ignored stands for the files that are ignored, apart from caches. Installed packages are summed up by what lies at their top.
 func Ignored(c *config.Check, declared Declared) depgraph.Input {
 	all := depgraph.Input{Kind: depgraph.Glob, Name: "**"}.With(depgraph.OnlyIgnored, "").With(depgraph.ExcludeCaches, "")
 	return lessDeclared(all.With(depgraph.ExcludeGlob, "**/node_modules/*/*/*", "**/site-packages/*/*/*"), c, declared)
 }
 
-// lessDeclared takes a check's outputs out of a glob, and the files of which it declares a region.
+// lessDeclared takes a check's outputs out of a glob, the files of which it declares a region, and those in ignore_untraced.
 func lessDeclared(in depgraph.Input, c *config.Check, declared Declared) depgraph.Input {
-	var globs []string
+	globs := slices.Clone(c.IgnoreUntraced)
 	for _, output := range c.Outputs {
 		globs = append(globs, depgraph.ForAnyUnit(output))
 	}
@@ -54,6 +60,9 @@ func Installed(view *workspace.View) []depgraph.Input {
 	return found
 }
 
+// systemFolders hold no ordinary files.
+var systemFolders = []string{"/dev", "/proc", "/sys"}
+
 // NamedOutside returns the paths outside the workspace that a check's scripts, which run in dir, spell out.
 func NamedOutside(view *workspace.View, c *config.Check, dir string) (found []depgraph.Input) {
 	for _, word := range shellWords(c.Scripts()) {
@@ -63,7 +72,7 @@ func NamedOutside(view *workspace.View, c *config.Check, dir string) (found []de
 			}
 		}
 		_, inside := view.Relative(word)
-		if !inside && !slices.ContainsFunc([]string{"/dev", "/proc", "/sys"}, func(dir string) bool { return workspace.Within(word, dir) }) {
+		if !inside && !slices.ContainsFunc(systemFolders, func(dir string) bool { return workspace.Within(word, dir) }) {
 			found = append(found, depgraph.Input{Kind: depgraph.Outside, Name: word})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/config"
 	"revalidate/internal/environ"
+	"revalidate/internal/stamp"
 	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
@@ -49,19 +50,45 @@ func factsNamedIn(text string) []string {
 
 // NamedVariables returns an input for each such variable that is named in the files that a check opened.
 // Of many files, only shell scripts, makefiles and those that it executed are searched.
-func (t *Traced) NamedVariables(view *workspace.View, c *config.Check) (found []depgraph.Input) {
-	const few, maxSize = 64, 256 << 10
+func (t *Traced) NamedVariables(view *workspace.View, c *config.Check) []depgraph.Input {
+	var files []string
+	for _, r := range t.Reads {
+		if t.Opened[r.Name] && r.Access.First.Size <= maxSearched && (r.Access.Looked&trace.Exec != 0 || isScript(r.Name) || len(t.Opened) <= fewFiles) {
+			files = append(files, r.Name)
+		}
+	}
+	return variablesNamedIn(view, c, files)
+}
+
+// NamedInWorkspace is NamedVariables for a check with no trace, which may have opened any file.
+func NamedInWorkspace(view *workspace.View, c *config.Check) []depgraph.Input {
+	all, _ := view.Expand(depgraph.WholeWorkspace()) // the check rests on these files, so an error comes again
+	var files []string
+	for _, part := range all.Parts {
+		if name := part.Input.Name; isScript(name) || len(all.Parts) <= fewFiles {
+			if st, _ := stamp.Follow(view.Absolute(name)); st.Kind == stamp.File && st.Size <= maxSearched {
+				files = append(files, name)
+			}
+		}
+	}
+	return variablesNamedIn(view, c, files)
+}
+
+const fewFiles, maxSearched = 64, 256 << 10
+
+func isScript(name string) bool {
+	return slices.Contains([]string{".sh", ".bash", ".mk", ".cmd", ".bat", ".ps1"}, path.Ext(name)) || strings.HasSuffix(name, "akefile")
+}
+
+func variablesNamedIn(view *workspace.View, c *config.Check, files []string) (found []depgraph.Input) {
 	if !countsVariables(c) {
 		return nil
 	}
 	names := map[string]bool{}
-	for _, r := range t.Reads {
-		isScript := r.Access.Looked&trace.Exec != 0 || slices.Contains([]string{".sh", ".bash", ".mk"}, path.Ext(r.Name)) || strings.HasSuffix(r.Name, "akefile")
-		if t.Opened[r.Name] && r.Access.First.Size <= maxSize && (isScript || len(t.Opened) <= few) {
-			text, _ := view.Content(r.Name) // if it has changed meanwhile, the run is void anyway
-			for _, name := range factsNamedIn(string(text)) {
-				names[name] = true
-			}
+	for _, file := range files {
+		text, _ := view.Content(file) // if it has changed meanwhile, the run is void anyway
+		for _, name := range factsNamedIn(string(text)) {
+			names[name] = true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {

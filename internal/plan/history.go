@@ -22,7 +22,7 @@ type receipts struct {
 // those for the same content at other addresses, and then its stored ones.
 func (p *Planner) History(c *depgraph.CheckPlan, u *depgraph.UnitPlan) depgraph.History {
 	known := p.receipts[c.Name]
-	stored, shared := known.stored.History(u.Name), known.shared[u.Name]
+	stored, shared := p.Visible(known.stored.History(u.Name)), known.shared[u.Name]
 	if u.Run == nil && !u.Portable && shared == nil {
 		return stored
 	}
@@ -37,12 +37,37 @@ func (p *Planner) History(c *depgraph.CheckPlan, u *depgraph.UnitPlan) depgraph.
 		if shared != nil && !yield(shared) {
 			return
 		}
-		for _, r := range known.byContent[u.Content] {
+		for r := range p.Visible(slices.Values(known.byContent[u.Content])) {
 			if from := r.Inputs[0].Input; from.Kind == u.Subject.Kind && path.Ext(from.Name) == path.Ext(u.Subject.Name) && !yield(r.MovedTo(u.Unit)) {
 				return
 			}
 		}
 		stored(yield)
+	}
+}
+
+// Hide leaves some receipts out of every history, until StopHiding is called.
+func (p *Planner) Hide(hidden func(*depgraph.Receipt) bool) { p.hidden = hidden }
+
+// StopHiding reports whether any receipt was hidden. The units then have to be decided again.
+func (p *Planner) StopHiding() bool {
+	p.hidden = nil
+	return p.hid.Load()
+}
+
+// Visible returns a history without the receipts that are hidden.
+func (p *Planner) Visible(history depgraph.History) depgraph.History {
+	if p.hidden == nil {
+		return history
+	}
+	return func(yield func(*depgraph.Receipt) bool) {
+		for r := range history {
+			if p.hidden(r) {
+				p.hid.Store(true)
+			} else if !yield(r) {
+				return
+			}
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ package plan
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"revalidate/depgraph"
 	"revalidate/internal/inputs"
@@ -27,6 +28,9 @@ type Planner struct {
 
 	source   *snapshot.Source
 	receipts map[string]*receipts
+	// hidden, if set, picks receipts that no history has. hid says that it has picked one.
+	hidden func(*depgraph.Receipt) bool
+	hid    atomic.Bool
 }
 
 // Select returns a plan with the checks and commitments of a selection. They have no units until UpdateAll or ListAll.
@@ -80,7 +84,7 @@ func (p *Planner) Decide(snap *snapshot.Snapshot, plan *depgraph.Plan, c *depgra
 	}
 	decide := p.decider(snap, plan, c)
 	parallel.Each(len(c.Units), 128, func(i int) { decide(&c.Units[i]) })
-	if p.Mode.Gate && !c.Idle {
+	if (p.Mode.Gate || p.Mode.Shard) && !c.Idle {
 		c.RunGroupsWhole()
 	}
 }
@@ -126,7 +130,7 @@ func (p *Planner) decider(snap *snapshot.Snapshot, plan *depgraph.Plan, c *depgr
 				return reasons
 			},
 		})
-		if !u.Decision.State.Holds() || mode.Gate { // the gate may yet run it with its group
+		if !u.Decision.State.Holds() || mode.Gate || mode.Shard { // it may yet run with its group
 			u.Last = depgraph.Newest(history)
 		}
 	}
@@ -143,6 +147,10 @@ func (p *Planner) Commitment(snap *snapshot.Snapshot, plan *depgraph.Plan, name 
 	for _, err := range errs {
 		claim.Flaws = append(claim.Flaws, depgraph.ErrorReason(err))
 	}
-	claim.AddEvidence(plan, c.Checks, p.History)
+	if claim.IsRequirement = c.Requirement != nil; claim.IsRequirement {
+		claim.AddCitations(plan, c.Requirement.Citations, p.History)
+	} else {
+		claim.AddEvidence(plan, c.Checks, p.History)
+	}
 	return snap.Decider.DecideCommitment(claim)
 }

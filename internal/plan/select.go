@@ -65,6 +65,7 @@ func selectChecks(snap *snapshot.Snapshot, selection Selection, gate bool) (*dep
 		return nil, err
 	}
 	s := selector{selection, snap, p, &depgraph.Plan{Checks: make(map[string]*depgraph.CheckPlan, len(p.Checks))}}
+	s.Names = s.withRequirements()
 	everything := len(s.Names)+len(s.Tags) == 0
 	for _, c := range p.Config.Checks {
 		if (everything || hasAny(c.Tags, s.Tags)) && !s.skips(p.Checks[c.Name]) {
@@ -109,6 +110,22 @@ func selectChecks(snap *snapshot.Snapshot, selection Selection, gate bool) (*dep
 	return s.plan, nil
 }
 
+// withRequirements returns the names, with requirements in place of the name of their table or of their spec.
+func (s selector) withRequirements() (names []string) {
+	for _, name := range s.Names {
+		count := len(names)
+		for _, c := range s.project.Config.Commitments {
+			if c.Requirement != nil && strings.HasPrefix(c.Name, name+"/") {
+				names = append(names, c.Name)
+			}
+		}
+		if len(names) == count {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // refsFor returns the units that a name stands for, if it is no commitment's.
 func (s selector) refsFor(name string) ([]depgraph.Ref, error) {
 	ref, tests := depgraph.ParseRef(name), testNames{s.snapshot, s.Dir}
@@ -133,7 +150,7 @@ func (s selector) want(ref depgraph.Ref) *depgraph.CheckPlan {
 		check := s.project.Checks[ref.Check]
 		c = &depgraph.CheckPlan{
 			Name: check.Name, After: check.After, Needs: slices.Concat(check.Needs, check.Producers),
-			Manual: check.Manual, Uncached: !check.Cache, HasOutputs: len(check.Outputs) > 0,
+			Manual: check.Manual, Uncached: !check.Cache, HasOutputs: len(check.Outputs) > 0, Lock: check.Lock,
 			MayLeaveFiles: len(check.Users) > 0 && check.Trace && len(check.Outputs) == 0,
 		}
 		s.plan.Checks[ref.Check] = c
@@ -151,8 +168,8 @@ func (s selector) selectCommitments(everything bool) {
 		})
 		if slices.Contains(s.Names, c.Name) || backed && (everything || len(s.Names) == 0 && len(c.Checks) > 0) {
 			s.plan.Commitments = append(s.plan.Commitments, c.Name)
-		} else {
-			s.plan.Skipped = append(s.plan.Skipped, c.Name)
+		} else if name := c.TableName(); !slices.Contains(s.plan.Skipped, name) && (c.Requirement == nil || len(s.Names) == 0) {
+			s.plan.Skipped = append(s.plan.Skipped, name)
 		}
 	}
 }

@@ -99,10 +99,11 @@ func define(c *config.Check, revision int) Definition {
 			env = append(env, "!"+glob)
 		}
 	}
+	tracing := append([]string{strconv.FormatBool(c.Trace)}, slices.Sorted(slices.Values(c.IgnoreUntraced))...)
 	return Definition{
 		c.Run, use, options, c.Each, c.Dir, list(c.Inputs), list(c.OptionalInputs), set(c.Outputs),
 		set(env), set(c.Tools), c.Setup, c.Teardown,
-		strconv.FormatBool(c.Trace), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH, list(c.Platform),
+		list(tracing), strconv.FormatBool(c.Hermetic), strconv.FormatBool(c.Cache), runtime.GOOS + "/" + runtime.GOARCH, list(c.Platform),
 	}
 }
 

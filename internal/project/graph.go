@@ -42,6 +42,11 @@ func (p *Project) graph() *depgraph.Graph {
 		if c.Source != "" {
 			edges = append(edges, depgraph.Edge{From: from, To: input(c.Source), Kind: "source"})
 		}
+		if r := c.Requirement; r != nil {
+			for _, file := range append([]string{r.File}, r.TaskFiles...) {
+				edges = append(edges, depgraph.Edge{From: from, To: input(depgraph.Escape(file)), Kind: "source"})
+			}
+		}
 		for _, backing := range c.Checks {
 			ref := depgraph.ParseRef(backing)
 			edges = append(edges, depgraph.Edge{From: from, To: check(ref.Check), Kind: "backed-by", Units: []depgraph.Ref{ref}})

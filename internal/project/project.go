@@ -1,6 +1,6 @@
 // Package project is a config made ready for use: each check has its checker, and the checks are in order.
 //
-// It reads ignore files, to tell which checks read the outputs of others. It writes nothing.
+// It reads ignore files, to tell which checks read the outputs of others, and specs with the tests that may cite them. It writes nothing.
 package project
 
 import (
@@ -17,6 +17,7 @@ import (
 	"revalidate/internal/config"
 	"revalidate/internal/inputs"
 	"revalidate/internal/suggest"
+	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
 
@@ -26,6 +27,8 @@ type Project struct {
 	Checks map[string]*Check
 	// Order names the checks so that each follows those that it waits for.
 	Order []string
+	// Specs has the requirements of each table with `from`. The config has a commitment for each.
+	Specs []*Spec
 	// Graph builds the graph on its first call.
 	Graph func() *depgraph.Graph
 }
@@ -75,6 +78,7 @@ func New(cfg *config.Config, view *workspace.View) (*Project, error) {
 	if p.Order, cycle = depgraph.Sort(names, after); cycle != nil {
 		return nil, p.cycleError(cycle)
 	}
+	p.addRequirements(testindex.Files{View: view})
 	return p, nil
 }
 

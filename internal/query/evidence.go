@@ -53,6 +53,15 @@ func Evidence(s *engine.State) *result.Evidence {
 	for _, status := range s.Commitments {
 		c := source.Project.Config.Commitment(status.Name)
 		var backing []int
+		if c.Requirement != nil {
+			for _, name := range status.Tests {
+				if i, found := slices.BinarySearchFunc(s.Units, depgraph.ParseRef(name), func(u result.Unit, ref depgraph.Ref) int { return u.Ref().Compare(ref) }); found {
+					backing = append(backing, i)
+				}
+			}
+			e.About, e.Backing = append(e.About, s.Planner.About(s.Snapshot, s.Plan, c)), append(e.Backing, backing)
+			continue
+		}
 		for i, u := range s.Units {
 			if depgraph.AnySelects(c.Checks, u.Check, u.Unit) {
 				backing = append(backing, i)

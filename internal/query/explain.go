@@ -48,7 +48,9 @@ func Why(ctx context.Context, e *engine.Engine, name string) (*result.Explanatio
 		x.Receipts[u.Name()] = record.Shown(receiptOf(s, &u), s.Snapshot.Source.Secrets)
 	}
 	if c := e.Project.Config.Commitment(name); c != nil {
-		x.About = c.About
+		if x.About = s.Planner.About(s.Snapshot, s.Plan, c); c.Requirement != nil {
+			x.Commitments[0].About = x.About
+		}
 		return x, nil
 	}
 	for check := range s.Plan.All() {

@@ -30,6 +30,8 @@ type collector struct {
 	bySet     map[*depgraph.InputSet]collected
 	// wholeTraces are those of the processes that were narrowed.
 	wholeTraces map[*checkers.Process]*inputs.Traced
+	// notSource has what stands in for the reads that a test runner's recorder cannot see, once it is needed.
+	notSource *collected
 	// outside has what each process read outside the workspace, which counts for all its units.
 	outside map[*process]collected
 }
@@ -123,6 +125,10 @@ func (c *collector) ofProcesses(processes []*checkers.Process, result checkers.R
 	a, v := c.attempt, c.base
 	v.passed = key.passed
 	incomplete, unshared := "", len(result.Units) == 1
+	var source []string
+	if key.process != nil && a.owner.check.Scripts() == "" { // a setup may read any source
+		source = key.process.Source
+	}
 	for _, cited := range processes {
 		if p := a.processOf(cited); p != nil {
 			v.traces = append(v.traces, tracedProcess{p, c.interpret(cited)})
@@ -138,7 +144,7 @@ func (c *collector) ofProcesses(processes []*checkers.Process, result checkers.R
 	}
 	found.addShared(v.fixture.inputs)
 	if incomplete = cmp.Or(incomplete, v.fixture.incomplete); incomplete != "" {
-		c.widen(&v, &found, incomplete)
+		c.widen(&v, &found, incomplete, source)
 	}
 	found.add(reads, unshared)
 	found.add(v.outputs(a.common), true)
@@ -148,7 +154,7 @@ func (c *collector) ofProcesses(processes []*checkers.Process, result checkers.R
 
 func (c *collector) outsideOf(t tracedProcess) collected {
 	found, known := c.outside[t.process]
-	if check := c.attempt.owner.check; !known && check.Trace {
+	if check := c.attempt.owner.check; !known && (check.Trace || t.Announced) {
 		var reads verified
 		whole := cmp.Or(c.wholeTraces[t.process.Process], t.Traced)
 		c.base.outside(&reads, check, whole)
@@ -186,9 +192,13 @@ func (c *collector) interpret(p *checkers.Process) *inputs.Traced {
 		}
 		return c.wholeTraces[p.Whole].Narrow(p.Keep, p.Among...)
 	}
+	view, isOutput := c.base.after.Files(), workspace.CoversOutputs(c.attempt.outputs())
+	if p.Announced != nil {
+		return inputs.FromAnnounced(view, p.Announced, c.attempt.Start, isOutput)
+	}
 	check := c.attempt.owner.check
 	runner, _ := check.Options["command"].(string)
-	return c.base.fixture.interpret(c.base.after.Files(), check.Scripts()+"\n"+runner, p.Trace, workspace.CoversOutputs(c.attempt.outputs()))
+	return c.base.fixture.interpret(view, check.Scripts()+"\n"+runner, p.Trace, isOutput)
 }
 
 // outputs returns those that the check and the attempt's units declare.
@@ -218,10 +228,10 @@ func (c *collector) addReads(v *verifier, found *verified, t tracedProcess) (und
 				read.Kind = depgraph.File
 			}
 		}
-		if (check.Hermetic || v.recorder.Audit) && c.attempt.shouldDeclare(t.Traced, read) {
+		if (check.Hermetic || v.recorder.Audit) && !t.Announced && c.attempt.shouldDeclare(t.Traced, read) {
 			undeclared = append(undeclared, read.String())
 		}
-		if check.Trace { // otherwise it was traced for an audit only
+		if check.Trace || t.Announced { // otherwise it was traced for an audit only
 			v.traced(found, read)
 		}
 	}

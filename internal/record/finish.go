@@ -65,7 +65,7 @@ func (a *Attempt) Finish(ended Ended) (outcomes []depgraph.Outcome) {
 	moved := append(guards.guarded(a.guards), ended.Edited...)
 
 	for _, result := range ended.Results {
-		switch result = masked(result, secrets); {
+		switch result = Masked(result, secrets); {
 		case errors.Is(result.Err, checkers.ErrGone):
 		case result.Unstarted():
 			outcomes = append(outcomes, a.stopped(result, checkers.ErrBudget)...)
@@ -98,10 +98,13 @@ func (a *Attempt) record(result checkers.Result, common collected, moved []depgr
 	template := depgraph.Receipt{
 		Check: a.owner.check.Name, Verdict: result.Verdict, Apart: result.Apart, Coupling: result.Coupling,
 		Shared: common.manifests, Widened: slices.Concat(result.Widened, common.widened),
-		Findings: storedFindings(v.after, v.secrets, result.Findings), Time: source.Now(), Duration: result.Duration,
+		Findings: storedFindings(v.after, v.secrets, result.Findings), Cases: result.Cases, Time: source.Now(), Duration: result.Duration,
 	}
 	if len(result.Processes) > 0 && result.Processes[0] != nil {
 		template.Origin = result.Processes[0].Origin
+	}
+	if shard := a.owner.recorder.Shard; shard != "" {
+		template.Origin = strings.TrimSuffix(shard+", on "+template.Origin, ", on ")
 	}
 	var batch cache.Batch
 	if len(result.Log) > 0 && result.Err == nil {

@@ -58,10 +58,13 @@ func (a *Attempt) secrets() *secret.Masker {
 	return secretsFor(a.Before.Source, dirs...)
 }
 
-// masked returns a result without secrets. Checkers parse output as it was printed, so
+// Masked returns a result without secrets. Checkers parse output as it was printed, so
 // no value can change a verdict, and all that they hand on is masked here.
-func masked(r checkers.Result, secrets *secret.Masker) checkers.Result {
-	r.Log, r.Findings = secrets.Bytes(r.Log), slices.Clone(r.Findings)
+func Masked(r checkers.Result, secrets *secret.Masker) checkers.Result {
+	r.Log, r.Findings, r.Cases = secrets.Bytes(r.Log), slices.Clone(r.Findings), slices.Clone(r.Cases)
+	for i, c := range r.Cases {
+		r.Cases[i].Name = secrets.String(c.Name)
+	}
 	for i, f := range r.Findings {
 		r.Findings[i].Message = secrets.String(f.Message)
 	}

@@ -21,6 +21,8 @@ type Recorder struct {
 	workspace *workspace.Workspace
 	// Audit has undeclared reads collected for every check that declares inputs.
 	Audit bool
+	// Shard, if set, begins the origin of each receipt.
+	Shard string
 
 	// began is when the command began. No file that was saved before then has so late a time.
 	began stamp.Time

@@ -70,9 +70,19 @@ func annotations(r *result.Result, prefix string) []annotation {
 		}
 	}
 	for _, c := range r.Commitments {
-		if !c.State.Holds() && !c.LeftOut {
-			add(severityError, ":commitment", "commitment "+c.Name, "", c.Line, 0, strings.TrimSpace(p.commitmentBlock(c)))
+		if c.Open() {
+			add(severityError, ":commitment", "commitment "+c.Name, c.File, c.Line, 0, strings.TrimSpace(p.commitmentBlock(c)))
 		}
+	}
+	for _, m := range named(r) {
+		add(severityWarning, ":evidence", string(m.Kind)+" "+m.Name(), m.File, m.Line, 0, Plain(m.Message))
+	}
+	for _, u := range r.Untested {
+		level := severityWarning
+		if r.FailsAsUntested() {
+			level = severityError
+		}
+		add(level, ":untested", "untested "+u.Address, u.File, u.Line, 0, notExecuted+" it")
 	}
 	if why := p.NothingToCheck(r); why != "" {
 		add(severityError, ":checks", "no checks", "", 0, 0, why)
@@ -119,7 +129,7 @@ func (p *Printer) GitHub(r *result.Result, prefix, summaryFile string) error {
 		fmt.Fprintf(commands, "::%s %s,title=%s::%s\n", [...]string{"error", "warning", "notice"}[m.severity], place,
 			property.Replace(Clip(m.title, 200)), message.Replace(Clip(m.message, annotationLength)))
 	}
-	if r.OK() && len(decisionLines(r)) == 0 && len(r.LeftOut) == 0 {
+	if r.OK() && len(decisionLines(r))+len(r.LeftOut)+len(r.Remarks)+len(r.Untested) == 0 {
 		return p.Result(r) // this report has no text from a check's output
 	}
 	// The runner would obey a command in a check's output, wherever it stands in a line.
@@ -158,7 +168,7 @@ func stepSummary(r *result.Result, room int) string {
 	if len(r.Commitments) > 0 {
 		b.WriteString("| Commitment | State | Statement |\n|---|---|---|\n")
 	}
-	for i, c := range r.Commitments {
+	for i, c := range Partition(r.Commitments, func(c result.Commitment) bool { return c.Optional && len(c.Tests) == 0 }) {
 		if b.Len() > room-4*maxLine {
 			fmt.Fprintf(&b, "| and %d more | | |\n", len(r.Commitments)-i)
 			break
@@ -187,7 +197,8 @@ func sarif(r *result.Result, prefix string) ([]byte, error) {
 			about, help := "The check "+id+" must pass.", "See its output with: revalidate log "+ShellWord(m.rule)
 			if kind, own := strings.CutPrefix(m.rule, ":"); own {
 				about, help = map[string]string{
-					"weakened": "A change to a check, a commitment or a protected file needs an approval.", "commitment": "A commitment must be verified.",
+					"weakened": "A change that weakens a check, a test, a commitment or a protected file needs an approval.", "commitment": "A commitment must be verified.",
+					"evidence": "A reviewer should see this change to the tests or the specs.", "untested": "A test should execute each changed function.",
 					"checks": "There must be something to check.", "base": "The gate needs the merge base.", "decision": "A person has approved a change or waived a commitment.",
 				}[kind], "See: revalidate gate --help"
 			}
@@ -204,12 +215,13 @@ func sarif(r *result.Result, prefix string) ([]byte, error) {
 			"partialFingerprints": node{"revalidate/v1": depgraph.SumFields(m.title, m.file, m.message).String()},
 		})
 	}
+	// The run has no automationDetails, since upload-sarif names it after the job and its matrix leg only
+	// if it has none. Runs with one name replace each other's findings.
 	data, err := json.MarshalIndent(node{
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0",
 		"runs": []node{{
-			"tool":              node{"driver": node{"name": "revalidate", "rules": rules}},
-			"automationDetails": node{"id": path.Join("revalidate", prefix) + "/"},
-			"results":           results,
+			"tool":    node{"driver": node{"name": "revalidate", "rules": rules}},
+			"results": results,
 		}},
 	}, "", " ")
 	return append(data, '\n'), err

@@ -28,16 +28,24 @@ func (p *Printer) Why(x *result.Explanation) error {
 		return p.print(resultFields(x.Result, units), nil)
 	}
 	return p.print(nil, func(b *strings.Builder) {
+		isRequirement := false
 		for _, c := range x.Commitments {
-			b.WriteString(p.commitmentBlock(c))
+			if isRequirement = c.File != ""; !isRequirement {
+				b.WriteString(p.commitmentBlock(c))
+			} else {
+				fmt.Fprintf(b, "%s  from: %s\n", (&Printer{Colour: p.Colour}).commitmentBlock(c), position(c.File, c.Line, 0))
+			}
+			if len(c.CitedAt) > 0 {
+				fmt.Fprintf(b, "  cited at: %s\n", Plain(JoinFirst(c.CitedAt, 2*p.few())))
+			}
 			if len(x.About) > 0 {
-				fmt.Fprintf(b, "  about: %s\n", Plain(strings.Join(x.About, ", ")))
+				fmt.Fprintf(b, "  about: %s\n", Plain(JoinFirst(x.About, 8*p.few())))
 			}
 		}
 		units := Partition(x.Units, func(u result.Unit) bool { return u.State == depgraph.Passed })
 		for i := range units {
 			text := p.unitBlock(&units[i], 0, 3)
-			if r := x.Receipts[units[i].Name()]; r != nil {
+			if r := x.Receipts[units[i].Name()]; r != nil && !isRequirement {
 				text += indented(Map(caveats(r), p.line))
 				if units[i].State == depgraph.Passed || len(units) == 1 && units[i].Receipt != nil {
 					text += p.inputLists(r, len(units) == 1)

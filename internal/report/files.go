@@ -79,25 +79,30 @@ func page(d *result.Evidence) ([]byte, error) {
 	p := Brief()
 	var units, commitments []object
 	for i, u := range d.Units {
-		state := u.State
-		if u.Waived {
-			state = depgraph.Waived
-		}
 		units = append(units, object{
-			{"name", Plain(u.Name())}, {"state", state}, {"details", p.unitBlock(&u, 0, 20)}, {"log", plainLines(string(d.Logs[i]))}, {"groups", d.DependsOn[i]},
+			{"name", Plain(u.Name())}, {"state", u.Shown()}, {"details", p.unitBlock(&u, 0, 20)}, {"log", plainLines(string(d.Logs[i]))}, {"groups", d.DependsOn[i]},
 		})
 	}
 	for i, c := range d.Commitments {
 		commitments = append(commitments, object{
 			{"name", Plain(c.Name)}, {"state", c.State}, {"statement", c.Text}, {"reasons", p.Reasons(c.Reasons)}, {"about", positions(d.About[i])}, {"units", d.Backing[i]},
+			{"open", c.Open()}, optional("file", Plain(c.File)), {"line", c.Line}, {"cited", Map(c.CitedAt[:min(len(c.CitedAt), 10)], Plain)},
 		})
 	}
 	summary, _ := p.Summary(d.Result)
-	unapproved := Map(d.Unapproved, func(w depgraph.Weakening) string { return "UNAPPROVED " + w.String() })
+	isAmongEvidence := func(w depgraph.Weakening) bool { return w.Kind == depgraph.OfTest || w.Kind == depgraph.OfScript }
+	unapproved := Map(slices.DeleteFunc(slices.Clone(d.Unapproved), isAmongEvidence), func(w depgraph.Weakening) string { return "UNAPPROVED " + w.String() })
+	var evidence []object
+	for _, m := range d.Remarks {
+		evidence = append(evidence, object{{"kind", m.Kind}, {"name", Plain(m.Name())}, {"message", Plain(m.Message)}, {"blocks", m.NeedsApproval}})
+	}
+	for _, u := range d.Untested {
+		evidence = append(evidence, object{{"kind", "untested"}, {"name", Plain(u.Address)}, {"message", notExecuted + " it"}, {"blocks", d.FailsAsUntested()}})
+	}
 	// This is what page.js shows. Its numbers are positions in its own lists.
 	data := object{
 		{"ok", d.OK()}, {"summary", summary}, {"saved", seconds(timeSaved(d.Result))}, {"remarks", append(unapproved, decisionLines(d.Result)...)},
-		{"regions", regions}, {"groups", Map(d.Groups, positions)}, {"units", units}, {"commitments", commitments},
+		{"regions", regions}, {"groups", Map(d.Groups, positions)}, {"units", units}, {"commitments", commitments}, {"evidence", evidence},
 	}
 	encoded, err := json.Marshal(data) // which escapes <, so nothing can end the element that holds it
 	script := sha256.Sum256([]byte(pageJS))

@@ -68,33 +68,47 @@ func resultFields(r *result.Result, units []unitJSON) object {
 	gate := cmp.Or(r.Gate, &result.Gate{})
 	return object{
 		{"ok", r.OK()}, optional("interrupted", r.Interrupted), {"units", units}, {"commitments", Map(r.Commitments, commitmentFields)},
-		optional("nothing_to_check", Brief().NothingToCheck(r)), optional("left_out", r.LeftOut), optional("waivers", r.Waivers),
+		optional("nothing_to_check", Brief().NothingToCheck(r)), optional("left_out", r.LeftOut), optional("waivers", r.Waivers), optional("shard", r.Shard.String()),
 		optional("base", gate.Base), optional("no_base", gate.Warning), optional("unapproved", r.Unapproved), optional("approvals", r.Approvals),
+		sinceBase(r, "evidence", r.Remarks), sinceBase(r, "untested", addresses(r.Untested)),
 	}
 }
 
+// sinceBase returns a field that is always there if a gate had a base.
+func sinceBase(r *result.Result, name string, value any) field {
+	if r.Gate != nil && r.Gate.Base != "" {
+		return field{name, value}
+	}
+	return optional(name, value)
+}
+
 func commitmentFields(c result.Commitment) object {
-	return object{
+	fields := object{
 		{"name", c.Name}, {"statement", c.Text}, {"state", c.State}, optional("left_out", c.LeftOut),
 		{"receipts", Map(c.Receipts, depgraph.ReceiptID.String)}, {"reasons", c.Reasons},
 	}
+	if c.File == "" {
+		return fields
+	}
+	return append(fields, field{"file", c.File}, field{"line", c.Line}, field{"optional", c.Optional}, field{"tests", c.Tests}, optional("about", c.About))
 }
 
 // unitJSON is a struct and not an object, since a result can have tens of thousands of units and a struct encodes faster.
 type unitJSON struct {
-	Check      string            `json:"check"`
-	Unit       string            `json:"unit"`
-	State      depgraph.State    `json:"state"`
-	Ran        bool              `json:"ran"`
-	Receipt    string            `json:"receipt"`
-	DurationMS int64             `json:"duration_ms"`
-	Flaky      bool              `json:"flaky,omitempty"`
-	Waived     bool              `json:"waived,omitempty"`
-	Origin     string            `json:"origin,omitempty"`
-	Skipped    bool              `json:"skipped,omitempty"`
-	LeftOut    bool              `json:"left_out,omitempty"`
-	Reasons    []depgraph.Reason `json:"reasons"`
-	Findings   []object          `json:"findings"`
+	Check        string            `json:"check"`
+	Unit         string            `json:"unit"`
+	State        depgraph.State    `json:"state"`
+	Ran          bool              `json:"ran"`
+	Receipt      string            `json:"receipt"`
+	DurationMS   int64             `json:"duration_ms"`
+	Flaky        bool              `json:"flaky,omitempty"`
+	Waived       bool              `json:"waived,omitempty"`
+	Origin       string            `json:"origin,omitempty"`
+	Skipped      bool              `json:"skipped,omitempty"`
+	SkippedCases []string          `json:"skipped_cases,omitempty"`
+	LeftOut      bool              `json:"left_out,omitempty"`
+	Reasons      []depgraph.Reason `json:"reasons"`
+	Findings     []object          `json:"findings"`
 	// The rest is for `why` alone.
 	Inputs  []object `json:"inputs,omitempty"`
 	Widened []string `json:"widened,omitempty"`
@@ -111,6 +125,7 @@ func unitToJSON(u result.Unit) unitJSON {
 	if u.Receipt != nil {
 		out.Origin = u.Receipt.Origin
 		out.Receipt, out.Flaky, out.Skipped = u.Receipt.ID.String(), u.Receipt.Flaky, u.Receipt.Verdict == depgraph.Skip
+		out.SkippedCases = u.Receipt.SkippedCases()
 	}
 	if u.Failure != nil {
 		out.Findings = Map(u.Findings, findingFields)

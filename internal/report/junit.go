@@ -83,13 +83,17 @@ func junit(r *result.Result, prefix string) ([]byte, error) {
 		if u.Failure != nil && room > 0 {
 			c.Out = describe("", string(u.Log)).Text
 		}
-		all.add(c)
+		if all.add(c); u.Receipt != nil {
+			for _, name := range u.Receipt.SkippedCases() {
+				all.add(junitCase{Class: c.Class, Name: c.Name + " " + Clip(Plain(name), maxLine), Skipped: describe("it skipped itself", "")})
+			}
+		}
 	}
 	for _, commitment := range r.Commitments {
 		c := junitCase{Class: ":commitments", Name: Plain(commitment.Name)}
 		switch message := describe(string(commitment.State), p.commitmentBlock(commitment)); {
 		case commitment.State == depgraph.Verified:
-		case commitment.State.Holds() || commitment.LeftOut:
+		case !commitment.Open():
 			c.Skipped = message
 		default:
 			c.Failure = message
@@ -98,6 +102,16 @@ func junit(r *result.Result, prefix string) ([]byte, error) {
 	}
 	if why := p.NothingToCheck(r); why != "" {
 		all.add(junitCase{Class: ":checks", Name: "nothing to check", Error: describe(why, "")})
+	}
+	for _, m := range named(r) {
+		all.add(junitCase{Class: ":evidence", Name: Clip(Plain(string(m.Kind)+" "+m.Name()), maxLine), Skipped: describe(m.Message, "")})
+	}
+	for _, u := range r.Untested {
+		c := junitCase{Class: ":untested", Name: Plain(u.Address), File: Plain(path.Join(prefix, u.File)), Skipped: describe(notExecuted+" it", "")}
+		if r.FailsAsUntested() {
+			c.Failure, c.Skipped = c.Skipped, nil
+		}
+		all.add(c)
 	}
 	for _, w := range r.Unapproved {
 		all.add(junitCase{Class: ":approvals", Name: Plain(string(w.Kind) + " " + w.Name), Failure: describe(w.String(), p.weakeningBlock(w))})

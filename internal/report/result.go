@@ -41,17 +41,22 @@ func (p *Printer) Entries(r *result.Result, room int) string {
 	}
 	for _, c := range r.Commitments {
 		// A commitment that fails only through its units is left to their entries and to the summary.
-		if !c.State.Holds() && !c.LeftOut && (c.State != depgraph.Failed || len(c.OwnReasons()) > 0) {
+		if c.Open() && (c.State != depgraph.Failed || len(c.OwnReasons()) > 0) {
 			blocks = append(blocks, func(int) string { return p.commitmentBlock(c) })
 		}
 	}
-	if p.MaxBytes == 0 {
+	remarks := Map(named(r), func(m depgraph.Remark) func(int) string { return func(int) string { return p.remarkBlock(m) } })
+	if len(r.Untested) > 0 {
+		blocks = append(blocks, func(int) string { return p.untestedBlock(r) })
+	}
+	detail := max(3, 20/max(1, len(blocks)))
+	if blocks = append(blocks, remarks...); p.MaxBytes == 0 {
 		return strings.Join(Map(blocks, func(block func(int) string) string { return block(0) }), "")
 	}
 	var b strings.Builder
 	const lastLine = 80
 	for i, block := range blocks {
-		text := block(max(3, 20/len(blocks)))
+		text := block(detail)
 		if b.Len()+len(text) > room-lastLine {
 			text = block(1)
 		}
@@ -112,6 +117,9 @@ func (p *Printer) unitBlock(u *result.Unit, others, detail int) string {
 
 func (p *Printer) heading(u *result.Unit, others int) string {
 	s := p.label(u.State) + " " + p.line(u.Name())
+	if u.Skipped() {
+		s = p.label(depgraph.Skipped) + " " + p.line(u.Name())
+	}
 	if others > 0 {
 		s += fmt.Sprintf(" and %d more", others)
 	}
@@ -122,8 +130,8 @@ func (p *Printer) heading(u *result.Unit, others int) string {
 	if u.Receipt.Flaky {
 		s += "  flaky"
 	}
-	if u.Receipt.Verdict == depgraph.Skip {
-		s += "  skipped"
+	if count := len(u.Receipt.SkippedCases()); count > 0 {
+		s += fmt.Sprintf("  %d skipped within", count)
 	}
 	if u.State == depgraph.Failed && !u.Ran {
 		s += "  (remembered; --retry reruns it)"
@@ -242,7 +250,7 @@ func listPhrase(kind depgraph.ReasonKind) (string, bool) {
 	case depgraph.NotPassing:
 		return "not passing: %", true
 	case depgraph.NotCovered:
-		return "its checks pass without looking at %; add a check that reads it", true
+		return "its checks pass without looking at %; add a check that reads it, or has it in its inputs", true
 	default:
 		return "", false
 	}

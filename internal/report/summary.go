@@ -27,19 +27,21 @@ func (p *Printer) summaryLine(r *result.Result) string {
 // Summary returns the counts of a result, and the command to run next, if any.
 func (p *Printer) Summary(r *result.Result) (text, next string) {
 	states, first := map[depgraph.State]int{}, map[depgraph.State]*result.Unit{}
-	ran, reused, manual := 0, 0, ""
+	ran, reused, skippedCases, elsewhere, manual := 0, 0, 0, 0, ""
 	var flaky []string
 	for i := range r.Units {
 		u := &r.Units[i]
 		if u.LeftOut {
-			if u.Reasons[0].Kind == depgraph.Manual {
+			if kind := u.Reasons[0].Kind; kind == depgraph.OtherShard {
+				elsewhere++
+			} else if kind == depgraph.Manual {
 				manual = u.Check
 			}
 			continue
 		}
-		state := u.State
-		if u.Waived {
-			state = depgraph.Waived
+		state := u.Shown()
+		if u.Receipt != nil {
+			skippedCases += len(u.Receipt.SkippedCases())
 		}
 		if states[state]++; states[state] == 1 {
 			first[state] = u
@@ -69,7 +71,8 @@ func (p *Printer) Summary(r *result.Result) (text, next string) {
 	} else {
 		counts = append(counts, fmt.Sprintf("%d passed", states[depgraph.Passed]))
 	}
-	for _, state := range []depgraph.State{depgraph.Unaffected, depgraph.Waived} {
+	states[depgraph.Skipped] += skippedCases
+	for _, state := range []depgraph.State{depgraph.Skipped, depgraph.Unaffected, depgraph.Waived} {
 		if states[state] > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
 		}
@@ -88,7 +91,7 @@ func (p *Printer) Summary(r *result.Result) (text, next string) {
 	}
 	commitments, open := map[depgraph.State]int{}, ""
 	for _, c := range slices.Backward(r.Commitments) {
-		if commitments[c.State]++; !c.State.Holds() && !c.LeftOut {
+		if commitments[c.State]++; c.Open() {
 			open = c.Name
 		}
 	}
@@ -100,13 +103,18 @@ func (p *Printer) Summary(r *result.Result) (text, next string) {
 			s += fmt.Sprintf(", %d %s", commitments[state], state)
 		}
 	}
+	if counts := remarkCounts(r); len(counts) > 0 {
+		s += "; " + strings.Join(counts, ", ")
+	}
 	if r.Gate != nil && r.Gate.Base != "" {
 		s += fmt.Sprintf("; base %.12s", r.Gate.Base)
 	}
 	if len(flaky) > 0 {
 		s += "; flaky: " + JoinFirst(flaky, p.few())
 	}
-	if len(r.LeftOut) > 0 {
+	if r.Shard.Count > 0 {
+		s += fmt.Sprintf("; shard %s, which leaves %d to the others", r.Shard, elsewhere)
+	} else if len(r.LeftOut) > 0 {
 		s += "; left out: " + p.line(JoinFirst(r.LeftOut, p.few()))
 	}
 	switch failed, errored := first[depgraph.Failed], first[depgraph.Errored]; {

@@ -115,7 +115,7 @@ func (p *Printer) checkRows(r *result.Result, run *liveRun) []row {
 			if units[n].LeftOut {
 				state = stateLeftOut
 			}
-			if worst = min(worst, max(0, slices.Index(worstFirst, state))); state == depgraph.Passed {
+			if worst = min(worst, max(0, slices.Index(worstFirst, state))); state == depgraph.Passed && !units[n].Skipped() {
 				passed++
 			}
 			if units[n].Ran {

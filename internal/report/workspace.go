@@ -21,7 +21,7 @@ func (p *Printer) Init(c *result.Init, dir string) error {
 	var on, off []string
 	for _, check := range c.Checks {
 		if check.Off == "" {
-			on = append(on, check.Name+": "+cmp.Or(check.Run, "use "+check.Use))
+			on = append(on, check.Name+": "+cmp.Or(check.Run, strings.TrimSuffix("use "+check.Use+", as "+check.Command, ", as ")))
 		} else {
 			off = append(off, check.Name+": "+check.Off)
 		}
@@ -29,7 +29,8 @@ func (p *Printer) Init(c *result.Init, dir string) error {
 	checks := Map(c.Checks, func(check result.InitCheck) object {
 		return object{
 			{"name", check.Name}, {"enabled", check.Off == ""}, {"source", check.Source},
-			optional("run", check.Run), optional("use", check.Use), optional("dir", check.Dir), optional("reason", check.Off),
+			optional("run", check.Run), optional("use", check.Use), optional("command", check.Command), optional("each", check.Each),
+			optional("manual", check.Manual), optional("dir", check.Dir), optional("reason", check.Off),
 		}
 	})
 	fields := object{

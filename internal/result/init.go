@@ -18,7 +18,9 @@ type InitCheck struct {
 	Source string
 	// Exactly one of Run and Use is set.
 	Run, Use string
-	Dir      string
+	// These are the keys of the same names.
+	Command, Each, Dir string
+	Manual             bool
 	// Off is why the check is commented out. It is empty for a check that is in force.
 	Off string
 }

@@ -111,6 +111,31 @@ type ChallengedRegion struct {
 	NoticedBy string
 }
 
+// Mutation is what came of damaging the changed lines, one place at a time.
+type Mutation struct {
+	Base string
+	// Noticed counts the damages that made a test fail, and Untried those that there was no time for.
+	Noticed, Untried int
+	Survivors        []Survivor
+	// Untested has the changed functions that no test executes.
+	Untested    []string
+	Interrupted bool
+}
+
+// OK reports whether the tests noticed all the damage that was tried. If there was no time for any, that is no pass.
+func (m *Mutation) OK() bool {
+	return !m.Interrupted && len(m.Survivors)+len(m.Untested) == 0 && (m.Noticed > 0 || m.Untried == 0)
+}
+
+// Survivor is a damage with which all the tests that execute it still pass.
+type Survivor struct {
+	Address, File string
+	Line          int
+	// What is the kind of damage, and Diff has the lines that it takes out and puts in.
+	What, Diff string
+	Tests      int
+}
+
 // Decided is what `approve` or `waive` wrote.
 type Decided struct {
 	Approvals []depgraph.Approval

@@ -19,8 +19,13 @@ type Result struct {
 	// Unapproved are the weakenings since a base that no approval covers, and Approvals those made since.
 	Unapproved []depgraph.Weakening
 	Approvals  []depgraph.Approval
+	// Remarks are on the specs and, since a base, on the tests and the scripts. Untested has the changed functions that no passing test executed.
+	Remarks  []depgraph.Remark
+	Untested []Untested
 	// Gate is set in the result of a gate.
 	Gate *Gate
+	// Shard is set if the command ran only one part of the stale units.
+	Shard depgraph.Shard
 	// Steps names the auxiliary units that are not among Units, and says whether each has passed.
 	Steps map[string]bool
 	// Retried has the stored failures that were run again.
@@ -37,14 +42,26 @@ func (r *Result) OK() bool {
 			return false
 		}
 	}
-	return !r.Interrupted && !r.Empty() && len(r.Unapproved) == 0 && !slices.ContainsFunc(r.Commitments, func(c Commitment) bool {
-		return !c.State.Holds() && !c.LeftOut
-	})
+	return !r.Interrupted && !r.Empty() && len(r.Unapproved) == 0 && !r.FailsAsUntested() && !slices.ContainsFunc(r.Commitments, Commitment.Open)
+}
+
+// FailsAsUntested reports whether functions that no test executed count against the result.
+func (r *Result) FailsAsUntested() bool {
+	return r.Gate != nil && r.Gate.RequireTested && len(r.Untested) > 0
+}
+
+// Untested is a function that a change adds or alters, and that no passing test executed.
+type Untested struct {
+	Address, File string
+	Line          int
 }
 
 // Empty reports whether nothing counts: there is no check or commitment, or all are left out. That is no pass.
+// A shard, though, may be left with nothing to do.
 func (r *Result) Empty() bool {
-	return !slices.ContainsFunc(r.Units, func(u Unit) bool { return !u.LeftOut }) && !slices.ContainsFunc(r.Commitments, func(c Commitment) bool { return !c.LeftOut })
+	elsewhere := func(why depgraph.Reason) bool { return why.Kind == depgraph.OtherShard }
+	return !slices.ContainsFunc(r.Units, func(u Unit) bool { return !u.LeftOut || slices.ContainsFunc(u.Reasons, elsewhere) }) &&
+		!slices.ContainsFunc(r.Commitments, func(c Commitment) bool { return !c.LeftOut && !c.Optional })
 }
 
 // FailsAsFlaky reports whether a unit that passed counts against the result.
@@ -55,8 +72,8 @@ func (r *Result) FailsAsFlaky(u *Unit) bool {
 // Gate is what a gate compared with, and how strict it was.
 type Gate struct {
 	// Base is the commit that was compared with. Warning says why there is none, or why its checks could not be compared.
-	Base, Warning string
-	FailFlaky     bool
+	Base, Warning            string
+	FailFlaky, RequireTested bool
 }
 
 // Unit is where one unit stands.
@@ -67,7 +84,7 @@ type Unit struct {
 	// Auxiliary marks a step that other units need. Line is that of its check in the config.
 	Auxiliary bool
 	Line      int
-	// LeftOut marks a stale unit of a check that this command does not run.
+	// LeftOut marks a stale unit of a check that this command does not run, or one that it leaves to another shard.
 	LeftOut bool
 	// Waived marks a unit that is not passing, and that a waiver excuses.
 	Waived bool
@@ -78,6 +95,22 @@ type Unit struct {
 	Reasons []depgraph.Reason
 	// Failure is set if it failed or ended in an error.
 	*Failure
+}
+
+// Skipped reports whether the unit is a test that chose not to run. Its state is that of a pass, since it fails nothing.
+func (u *Unit) Skipped() bool {
+	return u.State == depgraph.Passed && u.Receipt.Verdict == depgraph.Skip
+}
+
+// Shown returns the state as reports show it to people.
+func (u *Unit) Shown() depgraph.State {
+	switch {
+	case u.Waived:
+		return depgraph.Waived
+	case u.Skipped():
+		return depgraph.Skipped
+	}
+	return u.State
 }
 
 // Ref returns the reference that names the unit.
@@ -105,8 +138,11 @@ type Statement struct{ Name, Text string }
 type Commitment struct {
 	Statement
 	depgraph.Status
-	// Line is where the config has it.
+	// Line is where it is written: in File for a requirement, and otherwise in the config.
+	File string
 	Line int
+	// CitedAt has the places of a requirement's tests, and About the functions that those executed. Only `why` works that out.
+	CitedAt, About []string
 }
 
 // OwnReasons returns what a commitment lacks other than passing units.

@@ -47,12 +47,21 @@ func AwaitPause(outside, name string) error {
 	}) {
 		return fmt.Errorf("no check reached `pause %s`", name)
 	}
-	return os.Remove(filepath.Join(UnseenBeside(outside), "armed-"+name))
+	return remove(filepath.Join(UnseenBeside(outside), "armed-"+name))
 }
 
 // EndPause lets a check go on.
 func EndPause(outside, name string) error {
-	return os.Remove(filepath.Join(UnseenBeside(outside), "paused-"+name))
+	return remove(filepath.Join(UnseenBeside(outside), "paused-"+name))
+}
+
+// remove tries again while the file is there, since Windows refuses in the moment when a check looks at it.
+func remove(path string) (err error) {
+	Eventually(func() bool {
+		err = os.Remove(path)
+		return err == nil || os.IsNotExist(err)
+	})
+	return err
 }
 
 func stepUsage(ts *testscript.TestScript, wrong bool, text string) {

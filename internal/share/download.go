@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"revalidate/cache"
 	"revalidate/depgraph"
@@ -53,9 +54,9 @@ func (s *Server) download(n int) bundle {
 	return unpack(packed)
 }
 
-// Fetch finds the shared passes that hold for stale units of some checks, and
-// stores them. It calls found for each check that has any, from several goroutines.
-func (s *Server) Fetch(snap *snapshot.Snapshot, checks []*depgraph.CheckPlan, mode depgraph.Mode, found func(*depgraph.CheckPlan, []*depgraph.Receipt)) {
+// Fetch finds the shared passes that hold for stale units of some checks, and stores them. It takes only
+// those that visible leaves in a history, and calls found for each check that has any, from several goroutines.
+func (s *Server) Fetch(snap *snapshot.Snapshot, checks []*depgraph.CheckPlan, mode depgraph.Mode, visible func(depgraph.History) depgraph.History, found func(*depgraph.CheckPlan, []*depgraph.Receipt)) {
 	checks = slices.DeleteFunc(slices.Clone(checks), func(c *depgraph.CheckPlan) bool {
 		return !slices.ContainsFunc(c.Units, func(u depgraph.UnitPlan) bool { return c.MayUseShared(&u, mode) })
 	})
@@ -67,7 +68,7 @@ func (s *Server) Fetch(snap *snapshot.Snapshot, checks []*depgraph.CheckPlan, mo
 		passes := make([]*depgraph.Receipt, len(c.Units))
 		parallel.Each(len(c.Units), 16, func(n int) {
 			if c.MayUseShared(&c.Units[n], mode) {
-				passes[n] = s.passFor(snap, depgraph.Ref{Check: c.Name, Unit: c.Units[n].Name}, mode.Gate)
+				passes[n] = s.passFor(snap, depgraph.Ref{Check: c.Name, Unit: c.Units[n].Name}, mode.Gate, visible)
 			}
 		})
 		if passes = slices.DeleteFunc(passes, func(r *depgraph.Receipt) bool { return r == nil }); len(passes) > 0 {
@@ -76,17 +77,32 @@ func (s *Server) Fetch(snap *snapshot.Snapshot, checks []*depgraph.CheckPlan, mo
 	})
 }
 
+// History returns the shared passes of a unit. A nil server has none.
+func (s *Server) History(unit depgraph.Ref) depgraph.History {
+	return func(yield func(*depgraph.Receipt) bool) {
+		if s == nil {
+			return
+		}
+		for _, e := range s.bundles[bundleOf(unit.Check)]().units[unit] {
+			if !yield(e.Receipt) {
+				return
+			}
+		}
+	}
+}
+
 // passFor returns the newest shared pass of a unit that holds here, or nil. The gate takes none that passed only alone.
-func (s *Server) passFor(snap *snapshot.Snapshot, unit depgraph.Ref, gate bool) *depgraph.Receipt {
-	for _, e := range s.bundles[bundleOf(unit.Check)]().units[unit] {
-		r := *e.Receipt
+func (s *Server) passFor(snap *snapshot.Snapshot, unit depgraph.Ref, gate bool, visible func(depgraph.History) depgraph.History) *depgraph.Receipt {
+	entries := s.bundles[bundleOf(unit.Check)]().units[unit]
+	for shared := range visible(s.History(unit)) {
+		r, e := *shared, entries[slices.IndexFunc(entries, func(e cache.SharedReceipt) bool { return e.Receipt == shared })]
 		if gate && r.Apart || !snap.Holds(&r) || lacksProducts(snap, &r) {
 			continue
 		}
 		if hash, err := contentHash(snap, &r); err != nil || hash != e.InputsHash {
 			continue
 		}
-		r.Origin = "the shared cache at " + s.URL
+		r.Origin = strings.TrimPrefix(depgraph.ShardOf(shared)+", by way of ", ", by way of ") + "the shared cache at " + s.URL
 		batch := cache.Batch{Receipts: []*depgraph.Receipt{&r}}
 		if len(e.Log) > 0 {
 			batch.Logs = [][]byte{e.Log}

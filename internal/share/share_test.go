@@ -93,7 +93,7 @@ func TestAPassTravelsAndIsWithdrawn(t *testing.T) {
 	} {
 		s := &Server{}
 		s.bundles[bundleOf("c")] = func() bundle { return c.bundle }
-		if r := s.passFor(snapshotWith(c.content), depgraph.Ref{Check: "c"}, c.gate); (r != nil) != c.found {
+		if r := s.passFor(snapshotWith(c.content), depgraph.Ref{Check: "c"}, c.gate, func(all depgraph.History) depgraph.History { return all }); (r != nil) != c.found {
 			t.Errorf("%s: %+v", name, r)
 		}
 	}

@@ -77,7 +77,7 @@ func newEntry(snap *snapshot.Snapshot, u *depgraph.UnitPlan, entries []cache.Sha
 		return cache.SharedReceipt{}, false
 	}
 	r := *u.Decision.Receipt
-	r.Unit, r.Origin = u.Name, "" // a portable receipt may have been another unit's
+	r.Unit, r.Origin = u.Name, depgraph.ShardOf(&r) // a portable receipt may have been another unit's
 	r.SetID()
 	if slices.ContainsFunc(entries, func(e cache.SharedReceipt) bool { return e.Receipt.ID == r.ID && (r.Apart || !e.Receipt.Apart) }) {
 		return cache.SharedReceipt{}, false

@@ -131,6 +131,9 @@ func (s *Snapshot) Redefines(base *Base, n depgraph.Node) bool {
 			return !s.Source.Project.Checks[n.Name].SameIn(base.Config), nil
 		}
 		is, was := s.Source.Project.Config.Commitment(n.Name), base.Config.Commitment(n.Name)
+		if is.Requirement != nil { // its words and its tests are in files
+			return base.Config.Spec(is.Requirement.Table) == nil, nil
+		}
 		return was == nil || was.Source != is.Source || was.Term(was.Statement).State() != is.Term(is.Statement).State(), nil
 	})
 	return redefined

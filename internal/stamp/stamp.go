@@ -23,7 +23,7 @@ const (
 // KindOf returns the kind of entry that has the given mode.
 func KindOf(mode fs.FileMode) Kind {
 	switch {
-	case mode.IsRegular():
+	case mode.IsRegular(), mode.Type() == fs.ModeIrregular: // the latter on Windows, for a file that OneDrive or the like provides
 		return File
 	case mode.IsDir():
 		return Folder
@@ -37,7 +37,7 @@ func KindOf(mode fs.FileMode) Kind {
 type Stamp struct {
 	// Sum mixes inode, size, mode, modification time and change time. Users
 	// cannot set the change time, so an edit with its time put back alters Sum.
-	// It is zero for an absent path, and on systems that report no change time.
+	// It is zero for an absent path, and on Windows.
 	Sum     uint64
 	Changed Time
 	Size    int64

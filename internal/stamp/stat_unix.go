@@ -113,6 +113,9 @@ func (r Reader) Stamp() (Stamp, error) {
 // Close releases the file.
 func (r Reader) Close() { _ = unix.Close(r.fd) }
 
+// IsLocked reports whether an error says that another process keeps all others from reading a file, which none can here.
+func IsLocked(error) bool { return false }
+
 func open(path string, flags int) (int, error) {
 	for {
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|flags, 0)

@@ -4,39 +4,53 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
+
+	"revalidate/checkers"
+	"revalidate/checkers/cargotest"
 )
 
-// cargoPackages adds the tests of each package or workspace that no other one encloses, and clippy
-// and rustfmt where they are configured.
+// cargoRoots returns the folder of each package or workspace that no other one encloses.
+func (p *project) cargoRoots() []string {
+	return slices.DeleteFunc(slices.Clone(p.folders), func(dir string) bool {
+		return !p.has(dir, "Cargo.toml") || slices.ContainsFunc(upward(dir)[1:], func(above string) bool { return p.has(above, "Cargo.toml") })
+	})
+}
+
+func (p *project) cargoFlags(dir string) (flags string) {
+	if p.hasLine(dir, "Cargo.toml", "[workspace") {
+		flags += " --workspace"
+	}
+	if p.has(dir, "Cargo.lock") && !p.isIgnored(path.Join(dir, "Cargo.lock")) {
+		flags += " --locked" // or cargo may rewrite it
+	}
+	return flags
+}
+
+// cargoTests keeps the flags of cargo test, unless the checker cannot honour them.
+func cargoTests(s *step) bool {
+	s.tests = true
+	if _, err := cargotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(values(s.args), " ")}}); err == nil && len(s.env) == 0 {
+		s.Use, s.Run, s.Flags = "cargo-test", "", values(s.args)
+	}
+	return true
+}
+
+// cargoPlugin is for a subcommand that is a program of its own.
+func cargoPlugin(s *step) bool {
+	s.Off = cmp.Or(s.Off, missing(strings.ReplaceAll(s.tool, " ", "-")))
+	return true
+}
+
+// cargoPackages adds their tests, and clippy and rustfmt where they are configured.
 func cargoPackages(p *project) {
-	for _, dir := range p.folders {
-		enclosed := slices.ContainsFunc(upward(dir)[1:], func(above string) bool { return p.has(above, "Cargo.toml") })
-		if enclosed || !p.has(dir, "Cargo.toml") {
-			continue
+	for _, dir := range p.cargoRoots() {
+		p.addDefault(dir, path.Join(dir, "Cargo.toml"), "cargo test"+p.cargoFlags(dir), "")
+		if source := p.configures(dir, linter{files: "clippy.toml .clippy.toml", sections: "Cargo.toml=[lints.clippy Cargo.toml=[workspace.lints.clippy"}); source != "" {
+			p.addLinter(dir, source, "cargo clippy"+p.cargoFlags(dir), "")
 		}
-		flags := ""
-		if p.hasLine(dir, "Cargo.toml", "[workspace") {
-			flags += " --workspace"
-		}
-		if p.has(dir, "Cargo.lock") {
-			flags += " --locked" // or cargo may rewrite it
-		}
-		add := func(verb, flags, source, program, version string) {
-			p.add(Check{
-				Name: "cargo-" + verb, Source: path.Join(dir, source), Run: "cargo " + verb + flags, Dir: dir,
-				Tools: []string{version}, Off: cmp.Or(missing("cargo"), missing(program)),
-			}, command{dir: dir, tool: "cargo " + verb})
-		}
-		add("test", flags, "Cargo.toml", "cargo", "cargo --version")
-		clippy := p.first(dir, "clippy.toml .clippy.toml")
-		if p.hasLine(dir, "Cargo.toml", "[lints.clippy") || p.hasLine(dir, "Cargo.toml", "[workspace.lints.clippy") {
-			clippy = "Cargo.toml"
-		}
-		if clippy != "" {
-			add("clippy", flags, clippy, "cargo-clippy", "cargo clippy --version")
-		}
-		if rustfmt := p.first(dir, "rustfmt.toml .rustfmt.toml"); rustfmt != "" {
-			add("fmt", " --all --check", rustfmt, "cargo-fmt", "cargo fmt --version")
+		if source := p.configures(dir, linter{files: "rustfmt.toml .rustfmt.toml"}); source != "" {
+			p.addLinter(dir, source, "cargo fmt --all --check", "")
 		}
 	}
 }

@@ -9,38 +9,61 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"revalidate/checkers"
+	"revalidate/checkers/gotest"
 )
 
-// goModules adds one check for the tests of all modules. Without any tests, each module gets go vet.
+// goTests keeps the flags of go test, less those that only report.
+func goTests(s *step) bool {
+	var flags, packages []string
+	args := without(s.args, "-v -json -cover -covermode= -coverpkg= -coverprofile=")
+	for i, w := range args {
+		if isPackage := w.value == "." || strings.HasPrefix(w.value, "./"); isPackage && !slices.Contains(values(args[:i]), "-args") {
+			packages = append(packages, w.value)
+		} else if w.value != "-count=1" {
+			flags = append(flags, w.value)
+		}
+	}
+	if len(packages) == 0 {
+		packages = []string{"."}
+	}
+	s.tests = true
+	if _, err := gotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(flags, " "), "packages": strings.Join(packages, " ")}}); err == nil && len(s.env) == 0 {
+		s.Use, s.Run, s.Flags, s.Packages = "go-test", "", flags, packages
+	}
+	if slices.Equal(s.Packages, []string{"./..."}) {
+		s.Packages = nil
+	}
+	return true
+}
+
+// goModules adds one check for the tests of all modules, unless a task runs them. Without any tests, each module gets go vet.
 func goModules(p *project) {
 	tests := Check{Name: "go-test", Use: "go-test", Off: missing("go")}
-	var commands []command
-	var vets []Check
+	var withCode []string
 	for _, dir := range p.goModuleFolders() {
-		commands = append(commands, command{dir: dir, tool: "go test"})
 		code, hasTests := p.goFiles(dir)
 		if hasTests {
 			tests.Source = cmp.Or(tests.Source, p.first("", "go.work go.mod"), path.Join(dir, "go.mod"))
 		} else if code {
-			vets = append(vets, Check{
-				Name: "go-vet", Source: path.Join(dir, "go.mod"), Run: "go vet ./...", Dir: dir,
-				Tools: []string{"go version"}, Off: p.goUnusable(dir),
-			})
+			withCode = append(withCode, dir)
 		}
 		if slices.ContainsFunc(strings.Split(dir, "/"), goSkips) {
 			tests.Packages = append(tests.Packages, "./"+dir+"/...")
 		}
 	}
-	if tests.Source == "" {
-		for _, vet := range vets {
-			p.add(vet, command{dir: vet.Dir, tool: "go vet"})
-		}
-		return
-	}
 	if len(tests.Packages) > 0 {
 		tests.Packages = slices.Insert(tests.Packages, 0, "./...")
 	}
-	p.add(tests, commands...)
+	if tests.Source != "" && !p.runs("", "go test") {
+		p.addSteps([]*step{{Check: tests, project: p, tool: "go test", tests: true}})
+	}
+	for _, dir := range withCode {
+		if tests.Source == "" {
+			p.addDefault(dir, path.Join(dir, "go.mod"), "go vet ./...", p.goUnusable(dir))
+		}
+	}
 }
 
 // goSkips reports whether ./... passes over a file or folder of that name.

@@ -9,9 +9,9 @@ import (
 
 // A linter is configured by one of its files, or by a section of a shared one.
 type linter struct {
-	// tool is its name in the table of programs; run is a command that only reports.
-	tool, run string
-	files     string
+	// command only reports.
+	command string
+	files   string
 	// sections has entries of the form FILE=START, for a file with a line that starts so.
 	sections string
 }
@@ -21,57 +21,65 @@ const (
 	ruffFiles     = "ruff.toml .ruff.toml"
 )
 
-func knownLinters() []linter {
-	js := func(stem string) string {
-		return strings.ReplaceAll("@.js @.mjs @.cjs @.ts @.mts @.json @.yml @.yaml ", "@", stem)
+// scriptConfigs returns the names that the config of a tool for JavaScript can have, for each of some stems.
+func scriptConfigs(stems string) (names string) {
+	for stem := range strings.FieldsSeq(stems) {
+		names += strings.ReplaceAll("@.js @.mjs @.cjs @.ts @.mts @.cts @.json @.yml @.yaml ", "@", stem)
 	}
+	return names
+}
+
+func knownLinters() []linter {
 	return []linter{
-		{"golangci-lint run", "golangci-lint run", golangciFiles, ""},
-		{"staticcheck", "staticcheck ./...", "staticcheck.conf", ""},
-		{"ruff check", "ruff check --no-fix", ruffFiles, "pyproject.toml=[tool.ruff"},
-		{"mypy", "mypy .", "mypy.ini .mypy.ini", "pyproject.toml=[tool.mypy setup.cfg=[mypy"},
-		{"pyright", "pyright", "pyrightconfig.json", "pyproject.toml=[tool.pyright"},
-		{"flake8", "flake8", ".flake8", "setup.cfg=[flake8 tox.ini=[flake8"},
-		{"black", "black --check .", "", "pyproject.toml=[tool.black"},
-		{"eslint", "eslint .", js("eslint.config") + js(".eslintrc") + ".eslintrc", `package.json="eslintConfig":`},
-		{"biome check", "biome check .", "biome.json biome.jsonc", ""},
-		{"oxlint", "oxlint", ".oxlintrc.json", ""},
-		{"prettier", "prettier --check .", js("prettier.config") + js(".prettierrc") + ".prettierrc", ""},
-		{"yamllint", "yamllint .", ".yamllint .yamllint.yml .yamllint.yaml", ""},
-		{"rubocop", "rubocop", ".rubocop.yml", ""},
+		{"golangci-lint run", golangciFiles, ""},
+		{"staticcheck ./...", "staticcheck.conf", ""},
+		{"ruff check", ruffFiles, "pyproject.toml=[tool.ruff"},
+		{"mypy .", "mypy.ini .mypy.ini", "pyproject.toml=[tool.mypy setup.cfg=[mypy"},
+		{"pyright", "pyrightconfig.json", "pyproject.toml=[tool.pyright"},
+		{"flake8", ".flake8", "setup.cfg=[flake8 tox.ini=[flake8"},
+		{"black --check .", "", "pyproject.toml=[tool.black"},
+		{"eslint .", scriptConfigs("eslint.config .eslintrc") + ".eslintrc", `package.json="eslintConfig":`},
+		{"tsc --noEmit", "tsconfig.json", ""},
+		{"biome check .", "biome.json biome.jsonc", ""},
+		{"oxlint", ".oxlintrc.json", ""},
+		{"prettier --check .", scriptConfigs("prettier.config .prettierrc") + ".prettierrc", ""},
+		{"yamllint .", ".yamllint .yamllint.yml .yamllint.yaml", ""},
+		{"rubocop", ".rubocop.yml", ""},
 	}
 }
 
-// linters adds each configured linter that no script or target runs already.
+// linters adds each configured linter that no check runs already.
 func linters(p *project) {
 	for _, l := range knownLinters() {
-		program, _, _ := strings.Cut(l.run, " ")
 		for _, place := range p.linterPlaces(l) {
-			dir, source := place[0], place[1]
-			if p.runner(dir, l.tool) != "" {
-				continue
+			dir, source, command, off := place[0], place[1], l.command, ""
+			switch {
+			case command == "mypy ." && p.says("", source, `(?m)^(files|packages|modules)\s*=`):
+				command = "mypy"
+			case command == "tsc --noEmit" && p.says("", source, `"references"\s*:\s*\[\s*\{`):
+				if command = "tsc -b"; !slices.ContainsFunc(p.Match(path.Join(dir, "**/tsconfig*.json")), func(file string) bool { return p.says("", file, `"(noEmit|outDir)"`) }) {
+					off = "it would write JavaScript beside the source"
+				}
+			case command == "ruff check" && names(p.stated(), "ruff format"):
+				p.addLinter(dir, source, "ruff format --check", "")
 			}
-			c := Check{Name: program, Source: source, Run: l.run, Dir: dir}
-			if l.files == golangciFiles && p.fixesByDefault(dir, l.tool) {
-				c.Run += " --fix=false"
-			}
-			if bin := p.localBin(dir, program); bin != "" {
-				// Its version is among the files that it reads.
-				c.Run = bin + strings.TrimPrefix(c.Run, program)
-			} else {
-				c.Tools, c.Off = []string{program + " --version"}, missing(program)
-			}
-			if strings.HasPrefix(program, "golangci") || program == "staticcheck" {
-				c.Off = cmp.Or(c.Off, p.goUnusable(dir))
-			}
-			p.add(c, command{dir: dir, tool: l.tool})
+			p.addLinter(dir, source, command, off)
 		}
 	}
 }
 
+// addLinter leaves one commented out if the project has CI, and nothing there or in its scripts names it. Its config may be for editors alone.
+func (p *project) addLinter(dir, source, command, off string) {
+	words := strings.Fields(command)
+	if program := strings.TrimPrefix(words[0]+" "+words[min(1, len(words)-1)], "cargo "); len(p.Match(pipelineFiles)) > 0 && !says(p.stated(), strings.Fields(program)[0]+`\b`) {
+		off = cmp.Or(off, "it is configured, but no script or CI job runs it")
+	}
+	p.addDefault(dir, source, command, off)
+}
+
 // linterPlaces returns the folders to run a linter in, each with the file that configures it.
 func (p *project) linterPlaces(l linter) (places [][2]string) {
-	if l.files == golangciFiles || l.tool == "staticcheck" {
+	if l.files == golangciFiles || l.files == "staticcheck.conf" {
 		// These see one module at a time, and look upward for their config.
 		for _, module := range p.goModuleFolders() {
 			if code, tests := p.goFiles(module); !code && !tests {
@@ -110,25 +118,10 @@ func (p *project) configures(dir string, l linter) string {
 	return ""
 }
 
-// fixesByDefault reports whether the tool's own config tells it to rewrite files.
-func (p *project) fixesByDefault(dir, tool string) bool {
-	files := map[string]string{"golangci-lint run": golangciFiles, "ruff check": ruffFiles + " pyproject.toml"}[tool]
-	for _, above := range upward(dir) {
-		for file := range strings.FieldsSeq(files) {
-			for start := range strings.FieldsSeq(`fix:true fix=true "fix":true fix-only=true`) {
-				if p.hasLine(above, file, start) {
-					return true
-				}
-			}
-		}
-	}
-	return false
-}
-
 // localBin returns the path from dir to a program that is installed inside the project, if it is.
 func (p *project) localBin(dir, program string) string {
 	for depth, above := range upward(dir) {
-		if bin := p.first(above, "node_modules/.bin/"+program+" .venv/bin/"+program); bin != "" {
+		if bin := p.first(above, strings.ReplaceAll("node_modules/.bin/X .venv/bin/X venv/bin/X .venv/Scripts/X.exe venv/Scripts/X.exe", "X", program)); bin != "" {
 			return strings.Repeat("../", depth) + bin
 		}
 	}

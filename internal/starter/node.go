@@ -10,12 +10,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.yaml.in/yaml/v4"
 )
 
 // manifest is what matters of a package.json.
 type manifest struct {
 	Scripts         map[string]any `json:"scripts"`
 	PackageManager  any            `json:"packageManager"`
+	Workspaces      any            `json:"workspaces"`
 	Dependencies    map[string]any `json:"dependencies"`
 	DevDependencies map[string]any `json:"devDependencies"`
 }
@@ -39,7 +43,7 @@ func (p *project) manifest(dir string) (manifest, error) {
 	return manifest{}, errors.New(place + ": " + problem)
 }
 
-// nodeScripts adds the scripts of each package.json.
+// nodeScripts adds the scripts of each package.json. Those of a workspace's member give way to the workspace's own of the same name.
 func nodeScripts(p *project) {
 	for _, dir := range p.folders {
 		if !p.has(dir, "package.json") {
@@ -50,29 +54,51 @@ func nodeScripts(p *project) {
 			p.note("%v; its scripts are left out", err)
 			continue
 		}
-		manager := p.packageManager(dir)
-		off := missing(manager)
-		if off == "" && len(m.Dependencies)+len(m.DevDependencies) > 0 && p.nodeInstall(dir) == "" {
-			off = "dependencies are not installed; run `" + manager + " install`"
-		}
-		runtime := "node"
-		if manager == "bun" {
-			runtime = "bun"
-		}
 		var tasks []task
 		for _, name := range slices.Sorted(maps.Keys(m.Scripts)) {
-			if m.isHook(name) || name == "" || name[0] == '-' {
-				continue
+			hasToo := func(above string) bool { return p.isMember(above, dir) && p.hasScript(above, name) }
+			if body, _ := m.Scripts[name].(string); !m.isHook(name) && only(name[:min(1, len(name))], "") && !strings.Contains(body, "no test specified") && !slices.ContainsFunc(upward(dir)[1:], hasToo) {
+				tasks = append(tasks, p.script(dir, name, nil))
 			}
-			body := &analyzer{project: p, dir: dir}
-			body.script(name)
-			tasks = append(tasks, task{name: name, body: body, check: Check{
-				Name: name, Source: path.Join(dir, "package.json"), Dir: dir, Off: off,
-				Run: manager + " run " + shellWord(name), Tools: []string{runtime + " --version"},
-			}})
 		}
 		p.addTasks(tasks)
 	}
+}
+
+func (p *project) hasScript(dir, name string) bool {
+	m, _ := p.manifest(dir) // nodeScripts says so if it is unreadable
+	_, found := m.Scripts[name].(string)
+	return found
+}
+
+// script returns the task for a script, with those that run before and after it.
+func (p *project) script(dir, name string, args []word) task {
+	m, _ := p.manifest(dir) // it has the script
+	manager := p.packageManager(dir)
+	t := task{name: name, whole: Check{Name: name, Source: path.Join(dir, "package.json"), Dir: dir, Run: manager + " run " + shellWord(name), Off: missing(manager)}}
+	if len(m.Dependencies)+len(m.DevDependencies) > 0 && p.nodeInstall(dir) == "" {
+		t.unready = "dependencies are not installed; run `" + manager + " install`"
+		t.whole.Off = t.unready
+	}
+	if len(args) > 0 && manager == "npm" {
+		t.whole.Run += " --"
+	}
+	t.whole.Run = strings.Join(append([]string{t.whole.Run}, texts(args)...), " ")
+	if says(p.textBehind(dir, t.whole.Run), `\b(jest|vitest|ava|react-scripts)\b`) {
+		t.whole.Run = "CI=true " + t.whole.Run // or they may watch, and save new snapshots
+	}
+	t.split = func() (steps []*step, ok bool) {
+		body, _ := m.Scripts[name].(string)
+		steps, ok = p.splitScript(dir, t.whole.Source, strings.Join(append([]string{body}, texts(args)...), " "), func(c call) ([]*step, bool) { return p.scriptsCalled(dir, c) })
+		if p.hasScript(dir, "pre"+name) {
+			steps = append(p.steps(p.script(dir, "pre"+name, nil)), steps...)
+		}
+		if p.hasScript(dir, "post"+name) {
+			steps = append(steps, p.steps(p.script(dir, "post"+name, nil))...)
+		}
+		return steps, ok
+	}
+	return t
 }
 
 // isHook reports whether the package manager runs the script of its own accord.
@@ -117,102 +143,81 @@ func (p *project) nodeInstall(dir string) string {
 	return ""
 }
 
-// script analyzes a script together with those that run before and after it.
-func (a *analyzer) script(name string, args ...string) {
-	m, err := a.manifest(a.dir)
-	if _, ok := m.Scripts[name].(string); !ok || err != nil || a.moved {
-		a.reject("it runs the script %q, which cannot be found", name)
-		return
-	}
-	outer := a.inScript
-	a.inScript = true
-	for _, part := range []string{"pre" + name, name, "post" + name} {
-		body, ok := m.Scripts[part].(string)
-		if !ok {
-			continue
-		}
-		if part == name {
-			for _, arg := range args {
-				body += " " + shellWord(arg)
-			}
-		}
-		a.enter("script", part, func() { a.shell(body) })
-	}
-	a.inScript = outer
-}
+// inEachMember lists the ways to run a script in all the members of a workspace that have it.
+const inEachMember = "pnpm -r run,pnpm -r --parallel run,pnpm --recursive run,pnpm run -r,pnpm -r,pnpm --recursive,npm run --workspaces,npm run -ws,npm --workspaces run,npm --workspaces," +
+	"yarn workspaces run,yarn workspaces foreach -A run,yarn workspaces foreach --all run,lerna run"
 
-// packageManagerCall analyzes `npm run NAME`, `yarn NAME`, `pnpm exec PROGRAM` and the like.
-func (a *analyzer) packageManagerCall(manager string, args []string) {
-	a.need(manager)
-	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return listed("-s --silent", arg) })
-	m, _ := a.manifest(a.dir) // script says so if it is unreadable
+// scriptsCalled returns the steps of the scripts that a call runs, if it does nothing else.
+func (p *project) scriptsCalled(dir string, c call) (steps []*step, ok bool) {
+	if len(c.env) > 0 || c.covered || len(c.words) < 2 {
+		return nil, false
+	}
+	c.words = without(c.words, "-s --silent --if-present --color --stream --print-label --continue-on-error --sequential --serial")
+	m, _ := p.manifest(dir) // it has the script that makes the call
+	dirs, wanted, manager := []string{dir}, []word(nil), c.words[0].value
+	matches := func(pattern, name string) bool { return pattern == name }
 	switch {
-	case len(args) > 1 && args[0] == "exec":
-		a.localCall(args[1:])
-		return
-	case len(args) > 1 && listed("run run-script", args[0]):
-		args = args[1:]
-	case len(args) > 0 && manager == "bun" && args[0] == "test":
-		a.program("bun", args)
-		return
-	case len(args) > 0 && args[0] == "test":
-	case len(args) > 0 && manager != "npm" && m.Scripts[args[0]] != nil && namedLikeCheck(args[0]) && args[0] != "ci":
-		// Any other name may be one of the manager's own commands, which win over scripts.
-	default:
-		a.unknown(strings.Join(append([]string{manager}, args[:min(1, len(args))]...), " "))
-		return
-	}
-	name, rest := args[0], args[1:]
-	if len(rest) > 0 && rest[0] == "--" {
-		rest = rest[1:]
-	} else if len(rest) > 0 && manager == "npm" {
-		a.unknown("npm " + strings.Join(args, " ")) // such as --workspaces, which runs other scripts
-		return
-	}
-	for _, script := range scriptsMeant(manager, name, m.Scripts) {
-		a.script(script, rest...)
-	}
-}
-
-// scriptsMeant returns the scripts that pnpm would run for a "/pattern/", and otherwise the name.
-func scriptsMeant(manager, name string, scripts map[string]any) []string {
-	if manager != "pnpm" || len(name) < 3 || name[0] != '/' || name[len(name)-1] != '/' || scripts[name] != nil {
-		return []string{name}
-	}
-	if pattern, err := regexp.Compile(name[1 : len(name)-1]); err == nil {
-		if names := slices.DeleteFunc(slices.Sorted(maps.Keys(scripts)), func(s string) bool { return !pattern.MatchString(s) }); len(names) > 0 {
-			return names
+	case slices.ContainsFunc(strings.Split(inEachMember, ","), c.cut), manager == "npm" && hasFlag(c.words, "--workspaces -ws") && (c.cut("npm run") || c.cut("npm")):
+		c.words = without(c.words, "--workspaces -ws")
+		dirs = slices.DeleteFunc(slices.Clone(p.unignored), func(member string) bool { return !p.isMember(dir, member) })
+		wanted, c.words = c.words[:1], c.words[1:]
+	case c.cut("npm-run-all") || c.cut("run-s") || c.cut("run-p"):
+		slashed := strings.NewReplacer(":", "/", "/", ":")
+		wanted, c.words = without(c.words, "-p -l -c --parallel"), nil
+		matches = func(pattern, name string) bool {
+			return doublestar.MatchUnvalidated(slashed.Replace(pattern), slashed.Replace(name))
 		}
-	}
-	return []string{name}
-}
-
-// localCall analyzes a program that npx or the like starts. It would download one that is missing.
-func (a *analyzer) localCall(args []string) {
-	outer := a.inScript
-	a.inScript = true
-	a.call(args)
-	a.inScript = outer
-}
-
-// runAll analyzes a call of npm-run-all, whose arguments are patterns for scripts.
-func (a *analyzer) runAll(program string, args []string) {
-	a.need(program)
-	m, _ := a.manifest(a.dir) // script says so if it is unreadable
-	slashed := strings.NewReplacer(":", "/", "/", ":")
-	for _, arg := range args {
-		if listed("-s -p -l -c --serial --sequential --parallel --silent --print-label --continue-on-error", arg) {
-			continue
-		}
-		found := false
-		for _, name := range slices.Sorted(maps.Keys(m.Scripts)) {
-			if ok, _ := path.Match(slashed.Replace(arg), slashed.Replace(name)); ok && !strings.Contains(arg, "**") {
-				found = true
-				a.script(name)
+	case listed("npm pnpm yarn bun", manager) && (c.cut(manager+" run") || manager != "bun" && c.cut(manager)):
+		if wanted, c.words = c.words[:1], c.words[1:]; manager == "pnpm" && strings.HasPrefix(wanted[0].value, "/") {
+			matches = func(pattern, name string) bool {
+				found, _ := regexp.MatchString(strings.Trim(pattern, "/"), name) // one that Go does not accept matches nothing
+				return found
 			}
 		}
-		if !found {
-			a.unknown(program + " " + arg)
+	}
+	if len(c.words) > 0 && c.words[0].value == "--" {
+		c.words = c.words[1:]
+	} else if len(c.words) > 0 && (manager == "npm" || len(dirs) != 1 || dirs[0] != dir) { // those are the manager's own flags
+		return nil, false
+	}
+	for _, pattern := range wanted {
+		ok = false
+		for _, member := range dirs {
+			if member != dir {
+				m, _ = p.manifest(member) // nodeScripts says so if it is unreadable
+			}
+			for _, name := range slices.Sorted(maps.Keys(m.Scripts)) {
+				if matches(pattern.value, name) {
+					steps, ok = append(steps, p.steps(p.script(member, name, c.words))...), true
+				}
+			}
+		}
+		if !ok {
+			break
 		}
 	}
+	// One member may need what another builds, and only the package manager knows the order.
+	return steps, ok && (len(dirs) == 1 || !slices.ContainsFunc(steps, func(s *step) bool { return s.prepares }))
+}
+
+// isMember reports whether a folder is a package of the workspace whose top is dir.
+func (p *project) isMember(dir, member string) (is bool) {
+	rel, below := strings.CutPrefix(member, strings.TrimPrefix(dir+"/", "/"))
+	if !below || member == dir || !p.has(member, "package.json") {
+		return false
+	}
+	var layout struct{ Packages []string }
+	m, _ := p.manifest(dir) // nodeScripts says so if it is unreadable
+	if list, isList := m.Workspaces.([]any); isList {
+		m.Workspaces = map[string]any{"packages": list}
+	}
+	declared, _ := json.Marshal(m.Workspaces) // it came from JSON
+	_ = json.Unmarshal(declared, &layout)     // the package manager reports either if it is wrong
+	_ = yaml.Unmarshal([]byte(p.text(path.Join(dir, "pnpm-workspace.yaml"))), &layout)
+	for _, glob := range layout.Packages {
+		if glob, excludes := strings.CutPrefix(glob, "!"); doublestar.MatchUnvalidated(path.Clean(glob), rel) {
+			is = !excludes
+		}
+	}
+	return is
 }

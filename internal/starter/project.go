@@ -1,48 +1,63 @@
 package starter
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"revalidate/checkers"
 	"revalidate/internal/config"
+	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
 
 // project is the folder that is being examined, with the checks found so far. Its paths are relative to root and use "/".
 type project struct {
-	root string
+	workspace checkers.Workspace
+	root      string
 	// folders are those that may hold a package of the project's own. The first is the root, "".
 	folders []string
-	checks  []Check
-	notes   []string
-	// runs names the check in force that runs a command, or a tool with any arguments.
-	runs map[command]string
+	// unignored also has the folders that are hidden or not the project's own.
+	unignored []string
+	checks    []Check
+	// specs are the globs of the files that hold requirements.
+	specs []string
+	notes []string
+	// tools has the step behind each check that has one, by its place among the checks.
+	tools map[int]*step
+	// splitting has the tasks that are being split, and splits counts all that the first of them has led to.
+	splitting map[string]bool
+	splits    int
+	// statedText keeps the answer of stated.
+	statedText string
 }
 
-func newProject(root string, list Lister) *project {
-	p := &project{root: root, folders: []string{""}, runs: map[command]string{}}
-	folders, err := list(root)
+func newProject(w checkers.Workspace) *project {
+	p := &project{workspace: w, root: w.Files().Root(), folders: []string{""}, unignored: []string{""}, tools: map[int]*step{}, splitting: map[string]bool{}}
+	folders, err := w.Files().Folders("**")
 	if err != nil {
 		p.note("only the top folder was searched: %v", err)
 	}
 	slices.Sort(folders)
 	// A folder with a config is a workspace of its own, and a link would show a package twice.
-	searched := map[string]bool{".": true}
+	own := map[string]bool{".": true}
 	for _, dir := range folders {
-		if dir == "" || !searched[path.Dir(dir)] || foreign(path.Base(dir)) || p.has(dir, config.FileName) {
+		parentIsOwn, searched := own[path.Dir(dir)]
+		if dir == "" || !searched || p.has(dir, config.FileName) {
 			continue
 		}
 		if info, err := os.Lstat(p.path(dir)); err == nil && info.IsDir() {
-			searched[dir] = true
-			p.folders = append(p.folders, dir)
+			p.unignored = append(p.unignored, dir)
+			if own[dir] = parentIsOwn && !foreign(path.Base(dir)); own[dir] {
+				p.folders = append(p.folders, dir)
+			}
 		}
 	}
 	return p
@@ -95,6 +110,45 @@ func (p *project) readRaw(dir, name string) (string, error) {
 	return string(data), err
 }
 
+// text returns that of a file, or "" if it cannot be read.
+func (p *project) text(file string) string {
+	text, _ := p.read("", file)
+	return text
+}
+
+func (p *project) isFile(file string) bool {
+	info, err := os.Stat(p.path(file))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Match implements [scripts.Files].
+func (p *project) Match(globs ...string) []string {
+	return testindex.Files{View: p.workspace.Files()}.Match(globs...)
+}
+
+var includeLine = regexp.MustCompile(`(?m)^-?include +([\w./-]+) *$`)
+
+// Content implements [scripts.Files]. A Makefile comes with the files that it includes.
+func (p *project) Content(file string) ([]byte, error) {
+	text, err := p.read("", file)
+	for _, m := range includeLine.FindAllStringSubmatch(text, -1) {
+		text += "\n" + p.text(path.Join(path.Dir(file), m[1]))
+	}
+	return []byte(text), err
+}
+
+func says(text, pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+
+// says reports whether any of some files in a folder, separated by spaces, matches a pattern.
+func (p *project) says(dir, files, pattern string) bool {
+	return slices.ContainsFunc(strings.Fields(files), func(file string) bool { return says(p.text(path.Join(dir, file)), pattern) })
+}
+
+// configSays is says for a step's folder and all above it.
+func (s *step) configSays(files, pattern string) bool {
+	return slices.ContainsFunc(upward(s.Dir), func(dir string) bool { return s.says(dir, files, pattern) })
+}
+
 // hasLine reports whether a file has a line that starts so, spaces aside.
 func (p *project) hasLine(dir, name, start string) bool {
 	text, _ := p.read(dir, name) // a file that cannot be read has no lines
@@ -128,11 +182,11 @@ func (p *project) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }
 
-// add appends a check under a valid name of its own, and records the commands that it runs.
-func (p *project) add(c Check, commands ...command) {
+// add appends a check under a valid name of its own, and reports whether it could.
+func (p *project) add(c Check) bool {
 	if strings.ContainsAny(c.Dir, "{}\\#") || strings.ContainsFunc(c.Dir, unprintable) {
 		p.note("%s is left out: rename its folder, which a config cannot name", c.Source)
-		return
+		return false
 	}
 	if c.Dir != "" {
 		c.Name = c.Dir + "/" + c.Name
@@ -148,72 +202,5 @@ func (p *project) add(c Check, commands ...command) {
 		c.Name = base + "-" + strconv.Itoa(n)
 	}
 	p.checks = append(p.checks, c)
-	if c.Off == "" {
-		for _, cmd := range commands {
-			p.runs[cmd] = cmp.Or(p.runs[cmd], c.Name)
-		}
-	}
-}
-
-// runner returns a check in force that runs the tool in dir.
-func (p *project) runner(dir, tool string) string {
-	for cmd, name := range p.runs {
-		if cmd.dir == dir && cmd.tool == tool {
-			return name
-		}
-	}
-	return ""
-}
-
-// task is a script or a target, with the analysis of its body.
-type task struct {
-	check Check
-	name  string
-	body  *analyzer
-}
-
-// addTasks adds scripts or targets. One that only gathers others comes after them and is commented
-// out, since the parts rerun less often than the whole.
-func (p *project) addTasks(tasks []task) {
-	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(len(a.body.commands), len(b.body.commands)) })
-	for _, t := range tasks {
-		c := t.check
-		c.minor = !namedLikeCheck(t.name)
-		if c.minor && c.Dir != "" {
-			continue
-		}
-		if len(t.body.commands) == 0 && (c.minor || !t.body.asserts) {
-			t.body.reject("it checks nothing")
-		}
-		if c.Off = cmp.Or(t.body.why, c.Off, t.body.notInstalled, p.repeated(t.body)); t.body.snapshots {
-			c.Run = "CI=true " + c.Run
-		}
-		p.add(c, t.body.commands...)
-	}
-}
-
-// repeated says which checks already run all that a body does, if any do.
-func (p *project) repeated(body *analyzer) string {
-	var names []string
-	for _, cmd := range body.commands {
-		name := cmp.Or(p.runs[cmd], p.runs[command{dir: cmd.dir, tool: cmd.tool}])
-		if name == "" {
-			return ""
-		}
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 || body.asserts {
-		return ""
-	}
-	return "it repeats " + strings.Join(names, ", ")
-}
-
-// namedLikeCheck only decides what is worth a mention. What may run is decided by the body.
-func namedLikeCheck(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
-	return slices.ContainsFunc(words, func(w string) bool {
-		return listed("test tests lint check checks typecheck types verify validate vet fmt format ci unit spec", w)
-	})
+	return true
 }

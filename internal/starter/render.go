@@ -31,6 +31,10 @@ func render(p *project) string {
 			writeTable(&b, "", check)
 		}
 	}
+	if len(p.specs) > 0 {
+		b.WriteString("\n# Each requirement in these files is a commitment, backed by the tests that cite it.\n[commitments.spec]\n")
+		writeList(&b, "from", p.specs)
+	}
 	for _, check := range p.checks {
 		if check.Off != "" {
 			fmt.Fprintf(&b, "\n# Off: %s.\n", comment(check.Off))
@@ -48,14 +52,19 @@ func render(p *project) string {
 
 func writeTable(b *strings.Builder, prefix string, c Check) {
 	fmt.Fprintf(b, "%s[checks.%s]  # from %s\n", prefix, key(c.Name), comment(c.Source))
-	for _, pair := range [][2]string{{"use", c.Use}, {"run", c.Run}, {"dir", c.Dir}} {
+	for _, pair := range [][2]string{{"use", c.Use}, {"command", c.Command}, {"each", c.Each}, {"run", c.Run}, {"dir", c.Dir}, {"lock", c.Lock}} {
 		if pair[1] != "" {
 			fmt.Fprintf(b, "%s%s = %s\n", prefix, pair[0], quote(pair[1]))
 		}
 	}
 	writeList(b, prefix+"inputs", c.Inputs)
 	writeList(b, prefix+"packages", c.Packages)
-	writeList(b, prefix+"tools", c.Tools)
+	writeList(b, prefix+"flags", c.Flags)
+	writeList(b, prefix+"needs", c.Needs)
+	writeList(b, prefix+"known_broken", c.KnownBroken)
+	if c.Manual {
+		fmt.Fprintf(b, "%smanual = true  # it needs all the tests, so it runs only in the gate or by name\n", prefix)
+	}
 }
 
 func writeList(b *strings.Builder, key string, items []string) {

@@ -9,47 +9,130 @@ import (
 	"strings"
 )
 
-// testRunners adds a built-in checker for each project that uses pytest, vitest or jest. One in a folder above stands for those below it.
+// useRunner has a built-in checker run the step's tests. It keeps the command if that has any settings of its own.
+func (s *step) useRunner(checker string, args []word) {
+	s.Name, s.Use, s.Run, s.tests = checker, checker, "", true
+	if len(s.env)+len(args) > 0 || len(s.launcher) > 0 && !strings.HasPrefix(path.Base(s.launcher[0]), "python") {
+		s.Command = s.line(texts(args)...)
+	}
+}
+
+const coverageConfigs = "package.json .nycrc .nycrc.json .nycrc.yml .c8rc .c8rc.json pyproject.toml setup.cfg tox.ini pytest.ini .coveragerc "
+
+// addThreshold adds a check for the gate that runs a whole command, if that may fail for too little coverage. A part of the tests cannot judge that.
+func (s *step) addThreshold(whole Check) {
+	const signs = `(?i)threshold|fail.under|check.coverage|--100\b|--test-coverage-(lines|branches|functions)|mergeConfig|\bpreset\b`
+	if s.more = []Check{}; says(s.textBehind(whole.Dir, whole.Run)+whole.Run, signs) || s.configSays(coverageConfigs+scriptConfigs("vite.config vitest.config jest.config nyc.config"), signs) {
+		whole.Name, whole.Manual = "coverage", true
+		s.more = append(s.more, whole)
+	}
+}
+
+func nodeTests(s *step) bool {
+	if s.tool == "node" && !hasFlag(s.args, "--test") || s.startsWith("vitest bench") {
+		return false
+	}
+	s.covered = s.covered || hasFlag(s.args, "--coverage --coverage.enabled --collectCoverage --experimental-test-coverage") ||
+		s.configSays("package.json "+scriptConfigs("vite.config vitest.config jest.config"), `collectCoverage"?\s*:\s*[^f\s]|coverage\s*:\s*\{[^}]*enabled\s*:\s*[^f\s]`)
+	if s.tool == "node" {
+		if s.useRunner("node-test", s.args); s.Command == "node --test" {
+			s.Command = ""
+		}
+		return true
+	}
+	args := without(s.args, "--coverageDirectory= --coverageReporters= --collectCoverageFrom= --coverage* --collectCoverage --no-coverage --run --watch --no-watch --watchAll")
+	if len(args) > 0 && args[0].value == "run" && s.tool == "vitest" {
+		args = args[1:]
+	}
+	if s.localBin(s.Dir, s.tool) == "" {
+		s.Off = s.tool + " is not installed; run `" + s.packageManager(s.Dir) + " install`"
+	}
+	s.useRunner(s.tool, args)
+	return true
+}
+
+func pytestTests(s *step) bool {
+	s.covered = s.covered || hasFlag(s.args, "--cov") || s.configSays("pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml", `--cov\b`)
+	args := without(s.args, "--cov-report= --cov-config= --cov-fail-under= -v -vv -q --verbose --quiet")
+	for i := 0; i < len(args)-1; i++ { // --cov may have a value, so it cannot be taken out alone
+		if args[i].value == "--cov" && !strings.HasPrefix(args[i+1].value, "-") {
+			args = slices.Delete(args, i+1, i+2)
+		}
+	}
+	if s.useRunner("pytest", without(args, "--cov*")); s.Command == "" {
+		s.Off = s.pytestMissing(s.Dir)
+	}
+	return true
+}
+
+func unitTests(s *step) bool {
+	if strings.HasSuffix(s.tool, "runtests.py") && (!s.says(s.Dir, "runtests.py", `django|unittest`) || s.says(s.Dir, "runtests.py", `pytest`)) {
+		return false
+	}
+	args := without(s.args, "-v -q --verbose --quiet")
+	isDefault := strings.HasSuffix(s.tool, "manage.py test") || s.tool == "unittest" && !s.has(s.Dir, "manage.py")
+	if s.useRunner("unittest", args); !isDefault {
+		s.Command = s.line(texts(args)...)
+	}
+	s.tool = "unittest"
+	return true
+}
+
+// testRunners adds the tests of each package that no task runs.
 func testRunners(p *project) {
-	for _, runner := range []struct {
-		name string
-		find func(dir, name string) (source, off string)
-	}{{"pytest", p.findPytest}, {"vitest", p.findNodeRunner}, {"jest", p.findNodeRunner}} {
-		var taken []string
+	for _, dir := range p.folders {
+		p.pythonTests(dir)
+	}
+	// A package's own config goes before that of the workspace around it, which may only hold the dependency.
+	for _, configured := range []bool{true, false} {
 		for _, dir := range p.folders {
-			if slices.ContainsFunc(upward(dir), func(above string) bool { return slices.Contains(taken, above) }) {
-				continue
-			}
-			if source, off := runner.find(dir, runner.name); source != "" {
-				taken = append(taken, dir)
-				p.add(Check{Name: runner.name, Use: runner.name, Source: source, Dir: dir, Off: off}, command{dir: dir, tool: runner.name}, command{dir: dir, tool: runner.name + " run"})
+			m, _ := p.manifest(dir) // nodeScripts says so if it is unreadable
+			for _, runner := range []string{"vitest", "jest", "mocha"} {
+				hasConfig := p.first(dir, scriptConfigs(runner+".config "+runner+".workspace ."+runner+"rc")) != ""
+				if hasConfig && p.has(dir, "package.json") || !configured && (m.Dependencies[runner] != nil || m.DevDependencies[runner] != nil) {
+					p.addDefault(dir, path.Join(dir, "package.json"), runner, "")
+				}
 			}
 		}
 	}
 }
 
-func (p *project) findPytest(dir, _ string) (source, off string) {
-	if dir != "" && p.first(dir, "pyproject.toml setup.py setup.cfg pytest.ini") == "" {
-		return "", ""
+// pythonTests picks the runner that a folder's tests are written for.
+func (p *project) pythonTests(dir string) {
+	if dir != "" && p.first(dir, "pyproject.toml setup.py setup.cfg pytest.ini manage.py") == "" || p.runs(dir, "pytest") || p.runs(dir, "unittest") {
+		return
 	}
-	source = p.configures(dir, linter{files: "pytest.ini .pytest.ini pytest.toml conftest.py", sections: "pyproject.toml=[tool.pytest setup.cfg=[tool:pytest tox.ini=[pytest"})
-	for _, folder := range []string{"tests", "test", ""} {
-		entries, _ := os.ReadDir(p.path(dir, folder)) // most projects lack one or the other
-		for _, e := range entries {
-			if name := e.Name(); name == "conftest.py" || strings.HasSuffix(name, "_test.py") || strings.HasPrefix(name, "test_") && path.Ext(name) == ".py" {
-				source = cmp.Or(source, path.Join(dir, folder, name))
-			}
-		}
+	source := p.configures(dir, linter{files: "pytest.ini .pytest.ini pytest.toml conftest.py tests/conftest.py test/conftest.py", sections: "pyproject.toml=[tool.pytest setup.cfg=[tool:pytest tox.ini=[pytest"})
+	files := p.Match(path.Join(dir, "{,tests/**/,test/**/}{test*,*_test}.py"))
+	needsPytest := slices.ContainsFunc(files, func(file string) bool {
+		return !p.says("", file, `TestCase|unittest`) && p.says("", file, `def test`) || p.says("", file, `(?m)^(import pytest|from pytest|(async )?def test)`)
+	})
+	switch {
+	case source != "":
+		p.addDefault(dir, source, "pytest", "")
+	case p.has(dir, "manage.py") && !needsPytest:
+		p.addDefault(dir, path.Join(dir, "manage.py"), "python3 manage.py test", "")
+	case len(files) == 0:
+	case needsPytest || names(p.stated(), "pytest") && p.pytestMissing(dir) == "":
+		p.addDefault(dir, files[0], "pytest", "")
+	case path.Dir(files[0]) == path.Clean(dir) || p.has(path.Dir(files[0]), "__init__.py"):
+		p.addDefault(dir, files[0], "python3 -m unittest", "")
+	default:
+		p.addDefault(dir, files[0], cmp.Or(p.localBin(dir, "python"), "python3")+" -m unittest discover -s "+shellWord(strings.TrimPrefix(path.Dir(files[0]), dir+"/")), "")
 	}
+}
+
+// pytestMissing says so if the Python that the checker will use has no pytest.
+func (p *project) pytestMissing(dir string) string {
 	for _, above := range upward(dir) {
 		if marker := p.first(above, ".venv/pyvenv.cfg venv/pyvenv.cfg"); marker != "" {
 			if environment := filepath.Dir(marker); p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") == "" && !inheritsPytest(p.path(above, marker)) {
-				return source, "pytest is not installed in " + environment
+				return "pytest is not installed in " + environment
 			}
-			return source, ""
+			return ""
 		}
 	}
-	return source, missing("pytest")
+	return missing("pytest")
 }
 
 // inheritsPytest says whether a virtual environment sees the packages of its interpreter, and pytest is among them.
@@ -61,26 +144,4 @@ func inheritsPytest(pyvenv string) bool {
 		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 	}
 	return settings["include-system-site-packages"] == "true" && (missing(filepath.Join(settings["home"], "pytest")) == "" || missing("pytest") == "")
-}
-
-func (p *project) findNodeRunner(dir, name string) (source, off string) {
-	m, _ := p.manifest(dir) // nodeScripts says so if it is unreadable
-	if m.Dependencies[name] == nil && m.DevDependencies[name] == nil {
-		return "", ""
-	}
-	script, _ := m.Scripts["test"].(string)
-	for call := range strings.SplitSeq(script, "&&") {
-		words := strings.Fields(call)
-		sets := func(word string) bool {
-			flag, _, assigns := strings.Cut(word, "=")
-			return listed("-c --config --root --rootDir --dir --env --environment", flag) || assigns && word[0] != '-' || strings.HasPrefix(word, "--experimental")
-		}
-		if strings.Contains(call, name) && slices.ContainsFunc(words, sets) {
-			off = "the test script starts it with settings of its own; give those as `command`"
-		}
-	}
-	if p.localBin(dir, name) == "" {
-		off = name + " is not installed; run `" + p.packageManager(dir) + " install`"
-	}
-	return path.Join(dir, "package.json"), off
 }

@@ -1,11 +1,12 @@
 // Package starter writes a first config for a project, from the files that it finds there.
 // It reads the project's files, looks on PATH, and creates revalidate.toml.
 //
-// It runs no script, target or tool, so it is safe on a project that is not trusted yet.
-// Whatever is not known to be read-only and to end by itself is written commented out.
+// It runs no script, target or tool, so it is safe on a project that is not trusted yet. The config is to give the verdict of the
+// project's own commands. One that is understood is split into its tools, each in its cheapest form. Any other is run as it is.
 package starter
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"strings"
 
 	"revalidate/internal/config"
+	"revalidate/internal/engine"
 	"revalidate/internal/result"
 )
 
@@ -23,26 +25,20 @@ type Check struct {
 	Name string
 	// Source is the file that suggested it.
 	Source string
-	// Exactly one of Run and Use is set.
-	Run, Use string
-	Dir      string
-	Inputs   []string
-	Tools    []string
-	// Packages is the option of that name, for the Go checker.
-	Packages []string
+	// These are the keys of the same names. Exactly one of Run and Use is set.
+	Run, Use, Command, Each, Dir, Lock          string
+	Inputs, Needs, Packages, Flags, KnownBroken []string
+	Manual                                      bool
 	// Off is why it is commented out. It is empty for a check that is in force.
 	Off string
 
-	// minor marks a script or target that is not named like a check. Only a few of those are written.
+	// minor marks a script or target that is not named like a plain check. Only a few of those are written.
 	minor bool
 }
 
-// Lister returns the folders under root that are not ignored, relative to it and written with "/".
-type Lister func(root string) ([]string, error)
-
-// Write makes a config for the project in dir and saves it there, unless there is one.
-func Write(dir string, list Lister) (*result.Init, error) {
-	root, err := folder(dir)
+// Write makes a config for the project in the request's folder and saves it there, unless there is one.
+func Write(ctx context.Context, r engine.Request) (*result.Init, error) {
+	root, err := folder(r.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +46,16 @@ func Write(dir string, list Lister) (*result.Init, error) {
 	if _, err := os.Lstat(file); err == nil {
 		return nil, exists(file)
 	}
-	p, text, err := draft(root, list)
+	p, text, err := draft(ctx, r, root)
 	if err != nil {
 		return nil, err
 	}
 	written := &result.Init{Root: root, Notes: p.notes}
+	if len(p.specs) > 0 {
+		written.Notes = append(written.Notes, "each requirement in "+strings.Join(p.specs, ", ")+" is now a commitment")
+	}
 	for _, c := range p.checks {
-		written.Checks = append(written.Checks, result.InitCheck{Name: c.Name, Source: c.Source, Run: c.Run, Use: c.Use, Dir: c.Dir, Off: c.Off})
+		written.Checks = append(written.Checks, result.InitCheck{Name: c.Name, Source: c.Source, Run: c.Run, Use: c.Use, Command: c.Command, Each: c.Each, Manual: c.Manual, Dir: c.Dir, Off: c.Off})
 	}
 	if above, err := config.Find(root); err == nil && above != root {
 		written.Enclosing = filepath.Join(above, config.FileName)
@@ -76,10 +75,24 @@ func folder(dir string) (string, error) {
 }
 
 // draft finds the checks of the project at root, and returns them with the text of its config.
-func draft(root string, list Lister) (p *project, text string, err error) {
-	p = newProject(root, list)
+func draft(ctx context.Context, r engine.Request, root string) (p *project, text string, err error) {
+	store, err := os.MkdirTemp("", "revalidate-init-") // so that nothing is left in the project
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = os.RemoveAll(store) }()
+	e, err := engine.OpenWithStore(r, root, store)
+	if err != nil {
+		return nil, "", err
+	}
+	defer e.Close()
+	empty, err := e.List(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	p = newProject(empty.Snapshot)
 	// When two of these would run the same tool, the earlier one wins.
-	for _, find := range []func(*project){goModules, testRunners, cargoPackages, nodeScripts, makeTargets, linters, markdownLinks} {
+	for _, find := range []func(*project){nodeScripts, makeTargets, goModules, testRunners, pipelineLinters, cargoPackages, cmakeTests, linters, markdownLinks, specFiles} {
 		find(p)
 	}
 	p.dropMinor()
@@ -112,7 +125,7 @@ func create(file, text string) error {
 	return nil
 }
 
-// maxMinor keeps the config short for a project with dozens of scripts that build, serve or publish.
+// maxMinor keeps the config short for a project with dozens of scripts.
 const maxMinor = 6
 
 func (p *project) dropMinor() {
@@ -133,6 +146,6 @@ func (p *project) dropMinor() {
 		dropped = append(dropped[:maxMinor], "and "+strconv.Itoa(n-maxMinor)+" more")
 	}
 	if len(dropped) > 0 {
-		p.note("left out, as they do not look like checks: %s", strings.Join(dropped, ", "))
+		p.note("left out, as they do not look like plain checks: %s", strings.Join(dropped, ", "))
 	}
 }

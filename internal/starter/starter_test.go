@@ -2,7 +2,6 @@ package starter
 
 import (
 	"encoding/json"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"revalidate/internal/config"
+	"revalidate/internal/engine"
 )
 
 type files = map[string]string
@@ -43,15 +44,7 @@ func drafted(t *testing.T, programs string, content files) *testConfig {
 	for name, text := range content {
 		write(filepath.Join(root, name), text)
 	}
-	p, text, err := draft(root, func(root string) (dirs []string, err error) {
-		err = fs.WalkDir(os.DirFS(root), ".", func(name string, e fs.DirEntry, err error) error {
-			if err == nil && e.IsDir() && name != "." {
-				dirs = append(dirs, name)
-			}
-			return err
-		})
-		return dirs, err
-	})
+	p, text, err := draft(t.Context(), engine.Request{Env: os.Environ(), Now: time.Now}, root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,116 +73,206 @@ func packageJSON(scripts files) string {
 	return string(text)
 }
 
-func TestScriptsAreAnalyzedByTheirBodies(t *testing.T) {
-	for body, off := range map[string]string{
-		"eslint . --max-warnings 0":         "",
-		"tsc --noEmit && vitest run":        "",
-		"cross-env NODE_ENV=test jest 2>&1": "",
-		"jest --watchAll=false >/dev/null":  "",
-		"npx prettier --check .":            "",
-		"npm run base -- --quiet":           "",
-		"run-s 'bas*' && jest":              "",
-		`pnpm run "/^bas/" && jest`:         "",
-		`pnpm run "/hooked/"`:               "(in script posthooked)",
-		`pnpm run "/^(?!test)/"`:            "cannot be found",
-		"eslint --fix .":                    "may write",
-		`eslint "--f"'ix' .`:                "may write",
-		"npm run base -- --fix":             "may write",
-		"yarn run base --fix":               "may write",
-		"prettier -lw --check .":            "may write",
-		"prettier .":                        "may write",
-		"tsc":                               "may write",
-		"tsc --noEmit false":                "may write",
-		"jest -u":                           "may write",
-		"jest --coverage":                   "may write",
-		"vitest":                            "may watch",
-		"jest --watchAll":                   "may watch",
-		"UPDATE_SNAPSHOTS=1 jest":           "not known",
-		"jest && rm -rf dist":               "not known",
-		"jest $(rm x)":                      "only known when it runs",
-		"echo $(rm x); jest":                "not known",
-		"jest $ARGS":                        "only known when it runs",
-		"jest > log":                        "writes to log",
-		"jest &":                            "background",
-		"while true; do jest; done":         "loop",
-		"node test.js":                      "not known",
-		"npm publish":                       "not known",
-		"npm run base --workspaces":         "not known",
-		"cd web && npm run base":            "cannot be found",
-		"npm run hooked":                    "(in script posthooked)",
-		"npm test":                          "calls itself",
-		"jest '":                            "not a valid",
-		"mocha":                             "mocha is not installed",
-		`echo "no test specified"; exit 1`:  "checks nothing",
-		"npm run base":                      "it repeats base",
+// summary has a line for each check: what it runs, with its other keys, or else why it is commented out.
+func (c *testConfig) summary() string {
+	var lines []string
+	for _, check := range c.checks {
+		line := strings.Join(slices.Concat([]string{check.Name + ":", check.Use, check.Command, check.Each, check.Run}, check.Flags, check.Packages), " ")
+		if len(check.Needs) > 0 {
+			line += " after " + strings.Join(check.Needs, " ")
+		}
+		if check.Manual {
+			line += " in the gate"
+		}
+		if check.Off != "" {
+			line = check.Name + " off: " + check.Off
+		}
+		lines = append(lines, strings.ReplaceAll(strings.Join(strings.Fields(line), " "), "node_modules/.bin/", ""))
+	}
+	return strings.Join(lines, "; ")
+}
+
+func expectSummary(t *testing.T, c *testConfig, want string) {
+	t.Helper()
+	if got := c.summary(); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func withPackages(content files, programs string) files {
+	for program := range strings.FieldsSeq(programs) {
+		content["node_modules/.bin/"+program] = ""
+	}
+	return content
+}
+
+func TestScriptsAreSplitOrRunAsTheyAre(t *testing.T) {
+	const whole, wholeInCI = "test: npm run test", "test: CI=true npm run test"
+	for body, want := range map[string]string{
+		"vitest":                                "vitest: vitest",
+		"vitest run --typecheck":                "vitest: vitest vitest --typecheck",
+		"vitest run --coverage":                 "vitest: vitest",
+		"cross-env TZ=UTC jest -c 'a b.js'":     "jest: jest TZ=UTC jest -c 'a b.js'",
+		"node --test":                           "node-test: node-test",
+		"node --import=tsx --test test/*.ts":    "node-test: node-test node --import=tsx --test test/*.ts",
+		"nyc --check-coverage mocha -R dot":     "mocha: mocha mocha -R dot; coverage: npm run test in the gate",
+		"jest --watchAll=false":                 "jest: jest",
+		"jest --coverage --coverageThreshold=x": "jest: jest; coverage: CI=true npm run test in the gate",
+		"pnpm vitest && npx eslint src":         "vitest: vitest; eslint: eslint src",
+		"npm run base -- --quiet && jest":       "base: eslint src --quiet; jest: jest",
+		"run-s 'bas*' && jest":                  "base: eslint src; jest: jest",
+		`pnpm run "/^bas/" && jest`:             "base: eslint src; jest: jest",
+		"npm run build && jest":                 "build: npm run build; jest: jest after build",
+		"tsc -b && jest":                        "tsc: tsc -b; jest: jest after tsc",
+		"tsc --noEmit":                          "test: tsc --noEmit --incremental --tsBuildInfoFile node_modules/.cache/revalidate/tsc-noEmit.tsbuildinfo",
+		"prettier --check src 'src/*.js'":       "test: {src/**,src/*.js} prettier --check --ignore-unknown --no-error-on-unmatched-pattern {files}",
+		"prettier --check src/**/*.js":          "test: prettier --check src/**/*.js",
+		"prettier --check --odd src":            "test: prettier --check --odd src",
+		"prettier --check . '!src'":             "test: prettier --check . '!src'",
+		"jest && npm run build":                 wholeInCI,
+		"jest $ARGS":                            wholeInCI,
+		"jest || true":                          wholeInCI,
+		"jest; true":                            wholeInCI,
+		"jest > log":                            wholeInCI,
+		"A=1 npm run base":                      whole,
+		"node test.js":                          whole,
+		"cd web && npm run base":                whole,
+		"npm run base --workspaces":             whole,
+		"eslint '":                              whole,
+		`pnpm run "/^(?!test)/"`:                whole,
+		"eslint --fix . && jest":                "eslint off: `eslint --fix .` may rewrite files; jest: jest",
+		`eslint "--f"'ix' .`:                    "test off: `eslint \"--f\"'ix' .` may rewrite files",
+		"prettier .":                            "test off: `prettier .` may rewrite files",
+		"jest -u":                               "test off: `jest -u` may rewrite files",
+		"UPDATE_SNAPSHOTS=1 jest":               "test off: `UPDATE_SNAPSHOTS=1 jest` may rewrite files",
+		"jest --watchAll":                       "test off: `jest --watchAll` may not end",
+		"node a.js; npm run ship":               "test off: `git push` does more than check the project (in ship)",
+		"npm run ship && jest":                  "ship off: `git push` does more than check the project (in ship); jest off: it comes after ship, which is commented out",
+		"./fix.sh":                              "test off: `sed -i s/a/b/ x` does more than check the project (in fix.sh)",
+		"npm test":                              "test off: it calls itself, or too many others to follow",
+		"xo":                                    "test off: xo is not installed",
+		`echo "no test specified" && exit 1`:    "",
 	} {
 		t.Run(body, func(t *testing.T) {
-			expect(t, drafted(t, "npm pnpm yarn eslint tsc vitest jest cross-env prettier run-s", files{"package.json": packageJSON(files{
-				"test": body, "base": "eslint src", "hooked": "jest a", "posthooked": "git push",
-			})}), "test", off)
+			expectSummary(t, drafted(t, "npm pnpm node", withPackages(files{"src/a.js": "", "fix.sh": "if true; then sed -i s/a/b/ x; fi", "package.json": packageJSON(files{
+				"test": body, "base": "eslint src", "build": "node build.js", "ship": "git push",
+			})}, "eslint tsc vitest jest mocha prettier")), want)
 		})
 	}
 }
 
+func TestLayoutsOfNodeProjects(t *testing.T) {
+	member := `{"scripts": {"test": "vitest run"}}`
+	for name, c := range map[string]struct {
+		files
+		want string
+	}{
+		"each member has its own tests": {
+			files{"package.json": `{"workspaces": ["p/*"], "scripts": {"test": "npm test --workspaces"}, "devDependencies": {"vitest": "*"}}`, "p/a/package.json": member, "p/b/package.json": member},
+			"p/a/vitest: vitest; p/b/vitest: vitest",
+		},
+		"the top has only the dependency": {
+			files{"package.json": `{"devDependencies": {"vitest": "*"}}`, "pnpm-workspace.yaml": "packages:\n  - p/*\n", "p/a/package.json": "{}", "p/a/vitest.config.ts": ""},
+			"p/a/vitest: vitest",
+		},
+		"the top runs them all": {
+			files{"package.json": `{"workspaces": {"packages": ["p/*"]}, "scripts": {"test": "vitest"}}`, "p/a/package.json": member, "p/a/vitest.config.ts": "", "web/package.json": member},
+			"vitest: vitest; web/vitest: vitest",
+		},
+		"a threshold in the config": {
+			files{"package.json": member, "vitest.config.ts": "{coverage: {enabled: true, thresholds: {lines: 90}}}"}, "vitest: vitest; coverage: CI=true npm run test in the gate",
+		},
+		"a flat config":                 {files{"eslint.config.js": "[]"}, "eslint: ** eslint --no-warn-ignored {files}"},
+		"type information":              {files{"eslint.config.js": "{projectService: true}"}, "eslint: eslint ."},
+		"a total of warnings":           {files{"eslint.config.js": "[]", "package.json": packageJSON(files{"lint": "eslint --cache --max-warnings 9"})}, "lint: eslint --max-warnings 9"},
+		"references":                    {files{"tsconfig.json": `{"references": [{"path": "a"}]}`, "a/tsconfig.json": `{"noEmit": true}`}, "tsc: tsc -b"},
+		"a config that CI does not use": {files{".prettierrc": "", ".github/workflows/a.yml": "- run: make"}, "prettier off: it is configured, but no script or CI job runs it"},
+		"other scripts": {
+			files{"package.json": packageJSON(files{"test:e2e": "node e2e.js", "start": "node ."})}, "test-e2e off: its name does not say that it is to run after every edit",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectSummary(t, drafted(t, "npm pnpm", withPackages(c.files, "vitest eslint tsc prettier")), c.want)
+		})
+	}
+}
+
+func TestLayoutsOfPythonProjects(t *testing.T) {
+	const testCase = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+	for name, c := range map[string]struct {
+		files
+		want string
+	}{
+		"mypy knows its files": {files{"pyproject.toml": "[tool.mypy]\nfiles = ['src']\n"}, "mypy: mypy"},
+		"CI names them":        {files{"mypy.ini": "", ".gitlab-ci.yml": "a:\n  script:\n    - pip install mypy\n    - mypy --strict src\n"}, "mypy: mypy --strict src"},
+		"a threshold":          {files{"pytest.ini": "[pytest]\naddopts = --cov --cov-fail-under=90\n"}, "pytest: pytest; coverage: pytest in the gate"},
+		"flags":                {files{"Makefile": "test:\n\tuv run pytest --cov src -W error\n"}, "pytest: pytest uv run pytest -W error"},
+		"functions":            {files{"tests/test_a.py": "def test_a(): pass\n"}, "pytest: pytest"},
+		"Django":               {files{"manage.py": "", "shop/tests.py": testCase}, "unittest: unittest"},
+		"a package of tests":   {files{"tests/__init__.py": "", "tests/test_a.py": testCase}, "unittest: unittest"},
+		"a folder of tests":    {files{"tests/test_a.py": testCase}, "unittest: unittest python3 -m unittest discover -s tests"},
+		"in an environment":    {files{".venv/bin/python": "", "tests/test_a.py": testCase}, "unittest: unittest .venv/bin/python -m unittest discover -s tests"},
+		"a script for Django":  {files{"Makefile": "test:\n\t./runtests.py\n", "runtests.py": "import django"}, "unittest: unittest ./runtests.py"},
+		"black excludes some":  {files{"a.py": "", "pyproject.toml": "[tool.black]\nextend-exclude = 'gen'\n"}, "black: black --check ."},
+	} {
+		t.Run(name, func(t *testing.T) { expectSummary(t, drafted(t, "python3 pytest mypy black make uv", c.files), c.want) })
+	}
+}
+
 func TestPackageManagers(t *testing.T) {
-	const scripts = `"scripts": {"lint": "eslint ."}`
+	const scripts = `"scripts": {"lint": "node lint.js"}`
 	for want, content := range map[string]files{
 		"npm":  {"package.json": "\ufeff{\r\n" + scripts + "\r\n}\r\n"},
 		"pnpm": {"package.json": `{"packageManager": "pnpm@9.0.0", ` + scripts + "}", "yarn.lock": ""},
 		"yarn": {"package.json": "{" + scripts + "}", "yarn.lock": ""},
 		"bun":  {"package.json": "{" + scripts + "}", "bun.lockb": ""},
 	} {
-		content["node_modules/.bin/eslint"], content["eslint.config.js"] = "", ""
-		c := drafted(t, want, content)
-		if got := expect(t, c, "lint", "").Run; got != want+" run lint" || len(c.checks) != 1 {
-			t.Errorf("with %s:\n%s", want, c.text)
-		}
+		expectSummary(t, drafted(t, want, content), "lint: "+want+" run lint")
 		expect(t, drafted(t, "", content), "lint", want+" is not installed")
 	}
 	expect(t, drafted(t, "npm eslint", files{"package.json": `{"devDependencies": {"eslint": "9"}, ` + scripts + "}"}), "lint", "run `npm install`")
 }
 
-func TestTargetsAreJudgedByTheirRecipes(t *testing.T) {
-	for makefile, off := range map[string]string{
-		"test:\n\tgo test -race ./...\n":                                     "",
-		"\ufeffGO ?= go # which\ntest: ; @$(GO) vet \\\n  ./...\n":           "",
-		"P := $(shell go list ./... | grep -v x)\ntest:\n\tgo test $(P)\n":   "",
-		"test: a.go\n\ttest -z \"$$(gofmt -l .)\"\n":                         "",
-		"test:\n\t$(MAKE) -s _v\n_v:\n\tgo vet\n":                            "",
-		"test:\r\n\tgo vet\r\n":                                              "CRLF",
-		"test:\n\tgofmt -l .\n":                                              "checks nothing",
-		"test:\n\t-go vet\n":                                                 "ignores the failure",
-		"test:\n\tgo test -coverprofile=c.out\n":                             "may write",
-		"F = -update\ntest:\n\tgo test $(F)\n":                               "may write",
-		"export GOFLAGS = -update\ntest:\n\tgo test\n":                       "not known",
-		"test:\n\tgo test $(FLAGS)\n":                                        "not known",
-		"ifdef X\nF = -update\nelse\nF = -v\nendif\ntest:\n\tgo test $(F)\n": "not known",
-		"test:\nifdef X\n\trm x\nelse\n\tgo vet\nendif\n":                    "`rm x`",
-		"test: | gen\n\tgo vet\ngen:\n\tgo generate\n":                       "(in target gen)",
-		"test:\n\tgo vet\ntest: gen\ngen:\n\tgo generate\n":                  "(in target gen)",
-		"test: a.go\n\tgo vet\n%.go: %.y\n\tyacc $<\n":                       "pattern rule",
-		"test: prog\n\tgo vet\n":                                             "may have to build",
-		"test: F = -update\nF = -v\ntest:\n\tgo test $(F)\n":                 "variables of its own",
-		"X != touch x\ntest:\n\tgo vet\n":                                    "whenever make reads",
-		"include $(D)/rules.mk\ntest:\n\tgo vet\n":                           "cannot be followed",
-		"include more.mk\ntest:\n\tgo vet\n":                                 "`rm y`",
-		"test: test\n\tgo vet\n":                                             "calls itself",
-		"A = $(A) $(A) $(A)\ntest:\n\tgo vet $(A)\n":                         "not known",
-		"define R\ntest: gen\nendef\n$(eval $(R))\ntest:\n\tgo vet\n":        "$(eval)",
+func TestTargetsAreSplitOrRunAsTheyAre(t *testing.T) {
+	const whole = "make-test: make test"
+	for makefile, want := range map[string]string{
+		"test:\n\tgo test -race -v -coverprofile c.out -tags=x $(ARGS) ./...\n": "go-test: go-test -race -tags=x",
+		"\ufeffGO ?= go # which\r\ntest:\r\n\t@$(GO) vet \\\r\n  ./...\r\n":     "make-test: go vet ./...",
+		"P := $(shell go list ./...)\ntest:\n\tgo test $(P)\n":                  "go-test: go-test",
+		"test: vet\n\t$(MAKE) unit\nvet:\n\tgo vet\nunit:\n\tgo test ./a\n":     "make-vet: go vet; go-test: go-test ./a",
+		"test: gen\n\tgo test\ngen:\n\t./gen\n":                                 "make-gen: make gen; go-test: go-test . after make-gen",
+		"test:\n\ttest -z \"$$(gofmt -s -l .)\"\n":                              "make-test: **/*.go ! gofmt -s -l {files} 2>&1 | grep .",
+		"test:\n\tgo test -run A\n":                                             "go-test: go test -run A",
+		"test:\n\tCGO_ENABLED=0 go test\n":                                      "go-test: CGO_ENABLED=0 go test",
+		"test: prog\n\t./prog\nprog: a.c\n\tcc -o $@ a.c\n":                     whole,
+		"test: tests\n\t./a\ntests:\n\tcc a.c\n":                                whole,
+		"test:\n\t-go vet\n":                                                    whole,
+		"test:\n\tgofmt -l .\n":                                                 whole,
+		"test:\n\tgo test $(PKG)\n":                                             whole,
+		"export GOFLAGS = -race\ntest:\n\tgo test\n":                            whole,
+		"ifdef X\nF = -race\nendif\ntest:\n\tgo test $(F)\n":                    whole,
+		"test:\n\tgo vet\nifdef X\n\tgo test\nendif\n":                          whole,
+		"test:\n\tgo vet\ntest: more\n":                                         whole,
+		"test: F = -race\ntest:\n\tgo test $(F)\n":                              whole,
+		"test: a.go\n\tgo vet\n":                                                whole,
+		"include $(D)/rules.mk\ntest:\n\tgo vet\n":                              whole,
+		"A = $(A) $(A) $(A)\ntest:\n\tgo vet $(A)\n":                            whole,
+		"F = -update\ntest:\n\tgo test $(F)\n":                                  "make-test off: `go test -update` may rewrite files",
+		"include more.mk\ntest: y\n\tgo vet\n":                                  "make-test off: `docker run y` does more than check the project (in y)",
+		"test: test\n\tgo vet\n":                                                "make-test off: it calls itself, or too many others to follow; go-vet: go vet",
 	} {
 		t.Run(makefile, func(t *testing.T) {
-			expect(t, drafted(t, "make go gofmt", files{"Makefile": makefile, "a.go": "", "more.mk": "test: y\ny:\n\trm y\n"}), "make-test", off)
+			expectSummary(t, drafted(t, "make go gofmt", files{"Makefile": makefile, "a.go": "", "more.mk": "y:\n\tdocker run y\n"}), want)
 		})
 	}
-	expect(t, drafted(t, "make go", files{"Makefile": "test:\n\tgo vet\n", "test/a": ""}), "make-test", "not .PHONY")
+	expect(t, drafted(t, "make go", files{"Makefile": "test:\n\t./run\n", "test/a": ""}), "make-test", "not .PHONY")
 }
 
 func TestBadFilesAreNamed(t *testing.T) {
 	c := drafted(t, "", files{
 		"package.json": "{\n\"scripts\": {,\n}", "a/package.json": `{"scripts": []}`, "b/package.json": "",
-		"Makefile": "test:\n    go vet\n",
 	})
-	for _, want := range []string{"package.json:2: invalid", "a/package.json: scripts is not an object", "b/package.json:1:", "Makefile:2: "} {
+	for _, want := range []string{"package.json:2: invalid", "a/package.json: scripts is not an object", "b/package.json:1:"} {
 		if !slices.ContainsFunc(c.notes, func(note string) bool { return strings.HasPrefix(note, want) }) {
 			t.Errorf("no note %q in %q", want, c.notes)
 		}
@@ -217,21 +300,21 @@ func TestGoWorkAndLinters(t *testing.T) {
 
 func TestCargo(t *testing.T) {
 	c := drafted(t, "cargo", files{"Cargo.toml": "[workspace]\n", "Cargo.lock": "", "rustfmt.toml": "", "member/Cargo.toml": ""})
-	if got := expect(t, c, "cargo-test", "").Run; got != "cargo test --workspace --locked" || len(c.checks) != 2 {
+	if got := strings.Join(expect(t, c, "cargo-test", "").Flags, " "); got != "--workspace --locked" || len(c.checks) != 2 {
 		t.Errorf("got:\n%s", c.text)
 	}
 	expect(t, c, "cargo-fmt", "cargo-fmt is not installed")
 }
 
 func TestOddNamesStayDataAlsoWhenUncommented(t *testing.T) {
-	names := []string{"test:a", "test-a", "test a.b", `test"\`, "test'; rm x", "test\n[checks.x]", "test{file}", "testé\x7f"}
+	names := []string{"test:unit", "test-unit", "test a.b", `test"\`, "test'; rm x", "test\n[checks.x]", "test{file}", "test é\x7f"}
 	scripts := files{}
 	for _, name := range names {
-		scripts[name] = "eslint " + shellWord(name)
+		scripts[name] = "node " + shellWord(name)
 	}
 	for _, programs := range []string{"npm eslint", ""} {
 		c := drafted(t, programs, files{"package.json": packageJSON(scripts)})
-		text := regexp.MustCompile(`(?m)^# (\[checks|run =|tools =)`).ReplaceAllString(c.text, "$1")
+		text := regexp.MustCompile(`(?m)^# (\[checks|run =)`).ReplaceAllString(c.text, "$1")
 		if parsed, err := config.Parse([]byte(text)); err != nil || len(parsed.Checks) != len(names) {
 			t.Errorf("%v in:\n%s", err, text)
 		}

@@ -5,6 +5,7 @@ package trace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -51,7 +52,7 @@ func endGroup(leader int) {
 			time.Sleep(2 * time.Millisecond)
 			err = syscall.Kill(-leader, syscall.SIGCONT)
 		}
-		if err != nil {
+		if errors.Is(err, syscall.ESRCH) { // macOS gives EPERM if any one member cannot be signalled, and the others may live
 			return
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"revalidate/internal/shell"
 )
 
 // runDirect runs cmd in a job object, which its descendants cannot leave and
@@ -34,6 +36,7 @@ func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (re
 	}
 	cmd.Stdout, cmd.Stderr = sink, sink
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
+	shell.QuoteForBatch(cmd)
 	if err := cmd.Start(); err != nil {
 		return Result{}, cannotStart(c, err)
 	}

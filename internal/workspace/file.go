@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -156,7 +157,9 @@ func read(e *entry, abs string, st stamp.Stamp) error {
 		return nil
 	}
 	digest, after, trusted, err := hashFile(abs, st)
-	if err != nil {
+	if stamp.IsLocked(err) { // as an editor's database is. No check can read it either, but one may have before it was locked.
+		digest, after, trusted = depgraph.SumFields("locked", fmt.Sprint(st.Size, st.Changed)), st, false
+	} else if err != nil {
 		return err
 	}
 	// The stamp from after the read is the one to report: an edit during the read then shows in it.
@@ -265,6 +268,12 @@ func (v *View) Exists(rel string) (bool, error) {
 	}
 	kind, err := v.followedKind(rel)
 	return kind != stamp.Absent, err
+}
+
+// IsLink reports whether a path is a symbolic link.
+func (v *View) IsLink(rel string) bool {
+	e, _ := v.file(rel) // the error comes again when it is read
+	return e.kind == stamp.Link
 }
 
 // followedKind returns the kind of what a path leads to, through all links.

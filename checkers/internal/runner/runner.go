@@ -20,6 +20,7 @@ import (
 	"revalidate/checkers/internal/options"
 	"revalidate/depgraph"
 	"revalidate/internal/secret"
+	"revalidate/internal/shell"
 	"revalidate/internal/trace"
 )
 
@@ -88,11 +89,11 @@ func List(ctx context.Context, w checkers.Workspace, c checkers.Command) (*check
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", c.Dir)
 	}
-	program, err := w.Files().Env().LookPath(c.Args[0])
+	args, env, err := shell.NewFinder(w.Files().Env()).Resolve(c.Args, false)
 	if err != nil {
 		return &checkers.Process{ExitCode: NotFound, Output: []byte(err.Error())}, nil
 	}
-	result, err := trace.Run(ctx, trace.Command{Args: append([]string{program}, c.Args[1:]...), Dir: dir, Env: w.Files().Env().With("PWD=" + dir).With(c.Env...)})
+	result, err := trace.Run(ctx, trace.Command{Args: args, Dir: dir, Env: w.Files().Env().With("PWD=" + dir).With(c.Env...).With(env...), Verbose: c.Verbose})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -101,9 +102,10 @@ func List(ctx context.Context, w checkers.Workspace, c checkers.Command) (*check
 
 // Cmd returns an untraced command that runs in dir, with the request's variables and these further ones.
 func Cmd(ctx context.Context, w checkers.Workspace, dir string, args, env []string) *exec.Cmd {
+	args, further, err := shell.NewFinder(w.Files().Env()).Resolve(args, false)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Path, cmd.Err = w.Files().Env().LookPath(args[0])
-	cmd.Dir, cmd.Env = dir, w.Files().Env().With("PWD="+dir).With(env...)
+	cmd.Dir, cmd.Env, cmd.Err = dir, w.Files().Env().With("PWD="+dir).With(env...).With(further...), err
+	shell.QuoteForBatch(cmd)
 	return cmd
 }
 
@@ -144,10 +146,16 @@ type Outcome struct {
 	Verdict, Log string
 	Seconds      float64
 	Findings     []depgraph.Finding
+	// Cases has the name and the verdict of each test within the unit.
+	Cases [][2]string
 }
 
 // Result returns the outcome as a unit's result, without inputs. An unknown word gives no verdict.
 func (o Outcome) Result(u depgraph.Unit) checkers.Result {
-	verdict := map[string]depgraph.Verdict{Passed: depgraph.Pass, Failed: depgraph.Fail, Skipped: depgraph.Skip}[o.Verdict]
-	return checkers.Result{Units: []depgraph.Unit{u}, Verdict: verdict, Log: []byte(o.Log), Findings: o.Findings, Duration: time.Duration(o.Seconds * float64(time.Second))}
+	verdicts := map[string]depgraph.Verdict{Passed: depgraph.Pass, Failed: depgraph.Fail, Skipped: depgraph.Skip}
+	r := checkers.Result{Units: []depgraph.Unit{u}, Verdict: verdicts[o.Verdict], Log: []byte(o.Log), Findings: o.Findings, Duration: time.Duration(o.Seconds * float64(time.Second))}
+	for _, c := range o.Cases {
+		r.Cases = append(r.Cases, depgraph.Case{Name: c[0], Verdict: verdicts[c[1]]})
+	}
+	return r
 }

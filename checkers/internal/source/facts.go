@@ -5,6 +5,7 @@ package source
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path"
@@ -25,6 +26,7 @@ const (
 	namesFact      = "n" // the paths that match a glob
 	sectionFact    = "s" // a section of an INI file
 	mentionsFact   = "m" // those of them that hold some text
+	stemsFact      = "t" // those of them with one of some names, less the extension
 )
 
 // Facts makes a check's own inputs, and is the [checkers.Interpreter] for them.
@@ -47,7 +49,8 @@ func (f *Facts) Section(file, name string) depgraph.Input {
 	return f.input(depgraph.Fact, file, sectionFact, name)
 }
 
-func sectionOf(data []byte, name string) string {
+// SectionOf returns the text that [Facts.Section] stands for.
+func SectionOf(data []byte, name string) string {
 	var kept strings.Builder
 	section, seen := "", map[string]bool{}
 	for line := range strings.Lines(string(data)) {
@@ -84,6 +87,21 @@ func (f *Facts) Mentions(glob, text string) depgraph.Input {
 	return f.input(depgraph.Facts, "files with "+text, mentionsFact, glob+"\x00"+text)
 }
 
+// Stems is which of the files that match a glob have one of some names before their extension.
+func (f *Facts) Stems(glob string, stems []string) depgraph.Input {
+	sums := make([]string, len(stems))
+	for i, stem := range stems {
+		sums[i] = sumOfStem(stem)
+	}
+	return f.input(depgraph.Facts, "modules that an import may name", stemsFact, glob+"\x00"+strings.Join(slices.Compact(slices.Sorted(slices.Values(sums))), " "))
+}
+
+// sumOfStem is short, since a stem may be the end of any string in the source. Some file systems ignore case.
+func sumOfStem(stem string) string {
+	sum := depgraph.SumFields(strings.ToLower(stem))
+	return base64.RawStdEncoding.EncodeToString(sum[len(sum)-3:])
+}
+
 func sortOf(in depgraph.Input) (sort, detail string) {
 	key, _ := in.Qualifier.(depgraph.FactKey)
 	sort, detail, _ = strings.Cut(key.Key, "\x00")
@@ -97,7 +115,7 @@ func (f *Facts) Digest(_ context.Context, w checkers.Workspace, in depgraph.Inpu
 		if exists, err := w.Files().Exists(in.Name); !exists {
 			return depgraph.Digest{}, err
 		}
-		text, err := w.Files().Derive(in.Name, "section "+detail, func(data []byte) string { return sectionOf(data, detail) })
+		text, err := w.Files().Derive(in.Name, "section "+detail, func(data []byte) string { return SectionOf(data, detail) })
 		return depgraph.SumSecurely([]byte(text)), err
 	case existsFact:
 		if info, err := os.Stat(filepath.Join(w.Files().Root(), in.Name)); err == nil && info.Mode().IsRegular() {
@@ -133,6 +151,14 @@ func (f *Facts) members(w checkers.Workspace, in depgraph.Input) (members []depg
 		for _, file := range Match(w, glob) {
 			// A file that cannot be read may hold it.
 			if holds, _ := w.Files().Derive(file, "holds "+text, func(data []byte) string { return strconv.FormatBool(bytes.Contains(data, []byte(text))) }); holds != "false" {
+				members = append(members, member(file))
+			}
+		}
+	case stemsFact:
+		glob, joined, _ := strings.Cut(detail, "\x00")
+		sums := strings.Split(joined, " ")
+		for _, file := range Match(w, glob) {
+			if _, named := slices.BinarySearch(sums, sumOfStem(strings.TrimSuffix(path.Base(file), path.Ext(file)))); named {
 				members = append(members, member(file))
 			}
 		}

@@ -14,7 +14,7 @@ func TestSectionCountsOnlyWhatItsReaderWouldNotice(t *testing.T) {
 		{"py39", "py313", false}, {"80", "99\n# A comment.\nmore = 1", false},
 		{"-x", "-v", true}, {"max = 80", "not a setting", true}, {"max = 80", "max = 80\nmax = 81", true}, {"[flake8]", "[tox]", true},
 	} {
-		if counts := sectionOf([]byte(file), "pytest") != sectionOf([]byte(strings.Replace(file, c.old, c.now, 1)), "pytest"); counts != c.counts {
+		if counts := SectionOf([]byte(file), "pytest") != SectionOf([]byte(strings.Replace(file, c.old, c.now, 1)), "pytest"); counts != c.counts {
 			t.Errorf("%q for %q: got %v", c.now, c.old, counts)
 		}
 	}

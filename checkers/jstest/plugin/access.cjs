@@ -2,10 +2,11 @@
 'use strict'
 const childProcess = require('node:child_process')
 const fs = require('node:fs')
-const { own, request, write } = require('./record.cjs')
+const { absolute, own, request, tagCache, write } = require('./record.cjs')
 
 // A test may put fake timers in its place.
 const { queueMicrotask } = globalThis
+const temporary = require('node:path').join(require('node:os').tmpdir(), 'tsx-')
 
 /** @typedef {'files' | 'lists' | 'variables' | 'traits'} Kind */
 
@@ -17,6 +18,9 @@ const loaders = packages('vitest|vite-node|@vitest|tinypool|@jest|import-local|j
 const bundlers = packages('vite|rolldown|rollup|esbuild|tsconfck|vite-tsconfig-paths')
 const compilers = packages('@babel|gensync|browserslist|resolve|babel-jest|@swc|esbuild')
 const typeCheckers = packages('ts-jest|typescript')
+// Under a native runner, the first of these find tests or hook into Node's loading. The second work for them, unless a test calls them.
+const hosts = packages('mocha|tsx|ts-node|esbuild-register|@swc-node|@babel.register')
+const helpers = packages('yargs|yargs-parser|y18n|escalade|find-up(-simple)?|locate-path|path-exists|glob|path-scurry|workerpool|esbuild|get-tsconfig|typescript|@swc|@babel.core|gensync')
 // These go through all variables to find their own, which only turn on logging.
 const loggers = packages('debug|obug')
 
@@ -29,6 +33,8 @@ const state = {
   settingUp: 0,
   /** whether the plugin itself is at work, or a call that it has seen already */
   inside: false,
+  /** @type {Set<string> | undefined} the project's modules that were opened to be loaded, if their scripts will be reported */
+  opened: undefined,
 }
 /** @type {Set<string>} */
 const written = new Set()
@@ -43,6 +49,18 @@ function note(kind, name, test) {
   if (test) return void test[kind].add(name)
   if (!written.has(kind + name)) write({ [kind]: [name] })
   written.add(kind + name)
+}
+
+/**
+ * Notes a path that is not the project's, unless the tracer sees it.
+ * @param {string} given
+ * @param {boolean} folder whether it is listed
+ */
+function noteBeyond(given, folder) {
+  if (!request.untraced || written.has(folder + given)) return
+  written.add(folder + given)
+  const beyond = absolute(given)
+  if (!(request.cache && beyond.startsWith(request.cache))) write({ beyond, folder })
 }
 
 /**
@@ -98,10 +116,22 @@ function stack(depth) {
   return sites.map((site) => site.getFileName() ?? 'node:').filter((file) => !/node_modules.(graceful-fs|revalidate)\b/.test(file))
 }
 
+/**
+ * Says whether a call is the work of a native runner or of a loader. What a module does while it is being loaded is its own.
+ * @param {string} file the innermost caller that is not part of Node
+ * @param {string[]} files all the callers
+ */
+function worksForHost(file, files) {
+  if (file === '') return files.includes('node:internal/test_runner/runner')
+  if (hosts.test(file) || !helpers.test(file)) return hosts.test(file)
+  return hosts.test(stack(Infinity).find((name) => hosts.test(name) || /^node:internal.modules|^(?!node:|.*node_modules)/.test(name)) ?? '')
+}
+
 /** Says who made the call that is being watched: the runner, a test file, or else code that works for them all. */
 function caller() {
   const files = stack(16)
   const file = files.find((name) => !name.startsWith('node:')) ?? ''
+  if (request.native) return { file, files, test: state.test, isRunner: worksForHost(file, files) }
   const found = { file, files, test: state.test, isRunner: loaders.test(file) }
   if (found.isRunner) return found
   if (request.runner === 'vitest') return { ...found, isRunner: !state.test && !state.settingUp && bundlers.test(file) }
@@ -118,12 +148,16 @@ function caller() {
  */
 function looked(how, target) {
   const given = String(target)
-  if (typeof target === 'number' || given.includes('node_modules') || (how !== 'open' && state.searching)) return
-  const { file, files: [innermost = ''], test, isRunner } = caller()
+  if (typeof target === 'number' || (how !== 'open' && state.searching)) return
+  if (request.native && /node_modules.*lib\.[\w.]*d\.ts$/.test(given) && caller().isRunner) write({ typed: given }) // only a type checker reads these
+  if (given.includes('node_modules')) return void (how === 'open' && noteBeyond(given, false))
+  const { file, files, test, isRunner } = caller()
+  const [innermost = ''] = files
+  if (request.native && (isRunner || isLoading(files))) return lookedToLoad(how, given, isRunner)
   // Node's readFile calls open in turn. Of the folders that the runner lists, only those of import.meta.glob matter.
   if (how === 'open' ? innermost === 'node:fs' : isRunner && !(how === 'list' && /node_modules.vite[\\/]/.test(file))) return
   const name = own(given, isRunner)
-  if (name === undefined) return
+  if (name === undefined) return void ((!isRunner || how === 'open') && noteBeyond(given, how === 'list'))
   if (how !== 'open') return note(how === 'list' ? 'lists' : 'files', name, test)
   if (state.searching || /jest-haste-map/.test(file)) return write({ indexing: name })
   // Code that a test loads is seen as a script, and data is not. Under jest, Node itself loads only the runner's helpers.
@@ -134,6 +168,31 @@ function looked(how, target) {
   else if (byNode) loading = false
   write({ [loading ? 'loading' : 'observing']: name })
   if (!loading) note('files', name, byNode && request.runner === 'jest' ? undefined : test)
+}
+
+/** @param {string[]} files the callers of a function of fs */
+const isLoading = (files) => files.find((name) => !/^node:(fs|internal.fs.*)?$/.test(name))?.startsWith('node:internal/modules/')
+
+/**
+ * Notes what Node, a loader or a native runner looked at.
+ * @param {'open' | 'stat' | 'list'} how
+ * @param {string} given
+ * @param {boolean} isRunner whether it is not Node's own loading
+ */
+function lookedToLoad(how, given, isRunner) {
+  const tsxCache = isRunner && given.startsWith(temporary) && temporary + given.slice(temporary.length).split(/[\\/]/)[0]
+  if (tsxCache) { // its entries are named after all that went into them
+    if (!written.has(tsxCache)) tagCache(tsxCache)
+    return void written.add(tsxCache)
+  }
+  if (how !== 'open') return
+  const name = own(given)
+  if (name === undefined) return noteBeyond(given, false)
+  const isData = name.endsWith('.json')
+  if (!written.has('opened' + name)) write({ [isData && !isRunner ? 'observing' : 'loading']: name })
+  written.add('opened' + name)
+  if (isData ? !isRunner : !state.opened) note('files', name, state.test)
+  else if (!isData) state.opened?.add(name)
 }
 
 /**
@@ -152,7 +211,7 @@ function watchVariables(env, ofTests) {
   return new Proxy(env, {
     ownKeys(real) {
       const { file, files, test, isRunner } = caller()
-      const forConfig = !test && files.some((name) => /\.timestamp-|^(?!node:|.*node_modules)/.test(name)) // as with loadEnv
+      const forConfig = !test && !request.native && files.some((name) => /\.timestamp-|^(?!node:|.*node_modules)/.test(name)) // as with loadEnv
       const keys = Reflect.ownKeys(real)
       if ((isRunner && !forConfig) || loggers.test(file)) {
         copy = { file: files[0], keys: new Set(keys) }
@@ -185,7 +244,7 @@ function start() {
   watch(childProcess.ChildProcess.prototype, 'spawn', escapes)
   for (const name of ['spawnSync', 'execSync', 'execFileSync']) watch(childProcess, name, escapes)
   watch(require('node:worker_threads'), 'Worker', escapes)
-  process.env = watchVariables(process.env, request.runner === 'vitest')
+  process.env = watchVariables(process.env, request.runner !== 'jest')
 }
 
 /** Notes a call that reads what cannot be seen from here: a process, a thread, or a walk through folders. */

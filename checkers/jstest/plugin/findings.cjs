@@ -1,6 +1,6 @@
 // Turns a runner's error into a finding.
 'use strict'
-const { stripVTControlCharacters: plain } = require('node:util')
+const { inspect, stripVTControlCharacters: plain } = require('node:util')
 const { own } = require('./record.cjs')
 
 /**
@@ -12,7 +12,7 @@ const { own } = require('./record.cjs')
  */
 function finding(testPath, title, message, stack) {
   const frames = [...plain(stack).matchAll(/(?:file:\/\/)?((?:[A-Z]:\\|\/)[^\n()]*?):(\d+):(\d+)/g)]
-    .map(([, file, row]) => ({ file: own(file), line: Number(row) }))
+    .map(([all, file, row]) => ({ file: own(all.startsWith('file:') ? `file://${file}` : file), line: Number(row) }))
     .filter((frame) => frame.file)
   const home = own(testPath)
   const place = frames.find((frame) => frame.file === home) ?? frames[0] ?? { file: home, line: 0 }
@@ -23,10 +23,27 @@ function finding(testPath, title, message, stack) {
 }
 
 /**
+ * Returns the finding for what was thrown, and its text for a log.
+ * @param {string} testPath
+ * @param {string} title
+ * @param {any} error
+ * @param {string} [declared] a stack that leads to the test, for an error that names no line of the project
+ */
+function describe(testPath, title, error, declared = '') {
+  const message = typeof error?.message === 'string' ? `${error.name ?? 'Error'}: ${error.message}` : typeof error === 'string' ? error : inspect(error)
+  const stack = typeof error?.stack === 'string' ? error.stack : message
+  const found = finding(testPath, title, message, withColumns(stack))
+  return { found: found.line ? found : finding(testPath, title, message, declared), log: plain(`FAIL ${title}\n${stack.includes(error?.message) ? stack : message + '\n' + stack}\n\n`) }
+}
+
+/** @param {string} text in which Node may give the place of a syntax error as a line with just "FILE:LINE" */
+const withColumns = (text) => text.replace(/^(\S.*:\d+)$/gm, '$1:0')
+
+/**
  * Shortens a text, with a mark that tells the masking of secrets where one may have been cut.
  * @param {string} text
  * @param {number} limit
  */
 const cut = (text, limit) => (text.length > limit ? text.slice(0, limit) + '[…]' : text)
 
-module.exports = { cut, finding, plain }
+module.exports = { cut, describe, finding, plain, withColumns }

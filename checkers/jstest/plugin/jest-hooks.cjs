@@ -65,6 +65,7 @@ module.exports = (observer) => {
     if (/[\\/]jest-haste-map[\\/]build[\\/]index\.js$/.test(file)) during(this.exports.default.getStatic?.({ haste: {} }).prototype ?? {}, 'build', 'searching')
     if (file.endsWith('ts-jest-transformer.js')) wrapTypeChecker(this.exports)
     if (core) wrapSearch(this.exports, core[1])
+    if (core) process.once('exit', observer.noteNative)
     if (/[\\/]jest-circus[\\/](build[\\/])?runner\.js$/.test(file)) this.exports = wrapRunner(this.exports.default ?? this.exports, observer)
   }
 }

@@ -25,10 +25,12 @@ module.exports = class Reporter {
       .filter((test) => test.status === 'failed')
       .map(({ fullName, failureMessages: [message = ''] }) => describe(file, fullName, message))
     if (error) findings.push(describe(file, '', `${error.message}\n${error.stack ?? ''}`))
-    const verdict = error || result.numFailingTests > 0 ? 'failed' : result.numPassingTests > 0 ? 'passed' : 'skipped'
     const printed = (result.console ?? []).map(({ message }) => message + '\n').join('')
     const seconds = (result.perfStats.runtime || 0) / 1000
-    write({ test: own(file), verdict, seconds, findings, log: plain(cut(printed, 1 << 16) + (result.failureMessage ?? '')) })
+    // A test that is expected to fail passes by failing, and so is no more evidence than a skipped one.
+    const cases = result.testResults.map(({ fullName, status, failing }) => [fullName, status === 'failed' || (status === 'passed' && !failing) ? status : 'skipped'])
+    const verdict = error || result.numFailingTests > 0 ? 'failed' : cases.some(([, outcome]) => outcome === 'passed') ? 'passed' : 'skipped'
+    write({ test: own(file), verdict, seconds, findings, cases, log: plain(cut(printed, 1 << 16) + (result.failureMessage ?? '')) })
   }
 
   /**

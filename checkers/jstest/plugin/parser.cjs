@@ -7,7 +7,7 @@ const { createInterface } = require('node:readline')
 const { pathToFileURL } = require('node:url')
 const vm = require('node:vm')
 
-const [runner, root] = process.argv.slice(2)
+const [runner, root, loaderInCommand] = process.argv.slice(2)
 
 /**
  * @param {string[]} chain packages, each of which depends on the next
@@ -55,13 +55,48 @@ function compileLikeJest(file, text) {
     babel.parseSync(text, { ...options, parserOpts: { plugins: ['typescript', 'decorators-legacy', ...(file.endsWith('x') ? ['jsx'] : [])] } })
     return
   } else if (/\.[cm]?tsx?$/.test(file)) {
-    const compilerOptions = { module: 'commonjs', target: 'es2022', jsx: 'react' }
-    const { outputText, diagnostics } = require(resolve('ts-jest', 'typescript')).transpileModule(text, { fileName: file, reportDiagnostics: true, compilerOptions })
-    if (diagnostics.length > 0) throw new Error('TypeScript refuses it')
-    text = outputText
+    text = transpile('ts-jest', file, text, 'commonjs')
   }
   if (file.endsWith('.mjs') || (file.endsWith('.js') && typeOf(path.dirname(file)) === 'module')) new vm.SourceTextModule(text)
-  else vm.compileFunction(text.replace(/^#!/, '//'), ['module', 'exports', 'require', '__dirname', '__filename', 'jest'])
+  else compileCommonJS(text, 'jest')
+}
+
+/** @type {(text: string, ...further: string[]) => void} */
+const compileCommonJS = (text, ...further) => void vm.compileFunction(text.replace(/^#!/, '//'), ['module', 'exports', 'require', '__dirname', '__filename', ...further])
+
+/**
+ * @param {string} user the package whose TypeScript is to compile it
+ * @param {string} file
+ * @param {string} text
+ * @param {string} module the kind to make
+ * @returns {string}
+ */
+function transpile(user, file, text, module) {
+  const compilerOptions = { module, target: 'es2022', jsx: 'react' }
+  const { outputText, diagnostics } = require(resolve(user, 'typescript')).transpileModule(text, { fileName: file, reportDiagnostics: true, compilerOptions })
+  if (diagnostics.length > 0) throw new Error('TypeScript refuses it')
+  return outputText
+}
+
+/**
+ * Unless the command names the loader, a config may name any that is installed. Then each of them has to accept TypeScript, and Node too.
+ * @param {string} file
+ * @param {string} text
+ */
+function compileLikeNode(file, text) {
+  const mayBeUsed = (/** @type {string} */ name) => (loaderInCommand ? loaderInCommand === name : isInstalled(name))
+  const { stripTypeScriptTypes } = /** @type {{ stripTypeScriptTypes?: (text: string) => string }} */ (require('node:module'))
+  const outputs = /\.[cm]?js$/.test(file) ? [text] : [
+    ...(mayBeUsed('tsx') ? [require(resolve('tsx', 'esbuild')).transformSync(text, { loader: path.extname(file).replace(/^\.[cm]?/, '') }).code] : []),
+    ...(mayBeUsed('ts-node') ? [transpile('ts-node', file, text, 'es2022')] : []),
+    ...(!loaderInCommand && stripTypeScriptTypes ? [stripTypeScriptTypes(text)] : []),
+  ]
+  if (outputs.length === 0) throw new Error('its loader is not known')
+  const type = { m: 'module', c: 'commonjs' }[path.extname(file)[1]] ?? typeOf(path.dirname(file))
+  for (const code of outputs) {
+    if (type === 'module' || /^(import|export)\b/m.test(code)) new vm.SourceTextModule(code)
+    else compileCommonJS(code)
+  }
 }
 
 /** @param {string} name */
@@ -79,7 +114,7 @@ function typeOf(folder) {
 async function serve() {
   for await (const line of createInterface({ input: process.stdin })) {
     const request = JSON.parse(line)
-    const compile = runner === 'jest' ? compileLikeJest : compileLikeVite
+    const compile = { jest: compileLikeJest, vitest: compileLikeVite }[runner] ?? compileLikeNode
     try {
       await compile(path.join(root, request.path), Buffer.from(request.data, 'base64').toString())
       console.log('revalidate: yes')

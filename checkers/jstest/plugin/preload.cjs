@@ -9,6 +9,7 @@ const scripts = require('./scripts.cjs')
 /** @type {{ enableCompileCache?: () => void, flushCompileCache?: () => void }} */
 const { enableCompileCache, flushCompileCache } = /** @type {object} */ (Module)
 const { env } = process
+let reports = 0
 
 /** Makes this a process that runs tests. Those that a test starts are left as the plain runner would leave them. */
 function join() {
@@ -17,6 +18,7 @@ function join() {
   if (options) env.NODE_OPTIONS = options
   else delete env.NODE_OPTIONS
   if (env.PATH) env.PATH = env.PATH.replace(path.join(scratch, 'bin') + path.delimiter, '')
+  if (request.runner === 'vitest' && /--(import|(experimental-)?loader)\b/.test(`${options} ${process.execArgv}`)) scripts.noteNative()
   scripts.startCounting()
 }
 
@@ -36,6 +38,7 @@ function report(testPath, fresh) {
   try {
     const read = Object.entries(state.test ?? {}).map(([kind, names]) => [kind, [...names]])
     write({ observed: own(testPath), scripts: scripts.take(), ...Object.fromEntries(read) })
+    if (request.runner === 'jest' && reports++ === 0) scripts.noteNative()
     flushCompileCache?.() // a worker is ended by a signal
   } finally {
     state.inside = false
@@ -45,12 +48,16 @@ function report(testPath, fresh) {
   state.test = undefined
 }
 
-const observer = { begin, join, report }
+const observer = { begin, join, report, noteNative: scripts.noteNative }
 
 // Installed packages are most of what each worker compiles. Node checks this cache against their text.
 enableCompileCache?.()
-access.start()
-scripts.start()
+if (request.native) {
+  require('./native.cjs').start(() => require(`./${request.runner}.cjs`)(observer))
+} else {
+  access.start()
+  scripts.start()
+}
 if (request.runner === 'jest') require('./jest-hooks.cjs')(observer)
 Module.syncBuiltinESMExports()
 // Under vitest's vm pools, requiring this file would load it again.

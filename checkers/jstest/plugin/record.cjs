@@ -10,8 +10,8 @@ const { stringify } = JSON
 const { native: realpath } = realpathSync
 
 /**
- * What revalidate asks for. The files in skip are not to run, and with listOnly none is.
- * @type {{ root: string, runner: string, majors: number[], skip: string[], listOnly: boolean, cache: string }}
+ * What revalidate asks for. The files in skip are not to run, and with listOnly none is. A native runner has Node load the modules.
+ * @type {{ root: string, runner: string, native: boolean, majors: number[], skip: string[], listOnly: boolean, untraced: boolean, cache: string }}
  */
 const request = JSON.parse(readFileSync(path.join(scratch, 'request'), 'utf8'))
 
@@ -24,6 +24,9 @@ function write(record) {
   writeSync(out, stringify(record) + '\n')
 }
 
+// Linux refuses a longer one. A test of that would else have each of its thousands of folders looked up.
+const longestPath = 4096
+
 /**
  * @param {string} file
  * @returns {string} the path with links resolved, as far as it exists
@@ -33,9 +36,12 @@ function physical(file) {
     return realpath(file)
   } catch {
     const folder = path.dirname(file)
-    return folder === file ? file : path.join(physical(folder), path.basename(file))
+    return folder === file || file.length > longestPath ? file : path.join(physical(folder), path.basename(file))
   }
 }
+
+/** @param {string} file a path or a file URL */
+const absolute = (file) => path.resolve(file.startsWith('file:') ? fileURLToPath(file) : file)
 
 /**
  * @param {string} file a path or a file URL
@@ -43,7 +49,7 @@ function physical(file) {
  * @returns {string | undefined} its name, if it is the project's own and no installed package
  */
 function own(file, resolved) {
-  file = path.resolve(file.startsWith('file:') ? fileURLToPath(file) : file)
+  file = absolute(file)
   const name = path.relative(request.root, resolved ? file : physical(file)).replaceAll(path.sep, '/')
   return /^\.\.(\/|$)|(^|\/)node_modules(\/|$)/.test(name) || path.isAbsolute(name) ? undefined : name
 }
@@ -71,6 +77,22 @@ function identify(version) {
 }
 
 /**
+ * Ends the runner, since its command cannot be used.
+ * @param {string} why and what to do
+ */
+function refuse(why) {
+  write({ joined: true, refused: why })
+  process.exit(1)
+}
+
+/** @param {string} file a test file */
+const unitOf = (file) => own(file) ?? path.resolve(file)
+
+const skip = new Set(request.skip)
+/** @param {string} unit */
+const isWanted = (unit) => !request.listOnly && !skip.has(unit)
+
+/**
  * Reports the test files that the runner found, and returns those that are to run.
  * @template T
  * @param {T[]} tests
@@ -78,10 +100,9 @@ function identify(version) {
  * @param {boolean} isolated whether each file gets modules and globals of its own; if not, all run
  */
 function select(tests, pathOf, isolated) {
-  const names = tests.map((test) => own(pathOf(test)) ?? path.resolve(pathOf(test)))
+  const names = tests.map((test) => unitOf(pathOf(test)))
   write({ listed: true, tests: names, entangled: !isolated })
-  const skip = new Set(request.skip)
-  const chosen = request.listOnly ? [] : tests.filter((_test, i) => !skip.has(names[i]))
+  const chosen = tests.filter((_test, i) => isWanted(names[i]))
   return isolated || chosen.length === 0 ? chosen : tests
 }
 
@@ -96,4 +117,4 @@ function tagCache(folder) {
   } catch {} // the runner cannot write there either
 }
 
-module.exports = { identify, own, ownScript, physical, request, scratch, select, tagCache, write }
+module.exports = { absolute, identify, isWanted, own, ownScript, physical, refuse, request, scratch, select, tagCache, unitOf, write }

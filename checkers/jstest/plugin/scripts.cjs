@@ -34,8 +34,11 @@ function ask(method, params) {
   return answer
 }
 
+// Mocha keeps the text of every test, for its reporters.
+const isForMocha = () => request.runner === 'mocha' && /mocha.lib.runnable\.js$/.test(stack(8)[0] ?? '')
+
 /** @param {object} prototype that of the functions of one context */
-const watchPrinting = (prototype) => watch(prototype, 'toString', (_args, self) => typeof self === 'function' && printed.add(self))
+const watchPrinting = (prototype) => watch(prototype, 'toString', (_args, self) => typeof self === 'function' && !isForMocha() && printed.add(self))
 
 function startCounting() {
   if (session) return
@@ -126,8 +129,6 @@ function take() {
     const functions = functionsOf(scriptId, counts)
     const same = versions.filter(({ text }) => text.length === functions[0].end)
     const script = same.every(({ text }) => text === same[0].text) ? same[0] : undefined
-    // Node itself loaded what the runner did not compile. Under jest that is no part of a test.
-    if (versions.length === 0 && request.runner === 'jest') return []
     return [{
       file,
       functions,
@@ -141,7 +142,71 @@ function take() {
   return scripts
 }
 
+/**
+ * Calls visit for each of the project's scripts in this thread: at once for those so far, and for later ones until the session is disconnected.
+ * @param {(file: string, script: import('node:inspector').Debugger.ScriptParsedEventDataType) => void} visit
+ */
+function list(visit) {
+  const listing = new (require('node:inspector').Session)()
+  listing.connect()
+  listing.on('Debugger.scriptParsed', ({ params }) => {
+    const file = ownScript(params.url)
+    if (file !== undefined) visit(file, params)
+  })
+  listing.post('Debugger.enable')
+  listing.post('Debugger.setSkipAllPauses', { skip: true })
+  return listing
+}
+
+/** Notes the project's ES modules that Node itself has loaded, unless the tracer sees that. Node reads them without its `fs` module. */
+function noteNative() {
+  if (!request.untraced) return
+  list((file, { isModule, executionContextAuxData }) => isModule && Reflect.get(executionContextAuxData ?? {}, 'isDefault') && note('files', file)).disconnect()
+}
+
+/**
+ * Says whether one of esbuild's functions for bundling was called. The getters that export them have their names too, and just one short line.
+ * @param {import('node:inspector').Profiler.FunctionCoverage} counts
+ */
+const isBuild = ({ functionName, ranges: [{ count, startOffset, endOffset }] }) => /^(build|context)(Sync)?$/.test(functionName) && count > 0 && endOffset - startOffset > 20
+
+/** @typedef {{ scriptId: string, functions: ReturnType<typeof functionsOf> }[]} Counts */
+
+/** @returns {Counts} the functions of the scripts that have run since the last call, apart from those of Node and of packages */
+function count() {
+  /** @type {import('node:inspector').Profiler.ScriptCoverage[]} */
+  const counted = ask('Profiler.takePreciseCoverage').result
+  // tsx shares its esbuild with the tests, so that a test can have it read files without starting it.
+  if (counted.some(({ url, functions }) => /node_modules.esbuild\b/.test(url) && functions.some(isBuild))) note('traits', 'spawns', state.test)
+  return counted
+    .filter(({ url }) => !/^node:|[\\/]node_modules[\\/]/.test(url))
+    .map(({ scriptId, functions }) => ({ scriptId, functions: functionsOf(scriptId, functions).map((f) => ({ ...f })) }))
+}
+
+/** @type {import('node:inspector').Session | undefined} It stays connected, since V8 drops some of its counters when the debugger leaves. */
+let lister
+/** @type {Map<string, string>} the file of each script that the debugger has named */
+const parsed = new Map()
+
+/**
+ * Returns the project's scripts that Node has compiled, by their ids. It is for when tests have ended, since it starts the debugger.
+ * @returns {Map<string, { file: string, text: string, anyName: true, printed: boolean }>}
+ */
+function compiledByNode() {
+  const texts = [...printed].map((f) => toString.call(f))
+  lister ??= list((file, { scriptId }) => parsed.set(scriptId, file))
+  const scripts = new Map()
+  for (const [scriptId, file] of parsed) {
+    lister.post('Debugger.getScriptSource', { scriptId }, (error, result) => {
+      if (error) return note('files', file, state.test) // it has been collected
+      const { scriptSource } = result
+      scripts.set(scriptId, { file, text: keep(scriptSource), anyName: true, printed: texts.some((text) => scriptSource.includes(text)) })
+    })
+  }
+  return scripts
+}
+
 /** Forgets the scripts so far, since the next test file gets modules of its own. */
 const forget = () => void (compiled = [])
 
-module.exports = { forget, start, startCounting, take }
+module.exports = { compiledByNode, count, forget, list, noteNative, start, startCounting, take }

@@ -72,6 +72,7 @@ export default class Reporter {
   onInit(vitest) {
     if (!(Symbol.for('revalidate') in process)) process.exit(0) // without the preloaded part, nothing can be seen
     identify(vitest.version ?? '1')
+    process.once('exit', Reflect.get(process, Symbol.for('revalidate')).noteNative)
     this.vitest = vitest
     const configs = [vitest.vite, ...vitest.projects.map((project) => project.vite)].map(({ config }) => config)
     const named = (/** @type {string[]} */ files) => files.flatMap((file) => own(file) ?? [])
@@ -113,9 +114,14 @@ export default class Reporter {
       ...tests.flatMap((test) => (test.ok() ? [] : (test.result().errors ?? [])).map((error) => ({ title: test.fullName, error }))),
     ]
     const state = module.state()
-    const passed = tests.some((test) => test.result().state === 'passed') ? 'passed' : 'skipped'
+    // A test that is expected to fail passes by failing, and so is no more evidence than a skipped one.
+    const cases = tests.map((test) => [test.fullName, !test.ok() ? 'failed' : test.result().state === 'passed' && !test.options.fails ? 'passed' : 'skipped'])
+    const passed = cases.some(([, outcome]) => outcome === 'passed') ? 'passed' : 'skipped'
     const verdict = state === 'failed' || !module.ok() ? 'failed' : state === 'passed' || state === 'skipped' ? passed : 'unfinished'
-    write({ test: own(module.moduleId), verdict, seconds: module.diagnostic().duration / 1000, ...describe(module.moduleId, failures) })
+    // Setting up the environment and loading the modules often take longer than the tests.
+    const { environmentSetupDuration, prepareDuration, setupDuration, collectDuration, duration } = module.diagnostic()
+    const seconds = (environmentSetupDuration + prepareDuration + setupDuration + collectDuration + duration) / 1000
+    write({ test: own(module.moduleId), verdict, cases, seconds, ...describe(module.moduleId, failures) })
   }
 
   /**

@@ -45,6 +45,16 @@ func (l *Language) Module(w checkers.Workspace, file string) *Module {
 	return m.(*Module)
 }
 
+// Functions returns those of a module, except any whose body has one of some digests.
+func (l *Language) Functions(file string, data []byte, except ...depgraph.Digest) (functions []checkers.Function) {
+	for _, p := range l.Outline(file, data).Parts {
+		if p.Has(Function) && p.Selector != "" && !slices.Contains(except, p.Body.Digest) {
+			functions = append(functions, checkers.Function{File: file, Selector: p.Selector, Digest: depgraph.SumFields(p.Head.Digest.String(), p.Body.Digest.String())})
+		}
+	}
+	return functions
+}
+
 // Version implements [testsel.Language].
 func (l *Language) Version(_ context.Context, w checkers.Workspace) (depgraph.Digest, error) {
 	return w.Digest(source.Glob(l.Glob))

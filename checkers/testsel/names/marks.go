@@ -9,6 +9,8 @@ const (
 	registeringBodyReached
 	// used is for one that is reached other than by a function which only registers things there.
 	used
+	// covered is for a body that was visited as one which the test executed itself.
+	covered
 )
 
 // These mark a name.

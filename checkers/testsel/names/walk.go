@@ -331,6 +331,10 @@ func (w *walker) execute(n *node, how testsel.How) {
 	if how == testsel.Registering {
 		mark = registeringBodyReached
 	}
+	// What the test executed itself may be among the roots that it shares with others, as a function that they all inherit.
+	if how == testsel.Executed && w.nodes.set(n.number, covered) && w.nodes.has(n.number, bodyReached) {
+		w.visit(n.body.item, true)
+	}
 	if w.head(n); n.body.item != nil && !w.nodes.has(n.number, bodyReached) && w.nodes.set(n.number, mark) {
 		w.visit(n.body.item, how != testsel.Inherited)
 		body := n.body

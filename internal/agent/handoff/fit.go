@@ -55,7 +55,8 @@ func (h Handoff) fitted(detail Detail, maxBytes int, render func(*Handoff) strin
 	}
 	leastImportantFirst := []list{
 		listOf(&h, "runs", &h.Runs), listOf(&h, "scratch", &h.Scratch), listOf(&h, "undone", &h.Undone), listOf(&h, "checks", &h.Checks),
-		listOf(&h, "changes", &h.Changes), listOf(&h, "waivers", &h.Waivers), listOf(&h, "commitments", &h.Commitments), listOf(&h, "notes", &h.Notes), listOf(&h, "failures", &h.Failures),
+		listOf(&h, "changes", &h.Changes), listOf(&h, "waivers", &h.Waivers), listOf(&h, "untested", &h.Untested),
+		listOf(&h, "commitments", &h.Commitments), listOf(&h, "evidence", &h.Evidence), listOf(&h, "notes", &h.Notes), listOf(&h, "failures", &h.Failures),
 	}
 	if detail == Summary {
 		h.Scratch, h.Undone = h.Scratch[:0], h.Undone[:0]

@@ -11,7 +11,9 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/notes"
+	"revalidate/internal/approval"
 	"revalidate/internal/engine"
+	"revalidate/internal/evidence"
 	"revalidate/internal/record"
 	"revalidate/internal/report"
 	"revalidate/internal/result"
@@ -26,15 +28,17 @@ type Handoff struct {
 	Summary string `json:"summary"`
 	Next    string `json:"next"`
 
-	Failures    []failure     `json:"failures"`
-	Notes       []notes.Entry `json:"notes"`
-	Commitments []commitment  `json:"commitments"`
-	Waivers     []string      `json:"waivers,omitempty"`
-	Checks      []check       `json:"checks"`
-	Changes     []change      `json:"changes"`
-	Undone      []attempt     `json:"undone"`
-	Scratch     []string      `json:"scratch"`
-	Runs        []run         `json:"runs,omitempty"`
+	Failures    []failure         `json:"failures"`
+	Evidence    []depgraph.Remark `json:"evidence,omitempty"`
+	Untested    []string          `json:"untested,omitempty"`
+	Notes       []notes.Entry     `json:"notes"`
+	Commitments []commitment      `json:"commitments"`
+	Waivers     []string          `json:"waivers,omitempty"`
+	Checks      []check           `json:"checks"`
+	Changes     []change          `json:"changes"`
+	Undone      []attempt         `json:"undone"`
+	Scratch     []string          `json:"scratch"`
+	Runs        []run             `json:"runs,omitempty"`
 
 	// Omitted counts, by list, the entries that did not fit.
 	Omitted map[string]int `json:"omitted,omitempty"`
@@ -74,17 +78,25 @@ func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Handoff{OK: s.OK()}
-	h.Summary, h.Next = report.Brief().Summary(s.Result)
+	h := &Handoff{}
 	var diff *depgraph.Diff
 	if base, err := snapshot.OpenMergeBase(e.Workspace, ref); err == nil {
 		defer base.Close()
-		h.Base, diff = base.Commit.ID[:12], s.Snapshot.Since(base)
+		change := evidence.Since(base, s.Snapshot)
+		h.Base, diff = base.Commit.ID[:12], change.Diff
 		h.addChanges(s, diff, base)
+		review(ctx, e, s, change, base)
 	} else if ref != "" {
 		return nil, err
 	} else {
 		h.addUncheckedChanges(s)
+	}
+	h.Summary, h.Next = report.Brief().Summary(s.Result)
+	h.OK, h.Evidence, h.Untested = s.OK(), s.Remarks, report.Map(s.Untested, func(u result.Untested) string { return u.Address })
+	for _, w := range s.Unapproved {
+		if w.Kind == depgraph.OfCommitment {
+			h.Evidence = append(h.Evidence, depgraph.Remark{Kind: depgraph.RemarkKind(w.Change), File: w.File, Line: w.Line, Message: w.String(), NeedsApproval: true})
+		}
 	}
 	h.addUnits(s, diff)
 	h.addCommitments(s)
@@ -97,6 +109,16 @@ func Make(ctx context.Context, e *engine.Engine, ref string) (*Handoff, error) {
 	return h, nil
 }
 
+// review adds to a state what is known of the evidence since a base, without running anything.
+func review(ctx context.Context, e *engine.Engine, s *engine.State, request evidence.Request, base *snapshot.Base) {
+	request.Reuse, request.NoRun = true, true
+	if len(request.Edits) > 0 {
+		changes, _ := approval.CompareWithBase(e.Workspace, e.Project.Config, base, "") // without them, nothing counts as approved
+		s.Approvals = changes.Approvals
+	}
+	evidence.Review(ctx, e, s, request)
+}
+
 func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 	for i := range s.Units {
 		u := &s.Units[i]
@@ -104,7 +126,7 @@ func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 			h.Checks = append(h.Checks, check{Name: u.Check, Current: true, States: map[depgraph.State]int{}})
 		}
 		c := &h.Checks[len(h.Checks)-1]
-		if c.States[u.State]++; u.Receipt == nil && c.Current {
+		if c.States[shown(u)]++; u.Receipt == nil && c.Current {
 			c.Current, c.Reasons = false, report.Brief().Reasons(u.Reasons)
 			if attempt, _ := record.LastInconclusiveRun(s.Snapshot.Source, u.Check, u.Unit); attempt.Message != "" {
 				c.Reasons = append(c.Reasons, "its last run gave no verdict: "+report.Clip(report.Plain(attempt.Message), 200))
@@ -116,6 +138,13 @@ func (h *Handoff) addUnits(s *engine.State, diff *depgraph.Diff) {
 	}
 	h.Failures = report.Partition(h.Failures, func(f failure) bool { return f.New != nil && !*f.New })
 	h.Checks = report.Partition(h.Checks, func(c check) bool { return c.Current })
+}
+
+func shown(u *result.Unit) depgraph.State {
+	if u.Skipped() {
+		return depgraph.Skipped
+	}
+	return u.State
 }
 
 func failureOf(s *engine.State, u *result.Unit, diff *depgraph.Diff) failure {
@@ -149,6 +178,9 @@ func inputsOf(reasons []depgraph.Reason) []string {
 func (h *Handoff) addCommitments(s *engine.State) {
 	h.Waivers = report.Map(s.Waivers, depgraph.Waiver.String)
 	for _, c := range s.Commitments {
+		if c.Optional && len(c.Tests) == 0 { // the summary counts these
+			continue
+		}
 		h.Commitments = append(h.Commitments, commitment{c.Name, c.State, report.Clip(strings.Join(strings.Fields(c.Text), " "), 120), report.Brief().Reasons(c.Reasons)})
 	}
 	h.Commitments = report.Partition(h.Commitments, func(c commitment) bool { return c.State == depgraph.Verified })

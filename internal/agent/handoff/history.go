@@ -61,10 +61,14 @@ func (h *Handoff) addHistory(s *engine.State) {
 	for i, st := range steps {
 		r := st.receipt
 		entry := run{r.Time.UTC().Truncate(time.Second), depgraph.Ref{Check: r.Check, Unit: r.Unit}.String(), depgraph.Passed, r.ID.String(), nil}
-		if r.Verdict == depgraph.Fail {
+		switch r.Verdict {
+		case depgraph.Skip:
+			entry.State = depgraph.Skipped
+		case depgraph.Fail:
 			if entry.State, failures = depgraph.Failed, failures+1; st.pass != nil && failures <= maxRuns {
 				h.addAttempt(s, st, entry)
 			}
+		default:
 		}
 		if i < maxRuns {
 			if st.previous != nil {

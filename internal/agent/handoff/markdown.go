@@ -23,6 +23,13 @@ func (h *Handoff) markdown() string {
 		changed = "Changed since the checks last passed or ran"
 	}
 	section(&b, "Failures", h.Failures, h.Omitted["failures"], failure.markdown)
+	section(&b, "Evidence", h.Evidence, h.Omitted["evidence"], func(m depgraph.Remark) string {
+		if m.NeedsApproval {
+			m.Message += "; it needs an approval"
+		}
+		return fmt.Sprintf("%s %s: %s", m.Kind, code(m.Name()), report.Markdown(m.Message))
+	})
+	section(&b, "Changed, and executed by no passing test", h.Untested, h.Omitted["untested"], code)
 	section(&b, "Notes, in their author's words", h.Notes, h.Omitted["notes"], noteMarkdown)
 	section(&b, "Commitments", h.Commitments, h.Omitted["commitments"], func(c commitment) string {
 		return fmt.Sprintf("%s %s: %s%s", code(c.Name), c.State, report.Markdown(c.Statement), inParentheses(c.Reasons))

@@ -16,6 +16,9 @@ type attribution struct {
 	origin *origin
 	state  *engine.State
 	impact *depgraph.Impact
+	// base is the origin's commit, if it has one. uncommitted are the changes to files that were not as it has them.
+	base                 *snapshot.Base
+	changes, uncommitted []depgraph.Change
 	// anyEdit says that the conversation has changed something.
 	anyEdit bool
 }
@@ -53,7 +56,7 @@ func (c *conversation) attribute(s *engine.State, before *depgraph.Terms) (a *at
 	}
 	diff, redefined := s.Snapshot.Diff(func() []depgraph.Change { return changes }, base, uncommitted), c.redefined(before)
 	impact := s.Planner.Impact(s.Snapshot, s.Plan, diff, base, func(n depgraph.Node) bool { return redefined[n.Name] })
-	return &attribution{o, s, impact, len(changes)+len(o.Touched) > 0}, done
+	return &attribution{o, s, impact, base, changes, uncommitted, len(changes)+len(o.Touched) > 0}, done
 }
 
 // redefined returns the names of the checks and commitments that are new or changed since some terms.

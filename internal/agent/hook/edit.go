@@ -11,6 +11,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
+	"revalidate/internal/engine"
 	"revalidate/internal/report"
 	"revalidate/internal/result"
 )
@@ -32,7 +33,7 @@ func (c *conversation) afterTool() (host.Reply, error) {
 		if err != nil {
 			return host.Reply{}, err
 		}
-		if text := m.describeChanges(s.Result); text != "" {
+		if text := m.describeChanges(s); text != "" {
 			messages = append(messages, text)
 		}
 	}
@@ -55,9 +56,10 @@ func (c *conversation) anyFileChanged(r *result.Result) bool {
 }
 
 // describeChanges describes the problems that are new to the agent and those that are fixed, and records them as reported.
-func (m *memory) describeChanges(r *result.Result) string {
+func (m *memory) describeChanges(s *engine.State) string {
+	r, history := s.Result, func(u *result.Unit) depgraph.History { return s.Planner.History(s.Planned(u)) }
 	var fresh result.Result
-	var fixed []string
+	var fixed, skipped []string
 	// update records a problem's signature, and reports whether it is new. An empty signature marks the problem as fixed.
 	update := func(name, signature string) bool {
 		was, reported := m.Reported[name]
@@ -71,6 +73,9 @@ func (m *memory) describeChanges(r *result.Result) string {
 	m.LeftStale = map[string]bool{}
 	for i := range r.Units {
 		switch u := &r.Units[i]; {
+		case u.State == depgraph.Passed && m.Reported[u.Name()] != "" && skipsFailure(u, history(u)):
+			delete(m.Reported, u.Name())
+			skipped = append(skipped, report.Plain(u.Name()))
 		case u.State == depgraph.Passed:
 			update(u.Name(), "")
 		case u.Failure == nil:
@@ -104,11 +109,26 @@ func (m *memory) describeChanges(r *result.Result) string {
 	if len(fixed) > 0 {
 		b.WriteString("revalidate: fixed: " + report.Clip(report.JoinFirst(fixed, 6), 400) + "\n")
 	}
+	if len(skipped) > 0 {
+		b.WriteString("revalidate: what failed no longer runs, which is no fix: " + report.Clip(report.JoinFirst(skipped, 6), 300) + "\n")
+	}
 	// A new failure, such as a file that does not load, may only hide the others.
 	if len(gone) > 0 && len(fresh.Units) == 0 {
 		b.WriteString("revalidate: fixed or removed: " + report.Clip(report.JoinFirst(gone, 6), 150) + "\n")
 	}
 	return b.String()
+}
+
+// skipsFailure reports whether a unit passes without running all that failed in it the last time that it did.
+func skipsFailure(u *result.Unit, history depgraph.History) bool {
+	for r := range history {
+		if r.Verdict == depgraph.Fail {
+			return u.Skipped() || slices.ContainsFunc(r.Cases, func(c depgraph.Case) bool {
+				return c.Verdict == depgraph.Fail && !slices.Contains(u.Receipt.Cases, depgraph.Case{Name: c.Name, Verdict: depgraph.Pass})
+			})
+		}
+	}
+	return u.Skipped()
 }
 
 // forgetGone drops and returns the problems of units and commitments that no longer exist, so that they are reported if they come back.
@@ -132,7 +152,7 @@ func (m *memory) forgetGone(r *result.Result) (gone []string) {
 
 // hasOwnProblem reports whether a commitment lacks something other than passing units.
 func hasOwnProblem(c *result.Commitment) bool {
-	return c.State != depgraph.Verified && c.State != depgraph.Waived && !c.LeftOut && len(c.OwnReasons()) > 0
+	return c.State != depgraph.Verified && c.State != depgraph.Waived && !c.LeftOut && !c.Optional && len(c.OwnReasons()) > 0
 }
 
 // describe returns the entries of a result in about room bytes, and the command that shows the first unit's output.

@@ -6,11 +6,12 @@ import (
 	"revalidate/depgraph"
 )
 
-// A conversation has three records in the store. The origin is large, and is read only when something does not hold.
+// A conversation has four records in the store. The origin and its files are large, and are read only at the end of a turn.
 const (
 	memoryRecord = "memory"
 	originRecord = "origin"
 	termsRecord  = "terms"
+	filesRecord  = "files"
 )
 
 // recordVersion is the version of the memory and the origin. A record of another version counts as missing.

@@ -57,7 +57,8 @@ func (c *conversation) recordOrigin(late bool) error {
 		}
 	}
 	terms, _ := approval.Terms(ws, c.engine.Project.Config)
-	if base, err := snapshot.OpenBase(ws, "HEAD"); err == nil {
+	base, _ := snapshot.OpenBase(ws, "HEAD") // there need be no commit
+	if c.keepUncommitted(&o, base); base != nil {
 		if o.Commit = base.Commit.ID; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
 			terms, _ = approval.TermsAt(base)
 			m.HadStopHook = m.HadStopHook || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
@@ -101,7 +102,7 @@ func (c *conversation) recordStates(o *origin, s *engine.State, late bool) {
 		}
 	}
 	for _, commitment := range s.Commitments {
-		if commitment.State != depgraph.Verified {
+		if commitment.State != depgraph.Verified && !commitment.Optional {
 			o.Lacking[commitment.Name] = true
 		}
 	}

@@ -29,6 +29,8 @@ type stopReport struct {
 	causes string
 	// once has messages that block the agent only once, and notices has those for the user.
 	once, notices []string
+	// approvals are those that were made since the origin.
+	approvals []depgraph.Approval
 }
 
 // stop runs what is still stale, and blocks while the conversation's work does not hold.
@@ -78,18 +80,8 @@ func (c *conversation) compareTerms(found *stopReport, before *depgraph.Terms) e
 	for _, name := range c.memory.Redefined {
 		a.Unapproved = append(a.Unapproved, depgraph.Weakening{Subject: depgraph.Subject{Kind: depgraph.OfCheck, Name: name}, Change: depgraph.Changed})
 	}
-	var weakened []string
-	for _, w := range a.Unapproved {
-		if c.memory.firstTime(w.String() + w.State) {
-			weakened = append(weakened, report.Clip(report.Plain(w.String()), 250))
-		}
-	}
-	if len(weakened) > 0 {
-		list := report.JoinFirst(weakened, 4)
-		found.once = append(found.once, "The checks themselves were changed in this conversation: "+list+
-			".\nUndo that, or tell the user what you changed and why. The user is told of it in any case.\n")
-		found.notices = append(found.notices, "revalidate: changed in this conversation, without an approval: "+list)
-	}
+	c.reportWeakenings(found, a.Unapproved, "The checks themselves were changed in this conversation: ", "Undo that")
+	found.approvals = a.Approvals
 	for _, approved := range a.Approvals {
 		c.notify(found, "revalidate: approved during this conversation: "+report.Clip(report.Plain(approved.String()), 300))
 	}
@@ -97,6 +89,21 @@ func (c *conversation) compareTerms(found *stopReport, before *depgraph.Terms) e
 		c.notify(found, "revalidate: waived during this conversation: "+report.Clip(report.Plain(waiver.String()), 300))
 	}
 	return err
+}
+
+// reportWeakenings blocks once for those that are new, and tells the user of them.
+func (c *conversation) reportWeakenings(found *stopReport, all []depgraph.Weakening, heading, advice string) {
+	var weakened []string
+	for _, w := range all {
+		if c.memory.firstTime(w.String() + w.State) {
+			weakened = append(weakened, report.Clip(report.Plain(w.String()), 250))
+		}
+	}
+	if len(weakened) > 0 {
+		list := report.JoinFirst(weakened, 4)
+		found.once = append(found.once, heading+list+".\n"+advice+", or tell the user what you changed and why. The user is told of it in any case.\n")
+		found.notices = append(found.notices, "revalidate: changed in this conversation, without an approval: "+list)
+	}
 }
 
 // check runs what is stale, and reports what does not hold: to the agent if its edits may be the cause, and otherwise to the user.
@@ -113,16 +120,16 @@ func (c *conversation) check(found *stopReport, before *depgraph.Terms) error {
 	for _, id := range s.Retried {
 		m.Retried[id] = true
 	}
-	m.describeChanges(s.Result) // marks the problems as reported, so that the next edit does not repeat the block
+	m.describeChanges(s) // marks the problems as reported, so that the next edit does not repeat the block
 	c.checkCitations(found, s)
-	if s.OK() && len(s.LeftOut) == 0 {
+	edits, done := c.attribute(s, before)
+	defer done()
+	if c.reviewEvidence(found, s, edits, before); s.OK() && len(s.LeftOut) == 0 {
 		return nil
 	}
 	if why := report.Brief().NothingToCheck(s.Result); why != "" { // no edit of the agent's can put that right
 		c.notify(found, "revalidate verified nothing, since there is "+why)
 	}
-	edits, done := c.attribute(s, before)
-	defer done()
 	var touched result.Result
 	var old, notRun, unapproved []string
 	for i := range s.Units {

@@ -2,6 +2,7 @@ package install
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,17 @@ import (
 	"revalidate/internal/agent/host"
 )
 
-// exitGuard turns the exit code of a missing or crashed program, which some hosts treat as a block, into a plain error.
-const exitGuard = " || exit 1"
+// hookCommand returns an event's command, which means the same in sh and in PowerShell 5.1. The latter has no ||.
+func (p *plan) hookCommand(h *host.Host, e host.Event) string {
+	command := p.program.launcher() + h.Command()
+	switch h {
+	case host.Copilot:
+		return command + " " + e.Name
+	case host.Gemini: // it takes the exit code of a missing program for a block. With 0, it shows the error to the user.
+		return command + "; exit 0"
+	}
+	return command
+}
 
 // handler is a hook in the settings of any host, which gets only the fields that it knows.
 // Codex and Gemini CLI ask for trust again when a definition changes, so these should not change lightly.
@@ -33,22 +43,22 @@ type group struct {
 }
 
 // definition returns the entry for the list of an event's hooks.
-func definition(h *host.Host, e host.Event, cwd string) any {
+func definition(h *host.Host, e host.Event, command, cwd string) any {
 	timeout := host.Timeout(e.Moment)
 	seconds := int64(timeout / time.Second)
 	switch h {
 	case host.Cursor:
-		entry := handler{Command: h.Command(), Matcher: e.Matcher, Timeout: seconds}
+		entry := handler{Command: command, Matcher: e.Matcher, Timeout: seconds}
 		if e.Moment == host.Stop { // Cursor's own limit counts the blocks of a whole conversation, so null lifts it
 			entry.LoopLimit = (*int)(nil)
 		}
 		return entry
 	case host.Copilot:
-		return handler{Type: "command", Command: h.Command() + " " + e.Name, Matcher: e.Matcher, Cwd: cwd, TimeoutSec: seconds}
+		return handler{Type: "command", Command: command, Matcher: e.Matcher, Cwd: cwd, TimeoutSec: seconds}
 	case host.Gemini:
-		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: h.Command() + exitGuard, Timeout: timeout.Milliseconds()}}}
+		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: command, Timeout: timeout.Milliseconds()}}}
 	}
-	return group{e.Matcher, []handler{{Type: "command", Command: h.Command() + exitGuard, Timeout: seconds}}}
+	return group{e.Matcher, []handler{{Type: "command", Command: command, Timeout: seconds}}}
 }
 
 func (p *plan) hooks(h *host.Host) {
@@ -63,7 +73,7 @@ func (p *plan) hooks(h *host.Host) {
 		p.removeHooks(s, h)
 		return
 	}
-	addHooks(s, h, cwd)
+	p.addHooks(s, h, cwd)
 	if textOf(member(&s.root, "disableAllHooks")) == "true" || textOf(member(member(&s.root, "hooksConfig"), "enabled")) == "false" {
 		p.note("%s switches all hooks off, so these will not run either", s.name)
 	}
@@ -79,15 +89,22 @@ func (p *plan) hooks(h *host.Host) {
 }
 
 // addHooks adds a hook for each event that has none of ours. One that the user has adapted stays.
-func addHooks(s *settings, h *host.Host, cwd string) {
+func (p *plan) addHooks(s *settings, h *host.Host, cwd string) {
 	if (h == host.Cursor || h == host.Copilot) && member(&s.root, "version") == nil {
 		s.append(&s.root, "version", 1)
 	}
+	differs := false
 	for _, e := range h.Events {
-		list := s.ensure('[', "hooks", e.Name)
-		if !slices.ContainsFunc(handlers(list), func(at handlerRef) bool { return strings.Contains(at.commandLine(), h.Command()) }) {
-			s.append(list, "", definition(h, e, cwd))
+		list, command := s.ensure('[', "hooks", e.Name), p.hookCommand(h, e)
+		all := handlers(list)
+		if i := slices.IndexFunc(all, func(at handlerRef) bool { return strings.Contains(at.commandLine(), h.Command()) }); i < 0 {
+			s.append(list, "", definition(h, e, command, cwd))
+		} else if all[i].runsOnlyOurHook(h) && textOf(member(all[i].handler, "command")) != command {
+			differs = true
 		}
+	}
+	if differs {
+		p.note("%s starts revalidate in another way, which was kept; to renew it, run `revalidate uninstall %s` and install again", s.name, h.Name)
 	}
 }
 
@@ -105,11 +122,11 @@ func handlers(list *hujson.Value) []handlerRef {
 	return all
 }
 
-// commandLine returns a handler's command line, with the program's name as it is on any system.
+// commandLine returns a handler's command line, without a launcher, and with the program's name as it is on any system.
 func (at handlerRef) commandLine() string {
 	var words []string
 	for _, key := range []string{"command", "bash", "exec"} {
-		words = append(words, strings.Fields(textOf(member(at.handler, key)))...)
+		words = append(words, strings.Fields(anyLauncher.ReplaceAllString(textOf(member(at.handler, key)), ""))...)
 	}
 	for _, argument := range entries(member(at.handler, "args")) {
 		words = append(words, textOf(argument.value))
@@ -117,9 +134,12 @@ func (at handlerRef) commandLine() string {
 	return strings.NewReplacer(`"`, "", "'", "", "revalidate.exe", "revalidate").Replace(strings.Join(words, " "))
 }
 
+// finalExit matches the end of a command that only sets its exit code.
+var finalExit = regexp.MustCompile(`(;| \|\|) exit \d$`)
+
 // runsOnlyOurHook reports whether a handler runs our hook and nothing else.
 func (at handlerRef) runsOnlyOurHook(h *host.Host) bool {
-	commandLine := strings.TrimSuffix(at.commandLine(), exitGuard)
+	commandLine := finalExit.ReplaceAllString(at.commandLine(), "")
 	before, _, found := strings.Cut(commandLine, h.Command())
 	return found && !strings.ContainsAny(commandLine, ";&|") && (before == "" || strings.HasSuffix(before, "/") || strings.HasSuffix(before, `\`))
 }

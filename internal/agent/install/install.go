@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -21,10 +20,11 @@ func Targets() []string { return append(host.Names(), "git", "mcp", "agents-md")
 
 // plan is the changes that one command makes. Nothing is written until all of them are known to be possible.
 type plan struct {
-	root   string
-	remove bool
-	files  []*file
-	notes  []string
+	root    string
+	remove  bool
+	files   []*file
+	notes   []string
+	program program
 	// err is the first reason why the changes are impossible. Steps after it may still run, since they only edit texts in memory.
 	err error
 }
@@ -36,9 +36,7 @@ func Install(dir string, targets []string) (*report.Installation, error) {
 		return nil, err
 	}
 	p := &plan{root: root}
-	if _, err := exec.LookPath("revalidate"); err != nil {
-		p.note("revalidate is not on PATH, where hooks and agents look for it")
-	}
+	p.program = p.findProgram()
 	return p.apply(targets)
 }
 

@@ -2,9 +2,11 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -46,7 +48,8 @@ func (p *plan) jsonServer(path string, comments bool, transport string) {
 		s.dropIfEmpty(&s.root, "mcpServers")
 		s.markIfRemovable()
 	case !p.remove && ours == nil:
-		s.append(s.ensure('{', "mcpServers"), serverName, server{transport, "revalidate", []string{"mcp"}})
+		words := append(p.program.words(), "mcp")
+		s.append(s.ensure('{', "mcpServers"), serverName, server{transport, words[0], words[1:]})
 	}
 }
 
@@ -65,8 +68,10 @@ func (p *plan) codexServer() {
 		}
 	}
 	parse("invalid TOML")
+	words := append(p.program.words(), "mcp")
+	command := fmt.Sprintf("command = %q\nargs = %s", words[0], strings.ReplaceAll(fmt.Sprintf("%q", words[1:]), `" "`, `", "`))
 	// Codex's default limit of two minutes for a call is less than a check may take.
-	s := section{"# begin revalidate", "[mcp_servers.revalidate]\ncommand = \"revalidate\"\nargs = [\"mcp\"]\ntool_timeout_sec = 900", "# end revalidate"}
+	s := section{"# begin revalidate", "[mcp_servers.revalidate]\n" + command + "\ntool_timeout_sec = 900", "# end revalidate"}
 	if p.remove {
 		s.remove(f)
 	} else if parsed.Servers[serverName] == nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"revalidate/internal/config"
+	"revalidate/internal/shell"
 )
 
 // repository is where the git repository around a workspace keeps things.
@@ -63,7 +64,7 @@ func (p *plan) preCommit() {
 		r.hooks = filepath.Dir(r.hooks)
 	}
 	f := p.open(filepath.Join(r.hooks, "pre-commit"))
-	s := preCommitSection(r.prefix)
+	s := preCommitSection(p.program, r.prefix)
 	if p.remove {
 		s.remove(f)
 		f.removable = f.removable || string(f.text) == shebang
@@ -90,11 +91,10 @@ func (p *plan) preCommit() {
 }
 
 // preCommitSection returns the lines that run the checks of the workspace in a folder, on branches that have one.
-func preCommitSection(folder string) section {
-	quote := func(name string) string { return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'" }
-	label, file, run := "", config.FileName, "revalidate run"
+func preCommitSection(program program, folder string) section {
+	label, file, run := "", config.FileName, program.inShell()+" run"
 	if folder != "" {
-		label, file, run = " in "+folder, quote("./"+folder+"/"+file), run+" -C "+quote("./"+folder)
+		label, file, run = " in "+folder, shell.Quote("./"+folder+"/"+file), run+" -C "+shell.Quote("./"+folder)
 	}
 	body := "if [ -f " + file + " ]; then\n" +
 		"\t" + run + " || exit 1\n" +

@@ -126,13 +126,13 @@ func (p *parser) add(e entry) error {
 			return err
 		}
 		p.Waivers = append(p.Waivers, depgraph.Waiver{Name: e.name, Reason: e.fields["reason"], Until: e.fields["until"], By: e.fields["by"], At: e.at()})
-	case depgraph.OfCheck, depgraph.OfCommitment, depgraph.OfFile, depgraph.OfIgnored, depgraph.OfReview, depgraph.OfSetting:
+	case depgraph.OfCheck, depgraph.OfCommitment, depgraph.OfFile, depgraph.OfIgnored, depgraph.OfReview, depgraph.OfScript, depgraph.OfSetting, depgraph.OfTest:
 		if err := e.expect("by", "at", "state"); err != nil {
 			return err
 		}
 		p.Approvals = append(p.Approvals, depgraph.Approval{Subject: subject, State: e.fields["state"], By: e.fields["by"], At: e.at(), Parts: map[string]string{}})
 	default:
-		return fmt.Errorf("%.40q is no kind of decision; a line begins with check, commitment, file, ignored, review, setting or waiver", e.kind)
+		return fmt.Errorf("%.40q is no kind of decision; a line begins with check, commitment, file, ignored, review, script, setting, test or waiver", e.kind)
 	}
 	p.last = subject.Kind
 	p.takeComments(subject)

@@ -21,7 +21,7 @@ import (
 type codeEdits struct {
 	target outline.Target
 
-	skipped, invented, negated, operators, numbers, texts, fields []outline.Edit
+	skipped, invented, negated, operators, numbers, texts, fields, dropped []outline.Edit
 }
 
 // replace adds an edit to one of the lists, if it lies within the target.
@@ -41,6 +41,7 @@ func (e *codeEdits) damages(skippedResult string) []outline.Damage {
 		{What: "numbers changed", Edits: e.numbers},
 		{What: "strings changed", Edits: e.texts},
 		{What: "fields added", Edits: e.fields},
+		{What: "calls left out", Edits: e.dropped},
 	}
 }
 
@@ -75,6 +76,8 @@ func (c *codeDamager) visit(n *syntax.Node) bool {
 			}
 			c.replace(&c.texts, n.Start+i+quotes, n.Start+i+quotes, "damaged")
 		}
+	case n.Type == "expression_statement" && l.Null != "" && outline.InList("call call_expression await await_expression", n.Children[0].Type):
+		c.replace(&c.dropped, n.Children[0].Start, n.Children[0].End, l.Null)
 	case len(n.Children) > 0:
 		c.swapOperators(n)
 		if condition := n.Child("condition"); condition != nil && (strings.HasPrefix(n.Type, "if") || strings.HasPrefix(n.Type, "unless")) && condition.Type != "let_condition" {
@@ -204,6 +207,12 @@ func (g *goDamager) visit(n ast.Node) bool {
 		g.returnEarly(n)
 	case *ast.IfStmt:
 		g.edit(&g.negated, n.Cond.Pos(), n.Cond.End(), "!("+g.text(n.Cond)+")")
+	case *ast.BlockStmt:
+		for _, statement := range n.List {
+			if _, isCall := statement.(*ast.ExprStmt); isCall { // it stays in the source, so that nothing is unused
+				g.edit(&g.dropped, statement.Pos(), statement.End(), "if false {\n"+g.text(statement)+"\n}")
+			}
+		}
 	case *ast.BinaryExpr:
 		g.swapOperator(n)
 	case *ast.BasicLit:

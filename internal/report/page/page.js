@@ -1,15 +1,16 @@
 "use strict";
 /**
  * @typedef {{name: string, state: string, details: string, log: string, groups: number[]}} Unit
- * @typedef {{name: string, state: string, statement: string, reasons: string[], about: number[], units: number[]}} Commitment
- * @typedef {{ok: boolean, summary: string, saved: string, remarks: string[], regions: string[], groups: number[][], units: Unit[], commitments: Commitment[]}} Data
+ * @typedef {{name: string, state: string, statement: string, reasons: string[], about: number[], units: number[], open: boolean, file?: string, line: number, cited: string[]}} Commitment
+ * @typedef {{kind: string, name: string, message: string, blocks: boolean}} Remark
+ * @typedef {{ok: boolean, summary: string, saved: string, remarks: string[], regions: string[], groups: number[][], units: Unit[], commitments: Commitment[], evidence: Remark[]}} Data
  * @typedef {{title: string, items: {name: string, state?: string}[], lit: Set<number>, limit: number, filter: HTMLInputElement, heading: HTMLElement, list: HTMLElement, nodes: Map<number, HTMLElement>}} Column
  */
 (() => {
   /** Lists grow by this many entries, so that the page stays quick however many there are. */
   const STEP = 100;
   const [REGIONS, UNITS, COMMITMENTS] = [0, 1, 2];
-  const WORST_FIRST = ["failed", "error", "blocked", "stale", "uncovered", "unverified", "waived", "unaffected"];
+  const WORST_FIRST = ["failed", "error", "blocked", "stale", "uncovered", "unverified", "waived", "skipped", "unaffected"];
 
   /** @param {string} id */
   const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -130,7 +131,7 @@
 
   /** Shows the output of the lit units or, if nothing is picked, of those that do not pass. */
   function drawOutput() {
-    const units = [...(picked ? columns[UNITS].lit : positions(data.units, (u) => u.state !== "passed" && u.state !== "unaffected"))].map((i) => data.units[i]);
+    const units = [...(picked ? columns[UNITS].lit : positions(data.units, (u) => !["passed", "skipped", "unaffected"].includes(u.state)))].map((i) => data.units[i]);
     units.sort((a, b) => rank(a.state) - rank(b.state));
     byId("output").replaceChildren(...units.slice(0, STEP / 4).map((u) => {
       const log = make("details", "", make("summary", "", "Log"), make("pre", "", u.log));
@@ -142,24 +143,39 @@
     }
   }
 
-  /** @param {number} column @param {number[]} indexes */
-  function links(column, indexes) {
+  /** @param {number} column @param {number[]} indexes @param {number} limit @returns {HTMLElement} */
+  function links(column, indexes, limit = 3) {
     const { items } = columns[column];
-    const first = [...indexes].sort((a, b) => rank(items[a].state) - rank(items[b].state)).slice(0, 3);
-    return make("td", "", ...first.map((i) => button("", () => pick(column, i), items[i].state ? badge(items[i].state ?? "") : "", " " + items[i].name)),
-      indexes.length > first.length ? make("span", "quiet", `and ${indexes.length - first.length} more`) : "");
+    const first = [...indexes].sort((a, b) => rank(items[a].state) - rank(items[b].state)).slice(0, limit);
+    const cell = make("td", "", ...first.map((i) => button("", () => pick(column, i), items[i].state ? badge(items[i].state ?? "") : "", " " + items[i].name)));
+    if (indexes.length > limit) cell.append(button("quiet", () => cell.replaceWith(links(column, indexes, limit + STEP)), `and ${indexes.length - limit} more`));
+    return cell;
   }
 
-  /** @param {number} limit */
-  function drawCommitments(limit) {
-    const order = [...data.commitments.keys()].sort((a, b) => rank(data.commitments[a].state) - rank(data.commitments[b].state));
-    byId("claim-rows").replaceChildren(...order.slice(0, limit).map((i) => {
+  /**
+   * Fills a table with the first rows of a list, and a button for more.
+   * @template T
+   * @param {string} id @param {T[]} list @param {(item: T) => HTMLElement[]} cells
+   */
+  function drawRows(id, list, cells, limit = 20) {
+    byId(id).replaceChildren(...list.slice(0, limit).map((item) => make("tr", "", ...cells(item))));
+    if (list.length > limit) byId(id).append(make("tr", "", make("td", ""), make("td", "", button("more", () => drawRows(id, list, cells, limit + STEP), `Show more of ${list.length}`))));
+  }
+
+  const claimFilter = /** @type {HTMLInputElement} */ (byId("claim-filter"));
+
+  /** Shows first what stands in the way, and last the requirements that nothing backs or claims. */
+  function drawCommitments() {
+    const words = claimFilter.value.toLowerCase();
+    const weight = (/** @type {Commitment} */ c) => (c.open ? 0 : c.units.length > 0 ? 1 : 2);
+    const order = [...positions(data.commitments, (c) => [c.name, c.statement].join(" ").toLowerCase().includes(words) || c.state === words)];
+    order.sort((a, b) => weight(data.commitments[a]) - weight(data.commitments[b]) || rank(data.commitments[a].state) - rank(data.commitments[b].state));
+    drawRows("claim-rows", order, (i) => {
       const c = data.commitments[i];
-      const words = make("td", "", button("", () => pick(COMMITMENTS, i), c.name), make("p", "", c.statement), ...c.reasons.map((r) => make("p", "quiet", r)));
-      return make("tr", "", make("td", "", badge(c.state)), words, links(REGIONS, c.about), links(UNITS, c.units));
-    }));
-    if (order.length > limit) byId("claim-rows").append(make("tr", "", make("td", ""), make("td", "", button("more", () => drawCommitments(limit + STEP), `Show more of ${order.length}`))));
-    byId("claims").hidden = order.length === 0;
+      const notes = [...c.reasons, ...(c.file ? [`${c.file}:${c.line}`] : []), ...(c.cited.length > 0 ? ["Cited at " + c.cited.join(", ")] : [])];
+      const statement = make("td", "", button("", () => pick(COMMITMENTS, i), c.name), make("p", "", c.statement), ...notes.map((note) => make("p", "quiet", note)));
+      return [make("td", "", badge(c.state)), statement, links(REGIONS, c.about), links(UNITS, c.units)];
+    });
   }
 
   byId("verdict").replaceWith(make("span", "state " + (data.ok ? "passed" : "failed"), data.ok ? "everything holds" : "something does not hold"));
@@ -167,7 +183,14 @@
   byId("saved").textContent = `Time saved by reusing receipts: ${data.saved}`;
   byId("remarks").append(...data.remarks.map((text) => make("li", "", text)));
   window.addEventListener("resize", drawEdges);
-  drawCommitments(20);
+  claimFilter.addEventListener("input", drawCommitments);
+  byId("claims").hidden = data.commitments.length === 0;
+  byId("change").hidden = data.evidence.length === 0;
+  drawRows("change-rows", data.evidence, ({ kind, name, message, blocks }) => [
+    make("td", "", make("span", blocks ? "state failed" : "state", kind)),
+    make("td", "", make("code", "", name), make("p", "", message), blocks ? make("p", "quiet", "This needs an approval.") : ""),
+  ]);
+  drawCommitments();
   draw();
   drawOutput();
 })();

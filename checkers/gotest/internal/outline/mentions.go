@@ -155,6 +155,9 @@ var linePlace = regexp.MustCompile(`\.go:\d`)
 
 // literal notes a string that is spelled like a variable or a place, and the variables that it names after a dollar sign.
 func (m *mentions) literal(value string) {
+	if strings.HasSuffix(value, ".go") && !strings.Contains(value, "testdata/") {
+		m.traits |= NamesSource
+	}
 	const spelling = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 	if linePlace.MatchString(value) {
 		m.traits |= SeesLines
@@ -213,6 +216,8 @@ func traitsOf(qualified string) Trait {
 		return ReadsEnv | ListsEnv
 	case "os/exec.Command", "os/exec.CommandContext", "os/exec.Cmd", "os.StartProcess", "syscall.Exec", "syscall.ForkExec":
 		return ReadsEnv | ListsEnv | Spawns
+	case "go/parser.ParseDir":
+		return NamesSource
 	case "testing.AllocsPerRun", "testing.Benchmark", "runtime.ReadMemStats":
 		return CountsAllocs
 	}

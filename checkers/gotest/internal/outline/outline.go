@@ -57,6 +57,7 @@ const (
 	Generic                        // it is a function with type parameters
 	MayPrint                       // it has, or names a function type with, parameters that may be those of Printf
 	HasClosure                     // it has a function literal
+	NamesSource                    // it spells the name of a Go file that is not test data, or parses a folder of them
 )
 
 // Decl is one top-level name.

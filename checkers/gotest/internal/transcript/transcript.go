@@ -25,6 +25,8 @@ type Test struct {
 	Log               []byte
 	// Lines are those of Log, without the output of the subtests that passed or were skipped.
 	Lines []Line
+	// Cases are its subtests, in the order in which they ended.
+	Cases []depgraph.Case
 
 	passed map[string]bool
 }
@@ -102,7 +104,7 @@ func (t *Transcript) frame(owner string, text []byte) string {
 	}
 	verdict := verdicts[event]
 	if t.add(name, text); verdict != 0 && sub {
-		test.passed[name] = verdict != depgraph.Fail
+		test.passed[name], test.Cases = verdict != depgraph.Fail, append(test.Cases, depgraph.Case{Name: name, Verdict: verdict})
 	} else if verdict != 0 {
 		// A name may run more than once. One failure decides, and else one pass.
 		if test.Verdict == 0 || test.Verdict == depgraph.Skip || verdict == depgraph.Fail {

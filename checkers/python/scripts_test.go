@@ -1,0 +1,13 @@
+package python
+
+import (
+	"testing"
+
+	"revalidate/internal/scripttest"
+)
+
+func TestMain(m *testing.M) { scripttest.Main(m) }
+
+func TestScripts(t *testing.T) { scripttest.Run(t, "testdata/script") }
+
+func TestUnittestScripts(t *testing.T) { scripttest.Run(t, "testdata/unittest") }

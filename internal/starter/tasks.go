@@ -1,0 +1,186 @@
+package starter
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"revalidate/internal/scripts"
+)
+
+// task is a script of a package.json or a target of a Makefile.
+type task struct {
+	name string
+	// whole runs it as it is.
+	whole Check
+	// unready says why none of its steps can run here.
+	unready string
+	// split returns its steps, or false unless they are all understood.
+	split func() ([]*step, bool)
+}
+
+const (
+	// checkWords say that a task is a check, also as a part of typecheck, and plainWords may stand beside them in the name of one that is to run after any edit.
+	checkWords = "test tests lint check types tsc vet verify validate unit spec clippy eslint mypy"
+	plainWords = "s type typings ts js go py python rust node code css style styles md markdown fmt format formatting prettier src"
+)
+
+// kindOfName reports whether a task is named like a check, and whether like nothing else, as test:watch and lint-fix are.
+func kindOfName(name string) (check, plain bool) {
+	words := strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(name), "check", " check "), func(r rune) bool { return !unicode.IsLetter(r) })
+	check = slices.ContainsFunc(words, func(w string) bool { return listed(checkWords, w) })
+	return check, check && !slices.ContainsFunc(words, func(w string) bool { return !listed(checkWords+" "+plainWords, w) })
+}
+
+// maxSplits bounds the work on tasks that call each other many times over.
+const maxSplits = 500
+
+// steps returns a task's own steps, if they are understood and one is a known tool. Otherwise it is one step.
+func (p *project) steps(t task) []*step {
+	isCheck, _ := kindOfName(t.name)
+	whole := &step{Check: t.whole, project: p, prepares: !isCheck}
+	key := t.whole.Dir + "\x00" + t.whole.Run
+	if len(p.splitting) == 0 {
+		p.splits = 0
+	}
+	if p.splits++; p.splits > maxSplits || p.splitting[key] {
+		whole.Off = "it calls itself, or too many others to follow"
+		return []*step{whole}
+	}
+	p.splitting[key] = true
+	steps, ok := t.split()
+	delete(p.splitting, key)
+	// What follows the tests may read what the plain runner leaves, such as its coverage.
+	if i := slices.IndexFunc(steps, func(s *step) bool { return s.tests }); i >= 0 {
+		ok = ok && !slices.ContainsFunc(steps[i:], func(s *step) bool { return s.prepares && s.tool == "" })
+	}
+	if !ok || len(steps) > 0 && !slices.ContainsFunc(steps, func(s *step) bool { return s.tool != "" || s.Off != "" }) {
+		whole.Off = cmp.Or(p.hazardBehind(whole.Dir, whole.Run), whole.Off)
+		return []*step{whole}
+	}
+	for _, s := range steps {
+		if s.Off = cmp.Or(t.unready, s.Off); s.covered && s.Use != "" && s.more == nil {
+			s.addThreshold(t.whole)
+		}
+	}
+	if s := steps; len(s) == 1 && s[0].tool != "" && !s[0].tests && s[0].Dir == t.whole.Dir {
+		s[0].Name = t.whole.Name
+	}
+	return steps
+}
+
+// splitScript returns the steps of a script. follow gives those of a call that is of no known tool, such as one of another task.
+func (p *project) splitScript(dir, source, script string, follow func(call) ([]*step, bool)) (steps []*step, ok bool) {
+	found, ok := calls(script)
+	for _, c := range found {
+		if s, known := p.toolStep(dir, source, c); known {
+			steps = append(steps, s)
+		} else if more, followed := follow(c); followed {
+			steps = append(steps, more...)
+		} else if !slices.ContainsFunc([]string{"echo", "printf", "go clean -testcache"}, c.startsWith) {
+			return nil, false
+		}
+	}
+	return steps, ok
+}
+
+// addTasks adds the tasks that are named like checks. `test` goes first, so that another task's run of the same test runner gives way to it.
+func (p *project) addTasks(tasks []task) {
+	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(rankOf(a.name), rankOf(b.name)) })
+	for _, t := range tasks {
+		switch isCheck, plain := kindOfName(t.name); {
+		case !isCheck || p.reached(t):
+		case plain:
+			p.addSteps(p.steps(t))
+		case t.whole.Dir == "":
+			t.whole.Off, t.whole.minor = cmp.Or(p.hazardBehind(t.whole.Dir, t.whole.Run), "its name does not say that it is to run after every edit"), true
+			p.add(t.whole)
+		}
+	}
+}
+
+func rankOf(name string) int {
+	if name == "test" {
+		return 0
+	}
+	return len(name)
+}
+
+// reached reports whether checks in force already run a task, or all its steps.
+func (p *project) reached(t task) bool {
+	isTask := func(s scripts.Script) bool { return s.File == t.whole.Source && s.Name == t.name }
+	for i, s := range p.tools {
+		if s.tool == "" && p.checks[i].Off == "" && slices.ContainsFunc(scripts.Behind(s.Run, s.Dir, p), isTask) {
+			return true
+		}
+	}
+	return !slices.ContainsFunc(p.steps(t), func(s *step) bool { return p.indexOf(s) < 0 })
+}
+
+// indexOf returns the place of the check that does just what a step does, or -1.
+func (p *project) indexOf(s *step) int {
+	return slices.IndexFunc(p.checks, func(c Check) bool {
+		return c.Dir == s.Dir && c.Run == s.Run && c.Use == s.Use && c.Each == s.Each && c.Command == s.Command && slices.Equal(c.Flags, s.Flags) && slices.Equal(c.Packages, s.Packages)
+	})
+}
+
+// addSteps adds the steps of one task that no check does already. Each needs the earlier ones that prepare something.
+func (p *project) addSteps(steps []*step) {
+	var needs []string
+	blocked := ""
+	for _, s := range steps {
+		i := p.indexOf(s)
+		if i < 0 {
+			if s.Off == "" && s.tests && p.repeats(s, steps) {
+				continue
+			}
+			s.Off, s.Needs, s.minor = cmp.Or(s.Off, blocked), slices.Clone(needs), false
+			if i = len(p.checks); !p.add(s.Check) {
+				continue
+			}
+			p.tools[i] = s
+			for _, c := range s.more {
+				c.Off, c.Needs = cmp.Or(s.Off, c.Off), s.Needs
+				p.add(c)
+			}
+		}
+		if c := p.checks[i]; s.prepares && c.Off != "" {
+			blocked = "it comes after " + c.Name + ", which is commented out"
+		} else if s.prepares && !slices.Contains(needs, c.Name) {
+			needs = append(needs, c.Name)
+		}
+	}
+}
+
+// repeats reports whether another task runs the same test runner, in that folder or from one above it.
+func (p *project) repeats(s *step, own []*step) bool {
+	for i, other := range p.tools {
+		if other.tool == s.tool && p.checks[i].Off == "" && !slices.Contains(own, other) && (other.Dir == s.Dir || p.isMember(other.Dir, s.Dir)) {
+			return true
+		}
+	}
+	return false
+}
+
+// runs reports whether a check that is in force, or only lacks its program, runs a tool in a folder, or in one above or below it. A script that is run as it is counts if it names the tool.
+func (p *project) runs(dir, tool string) bool {
+	for i, s := range p.tools {
+		related := slices.Contains(upward(dir), s.Dir) || slices.Contains(upward(s.Dir), dir)
+		if off := p.checks[i].Off; related && (off == "" || strings.HasSuffix(off, " is not installed")) && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
+			return true
+		}
+	}
+	return false
+}
+
+// addDefault adds a command that the project's files suggest, unless a task runs the same tool.
+func (p *project) addDefault(dir, source, command, off string) {
+	found, _ := calls(command) // it is one of our own
+	if s, ok := p.toolStep(dir, source, found[0]); ok && !p.runs(dir, s.tool) {
+		if s.Off = cmp.Or(off, s.Off); s.covered {
+			s.addThreshold(Check{Source: source, Dir: dir, Run: s.line(texts(s.args)...)})
+		}
+		p.addSteps([]*step{s})
+	}
+}
