@@ -17,7 +17,7 @@ func (a *app) whyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "why NAME|ADDRESS",
 		Short:   "Say what changed under a check, test or commitment, or what rests on a file or region",
-		Long:    "why says what changed under a NAME or, if nothing did, what it rests on. For an ADDRESS, which is a\nfile or FILE#REGION, it lists the units that rest on it and the commitments about it.\n\n" + namesHelp,
+		Long:    whyHelp + "\n\n" + namesHelp,
 		Example: "  revalidate why lint\n  revalidate why tests/test_refund.py::test_half_even\n  revalidate why 'billing/refund.py#round_refund'",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -30,7 +30,7 @@ func (a *app) logCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "log NAME",
 		Short:   "Print the full output of a check or unit",
-		Long:    "log prints the full output of a check or unit.\n\n" + namesHelp,
+		Long:    logHelp + "\n\n" + namesHelp,
 		Example: "  revalidate log tests\n  revalidate log TestRound",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -143,6 +143,7 @@ func (a *app) affectedCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "affected [ADDRESS...]",
 		Short:   "List the regions, units and commitments that a diff or some addresses touch",
+		Long:    affectedHelp,
 		Example: "  revalidate affected --base origin/main\n  revalidate affected 'billing/refund.go#Round'",
 		RunE: func(cmd *cobra.Command, addresses []string) error {
 			if base != "" && len(addresses) > 0 {

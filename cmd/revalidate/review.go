@@ -17,6 +17,7 @@ func (a *app) approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "approve NAME|ADDRESS...",
 		Short:   "Record that you accept a changed check, test, commitment or protected file as it is now",
+		Long:    approveHelp,
 		Example: "  revalidate approve lint\n  revalidate approve tests:tests/test_refund.py::test_half_even\n  revalidate approve tests/acceptance/refund_test.go",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(names) == 0 {
@@ -37,6 +38,7 @@ func (a *app) waiveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "waive NAME --reason TEXT --until DATE",
 		Short:   "Let a commitment, check or unit fall short until a day",
+		Long:    waiveHelp,
 		Example: "  revalidate waive refund-rounding --reason 'The bank changes its rules' --until 2027-03-01",
 		Args:    arguments(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -64,6 +66,7 @@ func (a *app) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "audit [NAME...]",
 		Short:   "Rerun units whose receipts hold, and report other verdicts and undeclared reads",
+		Long:    auditHelp,
 		Example: "  revalidate audit\n  revalidate audit --sample 20",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if o.Names = names; cmd.Flags().Changed("sample") && sample < 1 {
@@ -88,6 +91,7 @@ func (a *app) challengeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "challenge NAME | --base REF",
 		Short:   "Damage a commitment's regions, or the changed lines, in a scratch copy, and expect the checks to fail",
+		Long:    challengeHelp,
 		Example: "  revalidate challenge refund-rounding\n  revalidate challenge --base main --budget 2m",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {

@@ -13,16 +13,13 @@ import (
 	"revalidate/internal/watch"
 )
 
-const namesHelp = "A NAME is a check, some of its units (CHECK:PATTERN) or a commitment. It may also be a test file, a\n" +
-	"folder of tests or a runner's id, such as tests/test_a.py::test_b or TestRound/negative."
-
 func (a *app) runCommand() *cobra.Command {
 	var o engine.Options
 	var files report.Files
 	cmd := &cobra.Command{
 		Use:     "run [NAME...]",
 		Short:   "Rerun what is stale",
-		Long:    "run reruns what is stale.\n\n" + namesHelp,
+		Long:    runHelp + "\n\n" + namesHelp,
 		Example: "  revalidate run\n  revalidate run lint 'prose:docs/*' --retry\n  revalidate run tests/test_refund.py::test_half_even",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -50,12 +47,9 @@ func (a *app) gateCommand() *cobra.Command {
 	var o gate.Options
 	var files report.Files
 	cmd := &cobra.Command{
-		Use:   "gate [NAME...]",
-		Short: "Pass only if everything holds and no check or test was weakened since the base",
-		Long: "gate is run for CI. It also runs manual checks and remembered failures, and runs tests together as\n" +
-			"their plain runner would. It takes the base from the CI event, or else the default branch, and\n" +
-			"fails if it cannot read it. Tests and scripts that changed are also run as the base had them, and\n" +
-			"one that would now fail and was silenced needs an approval.",
+		Use:     "gate [NAME...]",
+		Short:   "Pass only if everything holds and no check or test was weakened since the base",
+		Long:    gateHelp,
 		Example: "  revalidate gate\n  revalidate gate --base origin/main --junit junit.xml --sarif checks.sarif",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
@@ -82,6 +76,7 @@ func (a *app) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "watch [NAME...]",
 		Short:   "Rerun what is stale after each save",
+		Long:    watchHelp,
 		Example: "  revalidate watch\n  revalidate watch --skip slow --json",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
@@ -108,7 +103,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status [NAME...]",
 		Short:   "Say what holds and what is stale, without running a check",
-		Long:    "status says what holds and what is stale, without running a check.\n\n" + namesHelp,
+		Long:    statusHelp + "\n\n" + namesHelp,
 		Example: "  revalidate status\n  revalidate status --tag fast --json",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			o.Names = names
@@ -131,6 +126,7 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "report [NAME...] --html FILE",
 		Short:   "Write where everything stands as one page, or for other programs, without running a check",
+		Long:    reportHelp,
 		Example: "  revalidate report --html evidence.html",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if o.Names = names; files == (report.Files{}) {

@@ -12,11 +12,9 @@ import (
 
 func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "init",
-		Short: "Write a config for the project in this folder",
-		Long: "init finds the project's own commands in its scripts, Makefile, CI and tool configs, and writes\n" +
-			"revalidate.toml. It runs none of them, and never overwrites a config. A command that may\n" +
-			"rewrite files or not end is written commented out, with the reason.",
+		Use:     "init",
+		Short:   "Write a config for the project in this folder",
+		Long:    initHelp,
 		Example: "  revalidate init\n  revalidate init -C services/api --json",
 		Args:    arguments(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

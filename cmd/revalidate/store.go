@@ -36,6 +36,7 @@ func addSubcommand(group *cobra.Command, name, short string, run func(context.Co
 
 func (a *app) cacheCommand() *cobra.Command {
 	cmd := commandGroup("cache", "Look after the store", "info", "info|gc|verify|clear|merge")
+	cmd.Long = cacheHelp
 	add := func(name, short string, open func(engine.Request) (*engine.Engine, error), act func(context.Context, *engine.Engine) error) *cobra.Command {
 		write := func(p *report.Printer, info result.Store) error {
 			return failUnless(name != "verify" || info.Intact(), p.Store(info))
@@ -65,7 +66,7 @@ func (a *app) cacheCommand() *cobra.Command {
 		}
 		return nil
 	})
-	merge.Use, merge.Example = "merge DIR...", "  revalidate cache merge shards/*"
+	merge.Use, merge.Long, merge.Example = "merge DIR...", mergeHelp, "  revalidate cache merge shards/*"
 	merge.Args = func(cmd *cobra.Command, args []string) error {
 		if dirs = args; len(args) == 0 {
 			return usageError(cmd, "name the stores to merge")
@@ -86,6 +87,7 @@ func (a *app) cacheCommand() *cobra.Command {
 
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := commandGroup("daemon", "Keep the file index hot, so that commands need not scan", "start", "start|stop|status")
+	cmd.Long = daemonHelp
 	add := func(name, short string, act func(context.Context, daemon.Daemon) error) *cobra.Command {
 		return addSubcommand(cmd, name, short, func(ctx context.Context) error {
 			e, err := engine.OpenStore(a.request())
