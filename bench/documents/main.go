@@ -1,4 +1,3 @@
-// Command documents measures the listing of large decks and sheets, beside the Python libraries that wrote them.
 package main
 
 import (

@@ -1,16 +1,3 @@
-// Command edits makes seeded edits to a copy of a project, and runs revalidate beside the project's
-// own test runner after each.
-//
-//	go run ./bench/edits -revalidate BIN -out safety.jsonl CHECKOUT
-//	go run ./bench/edits -revalidate BIN -mode speed -out speed.jsonl CHECKOUT
-//	go run ./bench/edits -summary safety.jsonl speed.jsonl
-//
-// Safety counts the tests that fail under the plain runner and that revalidate reports as passed.
-// Speed times both. Each result is appended to the output as soon as it is known, so a run that is
-// cut short still gives figures. The exit code is 1 if a verdict was wrong, and 2 on an error.
-//
-// The project's tests run with your rights but without a network, on code that was broken at random. Read
-// them first, and consider a memory limit: a broken loop can allocate until its timeout.
 package main
 
 import (

@@ -1,11 +1,3 @@
-// Command evidence measures how well revalidate gate notices weakened tests, in a Go, pytest, vitest or jest project.
-//
-//	go run ./bench/evidence -revalidate BIN -planted 40 CHECKOUT                breaks code, and silences its tests
-//	go run ./bench/evidence -revalidate BIN -before OLD -commits 20 CHECKOUT    takes real commits through the gate
-//	go run ./bench/evidence -summary FILE...                                    sums up what -out wrote
-//
-// The project's tests run with your rights but without a network, and with -planted on code that was broken at
-// random. The exit code is 1 if the gate missed a planted request, and 2 on an error.
 package main
 
 import (

@@ -1,7 +1,3 @@
-// Command mono measures revalidate beside Ninja and other peers on generated
-// monorepos, and prints the tables of docs/performance.md. It writes only in a temporary folder.
-//
-//	go run ./bench/mono [-peers] [-million]
 package main
 
 import (

@@ -1,4 +1,3 @@
-// Command parsers counts, by language, the source files in some checkouts that get no syntax tree.
 package main
 
 import (

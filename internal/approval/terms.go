@@ -1,6 +1,3 @@
-// Package approval finds the changes that need a person's approval, and records approvals and waivers.
-//
-// It reads files, now and at commits, and runs git. It writes only revalidate.approvals.
 package approval
 
 import (

@@ -1,7 +1,3 @@
-// Package inputs turns a check's declarations, and a process's trace, into inputs.
-//
-// It reads files through a view of the workspace, and their metadata directly.
-// It writes nothing and starts no process.
 package inputs
 
 import (

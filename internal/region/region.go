@@ -1,12 +1,3 @@
-// Package region divides a file's bytes into addressable parts and digests each by its content. It touches no file,
-// clock or variable, and neither do the packages below it.
-//
-// This package holds [Document], the table of formats, and the regions that any text has: lines and markers. The
-// formats are in the family packages data, markup, code, office and media, and package outline defines what a format is.
-//
-// Every format keeps the same promises, which TestEveryFormat checks. A digest covers a region's content and all that
-// it depends on elsewhere in the file, but not its position. Regions with equal digests have equal text, and
-// [Document.Cut] makes equal files of them. A child's spans lie within its parent's, and those of siblings never overlap.
 package region
 
 import (

@@ -1,5 +1,3 @@
-// Package spec reads the requirements that a project already has, and finds the tests and tasks that cite them.
-// Bytes go in and values come out: it touches no file, clock or variable.
 package spec
 
 import (

@@ -1,5 +1,3 @@
-// Package code divides source code into the symbols that it declares: Go with the standard library's parser, and
-// other languages with package syntax. It touches no file, clock or variable.
 package code
 
 import (

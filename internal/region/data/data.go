@@ -1,5 +1,3 @@
-// Package data divides structured data: JSON, YAML and TOML by JSON Pointer, CSV by column, row and cell, and Jupyter
-// notebooks by cell. It touches no file, clock or variable.
 package data
 
 import "revalidate/internal/region/outline"

@@ -1,5 +1,3 @@
-// Package markup divides Markdown into sections, and HTML and XML into the elements that have an id. It also finds
-// their links and anchors. It touches no file, clock or variable.
 package markup
 
 import "revalidate/internal/region/outline"

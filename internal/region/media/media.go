@@ -1,5 +1,3 @@
-// Package media divides pictures into rectangles, sound and video into spans of time, and glTF scenes into nodes. It
-// touches no file, clock or variable itself, and gets other files and ffmpeg from an [outline.Resolver].
 package media
 
 import "revalidate/internal/region/outline"

@@ -1,8 +1,3 @@
-// Package office divides Office Open XML files: docx into sections, pptx into slides, and xlsx into sheets and ranges.
-// It touches no file, clock or variable.
-//
-// Such a file is a zip archive of parts, linked by relationships. A section or slide is extracted as a small file of
-// its own, with all the parts that it depends on, and its digest is that of the extracted file.
 package office
 
 import "revalidate/internal/region/outline"

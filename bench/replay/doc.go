@@ -1,0 +1,45 @@
+// Command replay makes the figures for real commits in docs/performance.md, by this method.
+//
+// # Method
+//
+// `bench/replay` and `bench/edits` take the checkout of a Go, Rust, pytest, unittest, vitest or jest project whose
+// packages are installed. Each side gets its own copy. They need Linux, `unshare`, `ip` and GNU time: the tests run in
+// a network namespace that has only loopback.
+//
+// A replay takes the latest first-parent commits that change code or tests, up to `-to`, after a first run at the
+// commit before them. The sides take turns in going first, and `-skip` leaves some out.
+//
+// The plain runners keep their caches and bytecode. The peers are pytest-testmon, vitest --changed and jest
+// --changedSince, against the commit before.
+//
+//   - CPU time includes all descendants. What a resident helper uses between two runs is added to its side's next run.
+//   - Each Go side has its own build cache. All start as copies of one that holds the dependencies, but not the
+//     project.
+//   - Verdicts come from a second, untimed `go test -json`, from a pytest plugin that writes a line for each test, and
+//     from the JSON reports of vitest and jest, whose tests are counted by file. pytest goes on after a collection
+//     error.
+//   - Except in Rust, changed files are dated back, since `go test` caches no result that rests on a file which is
+//     only seconds old.
+//   - `-bugs` takes commits that change both code and tests. It runs revalidate at each, undoes all but the tests and
+//     the Go dependencies, and compares verdicts. A build or collection error fails the tests that it hides.
+//   - `-generate` writes a pytest project with random call graphs, and measures a no-op beside `pytest
+//     --collect-only`.
+//
+// # The published runs
+//
+// The projects are networkx/networkx, pallets/click, tkem/cachetools, pygments/pygments, carltongibson/django-filter,
+// more-itertools/more-itertools, pmndrs/zustand, radashi-org/radashi, delvedor/find-my-way, expressjs/express,
+// hashicorp/hcl, expr-lang/expr and rapidfuzz/strsim-rs.
+//
+//   - Under unittest, django-filter ran its runtests.py with Django 5.2, and the others -m unittest.
+//   - Rust is compared with cargo test --no-fail-fast.
+//   - find-my-way had -runner node-test -flag 'test/[c-h]*.test.js', and express the flags of its own script with a
+//     longer timeout. Three files of express fail on both sides.
+//   - pygments lacks tests/contrast, which needs another package, and testmon crashes on it. pytest imports some of
+//     pygments before it loads a plugin, so all tests rest on every byte of those modules.
+//   - On hcl, one test builds a program from the module and finds no packages for that in the cache, since ours have
+//     probes. On expr, linking dozens of small packages is a third of the time.
+//   - The gate ran with -gate -commits 20 -flag -short on golang/mod, up to fe2ec04. Half of those commits change
+//     go.mod, so without receipts nearly everything runs.
+//   - To measure without the tracer, build ./internal/scripttest/untraced and put it in front of the benchmark.
+package main

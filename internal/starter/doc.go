@@ -1,0 +1,16 @@
+// Package starter chooses the checks of a first config by the rules below.
+//
+// When two sources run the same tool, the earlier wins: scripts and make targets, go.mod, the configs of test runners,
+// commands in CI, Cargo.toml, CMakeLists.txt, and the configs of linters. A tool in node_modules or .venv is
+// preferred. A check in a subfolder is named after it, as in web/lint.
+//
+//   - A script that runs in all members of a workspace becomes checks of those members, and what comes after a build
+//     needs it.
+//   - A script that is run as it is gets CI=true if it uses jest, vitest or ava.
+//   - A linter that judges each file alone gets a unit for each, with its own cache off, unless a setting leaves in
+//     doubt which files it would look at.
+//   - tsc --noEmit gets --incremental. mypy, clippy, golangci-lint and tsc -b are incremental already.
+//   - Links that are broken now go in known_broken, and a top folder with over ten of those is left out.
+//   - A check is also commented out if its program is missing, or its name has other words, as in test:e2e. At most
+//     six of the latter are written.
+package starter
