@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,7 +23,7 @@ func readManual(t *testing.T, name string) string {
 	return string(text)
 }
 
-func TestExampleBehavesAsTheReadmeSays(t *testing.T) {
+func TestExampleBehavesAsTheManualSays(t *testing.T) {
 	s := newSandbox(t, "")
 	for _, name := range []string{"revalidate.toml", "SPEC.md", "deploy.yaml", "scripts/port.sh"} {
 		s.write(name, readManual(t, "testdata/example/"+name))
@@ -33,12 +34,50 @@ func TestExampleBehavesAsTheReadmeSays(t *testing.T) {
 	s.says(s.exits(0), "ok: 0 ran, 5 reused")
 
 	s.write("deploy.yaml", strings.Replace(deploy, "8080", "9090", 1))
-	varying := regexp.MustCompile(`\d+\.\ds  rv:[0-9a-f]{12}`)
-	got := varying.ReplaceAllString(s.exits(1), "")
-	for _, page := range []string{"README.md", "docs/commands.md"} {
-		if !strings.Contains(varying.ReplaceAllString(readManual(t, page), ""), got) {
-			t.Errorf("%s does not show this report:\n%s", page, got)
+	if got := s.exits(1); !strings.Contains(masked(readManual(t, "docs/commands.md")), masked(got)) {
+		t.Errorf("docs/commands.md does not show this report:\n%s", got)
+	}
+}
+
+func TestManualListsJustOurCommands(t *testing.T) {
+	var listed, want []string
+	table, _, _ := strings.Cut(readManual(t, "docs/commands.md"), "\n## ")
+	for _, row := range regexp.MustCompile("(?m)^\\| (`.*?) \\|").FindAllStringSubmatch(table, -1) {
+		listed = append(listed, strings.Split(strings.ReplaceAll(row[1], "`", ""), ", ")...)
+	}
+	for _, c := range (&app{}).root().Commands() {
+		if !c.Hidden {
+			want = append(want, c.Name())
 		}
+	}
+	if slices.Sort(listed); !slices.Equal(listed, want) {
+		t.Errorf("docs/commands.md lists %q, want %q", listed, want)
+	}
+}
+
+// Both the manual and the examples in the help are searched for `revalidate COMMAND ... --flag`.
+func TestExamplesUseRealFlags(t *testing.T) {
+	root := (&app{}).root()
+	texts := []string{strings.NewReplacer(`\-`, "-", `\(ga`, "`").Replace(manPage(root))}
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range pages {
+		texts = append(texts, readManual(t, strings.TrimPrefix(page, "../../")))
+	}
+	flags := 0
+	for _, example := range regexp.MustCompile("revalidate( [a-z][^`|\n]*)").FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		words := strings.Fields(example[1])
+		c, _, _ := root.Find(words) // an unknown command gives the root, which takes names
+		c.InitDefaultHelpFlag()
+		for _, word := range words {
+			if name, isFlag := strings.CutPrefix(word, "--"); isFlag {
+				if flags++; c.Flag(name) == nil {
+					t.Errorf("%q: %s has no flag %s", example[0], c.CommandPath(), word)
+				}
+			}
+		}
+	}
+	if flags < 30 {
+		t.Errorf("only %d flags were found", flags)
 	}
 }
 

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
@@ -34,6 +36,26 @@ func TestSchemaHasJustOurKeys(t *testing.T) {
 	} {
 		if got := slices.Sorted(maps.Keys(schema.Defs[name].Properties)); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("the schema's %q has %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestManualHasEveryKey(t *testing.T) {
+	page, err := os.ReadFile("../../docs/config.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var listed []string
+	for _, cell := range regexp.MustCompile("(?m)^\\| (`[a-z].*?) \\|").FindAllSubmatch(page, -1) {
+		listed = append(listed, strings.Split(strings.ReplaceAll(string(cell[1]), "`", ""), ", ")...)
+	}
+	want := slices.Sorted(slices.Values(append(keyNames(checkKeys), keyNames(commitmentKeys)...)))
+	if slices.Sort(listed); !slices.Equal(listed, want) {
+		t.Errorf("the tables of docs/config.md have %q, want %q", listed, want)
+	}
+	for _, key := range keyNames(topKeys) {
+		if !bytes.Contains(page, []byte("`"+key+"`")) {
+			t.Errorf("docs/config.md lacks %s", key)
 		}
 	}
 }
