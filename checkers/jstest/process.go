@@ -53,15 +53,17 @@ func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Com
 	encoded, _ := json.Marshal(r) // it has only strings and numbers
 	scratch, remove, err := plugin().Unpack(map[string][]byte{"request": encoded})
 	file := func(name string) string { return filepath.Join(scratch, pluginFolder, name) }
-	env, preload := w.Files().Env(), " --require "+strconv.Quote(file("preload.cjs"))
+	path := "PATH=" + c.searchPath(w)
+	env, preload := w.Files().Env().With(path), " --require "+strconv.Quote(file("preload.cjs"))
 	command = checkers.Command{Args: c.program(r.Root), Dir: c.dir, Scratch: scratch, Env: []string{"NODE_OPTIONS=" + env.Get("NODE_OPTIONS") + preload}}
 	if node, missing := env.LookPath("node"); err == nil && missing == nil && c.command != "" {
 		// The user's command may set NODE_OPTIONS anew. A script that comes before Node on PATH adds ours again.
 		bin := filepath.Join(scratch, "bin")
 		script := fmt.Sprintf("#!/bin/sh\ncase $NODE_OPTIONS in *%[1]s*) ;; *) export NODE_OPTIONS=\"$NODE_OPTIONS\"%[1]s ;; esac\nexec %[2]s \"$@\"\n", quote(preload), quote(node))
 		err = errors.Join(os.Mkdir(bin, 0o700), os.WriteFile(filepath.Join(bin, "node"), []byte(script), 0o700))
-		command.Env = append(command.Env, "PATH="+bin+string(filepath.ListSeparator)+env.Get("PATH"))
+		path = "PATH=" + bin + string(filepath.ListSeparator) + env.Get("PATH")
 	}
+	command.Env = append(command.Env, path)
 	// The project's own coverage is turned off, since it would reset V8's counters.
 	switch c.runner {
 	case vitest:
@@ -75,6 +77,20 @@ func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Com
 		command.Args = append(command.Args, "--cacheDirectory="+r.Cache)
 	}
 	return command, remove, err
+}
+
+// searchPath returns PATH as `npm run` has it, with the programs of installed packages first.
+func (c *checker) searchPath(w checkers.Workspace) string {
+	var folders []string
+	for _, bin := range runner.Upwards(filepath.ToSlash(w.Files().Absolute(c.dir)), "node_modules/.bin") {
+		// One in the workspace is there even if it is missing, so that a trace shows what was looked for in it.
+		bin = filepath.FromSlash(bin)
+		_, inside := w.Files().Relative(bin)
+		if _, err := os.Stat(bin); filepath.IsAbs(bin) && (inside || err == nil) {
+			folders = append(folders, bin)
+		}
+	}
+	return strings.Join(append(folders, w.Files().Env().Get("PATH")), string(filepath.ListSeparator))
 }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -4,8 +4,10 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"revalidate/depgraph"
 	"revalidate/internal/config"
@@ -20,10 +22,13 @@ import (
 // countsVariables reports whether a check depends on more variables than those in its `env`.
 func countsVariables(c *config.Check) bool { return c.Scripts() != "" && !c.Hermetic }
 
+// extendsPath matches an assignment that puts folders before those of PATH. That is no use of its value: what is found there counts, as always.
+var extendsPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\bPATH=\S*:)\$PATH\b`) })
+
 // Variables returns the input for the variables that a script inherits.
 func Variables(script string) depgraph.Input {
 	named := factsNamedIn(script)
-	os.Expand(script, func(expression string) string {
+	os.Expand(extendsPath().ReplaceAllString(script, "$1"), func(expression string) string {
 		name := expression[:strings.IndexAny(expression+":", ":-=?+#%/")]
 		// The shell sets PWD itself.
 		if environ.DescribesSession(name) && name != "PWD" {

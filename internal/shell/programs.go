@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 )
 
@@ -26,6 +27,9 @@ func execute(ctx context.Context, args []string) error {
 	}
 	if interpreter := shebang(caller.Dir, args[0]); interpreter != nil {
 		return execute(ctx, append(interpreter, args...))
+	}
+	if runtime.GOOS == "windows" {
+		caller.Env = expand.ListEnviron(append(exported(caller.Env), "PATH="+withSemicolons(caller.Env.Get("PATH").String()))...)
 	}
 	program, err := interp.LookPathDir(caller.Dir, caller.Env, args[0])
 	if err != nil || isNamesake(args[0], program) {
@@ -46,6 +50,17 @@ func execute(ctx context.Context, args []string) error {
 		abort(exitCannotRun, fmt.Sprintf("%s: %v", args[0], err))
 	}
 	return exitStatus(cmd.ProcessState)
+}
+
+// withSemicolons returns a PATH for Windows, given one that a script may have extended with colons.
+func withSemicolons(path string) string {
+	list, start := []byte(path), 0
+	for i, c := range list {
+		if isDrive := len(strings.TrimLeft(path[start:i], `"\?`)) == 1; c == ';' || c == ':' && !isDrive {
+			list[i], start = ';', i+1
+		}
+	}
+	return string(list)
 }
 
 // exitStatus returns how a program ended, in the one byte that a shell has for that.

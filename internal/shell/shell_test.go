@@ -119,3 +119,9 @@ func TestGivesNoVerdictOnWhatItCannotRun(t *testing.T) {
 		}
 	}
 }
+
+func TestPathExtendedWithColonsSuitsWindows(t *testing.T) {
+	if got := withSemicolons(`C:/a/bin:tools:D:\b;"C:\c d"`); got != `C:/a/bin;tools;D:\b;"C:\c d"` {
+		t.Errorf("got %s", got)
+	}
+}

@@ -30,7 +30,7 @@ func (p *project) cargoFlags(dir string) (flags string) {
 // cargoTests keeps the flags of cargo test, unless the checker cannot honour them.
 func cargoTests(s *step) bool {
 	s.tests = true
-	if _, err := cargotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(values(s.args), " ")}}); err == nil && len(s.env) == 0 {
+	if _, err := cargotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(values(s.args), " ")}}); err == nil && !s.setsVariables() {
 		s.Use, s.Run, s.Flags = "cargo-test", "", values(s.args)
 	}
 	return true

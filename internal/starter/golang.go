@@ -29,7 +29,7 @@ func goTests(s *step) bool {
 		packages = []string{"."}
 	}
 	s.tests = true
-	if _, err := gotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(flags, " "), "packages": strings.Join(packages, " ")}}); err == nil && len(s.env) == 0 {
+	if _, err := gotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(flags, " "), "packages": strings.Join(packages, " ")}}); err == nil && !s.setsVariables() {
 		s.Use, s.Run, s.Flags, s.Packages = "go-test", "", flags, packages
 	}
 	if slices.Equal(s.Packages, []string{"./..."}) {

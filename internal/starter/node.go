@@ -13,6 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v4"
+
+	"revalidate/internal/workspace"
 )
 
 // manifest is what matters of a package.json.
@@ -90,6 +92,9 @@ func (p *project) script(dir, name string, args []word) task {
 	t.split = func() (steps []*step, ok bool) {
 		body, _ := m.Scripts[name].(string)
 		steps, ok = p.splitScript(dir, t.whole.Source, strings.Join(append([]string{body}, texts(args)...), " "), func(c call) ([]*step, bool) { return p.scriptsCalled(dir, c) })
+		if slices.ContainsFunc(steps, func(s *step) bool { return s.tests && s.Dir == dir }) && p.readsScriptVariables(dir) {
+			return nil, false
+		}
 		if p.hasScript(dir, "pre"+name) {
 			steps = append(p.steps(p.script(dir, "pre"+name, nil)), steps...)
 		}
@@ -141,6 +146,38 @@ func (p *project) nodeInstall(dir string) string {
 		}
 	}
 	return ""
+}
+
+// nodeBin holds the programs of installed packages.
+const nodeBin = "node_modules/.bin"
+
+// nodePath returns the assignment that puts the programs of dir and the folders above it first on PATH, as a package manager does for a script.
+func (p *project) nodePath(dir string) []string {
+	folders := ""
+	for depth, above := range upward(dir) {
+		if p.has(above, nodeBin) {
+			folders += "$PWD/" + strings.Repeat("../", depth) + nodeBin + ":"
+		}
+	}
+	if folders == "" {
+		return nil
+	}
+	return []string{`PATH="` + folders + `$PATH"`}
+}
+
+// readsScriptVariables reports whether a package's code, or a config above it, names a variable that only a package manager sets.
+func (p *project) readsScriptVariables(dir string) bool {
+	if p.scriptVariableReaders == nil {
+		variable := regexp.MustCompile(`\bnpm_(package_\w|lifecycle_)|\bINIT_CWD\b`)
+		p.scriptVariableReaders = slices.DeleteFunc(append([]string{}, p.Match("**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}")...), func(file string) bool {
+			text := p.text(file)
+			return strings.HasPrefix(file, ".yarn/") || !strings.Contains(text, "npm_") && !strings.Contains(text, "INIT_CWD") || !variable.MatchString(text)
+		})
+	}
+	return slices.ContainsFunc(p.scriptVariableReaders, func(file string) bool {
+		folder, _ := workspace.Split(file)
+		return workspace.Within(file, dir) || slices.Contains(upward(dir), folder)
+	})
 }
 
 // inEachMember lists the ways to run a script in all the members of a workspace that have it.

@@ -37,6 +37,8 @@ type project struct {
 	splits    int
 	// statedText keeps the answer of stated.
 	statedText string
+	// scriptVariableReaders is nil until readsScriptVariables has searched for them.
+	scriptVariableReaders []string
 }
 
 func newProject(w checkers.Workspace) *project {

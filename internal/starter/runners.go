@@ -12,7 +12,7 @@ import (
 // useRunner has a built-in checker run the step's tests. It keeps the command if that has any settings of its own.
 func (s *step) useRunner(checker string, args []word) {
 	s.Name, s.Use, s.Run, s.tests = checker, checker, "", true
-	if len(s.env)+len(args) > 0 || len(s.launcher) > 0 && !strings.HasPrefix(path.Base(s.launcher[0]), "python") {
+	if s.setsVariables() || len(args) > 0 || len(s.launcher) > 0 && !strings.HasPrefix(path.Base(s.launcher[0]), "python") {
 		s.Command = s.line(texts(args)...)
 	}
 }
@@ -34,7 +34,9 @@ func nodeTests(s *step) bool {
 	}
 	s.covered = s.covered || hasFlag(s.args, "--coverage --coverage.enabled --collectCoverage --experimental-test-coverage") ||
 		s.configSays("package.json "+scriptConfigs("vite.config vitest.config jest.config"), `collectCoverage"?\s*:\s*[^f\s]|coverage\s*:\s*\{[^}]*enabled\s*:\s*[^f\s]`)
-	if s.tool == "node" {
+	// These checkers extend PATH by themselves.
+	defer func(nodePath []string) { s.nodePath = nodePath }(s.nodePath)
+	if s.nodePath = nil; s.tool == "node" {
 		if s.useRunner("node-test", s.args); s.Command == "node --test" {
 			s.Command = ""
 		}

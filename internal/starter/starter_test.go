@@ -87,7 +87,7 @@ func (c *testConfig) summary() string {
 		if check.Off != "" {
 			line = check.Name + " off: " + check.Off
 		}
-		lines = append(lines, strings.ReplaceAll(strings.Join(strings.Fields(line), " "), "node_modules/.bin/", ""))
+		lines = append(lines, strings.NewReplacer(`PATH="$PWD/node_modules/.bin:$PATH" `, "", "node_modules/.bin/", "").Replace(strings.Join(strings.Fields(line), " ")))
 	}
 	return strings.Join(lines, "; ")
 }
@@ -182,6 +182,11 @@ func TestLayoutsOfNodeProjects(t *testing.T) {
 		"a threshold in the config": {
 			files{"package.json": member, "vitest.config.ts": "{coverage: {enabled: true, thresholds: {lines: 90}}}"}, "vitest: vitest; coverage: CI=true npm run test in the gate",
 		},
+		"a member's tool sees the programs of both folders": {
+			files{"package.json": `{"workspaces": ["a"]}`, "a/package.json": packageJSON(files{"lint": "eslint"}), "a/node_modules/.bin/x": ""},
+			`a/lint: PATH="$PWD/node_modules/.bin:$PWD/../node_modules/.bin:$PATH" ../eslint`,
+		},
+		"a config reads what npm sets":  {files{"package.json": member, "vitest.config.ts": "process.env.npm_package_version"}, "test: CI=true npm run test"},
 		"a flat config":                 {files{"eslint.config.js": "[]"}, "eslint: ** eslint --no-warn-ignored {files}"},
 		"type information":              {files{"eslint.config.js": "{projectService: true}"}, "eslint: eslint ."},
 		"a total of warnings":           {files{"eslint.config.js": "[]", "package.json": packageJSON(files{"lint": "eslint --cache --max-warnings 9"})}, "lint: eslint --max-warnings 9"},

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -89,6 +90,8 @@ type step struct {
 	// tool is empty for a script or a target that is run as it is. args follow the tool's name.
 	tool string
 	args []word
+	// nodePath is the assignment, if any, that lets it find the programs of installed packages.
+	nodePath []string
 	// tests says that it runs tests, and prepares that later steps may need what it makes.
 	tests, prepares bool
 	// more are checks that belong with it.
@@ -117,6 +120,9 @@ func (p *project) toolStep(dir, source string, c call) (*step, bool) {
 	} else if !strings.Contains(program, "/") {
 		s.Off = missing(program)
 	}
+	if path.Base(source) == "package.json" || strings.Contains(s.words[0].value, nodeBin) {
+		s.nodePath = p.nodePath(dir)
+	}
 	s.Run = s.line(texts(args)...)
 	if why := hazard(c); why != "" {
 		s.Off = why
@@ -127,8 +133,11 @@ func (p *project) toolStep(dir, source string, c call) (*step, bool) {
 
 // line returns the step's command with other arguments.
 func (s *step) line(args ...string) string {
-	return strings.Join(slices.Concat(s.env, s.launcher, texts(s.words[:len(strings.Fields(s.tool))]), args), " ")
+	return strings.Join(slices.Concat(s.nodePath, s.env, s.launcher, texts(s.words[:len(strings.Fields(s.tool))]), args), " ")
 }
+
+// setsVariables reports whether the step's command begins with any assignments.
+func (s *step) setsVariables() bool { return len(s.nodePath)+len(s.env) > 0 }
 
 func builds(s *step) bool {
 	s.prepares = hasFlag(s.args, "-o")
@@ -156,7 +165,7 @@ func typeScript(s *step) bool {
 	switch checksOnly := hasFlag(s.args, "--noEmit") || len(s.args) == 0 && s.says(s.Dir, "tsconfig.json", `(?m)^[^/]*"noEmit"\s*:\s*true`); {
 	case !checksOnly || hasFlag(s.args, "-b --build"):
 		s.prepares = true
-	case !hasFlag(s.args, "--tsBuildInfoFile --incremental -i") && strings.Contains(s.words[0].value, "node_modules/.bin/"):
+	case !hasFlag(s.args, "--tsBuildInfoFile --incremental -i") && strings.Contains(s.words[0].value, nodeBin):
 		packages, _, _ := strings.Cut(s.words[0].value, ".bin/")
 		state := strings.Join(strings.FieldsFunc(s.Dir+" "+s.tool+" "+strings.Join(values(s.args), " "), func(r rune) bool { return !only(string(r), "") }), "-")
 		s.Run += " --incremental --tsBuildInfoFile " + packages + ".cache/revalidate/" + state + ".tsbuildinfo"
