@@ -124,7 +124,8 @@ func (a *attribution) tests(logs []probe.Log) {
 		}
 	}
 	a.divide(periods)
-	writes := outline.NewSource(a.files).Writes(common.Roots)
+	source := outline.NewSource(a.files)
+	writes, hidesState := source.Writes(common.Roots), a.hidesState(source)
 	for _, o := range a.report.Outcomes {
 		if o.Own == nil {
 			o.Own = &testsel.Activity{Links: []*testsel.Activity{a.everything}}
@@ -132,7 +133,20 @@ func (a *attribution) tests(logs []probe.Log) {
 			o.Own.Roots = append(o.Own.Roots, outline.Named(lastName(o.Unit.Name))) // an ignored test executes nothing
 		}
 		o.Writes = writes(slices.Concat(o.Own.Roots, map[bool][]testsel.Root{true: a.everything.Roots}[slices.Contains(o.Own.Links, a.everything)]))
+		if hidesState && o.Verdict != depgraph.Skip && !slices.ContainsFunc(o.Writes, func(w testsel.Write) bool { return w.Slot == testsel.Slot{} }) {
+			o.Writes = append(o.Writes, testsel.Write{})
+		}
 	}
+}
+
+// hidesState reports whether a dependency can carry something from one test of the program to another.
+// No counter shows which tests use it, so each is then taken to write to the process.
+func (a *attribution) hidesState(source *outline.Source) bool {
+	if a.Probes == nil || len(a.Crates.Foreign) == 0 { // without probes, each test rests on all the others' code anyway
+		return a.Probes != nil && a.Crates.Native
+	}
+	state, err := probe.StateOf(a.Command.Args[0])
+	return err != nil || state.SetsProcess || a.Crates.HideState(state.Variables, source.Statics(a.report.Common.Roots))
 }
 
 // divide gives each period the paths that were used in it. One that reads what another wrote rests on that too.

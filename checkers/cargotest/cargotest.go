@@ -64,7 +64,7 @@ func (c *checker) files(w checkers.Workspace) map[string]*outline.File {
 		files := map[string]*outline.File{}
 		for _, m := range w.Members(rustFiles()) {
 			files[m.Input.Name] = &outline.File{Path: m.Input.Name, Read: func() ([]*outline.Decl, depgraph.Digest) {
-				encoded, _ := w.Files().Derive(m.Input.Name, "Rust outline 1", func(data []byte) string { return outline.Encode(outline.Parse(data)) }) // if it cannot be read, nothing compiles
+				encoded, _ := w.Files().Derive(m.Input.Name, "Rust outline 2", func(data []byte) string { return outline.Encode(outline.Parse(data)) }) // if it cannot be read, nothing compiles
 				return outline.Decode(encoded), m.Digest
 			}}
 		}

@@ -46,6 +46,7 @@ type Build struct {
 	// Probes are rustc's flags for them. Without any, Unprobed says why.
 	Probes   []string
 	Unprobed string
+	Crates   Crates
 	Sources
 
 	request   Request
@@ -75,7 +76,8 @@ type message struct {
 	Filenames  []string
 	Executable string
 	Fresh      bool
-	OutDir     string `json:"out_dir"`
+	OutDir     string   `json:"out_dir"`
+	LinkedLibs []string `json:"linked_libs"`
 	Message    struct {
 		Level, Message, Rendered string
 		Spans                    []*span
@@ -83,6 +85,9 @@ type message struct {
 	// files are the sources of an artifact.
 	files []string
 }
+
+// isLocal is false for a fetched package, which never changes.
+func (m *message) isLocal() bool { return strings.Contains(m.ID, "path+file://") }
 
 type span struct {
 	File      string `json:"file_name"`
@@ -209,7 +214,7 @@ func (b *Build) IsArtifact(abs string) bool {
 }
 
 func (b *Build) readMessages() {
-	b.Log, b.Findings, b.Failed, b.artifacts, b.scripts = nil, nil, false, nil, nil
+	b.Log, b.Findings, b.Failed, b.artifacts, b.scripts, b.Crates = nil, nil, false, nil, nil, Crates{}
 	for line := range bytes.Lines(b.Process.Output) {
 		m := &message{}
 		switch isJSON := line[0] == '{' && json.Unmarshal(line, m) == nil; {
@@ -218,11 +223,14 @@ func (b *Build) readMessages() {
 		case m.Reason == "compiler-message" && strings.HasPrefix(m.Message.Level, "error") && !bytes.Contains(b.Log, []byte(m.Message.Rendered)):
 			b.Log, b.Failed = append(b.Log, m.Message.Rendered...), true
 			b.addFinding(m)
-		case !strings.Contains(m.ID, "path+file://"): // a fetched package never changes
 		case m.Reason == "compiler-artifact":
-			b.artifacts = append(b.artifacts, m)
+			if b.Crates.add(m, b.member(m.Manifest) != nil); m.isLocal() {
+				b.artifacts = append(b.artifacts, m)
+			}
 		case m.Reason == "build-script-executed":
-			b.scripts = append(b.scripts, m)
+			if b.Crates.Native = b.Crates.Native || len(m.LinkedLibs) > 0; m.isLocal() {
+				b.scripts = append(b.scripts, m)
+			}
 		}
 	}
 }

@@ -22,6 +22,8 @@ type Decl struct {
 	Traits         Traits
 	// Head is all but the Body and the doc comments. Only a plain function has a Body. Examples is its doc comment, if that may have tests.
 	Head, Body, Examples Part
+	// Calls are the calls of macros within it, which may declare something that matters even to code that never runs or names it.
+	Calls Part
 	// Statics are the variables that it declares and that a test may change.
 	Statics []string
 }
@@ -184,6 +186,9 @@ func (p *parser) item(n *syntax.Node, attributes []*syntax.Node, docs string, in
 		p.decls = append(p.decls, &Decl{Traits: d.Traits & TestOnly, Examples: examplesIn(body.docs)})
 	}
 	d.Head, d.Examples, d.Statics = partOf(head.list, in.digest, p.position(n, d)), examplesIn(docs), staticsIn(slices.Concat(head.list, body.list))
+	if slices.Contains([]string{"function_item", "const_item", "static_item"}, n.Type) {
+		d.Calls = p.macroCalls(n, d)
+	}
 	switch {
 	case body.list != nil:
 		d.Body = partOf(body.list)
@@ -200,6 +205,29 @@ func (p *parser) item(n *syntax.Node, attributes []*syntax.Node, docs string, in
 		}
 		p.items(block, inner)
 	}
+}
+
+// macroCalls returns the part for the calls in an item that are not just of the standard library's macros.
+// Items and attributes around a call can change what it means, so with any of those the part is the whole item.
+func (p *parser) macroCalls(item *syntax.Node, d *Decl) Part {
+	calls, hasItems := tokens{tree: p.Tree}, false
+	item.Walk(func(n *syntax.Node) bool {
+		hasItems = hasItems || n != item && (strings.HasSuffix(n.Type, "_item") || slices.Contains([]string{"use_declaration", "extern_crate_declaration", "macro_definition"}, n.Type))
+		if n.Type != "macro_invocation" && n.Type != "attribute_item" {
+			return true
+		}
+		call := tokens{tree: p.Tree}
+		if call.add(n, nil, false); slices.ContainsFunc(mentions(call.list), func(word string) bool { return word == anyName || isOtherMacro(word) }) {
+			calls.list = append(calls.list, call.list...)
+		}
+		return false
+	})
+	if calls.list == nil {
+		return Part{}
+	} else if hasItems {
+		calls.add(item, nil, false)
+	}
+	return partOf(calls.list, d.Head.Digest.String())
 }
 
 // position returns what tells the code that comes before a macro or a module, since a macro counts only from where it is defined.
@@ -250,7 +278,7 @@ func Encode(decls []*Decl) string {
 		w.Int(d.Line)
 		w.Int(d.EndLine)
 		w.Byte(byte(d.Traits))
-		for _, part := range []Part{d.Head, d.Body, d.Examples} {
+		for _, part := range []Part{d.Head, d.Body, d.Examples, d.Calls} {
 			w.Digest(part.Digest)
 			w.Strings(part.Words)
 		}
@@ -263,7 +291,7 @@ func Encode(decls []*Decl) string {
 func Decode(encoded string) (decls []*Decl) {
 	for r := wire.NewReader(encoded); r.More() && r.OK(); {
 		part := func() Part { return Part{r.Digest(), r.Strings()} }
-		decls = append(decls, &Decl{r.String(), r.String(), r.Int(), r.Int(), Traits(r.Byte()), part(), part(), part(), r.Strings()})
+		decls = append(decls, &Decl{r.String(), r.String(), r.Int(), r.Int(), Traits(r.Byte()), part(), part(), part(), part(), r.Strings()})
 	}
 	return decls
 }

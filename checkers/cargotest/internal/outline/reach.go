@@ -8,7 +8,6 @@ import (
 
 	"revalidate/checkers/testsel"
 	"revalidate/depgraph"
-	"revalidate/internal/region/outline"
 )
 
 // File is a source file. It is read when a test first needs it.
@@ -27,7 +26,7 @@ type File struct {
 // node is a declaration with its items. For one without a Body, body only says that a test is evidence for it.
 type node struct {
 	*Decl
-	head, body, examples *testsel.Item
+	head, body, examples, calls *testsel.Item
 }
 
 func (f *File) load() *File {
@@ -38,7 +37,7 @@ func (f *File) load() *File {
 			item := func(aspect string, p Part) *testsel.Item {
 				return testsel.NewItem(f.Path, d.Selector, aspect, p.Digest)
 			}
-			n := &node{d, item("head", d.Head), item("body", d.Body), item("examples", d.Examples)}
+			n := &node{d, item("head", d.Head), item("body", d.Body), item("examples", d.Examples), item("calls of macros", d.Calls)}
 			f.nodes, f.byKey[testsel.KeyOf(d.Selector)] = append(f.nodes, n), append(f.byKey[testsel.KeyOf(d.Selector)], n)
 		}
 	})
@@ -162,7 +161,27 @@ func (w *walk) link(roots []testsel.Root) {
 		}
 	}
 	w.each(func(n *node) bool { return n.Has(Global) }, w.head)
+	w.each(func(n *node) bool { return w.mayDeclare(n.Calls.Words, map[*node]bool{}) }, func(n *node) { w.item(n.calls, false, n.Calls.Words) })
 	w.word("write_fmt") // write! calls it
+}
+
+// mayDeclare reports whether some words lead, through the macros that they name, to something like an impl block, or to a macro whose source is not known.
+func (p *program) mayDeclare(words []string, seen map[*node]bool) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word == anyName || word != anyByte && countsEverywhere(word) || p.isForeignMacro(word) || slices.ContainsFunc(p.named(word), func(n *node) bool {
+			isNew := strings.HasSuffix(n.Name, "!") && !seen[n]
+			seen[n] = true
+			return isNew && p.mayDeclare(n.Head.Words, seen)
+		})
+	})
+}
+
+func (p *program) named(word string) []*node {
+	return p.byName[testsel.KeyOf(strings.TrimSuffix(word, "!"))]
+}
+
+func (p *program) isForeignMacro(word string) bool {
+	return isOtherMacro(word) && !slices.ContainsFunc(p.named(word), func(n *node) bool { return n.Name == word })
 }
 
 func (w *walk) follow(roots []testsel.Root) {
@@ -268,15 +287,13 @@ func (w *walk) word(word string) {
 		return
 	}
 	w.seen[word] = true
-	name, isMacro := strings.CutSuffix(word, "!")
-	named := w.byName[testsel.KeyOf(name)]
-	for _, n := range named {
+	for _, n := range w.named(word) {
 		if w.head(n); !n.Has(Function) {
 			w.body(n, true)
 		}
 	}
 	switch {
-	case isMacro && !outline.InList(builtinMacros, name) && !slices.ContainsFunc(named, func(n *node) bool { return n.Name == word }):
+	case w.isForeignMacro(word):
 		w.word(anyName)
 	case word == anyName: // a function with a body of its own is seen to run
 		w.each(func(n *node) bool { return n.Name != "" && n.Body.Digest == depgraph.Digest{} }, w.head)
@@ -291,6 +308,11 @@ func (w *walk) word(word string) {
 }
 
 func slotOf(static string) testsel.Slot { return testsel.Slot{File: "the static " + static} }
+
+// Statics returns the names of the static variables that are followed in the program with these roots.
+func (s *Source) Statics(common []testsel.Root) []string {
+	return slices.Collect(maps.Keys(s.After(common, func(*testsel.Item, bool) {}).(*walk).statics))
+}
 
 // Writes returns a function that gives what a test of the program with these roots may have left for later ones, given its own roots.
 func (s *Source) Writes(common []testsel.Root) func(own []testsel.Root) []testsel.Write {

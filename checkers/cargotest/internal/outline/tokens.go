@@ -115,6 +115,8 @@ func mentions(list []string) []string {
 			words[anyName] = words[anyName] || isForeign(list[i+1:])
 		case token == "doc" && at(i+1) == "=":
 			words[unknownDocs] = true
+		case at(i+1) == "!" && outline.InList("( [ {", at(i+2)) && token[0] == '$': // a macro that was given as an argument
+			words[anyName] = true
 		case at(i+1) == "!" && outline.InList("( [ {", at(i+2)) && isName(token) && !outline.InList("if while match return in else break", token):
 			words[token+"!"] = true
 			words[anyName] = words[anyName] || at(i-1) == "::" && !outline.InList("std core alloc crate $crate self super mem ptr", at(i-2))
@@ -137,6 +139,12 @@ func mentions(list []string) []string {
 	}
 	slices.Sort(sorted)
 	return sorted
+}
+
+// isOtherMacro reports whether a word is the name of a macro that the standard library does not have.
+func isOtherMacro(word string) bool {
+	name, isMacro := strings.CutSuffix(word, "!")
+	return isMacro && !outline.InList(builtinMacros, name)
 }
 
 func isNumber(token string) bool { return token[0] >= '0' && token[0] <= '9' }
