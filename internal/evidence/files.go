@@ -78,7 +78,7 @@ func (r *review) roleOf(suite testindex.Suite, plan *depgraph.CheckPlan, file st
 
 func (r *review) isTestCode(suite testindex.Suite, file string) bool {
 	if named := suite.NamedForTests(file); named || suite.Inline {
-		return named
+		return named || r.wasModuleOfTests(file)
 	}
 	// Most files can be told apart without parsing them.
 	v := r.versionsOf(file)

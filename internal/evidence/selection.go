@@ -32,6 +32,9 @@ type suiteChange struct {
 	// shortened are the files of data that have only lost lines.
 	shortened []depgraph.Change
 
+	// orphans are the files of code that are gone and had tests among it.
+	orphans []orphan
+
 	// wanted has the units whose old versions are to run, besides those that only the old files have.
 	wanted  map[string]bool
 	loadAll bool
@@ -127,6 +130,16 @@ func (c *suiteChange) addCode(edit testindex.Edit) (hasTests bool) {
 			c.want(func(unit string) bool { return strings.HasPrefix(unit, file+"::doc(") })
 		}
 		return true
+	}
+	if c.suite.Inline {
+		return c.addCodeThatCameOrWent(edit)
+	}
+	// unittest passes over a folder that is no package. The file comes back empty, since what it held was code.
+	if _, isSettings := c.suite.Settings(file, nil); isSettings && edit.Kind == depgraph.Removed && path.Base(file) == "__init__.py" &&
+		len(c.now.Match(path.Join(depgraph.Escape(path.Dir(file)), "**", c.suite.TestFiles))) > 0 {
+		c.restored[file], c.causes = []byte{}, append(c.causes, file)
+		c.wantBelow(path.Dir(file))
+		return false
 	}
 	if path.Ext(file) != ".py" || !c.runsDoctests() {
 		return false

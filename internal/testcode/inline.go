@@ -1,6 +1,7 @@
 package testcode
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -71,6 +72,44 @@ func WithOldTests(before, now *File) (text []byte, docs bool) {
 		}
 	}
 	return append(text, now.text[end:]...), docs
+}
+
+// OnlyTests returns a Rust file without its code. It and the modules in it see what their parents have. Every line keeps its number.
+func (f *File) OnlyTests() []byte {
+	const seeParent = " #[allow(unused_imports)] use super::*; "
+	var text []byte
+	var keep func(group *Decl)
+	end, items := 0, f.testItems()
+	put := func(from, to int, with string) {
+		text = append(append(text, bytes.Repeat([]byte("\n"), bytes.Count(f.text[end:from], []byte("\n")))...), with...)
+		end = to
+	}
+	keep = func(group *Decl) {
+		for _, d := range f.Decls {
+			switch {
+			case d.Group != group:
+			case slices.Contains(items, d):
+				put(d.item[0], d.item[1], string(f.text[d.item[0]:d.item[1]]))
+			case d.Kind == Group && !d.forTests && slices.Contains(d.tokens, "mod"):
+				put(d.start, d.start, "mod "+d.Name+" {")
+				keep(d)
+				put(d.end, d.end, "}")
+			}
+		}
+		text = append(text, seeParent...)
+	}
+	keep(nil)
+	return text
+}
+
+// TestModules returns the names of the modules for tests that a Rust file has in other files.
+func (f *File) TestModules() (names []string) {
+	for _, d := range f.testItems() {
+		if d.Kind == Statement && d.Name != "" && slices.Contains(d.tokens, "mod") {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 var (
