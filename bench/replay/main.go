@@ -4,6 +4,7 @@
 //	go run ./bench/replay -revalidate BIN CHECKOUT          times both, and the runner's best peer
 //	go run ./bench/replay -revalidate BIN -bugs CHECKOUT    undoes the code of each commit, and compares verdicts
 //	go run ./bench/replay -revalidate BIN -gate CHECKOUT    times the gate beside a full run
+//	go run ./bench/replay -revalidate BIN -own CMD CHECKOUT times the config that init writes beside the project's own commands
 //	go run ./bench/replay -revalidate BIN -generate 10000   times a no-op on generated Python tests
 //	go run ./bench/replay -summary FILE...                  sums up what -out wrote
 //
@@ -29,9 +30,16 @@ var (
 	gate      = flag.Bool("gate", false, "time revalidate gate beside a full run")
 	generated = flag.Int("generate", 0, "time a no-op on a generated project with this many `tests`, and take no checkout")
 	summary   = flag.Bool("summary", false, "sum up the result files given as arguments, and run nothing")
+	own       []string
 )
 
-func main() { harness.Main(run) }
+func main() {
+	flag.Func("own", "a shell `command` of the project's own, to time beside the whole config that init writes; may be repeated", func(command string) error {
+		own = append(own, command)
+		return nil
+	})
+	harness.Main(run)
+}
 
 func run(scratch string) {
 	if *summary {
@@ -47,6 +55,8 @@ func run(scratch string) {
 		mode, wanted = undoFixes, changesCodeAndTests
 	} else if *gate {
 		mode, wanted = timeGate, func(harness.Commit) bool { return true }
+	} else if len(own) > 0 {
+		mode, wanted = timeWholeConfig, func(harness.Commit) bool { return true }
 	}
 	commits := harness.Latest(project.History(*last), *count, wanted)
 	harness.Isolate(scratch, func() { project.DownloadModules(commits) })

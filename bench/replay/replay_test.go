@@ -42,3 +42,10 @@ func TestTheGateMayLeaveOnlyOldFailuresAlone(t *testing.T) {
 		t.Error("a wrong state is accepted, or a right one refused")
 	}
 }
+
+func TestARunIsSummedUpByCheck(t *testing.T) {
+	const run = `{"units": [{"check": "lint", "ran": true, "duration_ms": 500}, {"check": "lint", "ran": true, "duration_ms": 700}, {"check": "tests", "state": "failed"}]}`
+	if got := whatRan([]byte(run)); got != "lint 2 in 1.2 s; tests fails 1; " {
+		t.Errorf("got %q", got)
+	}
+}
