@@ -16,6 +16,9 @@ type Makefile struct {
 	open bool
 }
 
+// changesNothing matches an export that many Makefiles have kept from before it became Go's default.
+var changesNothing = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^export GO111MODULE *[:?]?= *on\s*$`) })
+
 // ReadMakefile takes any text. What it does not understand makes it unsure.
 func ReadMakefile(text string) *Makefile {
 	m := &Makefile{blocks: blocksOf(text), unsure: map[string]bool{}}
@@ -28,6 +31,7 @@ func ReadMakefile(text string) *Makefile {
 			depth++
 		case isOneOf(first, "endif endef"):
 			depth--
+		case changesNothing().MatchString(b.text):
 		case isOneOf(first, "include -include sinclude export .EXPORT_ALL_VARIABLES: .IGNORE: $"):
 			m.open = true
 		}

@@ -46,11 +46,35 @@ func cargoPlugin(s *step) bool {
 func cargoPackages(p *project) {
 	for _, dir := range p.cargoRoots() {
 		p.addDefault(dir, path.Join(dir, "Cargo.toml"), "cargo test"+p.cargoFlags(dir), "")
+		if dir == "" {
+			p.cargoFeatures()
+		}
 		if source := p.configures(dir, linter{files: "clippy.toml .clippy.toml", sections: "Cargo.toml=[lints.clippy Cargo.toml=[workspace.lints.clippy"}); source != "" {
 			p.addLinter(dir, source, "cargo clippy"+p.cargoFlags(dir), "")
 		}
 		if source := p.configures(dir, linter{files: "rustfmt.toml .rustfmt.toml"}); source != "" {
 			p.addLinter(dir, source, "cargo fmt --all --check", "")
+		}
+	}
+}
+
+// cargoFeatures adds the runs of the tests with other features that CI has. Code behind a feature is not even compiled without it.
+func (p *project) cargoFeatures() {
+	for _, c := range p.pipelineCommands() {
+		s, known := p.toolStep("", c.file, c.call)
+		if !known || s.Use != "cargo-test" || !hasFlag(s.args, "--features -F --all-features --no-default-features") || p.indexOf(s) >= 0 {
+			continue
+		}
+		if s.Name = "cargo-test-features"; p.says("", c.file, `nightly|services:|apt(-get)? +install`) {
+			s.Off = cmp.Or(s.Off, "CI may run it with another toolchain, or with services or libraries")
+		}
+		s.tests = false // it is no repeat of the other runs
+		p.addSteps([]*step{s})
+		// Each build puts its programs in the same place.
+		for i := range p.checks {
+			if p.checks[i].Use == "cargo-test" && p.checks[i].Dir == "" {
+				p.checks[i].Lock = "cargo"
+			}
 		}
 	}
 }

@@ -17,7 +17,10 @@ import (
 // goTests keeps the flags of go test, less those that only report.
 func goTests(s *step) bool {
 	var flags, packages []string
-	args := without(s.args, "-v -json -cover -covermode= -coverpkg= -coverprofile=")
+	args := without(s.args, "-v -json -failfast -cover -covermode= -coverpkg= -coverprofile=")
+	if i := slices.Index(values(args), "-run"); i >= 0 && i+1 < len(args) && listed(". .*", args[i+1].value) { // it chooses all
+		args = slices.Delete(args, i, i+2)
+	}
 	for i, w := range args {
 		if isPackage := w.value == "." || strings.HasPrefix(w.value, "./"); isPackage && !slices.Contains(values(args[:i]), "-args") {
 			packages = append(packages, w.value)
@@ -55,6 +58,11 @@ func goModules(p *project) {
 	}
 	if len(tests.Packages) > 0 {
 		tests.Packages = slices.Insert(tests.Packages, 0, "./...")
+	}
+	// A race fails the project's CI, and so it must here. The detector needs a C compiler.
+	testsRaces := func(c pipelineCommand) bool { return says(c.line, `^[^#]*\bgo test\b.* -race\b`) }
+	if slices.ContainsFunc(p.pipelineCommands(), testsRaces) && (missing("gcc") == "" || missing("clang") == "") {
+		tests.Flags = []string{"-race"}
 	}
 	if tests.Source != "" && !p.runs("", "go test") {
 		p.addSteps([]*step{{Check: tests, project: p, tool: "go test", tests: true}})

@@ -14,10 +14,19 @@ func makeTargets(p *project) {
 	file := p.first("", "GNUmakefile makefile Makefile")
 	m := scripts.ReadMakefile(p.text(file))
 	var tasks []task
+	var parts []string
+	for _, target := range m.Targets() {
+		if _, plain := kindOfName(target); plain {
+			prerequisites, _, _ := m.Rule(target)
+			parts = append(parts, prerequisites...)
+		}
+	}
 	for _, target := range m.Targets() {
 		// A name with a dot or a slash is that of a file.
 		if only(target, "-_") && only(target[:1], "") {
-			tasks = append(tasks, p.target(file, m, target))
+			t := p.target(file, m, target)
+			t.isPart = slices.Contains(parts, target)
+			tasks = append(tasks, t)
 		}
 	}
 	p.addTasks(tasks)
@@ -55,6 +64,10 @@ func (p *project) target(file string, m *scripts.Makefile, name string) task {
 			if steps = append(steps, more...); !ok {
 				return nil, false
 			}
+		}
+		// make may find a tool that is not on our PATH, or that an earlier step installs.
+		if text, _ := p.Content(file); !plain && (says(string(text), `\bPATH\b`) || len(prerequisites) > 0) {
+			return nil, false
 		}
 		return steps, plain
 	}

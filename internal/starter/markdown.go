@@ -57,7 +57,8 @@ func (p *project) allowOldFindings(c *Check) {
 			return false
 		}
 		var broken []string
-		for _, file := range p.Match(append([]string{strings.TrimSuffix(glob, "#*")}, exclusions...)...) {
+		files := p.Match(append([]string{strings.TrimSuffix(glob, "#*")}, exclusions...)...)
+		for _, file := range files {
 			found, err := links.Broken(p.workspace, file)
 			if broken = append(broken, found...); err != nil {
 				p.note("the links of %s are not checked: %v", glob, err)
@@ -69,7 +70,7 @@ func (p *project) allowOldFindings(c *Check) {
 			return true
 		}
 		c.KnownBroken = append(c.KnownBroken, broken...)
-		return false
+		return len(files) == 0 // all are excluded or ignored, and a glob that matches nothing is an error
 	})
 }
 

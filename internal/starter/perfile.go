@@ -63,9 +63,18 @@ func ruff(s *step) bool {
 	whole := s.Check
 	if s.tool == "ruff check" {
 		s.byFile(flags, "{*.py,*.pyi,*.ipynb,pyproject.toml}", "--force-exclude")
-	} else if s.byFile(flags, "*.{py,pyi,ipynb}", "--force-exclude"); s.Each != "" {
-		// Some versions also format the code in Markdown, and the others would take such a file for Python.
-		whole.Name, whole.Run = "ruff-format-docs", whole.Run+` --config "extend-exclude = ['*.py', '*.pyi', '*.ipynb']"`
+		return true
+	}
+	// Some versions also format the code in Markdown, and the others would take such a file for Python.
+	// So a second check has all but Python. Its setting replaces the project's own, and must be one that the project lacks.
+	setting := "extend-exclude"
+	if s.configSays(ruffFiles+" pyproject.toml", `(?m)^extend-exclude\b`) {
+		if setting = "format.exclude"; s.configSays(ruffFiles+" pyproject.toml", `(?ms)^\[(tool\.ruff\.)?format\].*^exclude\b|format\.exclude`) {
+			return true
+		}
+	}
+	if s.byFile(flags, "*.{py,pyi,ipynb}", "--force-exclude"); s.Each != "" {
+		whole.Name, whole.Run = "ruff-format-docs", whole.Run+` --config "`+setting+` = ['*.py', '*.pyi', '*.ipynb']"`
 		s.more = append(s.more, whole)
 	}
 	return true

@@ -57,25 +57,40 @@ func names(text, tool string) bool {
 
 var commandLine = regexp.MustCompile(`(?m)^[ \t]*(?:- +)?(?:run: +|commands *= *|script: +)?(.+)$`)
 
-// pipelineLinters adds the linters that CI or tox runs, with the same arguments. Their runs of tests often need a matrix or services, and are left alone.
-func pipelineLinters(p *project) {
+// pipelineCommand is a line of CI, tox or a justfile. Its call has no words unless the line is one simple command.
+type pipelineCommand struct {
+	file, line string
+	call
+}
+
+// pipelineCommands returns those that are known to run in the top folder.
+func (p *project) pipelineCommands() (commands []pipelineCommand) {
 	for _, file := range p.Match(pipelineFiles, "{tox.ini,justfile,Justfile}") {
 		text := p.text(file)
-		if says(text, `working-directory:|(?m)^\s*cd |changedir`) { // it is not known where a command runs
+		if says(text, `working-directory:|(?m)^\s*cd |changedir`) {
 			continue
 		}
 		for _, m := range commandLine.FindAllStringSubmatch(strings.ReplaceAll(text, " {posargs}", ""), -1) {
-			if gofmtTest.MatchString(m[1]) && !p.runs("", "gofmt") {
-				p.addSteps([]*step{p.gofmtStep(file, strings.Contains(m[1], " -s"))})
-			}
+			c := pipelineCommand{file: file, line: m[1]}
 			// A lone word may be a dependency or a name.
-			found, ok := calls(m[1])
-			if !ok || len(found) != 1 || len(found[0].words) < 2 && !strings.Contains(m[0], "run:") && !strings.Contains(m[0], "commands") || slices.ContainsFunc(found[0].words[1:], isVersion) {
-				continue
+			isCommand := strings.Contains(m[0], "run:") || strings.Contains(m[0], "commands")
+			if found, ok := calls(m[1]); ok && len(found) == 1 && (len(found[0].words) > 1 || isCommand) && !slices.ContainsFunc(found[0].words, isVersion) {
+				c.call = found[0]
 			}
-			if s, known := p.toolStep("", file, found[0]); known && !s.tests && !s.prepares && s.tool != "go build" && hazard(found[0]) == "" && !p.runs("", s.tool) {
-				p.addSteps([]*step{s})
-			}
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+// pipelineLinters adds the linters that CI or tox runs, with the same arguments. Their runs of tests often need a matrix or services, and are left alone.
+func pipelineLinters(p *project) {
+	for _, c := range p.pipelineCommands() {
+		if gofmtTest.MatchString(c.line) && !p.runs("", "gofmt") {
+			p.addSteps([]*step{p.gofmtStep(c.file, strings.Contains(c.line, " -s"))})
+		}
+		if s, known := p.toolStep("", c.file, c.call); known && !s.tests && !s.prepares && s.tool != "go build" && hazard(c.call) == "" && !p.runs("", s.tool) {
+			p.addSteps([]*step{s})
 		}
 	}
 }

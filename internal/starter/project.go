@@ -180,6 +180,9 @@ func missing(program string) string {
 	return ""
 }
 
+// isMissing reports whether a reason is one that missing gives.
+func isMissing(reason string) bool { return strings.HasSuffix(reason, " is not installed") }
+
 func (p *project) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))
 }

@@ -264,7 +264,12 @@ func TestTargetsAreSplitOrRunAsTheyAre(t *testing.T) {
 		"A = $(A) $(A) $(A)\ntest:\n\tgo vet $(A)\n":                            whole,
 		"F = -update\ntest:\n\tgo test $(F)\n":                                  "make-test off: `go test -update` may rewrite files",
 		"include more.mk\ntest: y\n\tgo vet\n":                                  "make-test off: `docker run y` does more than check the project (in y)",
-		"test: test\n\tgo vet\n":                                                "make-test off: it calls itself, or too many others to follow; go-vet: go vet",
+		"export GO111MODULE := on\ntest:\n\tgo test -failfast ./... -run .\n":   "go-test: go-test",
+		"-include $(D)\nlint:\n\tclang-tidy a.c\n":                              "make-lint off: clang-tidy is not installed",
+		"export PATH := bin:$(PATH)\ntest:\n\tclang-tidy a.c\n":                 whole,
+		"export A = 1\nlint: tidy-lint license-lint\ntidy-lint:\n\tgo mod tidy\nlicense-lint:\n\t./licenses\n": "make-lint off: `go mod tidy` may rewrite files (in tidy-lint); " +
+			"make-tidy-lint off: `go mod tidy` may rewrite files (in tidy-lint); make-license-lint: make license-lint",
+		"test: test\n\tgo vet\n": "make-test off: it calls itself, or too many others to follow; go-vet: go vet",
 	} {
 		t.Run(makefile, func(t *testing.T) {
 			expectSummary(t, drafted(t, "make go gofmt", files{"Makefile": makefile, "a.go": "", "more.mk": "y:\n\tdocker run y\n"}), want)
@@ -303,12 +308,38 @@ func TestGoWorkAndLinters(t *testing.T) {
 	}
 }
 
+func TestRacesAreLookedForIfCIDoes(t *testing.T) {
+	for line, want := range map[string]string{"run: go test -v -race ./...": "go-test: go-test -race", "# run: go test -race ./...": "go-test: go-test"} {
+		expectSummary(t, drafted(t, "go gcc", files{"go.mod": "", "a_test.go": "", ".github/workflows/a.yml": line}), want)
+	}
+}
+
+func TestRuffKeepsTheProjectsExclusionsForMarkdown(t *testing.T) {
+	const own = "extend-exclude = ['examples']\n"
+	for settings, want := range map[string]string{"": `"extend-exclude = [`, own: `"format.exclude = [`, own + "[format]\nexclude = ['a']\n": "ruff-format: ruff format --check --no-cache;"} {
+		got := drafted(t, "ruff", files{"a.py": "", "ruff.toml": settings, "justfile": "a:\n  ruff format --check\n"}).summary()
+		if !strings.Contains(got, want) {
+			t.Errorf("%q gives %s", settings, got)
+		}
+	}
+}
+
 func TestCargo(t *testing.T) {
 	c := drafted(t, "cargo", files{"Cargo.toml": "[workspace]\n", "Cargo.lock": "", "rustfmt.toml": "", "member/Cargo.toml": ""})
 	if got := strings.Join(expect(t, c, "cargo-test", "").Flags, " "); got != "--workspace --locked" || len(c.checks) != 2 {
 		t.Errorf("got:\n%s", c.text)
 	}
 	expect(t, c, "cargo-fmt", "cargo-fmt is not installed")
+}
+
+func TestCargoFeaturesThatCITests(t *testing.T) {
+	const steps = "- run: cargo test\n- run: cargo test --all-features\n- run: cargo test --all-features\n- run: cargo test --features ${{ matrix.f }}\n"
+	c := drafted(t, "cargo", files{"Cargo.toml": "", ".github/workflows/a.yml": steps})
+	expectSummary(t, c, "cargo-test: cargo-test; cargo-test-features: cargo-test --all-features")
+	if c.checks[0].Lock == "" || c.checks[0].Lock != c.checks[1].Lock {
+		t.Errorf("they may build at once:\n%s", c.text)
+	}
+	expect(t, drafted(t, "cargo", files{"Cargo.toml": "", ".github/workflows/a.yml": steps + "toolchain: nightly\n"}), "cargo-test-features", "another toolchain")
 }
 
 func TestOddNamesStayDataAlsoWhenUncommented(t *testing.T) {

@@ -12,11 +12,13 @@ import (
 // task is a script of a package.json or a target of a Makefile.
 type task struct {
 	name string
+	// isPart says that a task which is named like a plain check has it as a prerequisite.
+	isPart bool
 	// whole runs it as it is.
 	whole Check
 	// unready says why none of its steps can run here.
 	unready string
-	// split returns its steps, or false unless they are all understood.
+	// split returns its steps, and false unless they are all that it does.
 	split func() ([]*step, bool)
 }
 
@@ -57,6 +59,9 @@ func (p *project) steps(t task) []*step {
 	}
 	if !ok || len(steps) > 0 && !slices.ContainsFunc(steps, func(s *step) bool { return s.tool != "" || s.Off != "" }) {
 		whole.Off = cmp.Or(p.hazardBehind(whole.Dir, whole.Run), whole.Off)
+		if i := slices.IndexFunc(steps, func(s *step) bool { return isMissing(s.Off) }); i >= 0 {
+			whole.Off = cmp.Or(whole.Off, steps[i].Off)
+		}
 		return []*step{whole}
 	}
 	for _, s := range steps {
@@ -91,7 +96,7 @@ func (p *project) addTasks(tasks []task) {
 	for _, t := range tasks {
 		switch isCheck, plain := kindOfName(t.name); {
 		case !isCheck || p.reached(t):
-		case plain:
+		case plain || t.isPart:
 			p.addSteps(p.steps(t))
 		case t.whole.Dir == "":
 			t.whole.Off, t.whole.minor = cmp.Or(p.hazardBehind(t.whole.Dir, t.whole.Run), "its name does not say that it is to run after every edit"), true
@@ -167,7 +172,7 @@ func (p *project) repeats(s *step, own []*step) bool {
 func (p *project) runs(dir, tool string) bool {
 	for i, s := range p.tools {
 		related := slices.Contains(upward(dir), s.Dir) || slices.Contains(upward(s.Dir), dir)
-		if off := p.checks[i].Off; related && (off == "" || strings.HasSuffix(off, " is not installed")) && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
+		if off := p.checks[i].Off; related && (off == "" || isMissing(off)) && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
 			return true
 		}
 	}
