@@ -51,11 +51,12 @@ func run(scratch string) {
 	}
 	project.OpenArgument(scratch)
 	mode, wanted := timeCommits, project.TouchesCode
-	if *bugs {
+	switch {
+	case *bugs:
 		mode, wanted = undoFixes, changesCodeAndTests
-	} else if *gate {
+	case *gate:
 		mode, wanted = timeGate, func(harness.Commit) bool { return true }
-	} else if len(own) > 0 {
+	case len(own) > 0:
 		mode, wanted = timeWholeConfig, func(harness.Commit) bool { return true }
 	}
 	commits := harness.Latest(project.History(*last), *count, wanted)

@@ -153,16 +153,16 @@ const nodeBin = "node_modules/.bin"
 
 // nodePath returns the assignment that puts the programs of dir and the folders above it first on PATH, as a package manager does for a script.
 func (p *project) nodePath(dir string) []string {
-	folders := ""
+	var folders []string
 	for depth, above := range upward(dir) {
 		if p.has(above, nodeBin) {
-			folders += "$PWD/" + strings.Repeat("../", depth) + nodeBin + ":"
+			folders = append(folders, "$PWD/"+strings.Repeat("../", depth)+nodeBin)
 		}
 	}
-	if folders == "" {
+	if folders == nil {
 		return nil
 	}
-	return []string{`PATH="` + folders + `$PATH"`}
+	return []string{`PATH="` + strings.Join(folders, ":") + `:$PATH"`}
 }
 
 // readsScriptVariables reports whether a package's code, or a config above it, names a variable that only a package manager sets.
