@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/agent", "internal/gate", "internal/starter", "internal/watch"},
 	{"internal/challenge", "internal/query"},
 	{"internal/evidence"},
-	{"internal/trial"},
+	{"internal/follow", "internal/trial"},
 	{"internal/engine"},
 	{"internal/approval", "internal/plan", "internal/record", "internal/report", "internal/share"},
 	{"internal/executor", "internal/snapshot"},
@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/region"},
 	{"internal/shell", "internal/wire"},
 	{"depgraph"},
-	{"internal/atomicfile", "internal/failtext", "internal/environ", "internal/parallel", "internal/stamp", "internal/suggest"},
+	{"internal/atomicfile", "internal/detach", "internal/failtext", "internal/environ", "internal/parallel", "internal/stamp", "internal/suggest"},
 	{"internal/secret"},
 }
 

@@ -29,9 +29,11 @@ func (s *Store) Conversation(name string) Conversation {
 	return Conversation{s, fmt.Sprintf("%016x", xxh3.HashString(name))}
 }
 
-// LockName returns the name under which [Store.Lock] orders the hooks of the conversation.
+// LockName returns the name of one of the conversation's locks, for [Store.Lock]. kind is one of a few words, and of any text.
 // Conversations share a bounded set of names, since a lock's file can never be removed safely.
-func (c Conversation) LockName() string { return "conversation\x00" + c.key[:3] }
+func (c Conversation) LockName(kind, of string) string {
+	return fmt.Sprintf("conversation\x00%s\x00%x", kind, xxh3.HashString(c.key+of)%4096)
+}
 
 func (c Conversation) path(record string) string {
 	return filepath.Join(c.store.dir, conversationsFolder, c.key+"."+record)
@@ -46,7 +48,7 @@ func (c Conversation) Load(record string) []byte {
 	return []byte(payload)
 }
 
-// Save replaces a record. The caller holds the conversation's lock.
+// Save replaces a record.
 func (c Conversation) Save(record string, payload []byte) error {
 	path := c.path(record)
 	if _, err := os.Lstat(path); err != nil {

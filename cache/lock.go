@@ -44,6 +44,21 @@ func (s *Store) Lock(ctx context.Context, name string, waiting func()) (unlock f
 	return unlock, nil
 }
 
+// LockShared takes a lock that many processes can hold at once. [Store.Lock] on its name waits for them all.
+func (s *Store) LockShared(name string) (unlock func()) {
+	lock := flock.New(s.lockPath(name))
+	_ = lock.RLock() // in a store that cannot be written, nobody else has it either
+	return func() { _ = lock.Close() }
+}
+
+// TryLock is like Lock, but reports false in place of waiting.
+func (s *Store) TryLock(name string) (unlock func(), ok bool) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	unlock, err := s.Lock(ctx, name, cancel)
+	return unlock, err == nil
+}
+
 // lockPath returns the path of a lock's file, and makes its folder. If that fails, so does locking it.
 func (s *Store) lockPath(name string) string {
 	folder := s.path(locksFolder)

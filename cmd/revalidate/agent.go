@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime/debug"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,8 @@ import (
 )
 
 func (a *app) hookCommand() *cobra.Command {
-	return &cobra.Command{
+	var async bool
+	cmd := &cobra.Command{
 		Use:   "hook HOST [EVENT]",
 		Short: "Answer a call of an agent's host; `install` sets this up",
 		Long: "hook reads the host's payload on standard input and answers with one JSON object, in the host's\n" +
@@ -32,8 +34,24 @@ func (a *app) hookCommand() *cobra.Command {
 			if h == nil { // the exit code is 1, since some hosts take 2 as an order to block
 				return failUnless(false, a.printer().Problem(usageError(cmd, "name one of: "+strings.Join(host.Names(), ", "))))
 			}
-			err := hook.Answer(cmd.Context(), h, args[1], a.request(), hook.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+			err := hook.Answer(cmd.Context(), hook.Invocation{Host: h, Event: args[1], Async: async}, a.request(), hook.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 			return failUnless(err == nil, nil)
+		},
+	}
+	cmd.Flags().BoolVar(&async, "async", false, "wait for the news of checks that the hook after an edit left running")
+	return cmd
+}
+
+// workerCommand is the process that a hook starts to run checks in the background.
+func (a *app) workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "hook-worker CONVERSATION RUN", Hidden: true, Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, err := strconv.Atoi(args[1])
+			if err != nil {
+				return err
+			}
+			return hook.Work(cmd.Context(), a.request(), args[0], run)
 		},
 	}
 }

@@ -21,7 +21,10 @@ import (
 const portConfig = `[checks.port]
 run = "echo port >> $RAN; grep -q 8080 port.txt || { echo 'port.txt:1: want 8080'; exit 1; }"
 inputs = ["port.txt"]
-`
+` + patient
+
+// patient has the hook after an edit wait for its checks, however busy the machine is.
+const patient = "\n[hooks]\nbudget = '5m'\n"
 
 // hook sends a payload, in which ROOT stands for the workspace, from a folder that is not in it.
 func (s *sandbox) hook(command, payload string) (reply string) {
@@ -85,7 +88,16 @@ func hostScripts() map[string]hostScript {
 	}
 	borrowed := cursor
 	borrowed.command = "claude"
+	const fromVSCode = `{"session_id":"s","cwd":"ROOT","timestamp":"2026-01-01T00:00:00Z","transcript_path":"t","hook_event_name":`
+	vscode := hostScript{
+		"copilot", fromVSCode + `"SessionStart","source":"new"}`,
+		fromVSCode + `"PostToolUse","tool_name":"replace_string_in_file","tool_input":{"filePath":"ROOT/port.txt"},"tool_response":""}`,
+		fromVSCode + `"Stop","stop_hook_active":false}`, nested, "hookSpecificOutput.reason", []string{"hookSpecificOutput"},
+	}
+	vscodeBorrowing := vscode
+	vscodeBorrowing.command = "claude"
 	return map[string]hostScript{
+		"VS Code": vscode, "VS Code with Claude Code's settings": vscodeBorrowing,
 		"claude": {"claude", claudeStart, claudeShell, claudeStop("Done."), nested, "reason", []string{"decision", "reason"}},
 		"codex": {
 			"codex", `{"session_id":"s","transcript_path":null,"cwd":"ROOT","hook_event_name":"SessionStart","source":"startup"}`,
@@ -130,7 +142,7 @@ func playConversation(t *testing.T, h hostScript) (start, feedback, block, relea
 	if s.must(json.Unmarshal([]byte(block), &fields)); !slices.Equal(slices.Sorted(maps.Keys(fields)), h.fields) {
 		t.Fatalf("the block is %s, want just %q", block, h.fields)
 	}
-	s.ran("port", "port")
+	s.ran("port")
 	s.write("port.txt", "8080")
 	has(s.hook(h.command, h.edit), h.context, "fixed: port")
 	if release = s.hook(h.command, h.stop); release != "{}" {
@@ -162,6 +174,14 @@ func TestCodexRepliesFitItsSchemas(t *testing.T) {
 	notice := s.hook("codex", claudeStop(""))
 	s.says(notice, "systemMessage")
 	validate(t, stop, notice)
+	s = newSandbox(t, portConfig)
+	s.write("port.txt", "8080")
+	validate(t, schema("user-prompt-submit"), s.hook("codex", event("UserPromptSubmit", "")))
+	validate(t, schema("subagent-start"), s.hook("codex", event("SubagentStart", "a")))
+	s.write("port.txt", "1")
+	block = s.hook("codex", event("SubagentStop", "a"))
+	s.json(block, "decision", "block")
+	validate(t, schema("subagent-stop"), block)
 }
 
 func TestTenHooksAtOnceRunEachUnitOnce(t *testing.T) {
@@ -175,13 +195,13 @@ func TestTenHooksAtOnceRunEachUnitOnce(t *testing.T) {
 	}
 	wg.Wait()
 	s.ran("a.txt", "b.txt")
-	if news := slices.DeleteFunc(replies, func(r string) bool { return r == "{}" }); len(news) != 1 {
-		t.Fatalf("the news was told %d times: %q", len(news), news)
+	if all := strings.Join(replies, ""); strings.Count(all, "FAIL c:a.txt") != 1 || strings.Count(all, "FAIL c:b.txt") != 1 {
+		t.Fatalf("each failure should be told once: %q", replies)
 	}
 }
 
 func TestATurnEndsAfterRepeatedBlocks(t *testing.T) {
-	for name, want := range map[string]int{"without progress": 3, "with progress": 10} {
+	for name, want := range map[string]int{"without progress": 3, "with progress": 7} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t, "[checks.c]\neach = '*.txt'\nrun = 'grep -q good {file}'")
@@ -191,7 +211,7 @@ func TestATurnEndsAfterRepeatedBlocks(t *testing.T) {
 			}
 			for i := range want {
 				s.json(s.hook("claude", claudeStop("Done.")), "decision", "block")
-				if want == 10 {
+				if want == 7 {
 					s.write(fmt.Sprint(i, ".txt"), "good")
 				}
 			}

@@ -66,7 +66,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(), a.statusCommand(), a.whyCommand(), a.logCommand(), a.regionsCommand(), a.showCommand(),
 		a.receiptCommand(), a.auditCommand(), a.graphCommand(), a.cacheCommand(), a.watchCommand(), a.daemonCommand(), a.initCommand(),
-		a.installCommand(), a.uninstallCommand(), a.hookCommand(), a.mcpCommand(), a.handoffCommand(), a.noteCommand(),
+		a.installCommand(), a.uninstallCommand(), a.hookCommand(), a.workerCommand(), a.mcpCommand(), a.handoffCommand(), a.noteCommand(),
 		a.gateCommand(), a.affectedCommand(), a.approveCommand(), a.waiveCommand(), a.challengeCommand(), a.reportCommand(), manCommand(),
 	)
 	return root

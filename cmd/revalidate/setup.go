@@ -28,7 +28,9 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) installCommand() *cobra.Command {
-	cmd := a.targetsCommand(install.Install)
+	cmd := a.targetsCommand(func(dir string, targets []string) (*report.Installation, error) {
+		return install.Install(dir, a.env, targets)
+	})
 	cmd.Use, cmd.Short = "install TARGET...", "Add hooks to an agent's settings for this project"
 	cmd.Long = "install merges into the project's files, keeps all else in them, and changes nothing the second time.\n\n" +
 		"  claude, codex, gemini, cursor, copilot   hooks that run checks after edits and at the end of a turn\n" +

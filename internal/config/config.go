@@ -21,7 +21,7 @@ const FileName = "revalidate.toml"
 const (
 	formatVersion     = 1
 	defaultTimeout    = 10 * time.Minute
-	defaultHookBudget = 10 * time.Second
+	defaultHookBudget = 2 * time.Second
 )
 
 // Config is a valid revalidate.toml. Both lists are sorted by name.

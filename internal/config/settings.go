@@ -20,7 +20,7 @@ const (
 type Hooks struct {
 	// On lists the events at which checks run.
 	On []string
-	// Budget bounds the checks that run after an edit.
+	// Budget bounds how long the hook after an edit waits for the checks.
 	Budget time.Duration
 	// Skip has the names and tags of checks that hooks leave out.
 	Skip []string

@@ -13,12 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 	"time"
 
 	"revalidate/cache"
+	"revalidate/internal/detach"
 	"revalidate/internal/wire"
 	"revalidate/internal/workspace"
 )
@@ -47,10 +47,7 @@ func (d Daemon) folder() string { return d.Store.DaemonDir(d.Workspace.Root()) }
 
 // tryLock takes the lock that the serving process holds, or reports that another process has it.
 func (d Daemon) tryLock() (release func(), ok bool) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	release, err := d.Store.Lock(ctx, "daemon\x00"+d.Workspace.Root(), cancel)
-	return release, err == nil
+	return d.Store.TryLock("daemon\x00" + d.Workspace.Root())
 }
 
 // send makes a status or stop request, and returns the status that the daemon replies with.
@@ -138,15 +135,13 @@ func (d Daemon) Start(ctx context.Context, serveArgs []string) error {
 
 // launch starts the serving process. When that exits, the channel receives its error message, which may be empty.
 func (d Daemon) launch(serveArgs []string) (<-chan string, error) {
-	self, err := os.Executable()
+	cmd, err := detach.Command(append([]string{"-C", d.Workspace.Root()}, serveArgs...)...)
 	if err != nil {
 		return nil, err
 	}
 	var stderr bytes.Buffer
-	cmd := exec.Command(self, append([]string{"-C", d.Workspace.Root()}, serveArgs...)...)
 	// It runs in "/" so as to keep no folder in use, and therefore needs the store's absolute path.
 	cmd.Dir, cmd.Env, cmd.Stderr = "/", append(os.Environ(), "REVALIDATE_CACHE="+d.Store.Dir()), &stderr
-	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -2,22 +2,12 @@ package daemon
 
 import (
 	"errors"
-	"math"
 	"net"
-	"os/exec"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"revalidate/internal/workspace"
 )
-
-// detach puts a process out of reach of the terminal's signals, and keeps our
-// caller's descriptors from it, or a pipe or lock among them would stay open for hours.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // old kernels lack it
-}
 
 // kill ends the process that listens on the socket in folder, by the id that the kernel gives for it.
 func kill(folder string) error {

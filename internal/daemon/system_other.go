@@ -2,12 +2,7 @@
 
 package daemon
 
-import (
-	"errors"
-	"os/exec"
-)
-
-func detach(*exec.Cmd) {}
+import "errors"
 
 func kill(string) error { return errors.ErrUnsupported }
 

@@ -31,6 +31,7 @@ type checkTask struct {
 func (t *checkTask) run(needsRan bool, yield func()) {
 	r, c := t.runner, t.runner.command
 	source := c.snapshot.Source
+	defer r.tell(result.Event{Kind: result.Saved, Name: t.check.Name})
 	if needsRan {
 		t.ran = true
 		c.recorder.FilesMayHaveChanged()
@@ -42,7 +43,7 @@ func (t *checkTask) run(needsRan bool, yield func()) {
 	}
 	// A need that has just run is still stale in the plan, so this check then waits for the next round.
 	c.plan.Block(t.plan, false)
-	if !t.plan.HasWork() || r.ctx.Err() != nil {
+	if !t.plan.HasWork() || r.starting.Err() != nil {
 		t.expect(0)
 		return
 	}
@@ -50,13 +51,13 @@ func (t *checkTask) run(needsRan bool, yield func()) {
 	if t.onCluster() {
 		yield()
 	}
-	unlock, err := t.lock(yield)
+	unlock, waited, err := t.lock(yield)
 	if err != nil {
 		t.expect(0)
 		return
 	}
 	defer unlock()
-	if c.planner.ReloadIfOthersRan(t.plan) {
+	if c.planner.ReloadIfOthersRan(t.plan, waited) {
 		c.recorder.WritesUnseen()
 		c.planner.Update(source.Take(), c.plan, t.plan)
 		c.plan.Block(t.plan, false)
@@ -86,14 +87,13 @@ func (t *checkTask) onCluster() bool {
 
 // lock takes the check's own lock, so that commands which start together share the work, and then
 // the one that its config names. No lock is held while waiting for another check, so none can deadlock.
-func (t *checkTask) lock(yield func()) (unlock func(), err error) {
+func (t *checkTask) lock(yield func()) (unlock func(), waited bool, err error) {
 	r, source := t.runner, t.runner.command.snapshot.Source
 	names := []string{"check\x00" + source.Workspace.Root() + "\x00" + t.check.Name}
 	if t.check.Lock != "" {
 		names = append(names, "lock\x00"+t.check.Lock)
 	}
-	waited := false
-	unlock, err = sched.LockAll(r.ctx, source.Store, names, func() {
+	unlock, err = sched.LockAll(r.starting, source.Store, names, func() {
 		waited = true
 		yield()
 		r.tell(result.Event{Kind: result.Waiting, Name: t.check.Name})
@@ -102,7 +102,7 @@ func (t *checkTask) lock(yield func()) (unlock func(), err error) {
 		r.command.recorder.FilesMayHaveChanged()
 		r.tell(result.Event{Kind: result.Finished, Name: t.check.Name})
 	}
-	return unlock, err
+	return unlock, waited, err
 }
 
 // unitsToRun returns the units to run now: first those that failed last time, then the rest, each in order of name.

@@ -24,7 +24,9 @@ type Options struct {
 	// RetryIf, if set, picks the stored failures to rerun. It is called from several goroutines.
 	RetryIf func(*depgraph.Receipt) bool
 	// Proceed, if set, is asked before anything runs, and shown what is stale.
-	Proceed func(*result.Result) bool
+	Proceed func(*State) bool
+	// Starting, if set, ends the time in which checks start. Those that are running by then go on.
+	Starting context.Context
 	// Jobs bounds the processes that run at once. The default is one for each core.
 	Jobs int
 	// Budget, if set, is the time after which nothing runs any more.

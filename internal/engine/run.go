@@ -43,7 +43,9 @@ type runner struct {
 	command *command
 	ctx     context.Context
 	stop    context.CancelCauseFunc
-	budget  sched.Budget
+	// starting ends with ctx at the latest. No check starts after that.
+	starting context.Context
+	budget   sched.Budget
 	// cores bounds the processes on this machine. mayLend allows more while some sleep, unless the user gave a number.
 	cores   sched.Slots
 	mayLend bool
@@ -95,6 +97,12 @@ func (e *Engine) runOnce(ctx context.Context, o Options) (*State, error) {
 	// Setting up the tracer takes a moment, which can pass while the rest is planned.
 	c.planner.ExpectRun = sync.OnceFunc(func() { go trace.Unavailable() })
 	r := &runner{command: c, ctx: ctx, stop: stop, cores: make(sched.Slots, runtime.GOMAXPROCS(0)), mayLend: true, cluster: make(sched.Slots, remoteJobs)}
+	if r.starting = ctx; o.Starting != nil {
+		starting, end := context.WithCancel(ctx)
+		defer end()
+		defer context.AfterFunc(o.Starting, end)()
+		r.starting = starting
+	}
 	if o.Jobs > 0 {
 		r.cores, r.mayLend = make(sched.Slots, o.Jobs), false
 	}
@@ -120,7 +128,7 @@ func (e *Engine) runOnce(ctx context.Context, o Options) (*State, error) {
 		r.split()
 	}
 
-	if o.Proceed != nil && c.plan.HasWork() && !o.Proceed(c.result()) {
+	if o.Proceed != nil && c.plan.HasWork() && !o.Proceed(c.state()) {
 		return c.state(), nil
 	}
 
@@ -155,7 +163,7 @@ func (r *runner) execute(planning time.Duration) {
 	if r.server != nil {
 		r.fetchAllShared()
 	}
-	for round, limit := 1, roundLimit(c.plan); round <= limit && r.ctx.Err() == nil && c.plan.HasWork(); round++ {
+	for round, limit := 1, roundLimit(c.plan); round <= limit && r.starting.Err() == nil && c.plan.HasWork(); round++ {
 		began, width := time.Now(), cap(r.cores)
 		if round > 1 {
 			width = 1
@@ -170,7 +178,7 @@ func (r *runner) execute(planning time.Duration) {
 		r.replan(ran, time.Since(began) > planning)
 	}
 	// What is still stale is not going to run, so nothing may count on it.
-	if r.ctx.Err() == nil {
+	if r.starting.Err() == nil {
 		c.plan.BlockAll(false)
 	}
 }

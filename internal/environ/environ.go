@@ -37,6 +37,16 @@ func (e Env) Get(name string) string {
 	return value
 }
 
+// Names returns the names of the variables that do not only describe the session, sorted.
+func (e Env) Names() (names []string) {
+	for _, entry := range e {
+		if name, _, _ := strings.Cut(entry, "="); name != "" && !DescribesSession(name) {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // With returns a copy that also has these entries.
 func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
 

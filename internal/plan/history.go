@@ -97,13 +97,14 @@ func (p *Planner) AddShared(c *depgraph.CheckPlan, passes []*depgraph.Receipt) {
 
 // ReloadIfOthersRan reports whether another process has recorded one of a check's
 // runnable units since they were loaded. If so, the next Update loads them again.
-func (p *Planner) ReloadIfOthersRan(c *depgraph.CheckPlan) bool {
+// A command that waited for the check's lock assumes so, since the other may have listed units that it does not know.
+func (p *Planner) ReloadIfOthersRan(c *depgraph.CheckPlan, waited bool) bool {
 	var names []string
 	for u := range c.Runnable() {
 		names = append(names, u.Name)
 	}
 	known, now := p.receipts[c.Name], p.source.Store.Load(c.Name, names...)
-	othersRan := slices.ContainsFunc(names, func(name string) bool {
+	othersRan := waited || slices.ContainsFunc(names, func(name string) bool {
 		was, is := depgraph.Newest(known.stored.History(name)), depgraph.Newest(now.History(name))
 		return is != nil && (was == nil || !was.Time.Equal(is.Time))
 	})

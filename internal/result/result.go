@@ -169,4 +169,5 @@ const (
 	Waiting                   // a check waits for another run or for its lock
 	Started                   // a batch has a core
 	Finished                  // a batch, or a wait, is over
+	Saved                     // a check is over for this round, and its receipts are in the store
 )

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
@@ -20,6 +21,9 @@ func only(name string) func(*config.Config) {
 	return func(cfg *config.Config) {
 		cfg.Commitments, cfg.Specs = nil, nil
 		c := cfg.Check(name)
+		if c == nil { // the run says so
+			return
+		}
 		c.Trace, c.Hermetic, c.Cache = false, false, false
 		// A check without outputs has judged the workspace itself, and has no say on other versions of its files.
 		c.Needs = slices.DeleteFunc(c.Needs, func(need string) bool { return len(cfg.Check(depgraph.ParseRef(need).Check).Outputs) == 0 })
@@ -36,23 +40,41 @@ func (c *Copy) Check(ctx context.Context, name string, o engine.Options) (*resul
 	return c.run(ctx, e, name, o)
 }
 
-func (c *Copy) run(ctx context.Context, e *engine.Engine, name string, o engine.Options) (*result.Unit, error) {
-	s, err := e.Run(ctx, engine.Options{Names: []string{name}, ConfigNames: true, Jobs: o.Jobs, Budget: o.Budget, FailFast: true})
+// Units runs the named units of a check, and returns where they stand.
+func (c *Copy) Units(ctx context.Context, check string, names []string, budget time.Duration) ([]result.Unit, error) {
+	e, err := c.Engine(only(check))
 	if err != nil {
 		return nil, err
 	}
-	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
-		if i := slices.IndexFunc(s.Units, func(u result.Unit) bool { return u.State == state }); i >= 0 {
-			if u := &s.Units[i]; u.Failure != nil {
-				u.Log = []byte(c.asInOriginal(string(u.Log)))
-				for n := range u.Findings {
-					u.Findings[n].Message = c.asInOriginal(u.Findings[n].Message)
-				}
+	defer e.Close()
+	return c.units(ctx, e, engine.Options{Names: names, ConfigNames: true, Budget: budget})
+}
+
+// units returns the units after a run, with the workspace's path in their failures.
+func (c *Copy) units(ctx context.Context, e *engine.Engine, o engine.Options) ([]result.Unit, error) {
+	s, err := e.Run(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	for i := range s.Units {
+		if u := &s.Units[i]; u.Failure != nil {
+			u.Log = []byte(c.asInOriginal(string(u.Log)))
+			for n := range u.Findings {
+				u.Findings[n].Message = c.asInOriginal(u.Findings[n].Message)
 			}
-			return &s.Units[i], nil
 		}
 	}
-	return nil, nil
+	return s.Units, nil
+}
+
+func (c *Copy) run(ctx context.Context, e *engine.Engine, name string, o engine.Options) (*result.Unit, error) {
+	units, err := c.units(ctx, e, engine.Options{Names: []string{name}, ConfigNames: true, Jobs: o.Jobs, Budget: o.Budget, FailFast: true})
+	for _, state := range []depgraph.State{depgraph.Failed, depgraph.Errored, depgraph.Blocked, depgraph.Stale} {
+		if i := slices.IndexFunc(units, func(u result.Unit) bool { return u.State == state }); i >= 0 {
+			return &units[i], nil
+		}
+	}
+	return nil, err
 }
 
 // Tests tries some tests of a check, between its setup and its teardown. A result without a unit is an error of the run.

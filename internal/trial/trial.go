@@ -23,6 +23,7 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/environ"
 	"revalidate/internal/project"
+	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
 
@@ -86,6 +87,19 @@ func (c *Copy) Remove(rel string) error {
 	err := c.files.RemoveAll(rel)
 	for dir := path.Dir(rel); dir != "." && c.files.Remove(dir) == nil; {
 		dir = path.Dir(dir)
+	}
+	return err
+}
+
+// Undo puts the files of some edits back as they were.
+func (c *Copy) Undo(edits []testindex.Edit) (err error) {
+	for _, e := range edits {
+		if e.Kind == depgraph.Added {
+			err = errors.Join(err, c.Remove(e.Path))
+			continue
+		}
+		data, unread := e.Was()
+		err = errors.Join(err, unread, c.Write(e.Path, data))
 	}
 	return err
 }

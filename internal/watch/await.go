@@ -91,7 +91,7 @@ func (w *watcher) shouldRepeat(ctx context.Context, saves []string, others bool)
 	if w.written = saves; len(saves) == 0 && !others {
 		return false
 	}
-	if _, duringLastTry := w.edits.seen(); duringLastTry {
+	if _, duringLastTry := w.edits.Seen(); duringLastTry {
 		w.repeats = 0
 	}
 	now := w.status(ctx)

@@ -12,6 +12,7 @@ import (
 
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/follow"
 	"revalidate/internal/result"
 	"revalidate/internal/stamp"
 	"revalidate/internal/workspace"
@@ -32,7 +33,7 @@ type Display interface {
 type watcher struct {
 	request engine.Request
 	options engine.Options
-	edits   *edits
+	edits   *follow.Edits
 	display Display
 	ws      *workspace.Workspace
 	markers string
@@ -64,8 +65,8 @@ func Watch(ctx context.Context, request engine.Request, o engine.Options, displa
 	defer func() { _ = os.RemoveAll(markers) }()
 	request.Dir = e.Workspace.Root()
 	w := &watcher{request: request, options: o, display: display, ws: e.Workspace, markers: markers}
-	w.edits = &edits{ws: w.ws, watch: func(dir string) { w.monitor.Add(dir) }}
-	w.options.Progress, w.options.Follow = display.Progress, w.edits.follow
+	w.edits = follow.New(w.ws, func(dir string) { w.monitor.Add(dir) })
+	w.options.Progress, w.options.Follow = display.Progress, w.edits.Follow
 	if err := w.restartMonitor(); err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (w *watcher) restartMonitor() error {
 	if w.monitor != nil {
 		w.monitor.Close()
 	}
-	m, err := monitor.New(w.ws, w.markers, &w.notices, w.edits.saved)
+	m, err := monitor.New(w.ws, w.markers, &w.notices, w.edits.Saved)
 	if err == nil {
 		w.monitor = m
 		m.Add(".git")
@@ -125,13 +126,13 @@ func (w *watcher) withEngine(get func(*engine.Engine) (*engine.State, error)) (*
 
 func (w *watcher) run(ctx context.Context, changed []string) error {
 	w.config = w.readConfig()
-	w.edits.reset()
+	w.edits.Reset()
 	r, notices, err := w.withEngine(func(e *engine.Engine) (*engine.State, error) {
 		w.display.Started(changed)
 		return e.Run(ctx, w.options)
 	})
 	// A result for an outdated config is not shown.
-	redefined, _ := w.edits.seen()
+	redefined, _ := w.edits.Seen()
 	w.last, w.configChanged = r, redefined || w.readConfig() != w.config
 	if err == nil && !r.Interrupted && !w.configChanged {
 		w.display.Finished(r, append(notices, w.notices.Take("")...))

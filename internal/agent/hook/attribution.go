@@ -5,9 +5,11 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/approval"
+	"revalidate/internal/config"
 	"revalidate/internal/engine"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
+	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
 
@@ -19,18 +21,21 @@ type attribution struct {
 	// base is the origin's commit, if it has one. uncommitted are the changes to files that were not as it has them.
 	base                 *snapshot.Base
 	changes, uncommitted []depgraph.Change
+	// edits is set by the first call of that name.
+	edits []testindex.Edit
+	// terms are the checks and commitments at the origin, if they are known, and redefined names those that have changed.
+	terms     *depgraph.Terms
+	redefined map[string]bool
 	// anyEdit says that the conversation has changed something.
 	anyEdit bool
 }
 
-// attribute compares a state with the origin. before are the terms at the origin, if they are known. The caller must call done.
-func (c *conversation) attribute(s *engine.State, before *depgraph.Terms) (a *attribution, done func()) {
+// attribute compares a state with the origin. The caller must close the attribution.
+func (c *conversation) attribute(s *engine.State) *attribution {
 	ws, o := c.engine.Workspace, c.origin()
 	var base *snapshot.Base
-	if done = func() {}; o.Commit != "" {
-		if base, _ = snapshot.OpenBase(ws, o.Commit); base != nil { // without it, changes are known only by file and not by region
-			done = base.Close
-		}
+	if o.Commit != "" {
+		base, _ = snapshot.OpenBase(ws, o.Commit) // without it, changes are known only by file and not by region
 	}
 	now := digestFiles(ws)
 	changes := now.since(o.Files)
@@ -54,9 +59,30 @@ func (c *conversation) attribute(s *engine.State, before *depgraph.Terms) (a *at
 			}
 		}
 	}
-	diff, redefined := s.Snapshot.Diff(func() []depgraph.Change { return changes }, base, uncommitted), c.redefined(before)
-	impact := s.Planner.Impact(s.Snapshot, s.Plan, diff, base, func(n depgraph.Node) bool { return redefined[n.Name] })
-	return &attribution{o, s, impact, base, changes, uncommitted, len(changes)+len(o.Touched) > 0}, done
+	a := &attribution{origin: o, state: s, base: base, changes: changes, uncommitted: uncommitted, terms: c.originalTerms(), anyEdit: len(changes)+len(o.Touched) > 0}
+	a.redefined = c.redefined(a.terms)
+	a.impact = a.impactOf(func(depgraph.Change) bool { return true })
+	return a
+}
+
+func (a *attribution) close() {
+	if a.base != nil {
+		a.base.Close()
+	}
+}
+
+// impactOf returns where some of the changes lead.
+func (a *attribution) impactOf(keep func(depgraph.Change) bool) *depgraph.Impact {
+	some := func(all []depgraph.Change) []depgraph.Change {
+		return slices.DeleteFunc(slices.Clone(all), func(c depgraph.Change) bool { return !keep(c) })
+	}
+	s, withConfig := a.state, keep(depgraph.Change{Path: config.FileName})
+	diff := s.Snapshot.Diff(func() []depgraph.Change { return some(a.changes) }, a.base, some(a.uncommitted))
+	return s.Planner.Impact(s.Snapshot, s.Plan, diff, a.base, func(n depgraph.Node) bool { return withConfig && a.redefined[n.Name] })
+}
+
+func (a *attribution) changed(file string) bool {
+	return slices.ContainsFunc(a.changes, func(c depgraph.Change) bool { return c.Path == file })
 }
 
 // redefined returns the names of the checks and commitments that are new or changed since some terms.
@@ -83,8 +109,8 @@ func (a *attribution) mayAffectUnit(u *result.Unit) bool {
 		return false
 	case a.origin.Touched[u.Name()] || a.impact.Unit(a.state.Planned(u)).Touched():
 		return true
-	case u.State == depgraph.Failed: // what has changed may be a file that git ignores
-		return heldBefore && slices.ContainsFunc(u.SincePass, isEdit)
+	case u.State == depgraph.Failed: // what has changed may be a file that git ignores, or there may be nothing to compare with
+		return heldBefore && slices.ContainsFunc(u.SincePass, isEdit) || a.origin.Blind && a.base == nil
 	}
 	// A unit that could reach a verdict before, and now cannot, may have read anything on the way.
 	return a.anyEdit && heldBefore && u.State != depgraph.Blocked

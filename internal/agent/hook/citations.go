@@ -69,14 +69,20 @@ func citations(message string) []citation {
 }
 
 // checkCitations adds a problem for each receipt in the agent's last message that does not exist or does not show what it claims.
-func (c *conversation) checkCitations(found *stopReport, s *engine.State) {
-	cited := slices.Concat(citations(c.call.Message()), c.memory.Cited)
-	c.memory.Cited = nil
+// A host that gives all the text of the turn gives what the agent cannot take back, so there each blocks only once.
+func (h *hook) checkCitations(found *stopReport, s *engine.State) {
+	cited := slices.Concat(citations(h.call.Message()), h.memory.Cited)
+	h.memory.Cited = nil
 	var wrong []string
 	for _, citation := range cited {
-		if problem := c.citationProblem(citation, s); problem != "" {
-			found.open[":"+citation.ID] = 1
-			wrong = append(wrong, report.Clip(citation.ID+" "+report.Plain(problem), 200))
+		problem := h.citationProblem(citation, s)
+		if problem == "" {
+			continue
+		}
+		if text := report.Clip(citation.ID+" "+report.Plain(problem), 200); !h.call.WholeTurn || h.memory.firstTime("cited "+citation.ID) {
+			found.open[":"+citation.ID], wrong = 1, append(wrong, text)
+		} else {
+			h.notify(found, "revalidate: cited in this turn: "+text)
 		}
 	}
 	if len(wrong) > 0 {
@@ -86,12 +92,12 @@ func (c *conversation) checkCitations(found *stopReport, s *engine.State) {
 }
 
 // citationProblem says why a receipt does not back what the agent says of it, or returns "".
-func (c *conversation) citationProblem(cited citation, s *engine.State) string {
+func (h *hook) citationProblem(cited citation, s *engine.State) string {
 	id, err := depgraph.ParseReceiptID(cited.ID)
 	if err != nil {
 		return "does not exist"
 	}
-	switch i, err := query.Inspect(c.ctx, c.engine, s, id); {
+	switch i, err := query.Inspect(h.ctx, h.engine, s, id); {
 	case err != nil:
 		return "does not exist"
 	case !cited.AsPass || i.OK():
@@ -100,6 +106,8 @@ func (c *conversation) citationProblem(cited citation, s *engine.State) string {
 		return "is a failure of " + depgraph.Ref{Check: i.Check, Unit: i.Unit}.String()
 	case i.Verdict == depgraph.Skip:
 		return "is of a test that was skipped"
+	case h.call.WholeTurn: // it may have held when it was cited, and a failure since blocks by itself
+		return ""
 	default:
 		return "no longer holds (" + strings.Join(report.Brief().Reasons(i.Reasons), "; ") + ")"
 	}

@@ -7,11 +7,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/approval"
-	"revalidate/internal/engine"
 	"revalidate/internal/evidence"
 	"revalidate/internal/report"
 	"revalidate/internal/snapshot"
@@ -20,13 +18,15 @@ import (
 
 // These bound what is kept of the files that no commit has.
 const (
-	maxKeptFile  = 1 << 20
-	maxKeptFiles = 32 << 20
+	maxKeptFile   = 1 << 20
+	maxKeptFiles  = 32 << 20
+	maxKeptOthers = 2 << 20
 )
 
 // keepUncommitted saves the source, tests, scripts and specs that differ from a base, or all of them if that is nil.
 // The end of the turn can then run them as they were. Those that the agent may have edited already are left to the base.
-func (c *conversation) keepUncommitted(o *origin, base *snapshot.Base) {
+// With others, it saves other files too, as far as there is room, since a check without a verdict may have to be tried on them.
+func (c *conversation) keepUncommitted(o *origin, base *snapshot.Base, others bool) {
 	p, view := c.engine.Project, c.engine.Workspace.View()
 	files := slices.Sorted(maps.Keys(o.Files))
 	if base != nil {
@@ -45,8 +45,9 @@ func (c *conversation) keepUncommitted(o *origin, base *snapshot.Base) {
 			}
 		}
 	}
-	for _, file := range files {
-		if o.Blind || slices.Contains(o.Edited, file) || !scripts[file] && !evidence.Matters(p, file) {
+	isOther := func(file string) bool { return !scripts[file] && !evidence.Matters(p, file) }
+	for _, file := range report.Partition(files, isOther) {
+		if o.Blind || slices.Contains(o.Edited, file) || isOther(file) && (!others || size > maxKeptOthers) {
 			continue
 		}
 		if data, err := view.Content(file); err == nil && len(data) <= maxKeptFile && size+len(data) <= maxKeptFiles && !c.mayBeSecret(file, data) {
@@ -65,6 +66,9 @@ func (c *conversation) mayBeSecret(file string, data []byte) bool {
 
 // edits returns the changes whose files can be had as they were at the origin.
 func (c *conversation) edits(a *attribution) (edits []testindex.Edit) {
+	if a.edits != nil {
+		return slices.Clone(a.edits)
+	}
 	var kept map[string][]byte
 	_ = gob.NewDecoder(bytes.NewReader(c.records.Load(filesRecord))).Decode(&kept) // a missing record has none
 	seen := map[string]bool{}
@@ -86,23 +90,29 @@ func (c *conversation) edits(a *attribution) (edits []testindex.Edit) {
 		}
 	}
 	slices.SortFunc(edits, func(a, b testindex.Edit) int { return strings.Compare(a.Path, b.Path) })
+	a.edits = slices.Clone(edits)
 	return edits
 }
 
-// reviewEvidence asks of the turn's edits what the gate asks of a change. A silenced test blocks once, and the rest is for the user.
-// The state's requirements that the turn has claimed count from here on.
-func (c *conversation) reviewEvidence(found *stopReport, s *engine.State, a *attribution, before *depgraph.Terms) {
-	request := evidence.Request{Edits: c.edits(a), Diff: a.impact.Diff, Options: c.options(time.Hour), Reuse: true, HadSpec: func(table string) bool {
-		return before != nil && slices.ContainsFunc(before.Terms, func(t depgraph.Term) bool { return t.Name == table && t.Keys["from"] != nil })
+func (c *conversation) evidenceRequest(a *attribution) evidence.Request {
+	return evidence.Request{Edits: c.edits(a), Diff: a.impact.Diff, Options: c.options(), Reuse: true, HadSpec: func(table string) bool {
+		return a.terms != nil && slices.ContainsFunc(a.terms.Terms, func(t depgraph.Term) bool { return t.Name == table && t.Keys["from"] != nil })
 	}}
+}
+
+// reviewEvidence asks of the agent's edits what the gate asks of a change. A silenced test blocks once, and the rest is for the user.
+// The state's requirements that those edits have claimed count from here on.
+func (h *hook) reviewEvidence(found *stopReport, a *attribution, isOwn func(file string) bool) {
+	s, request := a.state, h.evidenceRequest(a)
+	request.Edits = slices.DeleteFunc(request.Edits, func(e testindex.Edit) bool { return !isOwn(e.Path) })
 	s.Approvals = found.approvals
-	evidence.Review(c.ctx, c.engine, s, request)
-	c.reportWeakenings(found, s.Unapproved, "What verifies the work was weakened in this conversation: ", "Fix the code and undo that")
+	evidence.Review(h.ctx, h.engine, s, request)
+	h.reportWeakenings(found, s.Unapproved, "What verifies the work was weakened in this conversation: ", "Fix the code and undo that")
 	var named, mistakes, untested []string
 	for _, m := range s.Remarks {
 		// A mistake in a spec or a citation is the agent's to put right if it edited that file.
 		isOnSpec := m.Check == "" && m.Kind != depgraph.Suppression
-		if m.NeedsApproval || isOnSpec && !slices.ContainsFunc(request.Edits, func(e testindex.Edit) bool { return e.Path == m.File }) || !c.memory.firstTime(m.String()) {
+		if m.NeedsApproval || isOnSpec && !slices.ContainsFunc(request.Edits, func(e testindex.Edit) bool { return e.Path == m.File }) || !h.memory.firstTime(m.String()) {
 			continue
 		}
 		if line := report.Clip(report.Plain(m.String()), 250); isOnSpec {
@@ -112,7 +122,7 @@ func (c *conversation) reviewEvidence(found *stopReport, s *engine.State, a *att
 		}
 	}
 	for _, u := range s.Untested {
-		if c.memory.firstTime("untested " + u.Address) {
+		if h.memory.firstTime("untested " + u.Address) {
 			untested = append(untested, report.Plain(u.Address))
 		}
 	}
@@ -122,6 +132,6 @@ func (c *conversation) reviewEvidence(found *stopReport, s *engine.State, a *att
 	if len(named) > 0 {
 		found.notices = append(found.notices, "revalidate: in this conversation: "+report.JoinFirst(named, 4))
 	}
-	c.notifyOfNames(found, "changed, and executed by no passing test: %s", untested)
+	h.notifyOfNames(found, "changed, and executed by no passing test: %s", untested)
 	s.Remarks, s.Unapproved = nil, nil
 }

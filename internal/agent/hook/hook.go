@@ -1,23 +1,21 @@
 // Package hook answers the calls of an agent's host. At the start it gives a handoff, after an edit
 // it reports new failures, and it blocks the end of a turn while the turn's work does not hold.
 //
-// It runs checks and git through the engine, keeps records in the store and in the user's cache
-// folder, and uses the streams that it is given. Variables and the time come from the request.
+// The hook after an edit runs no check itself. It starts a worker, a process that runs what is stale, saves
+// a status as results come in, and exits. Hooks read that status, and each agent hears what its own edits broke.
+//
+// It runs checks and git through the engine, keeps records in the store and in the user's cache folder,
+// and uses the streams that it is given. Variables and the time come from the request.
 package hook
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"revalidate/cache"
 	"revalidate/internal/agent/handoff"
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
@@ -31,6 +29,15 @@ const maxPayload = 256 << 20
 // maxReply is the most that a reply says to the agent.
 const maxReply = 3500
 
+// Invocation is the command line of a hook.
+type Invocation struct {
+	Host *host.Host
+	// Event names the call if its payload does not.
+	Event string
+	// Async says that the host does not wait for the reply.
+	Async bool
+}
+
 // Streams are those of the hook's process.
 type Streams struct {
 	In       io.Reader
@@ -38,15 +45,15 @@ type Streams struct {
 }
 
 // Answer reads one call and replies in its host's format, whatever goes wrong.
-// event names the call if its payload does not, and the request's folder is where the process was started.
-func Answer(ctx context.Context, h *host.Host, event string, request engine.Request, s Streams) error {
-	call := &host.Call{Host: h}
+// The request's folder is where the process was started.
+func Answer(ctx context.Context, in Invocation, request engine.Request, s Streams) error {
+	call, called := &host.Call{Host: in.Host}, request.Now()
 	reply := catchErrors(func() (host.Reply, error) {
 		payload, err := io.ReadAll(io.LimitReader(s.In, maxPayload))
 		if err != nil {
 			return host.Reply{}, err
 		}
-		parsed, err := h.Parse(payload, event)
+		parsed, err := in.Host.Parse(payload, in.Event)
 		if err != nil {
 			if _, none := config.Find(request.Dir); none != nil {
 				err = nil
@@ -54,7 +61,7 @@ func Answer(ctx context.Context, h *host.Host, event string, request engine.Requ
 			return host.Reply{}, err
 		}
 		call = parsed
-		return answer(ctx, call, request)
+		return answer(ctx, hookCall{call, called, in.Async}, request)
 	})
 	return call.Answer(s.Out, s.Err, reply)
 }
@@ -76,16 +83,28 @@ func catchErrors(work func() (host.Reply, error)) (reply host.Reply) {
 	return reply
 }
 
-func answer(ctx context.Context, call *host.Call, request engine.Request) (host.Reply, error) {
+// hookCall is a call with the way in which it came.
+type hookCall struct {
+	*host.Call
+	time  time.Time
+	async bool
+}
+
+// deadline is earlier than the host's timeout, after which that discards the reply.
+func (c hookCall) deadline() time.Time { return c.time.Add(host.Timeout(c.Event.Moment) * 9 / 10) }
+
+func answer(ctx context.Context, call hookCall, request engine.Request) (host.Reply, error) {
 	var all host.Reply
-	if call.Event.Moment == host.Other || call.Event.Moment == host.Stop && call.Aborted {
+	// A host that borrows the hook would wait for it, and a subagent's late news might reach another agent.
+	if call.Event.Moment == host.Other || call.async && (call.Borrowed || call.Agent != "") {
 		return all, nil
 	}
-	roots, earlier := workspaces(call, request)
-	// A host discards the reply of a hook that times out, so this one ends earlier.
-	deadline := request.Now().Add(host.Timeout(call.Event.Moment) * 9 / 10)
+	roots, earlier := workspaces(call.Call, request)
 	for i, root := range slices.Concat(roots, earlier) {
-		reply, err := answerIn(ctx, call, request, root, deadline, i >= len(roots))
+		if call.IsDuplicate(root) {
+			continue
+		}
+		reply, err := answerIn(ctx, call, request, root, i >= len(roots))
 		if err != nil {
 			return all, err
 		}
@@ -102,24 +121,17 @@ func answer(ctx context.Context, call *host.Call, request engine.Request) (host.
 	return all, nil
 }
 
-// conversation is one call's view of one workspace.
-type conversation struct {
-	engine   *engine.Engine
-	ctx      context.Context
-	call     *host.Call
-	deadline time.Time
-	// configErr says why the workspace has no usable config. The engine then has no checks.
-	configErr error
-	hooks     config.Hooks
-	records   cache.Conversation
-	memory    memory
+// hook is a call in one workspace, with the memory of the agent that made it.
+type hook struct {
+	*conversation
+	call   hookCall
+	memory memory
 }
 
 // answerIn answers a call for one workspace. With onlyIfUsed it does so only if the agent has used a tool there.
-// A lock makes the calls of one conversation run one at a time.
-func answerIn(ctx context.Context, call *host.Call, request engine.Request, root string, deadline time.Time, onlyIfUsed bool) (reply host.Reply, err error) {
-	c := &conversation{ctx: ctx, call: call, deadline: deadline}
-	if c.engine, err = engine.OpenAt(request, root); err != nil {
+func answerIn(ctx context.Context, call hookCall, request engine.Request, root string, onlyIfUsed bool) (reply host.Reply, err error) {
+	c, err := open(ctx, request, root, call.Conversation, call.deadline())
+	if err != nil {
 		return reply, err
 	}
 	defer func() {
@@ -127,84 +139,95 @@ func answerIn(ctx context.Context, call *host.Call, request engine.Request, root
 			reply.Notice = strings.TrimSpace(reply.Notice + "\nrevalidate: " + report.Plain(strings.Join(notices, "; ")))
 		}
 	}()
-	c.configErr = c.engine.LoadConfig()
-	c.hooks, c.records = c.engine.Project.Config.Hooks, c.engine.Store.Conversation(root+"\x00"+call.Conversation)
-	waiting, cancel := context.WithTimeout(ctx, deadline.Sub(request.Now()))
-	defer cancel()
-	unlock, err := c.engine.Store.Lock(waiting, c.records.LockName(), func() {})
-	if err != nil {
-		return reply, errors.New("another of its hooks is still running")
-	}
-	defer unlock()
-	stored := c.records.Load(memoryRecord)
-	if c.memory = decodeMemory(stored); stored == nil && c.configGone() || onlyIfUsed && !c.memory.UsedTool {
+	h, moment := &hook{conversation: c, call: call}, call.Event.Moment
+	switch {
+	case c.turn.Began.IsZero() && c.configGone(), onlyIfUsed && !c.turn.UsedTool:
+		return reply, nil
+	case call.async:
+		return h.laterNews()
+	case moment == host.End || call.Aborted:
+		if moment != host.SubagentStop {
+			c.stopWorkers()
+		}
 		return reply, nil
 	}
-	if reply, err = c.respond(); err != nil {
+	if err := c.updateTurn(h.enterTurn); err != nil {
 		return reply, err
 	}
-	if now := c.memory.encode(); !bytes.Equal(now, stored) {
-		// Without a count of its blocks, a hook could block for ever.
-		if err := c.records.Save(memoryRecord, now); err != nil && reply.Block != "" && !call.FirstStop {
-			reply = host.Reply{Notice: "revalidate cannot write to its store, and lets the turn end unverified.\n" + reply.Block}
-		}
+	if moment == host.AfterTool {
+		return h.afterTool()
 	}
-	return reply, nil
+	return h.withMemory(h.respond)
 }
 
-func (c *conversation) respond() (host.Reply, error) {
-	m := &c.memory
-	if moment := c.call.Event.Moment; !m.HasOrigin || moment == host.Prompt && m.TurnEnded {
-		if err := c.recordOrigin(!m.HasOrigin && (moment == host.AfterTool || moment == host.Stop || moment == host.Response)); err != nil {
-			return host.Reply{}, err
+// enterTurn records the origin if this call begins a turn, and the edits that were made since the last call.
+func (h *hook) enterTurn() error {
+	t, moment := &h.turn, h.call.Event.Moment
+	if first := t.Began.IsZero(); first || moment == host.Prompt && h.loadMemory().TurnEnded {
+		late := moment == host.AfterTool || moment == host.Stop || moment == host.SubagentStop || moment == host.Response
+		if err := h.recordOrigin(late); err != nil {
+			return err
+		}
+		if !late {
+			h.logEdits(nil)
 		}
 	}
-	switch c.call.Event.Moment {
-	case host.Start:
-		return host.Reply{Context: c.handoff()}, nil
+	switch moment {
 	case host.AfterTool:
-		m.TurnEnded, m.UsedTool = false, true
-		return c.afterTool()
+		t.UsedTool = true
+	case host.SubagentStart:
+		h.logEdits(&author{Conversation: h.id})
+		if t.SubagentsOverlap = t.Subagents > 0; !t.SubagentsOverlap {
+			t.SubagentBegan = h.now()
+		}
+		t.Subagents++
+	default:
+	}
+	return nil
+}
+
+func (h *hook) author() author { return author{h.id, h.call.Agent} }
+
+// withMemory calls respond with the agent's memory, and saves that. A lock makes one agent's calls do so one at a time.
+func (h *hook) withMemory(respond func() (host.Reply, error)) (host.Reply, error) {
+	unlock, err := h.lock(h.records.LockName("agent", h.call.Agent))
+	if err != nil {
+		return host.Reply{}, err
+	}
+	defer unlock()
+	h.memory = h.loadMemory()
+	reply, err := respond()
+	// Without a count of its blocks, a hook could block for ever.
+	if err == nil && save(h.records, h.memoryRecord(), h.memory) != nil && reply.Block != "" && !h.call.FirstStop {
+		reply = host.Reply{Notice: "revalidate cannot write to its store, and lets the turn end unverified.\n" + reply.Block}
+	}
+	return reply, err
+}
+
+func (h *hook) respond() (host.Reply, error) {
+	switch h.call.Event.Moment {
+	case host.Start:
+		return host.Reply{Context: h.handoff()}, nil
 	case host.Response:
-		m.Cited = citations(c.call.Message())
+		h.memory.Cited = citations(h.call.Message())
 	case host.Compacting:
-		m.Compacted = true
-	case host.Stop:
-		return c.stop()
+		h.memory.Compacted = true
+	case host.Stop, host.SubagentStop:
+		return h.stop()
 	default:
 	}
 	return host.Reply{}, nil
 }
 
-func (c *conversation) handoff() string {
-	c.memory.Compacted = false
-	if c.configErr != nil {
-		c.memory.Reported[configKey] = c.configProblem()
-		return "revalidate: " + c.configProblem()
+func (h *hook) handoff() string {
+	h.memory.Compacted = false
+	if h.configErr != nil {
+		h.memory.ConfigProblem = h.configProblem()
+		return "revalidate: " + h.configProblem()
 	}
-	h, err := handoff.Make(c.ctx, c.engine, "")
+	made, err := handoff.Make(h.ctx, h.engine, "")
 	if err != nil {
 		return "revalidate has no handoff: " + report.Plain(err.Error())
 	}
-	return h.Markdown(handoff.Structured, handoff.DefaultMaxBytes)
-}
-
-func (c *conversation) configGone() bool {
-	if c.configErr == nil {
-		return false
-	}
-	_, err := os.Lstat(c.engine.Workspace.Absolute(config.FileName))
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-func (c *conversation) configProblem() string {
-	if c.configGone() {
-		return config.FileName + " is gone, so nothing can be checked"
-	}
-	return report.Clip("nothing can be checked until the config loads:\n"+report.ProblemText(c.configErr), maxReply/2)
-}
-
-// options returns the options of a run that ends within a budget, and before the host times out.
-func (c *conversation) options(budget time.Duration) engine.Options {
-	return engine.Options{Skip: c.hooks.Skip, Budget: max(time.Millisecond, min(budget, c.deadline.Sub(c.engine.Request.Now())))}
+	return made.Markdown(handoff.Structured, handoff.DefaultMaxBytes)
 }

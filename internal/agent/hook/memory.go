@@ -1,46 +1,32 @@
 package hook
 
 import (
-	"encoding/json"
+	"fmt"
+	"time"
 
 	"revalidate/depgraph"
 )
 
-// A conversation has four records in the store. The origin and its files are large, and are read only at the end of a turn.
-const (
-	memoryRecord = "memory"
-	originRecord = "origin"
-	termsRecord  = "terms"
-	filesRecord  = "files"
-)
-
-// recordVersion is the version of the memory and the origin. A record of another version counts as missing.
-const recordVersion = 1
-
-// memory is what the hooks of one conversation pass on to each other. The tags keep the names that are stored.
+// memory is what the hooks of one agent pass on to each other.
 type memory struct {
-	Version int
-	// HasOrigin says that the origin is recorded.
-	HasOrigin bool `json:"Begun"`
-	// TurnEnded says that a turn has ended and no tool was used since.
-	TurnEnded bool `json:"Released"`
-	// BeganBroken says that the config did not load at the origin.
-	BeganBroken bool
-	// HadStopHook says that the config at the origin asked for a run at the end of each turn.
-	HadStopHook bool `json:"Guarded"`
-	// UsedTool says that the agent has used a tool since the origin.
-	UsedTool bool `json:"Worked"`
-	// Redefined has the checks whose definition differed from their receipts', if the first hook came after an edit.
-	Redefined []string
-	// Compacted says that the agent's context was compacted, so that a handoff is due.
+	// These outlast a turn. Compacted says that the agent's context was compacted, so that a handoff is due.
 	Compacted bool
-	// Files is the workspace's digest at the last run, and LeftStale has the units that this run left without a verdict.
-	Files     string
-	LeftStale map[string]bool `json:"Left"`
-	// Reported has, by name, the signature of each problem that the agent has been told of.
-	Reported map[string]string `json:"Told"`
+	// ConfigProblem is the one that the agent was last told of.
+	ConfigProblem string
 	// Said has a digest of each message that is given only once.
 	Said map[string]bool
+
+	// Turn is when the turn began that the rest belongs to.
+	Turn time.Time
+	// TurnEnded says that it has ended, and that no tool was used since.
+	TurnEnded bool
+	// Told has, by name, the problems that the agent has heard of, with the keys of their symptoms.
+	Told map[string][]string
+	// Awaits says that it has heard of checks that were still running, and nothing since.
+	Awaits bool
+	// Waited is how long the hooks after its edits have kept it waiting, and Answered the last use of a tool that they answered.
+	Waited   time.Duration
+	Answered string
 	// Retried has the failures that were run again.
 	Retried map[depgraph.ReceiptID]bool
 	// Cited are the receipts in the agent's last message, for a host that sends it before the turn ends.
@@ -49,21 +35,35 @@ type memory struct {
 	Blocks, Stalled int
 	// Open has the size of each problem that caused the last block.
 	Open map[string]int
-	// Unresolved has the problems that were left when the last turn ended.
-	Unresolved map[string]bool `json:"LetGo"`
+	// Unresolved has the problems that were left when the turn ended.
+	Unresolved map[string]bool
+	// Held has the notices that a host could not show beside a block.
+	Held string
 }
 
-func decodeMemory(data []byte) memory {
-	var m memory
-	if json.Unmarshal(data, &m) != nil || m.Version != recordVersion {
-		m = memory{Version: recordVersion, Reported: map[string]string{}, Said: map[string]bool{}, Retried: map[depgraph.ReceiptID]bool{}}
+func (h *hook) memoryRecord() string {
+	sum := depgraph.SumFields(h.call.Agent)
+	return fmt.Sprintf("agent-%x", sum[:8])
+}
+
+func (h *hook) loadMemory() memory {
+	m := load[memory](h.records, h.memoryRecord())
+	if m.Said == nil {
+		m.Said = map[string]bool{}
+	}
+	if m.Told == nil || !m.Turn.Equal(h.turn.Began) {
+		m = memory{
+			Compacted: m.Compacted, ConfigProblem: m.ConfigProblem, Said: m.Said,
+			Turn: h.turn.Began, Told: map[string][]string{}, Retried: map[depgraph.ReceiptID]bool{},
+		}
+		// The main agent has these from the handoff or the last turn, and hears when it has fixed one.
+		for name, f := range load[status](h.records, statusRecord).Former {
+			if f.FromOrigin && h.call.Agent == "" {
+				m.Told[name] = nil
+			}
+		}
 	}
 	return m
-}
-
-func (m *memory) encode() []byte {
-	data, _ := json.Marshal(m) // plain data always encodes
-	return data
 }
 
 // firstTime records a message, and reports whether it had not been given before.

@@ -3,8 +3,7 @@ package hook
 import (
 	"bytes"
 	"encoding/gob"
-	"encoding/json"
-	"path/filepath"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,15 +12,14 @@ import (
 	"revalidate/internal/approval"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
+	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
 )
 
 // origin is the workspace before the agent's edits: at the start of the
 // conversation, and again whenever the user speaks after a turn has ended.
-// It is stored with gob, so its field names must not change.
 type origin struct {
-	Version int
-	Files   fileDigests
+	Files fileDigests
 	// Commit is what was checked out, if anything.
 	Commit string
 	// Failures are the failing receipts that held at the origin.
@@ -35,54 +33,49 @@ type origin struct {
 	Blind   bool
 }
 
-// recordOrigin saves the origin and starts the memory anew. If late is set, the agent has been at work already.
-func (c *conversation) recordOrigin(late bool) error {
-	m := &c.memory
-	m.HasOrigin, m.TurnEnded, m.Blocks, m.Stalled, m.Open, m.Unresolved = true, false, 0, 0, nil, nil
-	m.UsedTool, m.Redefined = late, nil
-	m.BeganBroken, m.HadStopHook = c.configErr != nil && !late, slices.Contains(c.hooks.On, config.OnStop)
+// recordOrigin saves the origin and begins a turn. If late is set, the agent has been at work already.
+func (h *hook) recordOrigin(late bool) error {
+	t, ws := &h.turn, h.engine.Workspace
+	*t = turn{
+		Began: h.now(), Run: t.Run + 1, Stopped: t.Stopped, UsedTool: late,
+		BeganBroken: h.configErr != nil && !late, HadStopHook: slices.Contains(h.hooks.On, config.OnStop),
+	}
 	o := origin{
-		Version: recordVersion, Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
-		Blind: late && len(c.call.Edited) == 0,
+		Files: digestFiles(ws), Failures: map[depgraph.ReceiptID]bool{}, Lacking: map[string]bool{}, Touched: map[string]bool{},
+		Edited: h.namedFiles(), Blind: late && len(h.call.Edited) == 0,
 	}
-	ws := c.engine.Workspace
-	o.Files = digestFiles(ws)
 	if !late {
-		m.Files = workspaceDigest(ws).String()
+		t.Files = workspaceDigest(ws).String()
 	}
-	for _, file := range c.call.Edited {
-		dir, _ := filepath.EvalSymlinks(filepath.Dir(file))
-		if rel, inside := ws.Relative(filepath.Join(dir, filepath.Base(file))); inside {
-			o.Edited = append(o.Edited, rel)
-		}
-	}
-	terms, _ := approval.Terms(ws, c.engine.Project.Config)
+	terms, _ := approval.Terms(ws, h.engine.Project.Config)
 	base, _ := snapshot.OpenBase(ws, "HEAD") // there need be no commit
-	if c.keepUncommitted(&o, base); base != nil {
+	if base != nil {
+		defer base.Close()
 		if o.Commit = base.Commit.ID; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
 			terms, _ = approval.TermsAt(base)
-			m.HadStopHook = m.HadStopHook || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
+			t.HadStopHook = t.HadStopHook || len(base.Config.Checks) > 0 && slices.Contains(base.Config.Hooks.On, config.OnStop)
 		}
-		base.Close()
 	}
-	if s, err := c.engine.Status(c.ctx, engine.Options{}); err == nil { // the next run reports any error
-		c.recordStates(&o, s, late)
+	st, mayBeTried := status{Run: t.Run, Done: true, Stale: map[string]bool{}, Former: map[string]former{}}, false
+	var known baseline
+	if s, err := h.engine.Status(h.ctx, engine.Options{Skip: h.hooks.Skip}); err == nil { // the next run reports any error
+		known = h.recordStates(&o, &st, s, late)
+		mayBeTried = slices.ContainsFunc(s.Units, func(u result.Unit) bool { return u.State == depgraph.Stale && !u.LeftOut })
 	}
+	h.keepUncommitted(&o, base, mayBeTried)
 	var record bytes.Buffer
-	if err := gob.NewEncoder(&record).Encode(o); err != nil {
-		return err
-	}
-	data, err := json.Marshal(terms)
+	err := gob.NewEncoder(&record).Encode(o)
 	// If the store cannot be written, every call records the origin again.
-	_, _ = c.records.Save(originRecord, record.Bytes()), c.records.Save(termsRecord, data)
+	_ = errors.Join(h.records.Save(originRecord, record.Bytes()), save(h.records, termsRecord, terms), save(h.records, baselineRecord, known), save(h.records, statusRecord, st))
 	return err
 }
 
-func (c *conversation) recordStates(o *origin, s *engine.State, late bool) {
+// recordStates enters what does not hold, and returns its symptoms.
+func (h *hook) recordStates(o *origin, st *status, s *engine.State, late bool) baseline {
+	known := baseline{}
 	// A stored failure may come from the agent's own edits, if it has run the checks itself. Only git
 	// can tell, so without git the failures found after its first tool are assumed to be older.
-	mayBeAgents := o.Blind && (c.call.Event.Moment != host.AfterTool || o.Commit != "")
-	c.memory.LeftStale = map[string]bool{}
+	mayBeAgents := o.Blind && (h.call.Event.Moment != host.AfterTool || o.Commit != "")
 	for i := range s.Units {
 		u := &s.Units[i]
 		if u.State == depgraph.Passed {
@@ -91,21 +84,26 @@ func (c *conversation) recordStates(o *origin, s *engine.State, late bool) {
 		o.Lacking[u.Name()] = true
 		switch {
 		case u.State == depgraph.Failed && !mayBeAgents && (!late || !o.editedInput(u.Receipt)):
-			o.Failures[u.Receipt.ID], c.memory.Reported[u.Name()] = true, signature(u)
+			o.Failures[u.Receipt.ID], known[u.Name()] = true, keysOf(symptomsOf(u, h.isTest(u.Check)))
+			st.Former[u.Name()] = former{Check: u.Check, FromOrigin: true}
 		case !late:
-			c.memory.LeftStale[u.Name()] = true
+			st.Stale[u.Name()] = true
 		case slices.ContainsFunc(u.Reasons, isEdit):
 			o.Touched[u.Name()] = true
-			if o.Commit == "" && !slices.Contains(c.memory.Redefined, u.Check) && slices.ContainsFunc(u.Reasons, func(r depgraph.Reason) bool { return strings.HasPrefix(r.Input, "definition:") }) {
-				c.memory.Redefined = append(c.memory.Redefined, u.Check)
+			redefined := slices.ContainsFunc(u.Reasons, func(r depgraph.Reason) bool { return strings.HasPrefix(r.Input, "definition:") })
+			if redefined && o.Commit == "" && !slices.Contains(h.turn.Redefined, u.Check) {
+				h.turn.Redefined = append(h.turn.Redefined, u.Check)
 			}
 		}
 	}
-	for _, commitment := range s.Commitments {
-		if commitment.State != depgraph.Verified && !commitment.Optional {
-			o.Lacking[commitment.Name] = true
+	for i := range s.Commitments {
+		if c := &s.Commitments[i]; c.State != depgraph.Verified && !c.Optional {
+			if o.Lacking[c.Name] = true; !late {
+				known[c.Name] = keysOf(symptomsOfCommitment(c))
+			}
 		}
 	}
+	return known
 }
 
 // editedInput reports whether a receipt has one of the files that the first hook named.
@@ -130,7 +128,7 @@ func isEdit(r depgraph.Reason) bool {
 
 func (c *conversation) origin() *origin {
 	var o origin
-	if gob.NewDecoder(bytes.NewReader(c.records.Load(originRecord))).Decode(&o) != nil || o.Version != recordVersion {
+	if gob.NewDecoder(bytes.NewReader(c.records.Load(originRecord))).Decode(&o) != nil {
 		o = origin{Blind: true, Commit: "HEAD"}
 	}
 	return &o
@@ -138,8 +136,8 @@ func (c *conversation) origin() *origin {
 
 // originalTerms returns the terms at the origin, or nil if they are not known.
 func (c *conversation) originalTerms() *depgraph.Terms {
-	var terms *depgraph.Terms
-	if json.Unmarshal(c.records.Load(termsRecord), &terms) != nil || terms == nil || terms.Version != depgraph.TermsVersion {
+	terms := load[*depgraph.Terms](c.records, termsRecord)
+	if terms == nil || terms.Version != depgraph.TermsVersion {
 		return nil
 	}
 	return terms

@@ -4,98 +4,135 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
+	"revalidate/internal/agent/notes"
 	"revalidate/internal/approval"
 	"revalidate/internal/config"
+	"revalidate/internal/engine"
 	"revalidate/internal/report"
 	"revalidate/internal/result"
 	"revalidate/internal/workspace"
 )
 
-// A turn may end unverified after this many blocks without progress, or this many in total.
-const (
-	maxStalled = 3
-	maxBlocks  = 10
-)
+// configKey stands for the config among the names of units and commitments, none of which begins with a colon.
+const configKey = ":config"
 
-// stopReport collects what is found at the end of a turn.
-type stopReport struct {
-	// open has the size of each problem that the agent has to fix, and causes describes them. A smaller size counts as progress.
-	open   map[string]int
-	causes string
-	// once has messages that block the agent only once, and notices has those for the user.
-	once, notices []string
-	// approvals are those that were made since the origin.
-	approvals []depgraph.Approval
-}
-
-// stop runs what is still stale, and blocks while the conversation's work does not hold.
-func (c *conversation) stop() (host.Reply, error) {
-	m, checked := &c.memory, slices.Contains(c.hooks.On, config.OnStop)
-	if c.call.Paused || !checked && !m.HadStopHook {
+// stop runs what is still stale, and blocks while the agent's work does not hold.
+func (h *hook) stop() (host.Reply, error) {
+	h.logEdits(new(h.author()))
+	checked, edits := slices.Contains(h.hooks.On, config.OnStop), h.editsOfTurn()
+	isOwn := h.ownFiles(edits)
+	isMain := h.call.Event.Moment == host.Stop
+	if h.call.Paused || !checked && !h.turn.HadStopHook {
 		return host.Reply{}, nil
 	}
-	found, before := &stopReport{open: map[string]int{}}, c.originalTerms()
-	gone := c.configGone()
-	err := c.configErr
-	if err == nil || gone {
-		err = c.compareTerms(found, before)
+	found := &stopReport{open: map[string]int{}, admissions: notes.FailuresSince(h.engine, h.turn.Began)}
+	var err error
+	if isMain || slices.ContainsFunc(edits, func(e edit) bool { return e.By == h.author() }) {
+		err = h.examine(found, edits, isOwn)
 	}
-	if err == nil && checked && !gone {
-		err = c.check(found, before)
+	reply := h.memory.blockOrEnd(found)
+	if h.call.Host == host.Copilot { // it takes one object, which is a block or a notice
+		reply = h.memory.holdNotice(reply)
 	}
-	_, inFile := errors.AsType[*workspace.FileError](err)
 	switch {
-	case err == nil:
-	case c.configErr == nil && !inFile:
-		return host.Reply{}, err
-	case m.BeganBroken:
-		c.configErr = err
-		c.notify(found, "revalidate verified nothing: "+c.configProblem())
+	case reply.Block != "":
+	case isMain:
+		h.stopWorkers()
 	default:
-		c.configErr = err
-		found.open[configKey] = 1
-		found.causes += c.configProblem() + "\n"
+		err = errors.Join(err, h.updateTurn(func() error { h.turn.Subagents = max(0, h.turn.Subagents-1); return nil }))
 	}
-	return m.blockOrEnd(found), nil
+	return reply, err
+}
+
+// editsOfTurn returns the edits of all agents since the origin. Some hosts name a subagent only when it
+// stops. If it was the only one at work, the edits since its start are taken for its own.
+func (h *hook) editsOfTurn() []edit {
+	edits, named := h.editsSince(h.turn.Began), h.namedFiles()
+	if h.call.Event.Moment == host.SubagentStop && !h.call.Host.NamesSubagents && !h.turn.SubagentsOverlap {
+		for i, e := range edits {
+			if e.By == (author{Conversation: h.id}) && e.Time.After(h.turn.SubagentBegan) && (!h.call.ListsFiles || slices.Contains(named, e.Path)) {
+				edits[i].By = h.author()
+			}
+		}
+	}
+	return edits
+}
+
+// ownFiles returns a function that reports whether the agent answers for the changes to a file.
+func (h *hook) ownFiles(edits []edit) func(file string) bool {
+	editors := map[string][]author{}
+	for _, e := range edits {
+		editors[e.Path] = append(editors[e.Path], e.By)
+	}
+	return func(file string) bool { return h.author().answersFor(editors[file]) }
+}
+
+// examine fills the report. It returns only the errors that no agent could put right.
+func (h *hook) examine(found *stopReport, edits []edit, isOwn func(file string) bool) error {
+	gone, err := h.configGone(), h.configErr
+	if err == nil || gone {
+		err = h.compareTerms(found, h.call.Agent == "" || isOwn(config.FileName))
+	}
+	if err == nil && slices.Contains(h.hooks.On, config.OnStop) && !gone {
+		err = h.check(found, edits, isOwn)
+	}
+	if _, inFile := errors.AsType[*workspace.FileError](err); err == nil || h.configErr == nil && !inFile {
+		return err
+	}
+	if h.configErr = err; h.turn.BeganBroken || !isOwn(config.FileName) {
+		h.notify(found, "revalidate verified nothing: "+h.configProblem())
+	} else {
+		found.open[configKey] = 1
+		found.causes += h.configProblem() + "\n"
+	}
+	return nil
 }
 
 // notify adds a notice that the user has not had yet.
-func (c *conversation) notify(found *stopReport, notice string) {
-	if c.memory.firstTime(notice) {
+func (h *hook) notify(found *stopReport, notice string) {
+	if h.memory.firstTime(notice) {
 		found.notices = append(found.notices, notice)
 	}
 }
 
-// compareTerms reports the checks and commitments that were weakened, approved or waived since the origin.
-func (c *conversation) compareTerms(found *stopReport, before *depgraph.Terms) error {
+func (h *hook) notifyOfNames(found *stopReport, format string, names []string) {
+	if len(names) > 0 {
+		h.notify(found, "revalidate: "+fmt.Sprintf(format, report.Clip(report.JoinFirst(names, 6), 600)))
+	}
+}
+
+// compareTerms finds the approvals since the origin. With tell, it reports what was weakened, approved or waived since.
+func (h *hook) compareTerms(found *stopReport, tell bool) error {
+	before := h.originalTerms()
 	if before == nil {
 		return nil
 	}
-	a, err := approval.Compare(c.engine.Workspace, c.engine.Project.Config, before)
-	for _, name := range c.memory.Redefined {
+	a, err := approval.Compare(h.engine.Workspace, h.engine.Project.Config, before)
+	if found.approvals = a.Approvals; !tell {
+		return err
+	}
+	for _, name := range h.turn.Redefined {
 		a.Unapproved = append(a.Unapproved, depgraph.Weakening{Subject: depgraph.Subject{Kind: depgraph.OfCheck, Name: name}, Change: depgraph.Changed})
 	}
-	c.reportWeakenings(found, a.Unapproved, "The checks themselves were changed in this conversation: ", "Undo that")
-	found.approvals = a.Approvals
+	h.reportWeakenings(found, a.Unapproved, "The checks themselves were changed in this conversation: ", "Undo that")
 	for _, approved := range a.Approvals {
-		c.notify(found, "revalidate: approved during this conversation: "+report.Clip(report.Plain(approved.String()), 300))
+		h.notify(found, "revalidate: approved during this conversation: "+report.Clip(report.Plain(approved.String()), 300))
 	}
 	for _, waiver := range a.Waivers {
-		c.notify(found, "revalidate: waived during this conversation: "+report.Clip(report.Plain(waiver.String()), 300))
+		h.notify(found, "revalidate: waived during this conversation: "+report.Clip(report.Plain(waiver.String()), 300))
 	}
 	return err
 }
 
 // reportWeakenings blocks once for those that are new, and tells the user of them.
-func (c *conversation) reportWeakenings(found *stopReport, all []depgraph.Weakening, heading, advice string) {
+func (h *hook) reportWeakenings(found *stopReport, all []depgraph.Weakening, heading, advice string) {
 	var weakened []string
 	for _, w := range all {
-		if c.memory.firstTime(w.String() + w.State) {
+		if h.memory.firstTime(w.String() + w.State) {
 			weakened = append(weakened, report.Clip(report.Plain(w.String()), 250))
 		}
 	}
@@ -106,109 +143,113 @@ func (c *conversation) reportWeakenings(found *stopReport, all []depgraph.Weaken
 	}
 }
 
-// check runs what is stale, and reports what does not hold: to the agent if its edits may be the cause, and otherwise to the user.
-func (c *conversation) check(found *stopReport, before *depgraph.Terms) error {
-	m, o := &c.memory, c.options(time.Hour)
-	o.RetryIf = func(r *depgraph.Receipt) bool { return !m.Retried[r.ID] }
-	s, err := c.engine.Run(c.ctx, o)
+// finishRun runs what the workers have left. The main agent waits for them all, and a subagent only for the checks that they hold.
+func (h *hook) finishRun(found *stopReport) (*engine.State, error) {
+	if h.call.Agent == "" {
+		h.awaitWorkers(h.deadline)
+	}
+	m, o, old := &h.memory, h.options(), h.origin().Failures
+	// A failure may have a cause that is no input, such as a server that was down. One from this turn has just run, unless it has blocked since.
+	o.RetryIf = func(r *depgraph.Receipt) bool {
+		return !m.Retried[r.ID] && !old[r.ID] && !found.admits(r.ID) && (m.Blocks > 0 || r.Time.Before(h.turn.Began))
+	}
+	s, err := h.engine.Run(h.ctx, o)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if s.Interrupted {
-		return errors.New("it was interrupted")
+		return nil, errors.New("it was interrupted")
 	}
 	for _, id := range s.Retried {
 		m.Retried[id] = true
 	}
-	m.describeChanges(s) // marks the problems as reported, so that the next edit does not repeat the block
-	c.checkCitations(found, s)
-	edits, done := c.attribute(s, before)
-	defer done()
-	if c.reviewEvidence(found, s, edits, before); s.OK() && len(s.LeftOut) == 0 {
-		return nil
+	return s, nil
+}
+
+// check reports what does not hold: to the agent if it is news and its edits may be the cause, and otherwise to the user.
+func (h *hook) check(found *stopReport, edits []edit, isOwn func(file string) bool) error {
+	s, err := h.finishRun(found)
+	if err != nil {
+		return err
+	}
+	h.checkCitations(found, s)
+	a := h.attribute(s)
+	defer a.close()
+	h.reviewEvidence(found, a, isOwn)
+	sorted := h.assess(a, edits, false)
+	if len(sorted.unsure) > 0 {
+		h.learnBaseline(a, sorted.unsure)
+		sorted = h.assess(a, edits, false)
+	}
+	var own []problem
+	var others []string
+	for i := range sorted.problems {
+		// The files that a subagent's checks read may be under another's hands.
+		if p, answers := sorted.problems[i].only(h.author().answersFor); answers && (h.call.Agent == "" || p.Unit == nil || !wasEdited(p.Unit)) {
+			own, found.open[p.Name], h.memory.Told[p.Name] = append(own, p), len(p.Symptoms), keysOf(p.Symptoms)
+		} else {
+			others = append(others, report.Plain(p.Name))
+		}
+	}
+	open := asResult(own)
+	h.memory.Awaits, found.receipts = false, receiptsToCite(own)
+	notRun, waiting := h.addUnfinished(found, open, a)
+	if found.causes += describe(open, maxReply/2+400); h.call.Agent != "" {
+		return nil // the rest is told when the main agent stops
 	}
 	if why := report.Brief().NothingToCheck(s.Result); why != "" { // no edit of the agent's can put that right
-		c.notify(found, "revalidate verified nothing, since there is "+why)
+		h.notify(found, "revalidate verified nothing, since there is "+why)
 	}
-	var touched result.Result
-	var old, notRun, unapproved []string
+	if len(found.open) == 0 || found.admitted() { // while the turn is blocked, these lists may still change
+		h.notifyOfNames(found, "not holding, and as far as is known not touched by this conversation: %s", append(sorted.untouched, waiting...))
+		h.notifyOfNames(found, "broken by another agent's edits: %s", others)
+		h.notifyOfNames(found, "touched, but manual or skipped, and so not verified: %s", notRun)
+		h.notifyOfNames(found, "waiting for your review and `revalidate approve`: %s", awaitingApproval(s))
+		if len(sorted.asBefore) > 0 && h.memory.firstTime(fmt.Sprint(h.turn.Began.Format(time.RFC3339Nano), sorted.asBefore)) {
+			found.notices = append(found.notices, "revalidate: touched, and still failing as before this turn: "+report.Clip(report.JoinFirst(sorted.asBefore, 6), 600))
+		}
+	}
+	return h.saveStatus(s, sorted.problems)
+}
+
+// addUnfinished adds the touched units that the run did not get to. It returns the touched
+// checks that hooks leave out, and the other units that have no verdict.
+func (h *hook) addUnfinished(found *stopReport, open *result.Result, a *attribution) (notRun, waiting []string) {
+	s := a.state
 	for i := range s.Units {
 		switch u := &s.Units[i]; {
-		case u.State == depgraph.Passed || u.Waived:
+		case u.State == depgraph.Passed || u.Waived || isProblem(u):
 		case u.LeftOut:
-			if name := report.Plain(u.Check); !slices.Contains(notRun, name) && edits.mayAffectUnit(u) {
+			if name := report.Plain(u.Check); !slices.Contains(notRun, name) && a.mayAffectUnit(u) {
 				notRun = append(notRun, name)
 			}
-		case edits.mayAffectUnit(u) && !s.Plan.WaitsOnLeftOut(s.Plan.Checks[u.Check].Find(u.Unit)):
-			touched.Units = append(touched.Units, *u)
-			if found.open[u.Name()] = 1; u.Failure != nil {
-				found.open[u.Name()] += len(u.Findings)
-			}
+		case u.State == depgraph.Stale && h.call.Agent == "" && a.mayAffectUnit(u) && !s.Plan.WaitsOnLeftOut(s.Plan.Checks[u.Check].Find(u.Unit)):
+			open.Units, found.open[u.Name()] = append(open.Units, *u), 1
 		default:
-			old = append(old, fmt.Sprintf("%s (%s)", report.Plain(u.Name()), u.State))
+			waiting = append(waiting, fmt.Sprintf("%s (%s)", report.Plain(u.Name()), u.State))
 		}
 	}
+	return notRun, waiting
+}
+
+func awaitingApproval(s *engine.State) (names []string) {
 	for i := range s.Commitments {
-		switch commitment := &s.Commitments[i]; {
-		case !hasOwnProblem(commitment):
-		case commitment.AwaitsApproval:
-			unapproved = append(unapproved, report.ShellWord(commitment.Name))
-		case edits.mayAffectCommitment(commitment):
-			touched.Commitments = append(touched.Commitments, *commitment)
-			found.open[commitment.Name] = len(commitment.OwnReasons())
-		default:
-			old = append(old, fmt.Sprintf("commitment %s (%s)", report.Plain(commitment.Name), commitment.State))
+		if c := &s.Commitments[i]; hasOwnProblem(c) && c.AwaitsApproval {
+			names = append(names, report.ShellWord(c.Name))
 		}
 	}
-	found.causes += describe(&touched, maxReply/2+400)
-	if len(found.open) == 0 { // while the turn is blocked, these lists may still change
-		c.notifyOfNames(found, "not holding, and as far as is known not touched by this conversation: %s", old)
-		c.notifyOfNames(found, "touched, but manual or skipped, and so not verified: %s", notRun)
-		c.notifyOfNames(found, "waiting for your review and `revalidate approve`: %s", unapproved)
-	}
-	return nil
+	return names
 }
 
-func (c *conversation) notifyOfNames(found *stopReport, format string, names []string) {
-	if len(names) > 0 {
-		c.notify(found, "revalidate: "+fmt.Sprintf(format, report.Clip(report.JoinFirst(names, 6), 600)))
-	}
-}
-
-// blockOrEnd counts a block and returns it, or lets the turn end.
-func (m *memory) blockOrEnd(found *stopReport) host.Reply {
-	for name, size := range m.Open {
-		if found.open[name] < size {
-			m.Stalled = 0
-		}
-	}
-	// Problems that were left unresolved in the last turn do not block again until a tool is used or a new one appears.
-	giveUp := m.Stalled >= maxStalled || m.Blocks >= maxBlocks || m.TurnEnded && len(m.Unresolved) > 0
-	for name := range found.open {
-		if m.TurnEnded && !m.Unresolved[name] {
-			giveUp = false
-		}
-	}
-	var reply host.Reply
-	switch {
-	case len(found.open) > 0 && !giveUp:
-		m.Blocks, m.Stalled, m.Open, m.TurnEnded = m.Blocks+1, m.Stalled+1, found.open, false
-		advice := "Put this right before you finish."
-		if m.Stalled == maxStalled || m.Blocks == maxBlocks {
-			advice = "If you cannot put this right, tell the user plainly that it is unverified."
-		}
-		reply.Block = "revalidate: the work is not verified.\n" + found.causes + advice + "\n" + strings.Join(found.once, "")
-	case len(found.once) > 0 && m.Blocks < maxBlocks:
-		m.Blocks, m.TurnEnded, reply.Block = m.Blocks+1, false, "revalidate: "+strings.Join(found.once, "")
-	default:
-		m.Blocks, m.Stalled, m.Open, m.TurnEnded, m.Unresolved = 0, 0, nil, true, map[string]bool{}
-		for name := range found.open {
-			m.Unresolved[name] = true
-		}
-		if len(found.open) > 0 {
-			found.notices = slices.Insert(found.notices, 0, "revalidate let this turn end, but its work is unverified:\n"+strings.TrimSpace(found.causes))
-		}
-	}
-	reply.Block, reply.Notice = report.Clip(strings.TrimSpace(reply.Block), maxReply+400), report.Clip(strings.Join(found.notices, "\n"), 2*maxReply)
-	return reply
+// saveStatus makes the run at the end of the turn the latest, so that the next edit is compared with it.
+func (h *hook) saveStatus(s *engine.State, problems []problem) error {
+	return h.updateTurn(func() error {
+		st := load[status](h.records, statusRecord)
+		files, _ := s.Snapshot.Files().Digest(depgraph.WholeWorkspace()) // one that cannot be read counts as changed
+		h.turn.Run, h.turn.Files = h.turn.Run+1, files.String()
+		st.Run, st.Done, st.Error, st.Running = h.turn.Run, true, "", nil
+		st.update(s, problems, true)
+		_ = save(h.records, statusRecord, st) // the next edit then starts a run
+		return nil
+	})
 }

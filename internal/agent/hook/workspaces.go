@@ -2,7 +2,7 @@ package hook
 
 import (
 	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"revalidate/internal/agent/host"
+	"revalidate/internal/atomicfile"
 	"revalidate/internal/config"
 	"revalidate/internal/engine"
 	"revalidate/internal/workspace"
@@ -26,29 +27,43 @@ func workspaces(call *host.Call, request engine.Request) (roots, earlier []strin
 	for _, dir := range dirs {
 		own = addRoot(own, dir)
 	}
-	// A host that lets the agent change its folder also says where it began.
-	if home = own; request.Env.Get("CLAUDE_PROJECT_DIR") != "" {
-		home = addRoot(nil, request.Env.Get("CLAUDE_PROJECT_DIR"))
+	// A host that lets the agent change its folder may say where it began.
+	if dir := request.Env.Get("CLAUDE_PROJECT_DIR"); dir != "" {
+		home = addRoot(nil, dir)
+	}
+	visits, place := rootList{call.Conversation, "visits"}, rootList{call.Conversation, "place of " + call.Agent}
+	last := place.read()
+	if last == nil && call.Agent == "" {
+		last = home
+	}
+	if len(own) > 0 && !slices.Equal(own, last) {
+		place.write(own, request.Now())
 	}
 	for _, file := range call.Edited {
 		roots = addRoot(roots, filepath.Dir(file))
 	}
 	if len(roots) == 0 {
-		roots = own
+		roots = slices.Clone(own)
 	}
-	for _, root := range roots {
-		if call.Event.Moment == host.AfterTool && !slices.Contains(home, root) {
-			recordVisit(call, root, request.Now())
+	switch call.Event.Moment {
+	case host.AfterTool:
+		if len(call.Edited) == 0 { // a shell command may have edited files before it left their workspace
+			roots = append(roots, without(last, roots)...)
 		}
-	}
-	if call.Event.Moment == host.Stop {
-		for _, root := range slices.Concat(home, visited(call)) {
-			if !slices.Contains(roots, root) {
-				earlier = addRoot(earlier, root)
-			}
+		if visited := visits.read(); len(without(roots, slices.Concat(home, visited))) > 0 {
+			visits.write(append(visited, without(roots, visited)...), request.Now())
 		}
+	case host.Stop, host.SubagentStop, host.End:
+		for _, root := range without(slices.Concat(home, last, visits.read()), roots) {
+			earlier = addRoot(earlier, root)
+		}
+	default:
 	}
 	return roots, earlier
+}
+
+func without(roots, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return slices.Contains(others, root) })
 }
 
 // addRoot adds the workspace at or above dir. A store counts too, so that a deleted config is noticed.
@@ -72,27 +87,30 @@ func addRoot(roots []string, dir string) []string {
 	return append(roots, root)
 }
 
-// visitsFile names the file that lists the workspaces in which a conversation edited files from
-// outside, as from the top of a monorepo, where there is no store.
-func visitsFile(call *host.Call) (string, bool) {
+// rootList is a list of workspaces that belongs to a conversation. It is kept in the user's
+// cache folder, since the agent may be where there is no store, as at the top of a monorepo.
+type rootList struct{ conversation, name string }
+
+func (l rootList) file() (string, bool) {
 	dir, err := os.UserCacheDir()
-	return filepath.Join(dir, "revalidate", "conversations", fmt.Sprintf("%x", sha256.Sum256([]byte(call.Conversation)))[:32]), err == nil && call.Conversation != ""
+	sum := sha256.Sum256([]byte(l.conversation + "\x00" + l.name))
+	return filepath.Join(dir, "revalidate", "conversations", hex.EncodeToString(sum[:16])), err == nil && l.conversation != ""
 }
 
-func visited(call *host.Call) []string {
-	name, ok := visitsFile(call)
-	if !ok {
+func (l rootList) read() []string {
+	name, ok := l.file()
+	data, err := os.ReadFile(name)
+	if !ok || err != nil {
 		return nil
 	}
-	data, _ := os.ReadFile(name) // most conversations have none
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+	return strings.Split(string(data), "\x00")
 }
 
-// recordVisit adds a workspace to the list, and removes the lists of old conversations. It ignores
-// errors, after which that workspace gets feedback but is not checked at the end of the turn.
-func recordVisit(call *host.Call, root string, now time.Time) {
-	name, ok := visitsFile(call)
-	if !ok || slices.Contains(visited(call), root) || os.MkdirAll(filepath.Dir(name), 0o700) != nil {
+// write saves the list, and removes those of old conversations. It ignores
+// errors, after which a workspace that the agent has left is not checked at the end of the turn.
+func (l rootList) write(roots []string, now time.Time) {
+	name, ok := l.file()
+	if !ok || os.MkdirAll(filepath.Dir(name), 0o700) != nil {
 		return
 	}
 	others, _ := os.ReadDir(filepath.Dir(name))
@@ -101,8 +119,5 @@ func recordVisit(call *host.Call, root string, now time.Time) {
 			_ = os.Remove(filepath.Join(filepath.Dir(name), other.Name()))
 		}
 	}
-	if f, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		_, _ = f.WriteString(root + "\x00")
-		_ = f.Close()
-	}
+	_ = atomicfile.Write(name, []byte(strings.Join(roots, "\x00")), 0o600)
 }

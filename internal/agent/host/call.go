@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,20 +24,30 @@ type Call struct {
 	Event Event
 	// Conversation is empty if the host gave none.
 	Conversation string
+	// Agent is the id of a subagent, and empty for the main one.
+	Agent string
+	// Tool is the id of the use of a tool, if the host gives one.
+	Tool string
+	// Borrowed says that the hook was found in another host's settings.
+	Borrowed bool
 	// Dirs are the agent's working folder and the folders that the host has open.
 	Dirs []string
 	// Edited lists the files that an editing tool named. It is empty for a shell command.
 	Edited []string
-	// Compacted says that a Start follows a compaction.
-	Compacted bool
+	// ListsFiles says that the host gives all the files that a subagent edited, in Edited.
+	ListsFiles bool
 	// Aborted says that a turn was ended by the user or by an error.
 	Aborted bool
 	// Paused says that the agent cannot edit now, or waits for others that are still editing.
 	Paused bool
 	// FirstStop says that no hook has blocked this turn yet, as far as the host tells.
 	FirstStop bool
+	// WholeTurn says that Message has all that the agent said in the turn.
+	WholeTurn bool
 
 	message, transcript string
+	// mayBeVSCode is set for a call that Copilot would send alike from the terminal and from VS Code.
+	mayBeVSCode bool
 }
 
 // payload has the fields that we read, of all hosts together.
@@ -45,6 +56,10 @@ type payload struct {
 	SessionID      string          `json:"session_id"`
 	SessionIDCamel string          `json:"sessionId"`
 	ConversationID string          `json:"conversation_id"`
+	AgentID        string          `json:"agent_id"`
+	AgentIDCamel   string          `json:"agentId"`
+	ToolUseID      string          `json:"tool_use_id"`
+	ToolName       string          `json:"tool_name"`
 	Cwd            string          `json:"cwd"`
 	Roots          []string        `json:"workspace_roots"`
 	Source         string          `json:"source"`
@@ -57,17 +72,21 @@ type payload struct {
 	LoopCount      *int                    `json:"loop_count"`
 	Background     []struct{ Type string } `json:"background_tasks"`
 
-	LastMessage     string `json:"last_assistant_message"`
-	PromptResponse  string `json:"prompt_response"`
-	Text            string `json:"text"`
-	Transcript      string `json:"transcript_path"`
-	TranscriptCamel string `json:"transcriptPath"`
+	LastMessage     string   `json:"last_assistant_message"`
+	PromptResponse  string   `json:"prompt_response"`
+	Text            string   `json:"text"`
+	Response        string   `json:"response"`
+	Summary         string   `json:"summary"`
+	ModifiedFiles   []string `json:"modified_files"`
+	Transcript      string   `json:"transcript_path"`
+	TranscriptCamel string   `json:"transcriptPath"`
 
 	CursorVersion   present `json:"cursor_version"`
 	Timestamp       present `json:"timestamp"`
 	StopReason      present `json:"stop_reason"`
 	StopReasonCamel present `json:"stopReason"`
 	ToolResult      present `json:"tool_result"`
+	ToolResponse    present `json:"tool_response"`
 }
 
 // present records that a field is there, without keeping what may be megabytes.
@@ -99,23 +118,33 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	c := &Call{
 		Host:         p.detectHost(h),
 		Conversation: cmp.Or(p.ConversationID, p.SessionID, p.SessionIDCamel),
-		Compacted:    p.Source == "compact",
+		Agent:        cmp.Or(p.AgentID, p.AgentIDCamel),
+		Tool:         p.ToolUseID,
+		ListsFiles:   p.ModifiedFiles != nil,
 		Aborted:      p.Status == "aborted" || p.Status == "error",
 		Paused:       p.PermissionMode == "plan",
 		FirstStop:    p.StopHookActive != nil && !*p.StopHookActive || p.LoopCount != nil && *p.LoopCount == 0,
-		message:      cmp.Or(p.LastMessage, p.PromptResponse, p.Text),
+		message:      cmp.Or(p.LastMessage, p.PromptResponse, p.Text, p.Response, p.Summary),
+		WholeTurn:    p.PromptResponse != "",
 		transcript:   cmp.Or(p.TranscriptCamel, p.Transcript),
 	}
-	c.Event = c.Host.event(name)
+	c.Event, c.Borrowed = c.Host.event(name), c.Host.Name != h.Name
+	c.mayBeVSCode = c.Borrowed && c.Event.Moment == Start
+	if c.Event.Moment == SubagentStop { // the tasks in its payload are those of the main agent
+		c.Agent, p.Background = cmp.Or(c.Agent, "subagent"), nil
+	}
 	for _, task := range p.Background { // a shell in the background may be a server, which never ends
-		c.Paused = c.Paused || task.Type == "subagent" || task.Type == "workflow"
+		c.Paused = c.Paused || task.Type == "subagent" || task.Type == "workflow" || task.Type == "teammate"
+	}
+	if c.Host == VSCode && !editingTool.MatchString(p.ToolName) { // it ignores matchers, and a tool that reads names files too
+		p.ToolInput = nil
 	}
 	for _, dir := range append([]string{p.Cwd}, p.Roots...) {
 		if dir != "" {
 			c.Dirs = append(c.Dirs, nativePath(dir))
 		}
 	}
-	for _, file := range slices.Concat(namedFiles(p.ToolInput), namedFiles(p.ToolArgs)) {
+	for _, file := range slices.Concat(namedFiles(p.ToolInput), namedFiles(p.ToolArgs), p.ModifiedFiles) {
 		if file = nativePath(file); !filepath.IsAbs(file) && len(c.Dirs) > 0 {
 			file = filepath.Join(c.Dirs[0], file)
 		}
@@ -123,6 +152,8 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	}
 	return c, nil
 }
+
+var editingTool = regexp.MustCompile(`(?i)edit|create|replace|insert|patch|write`)
 
 func unmarshalLeniently(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
@@ -135,19 +166,21 @@ func unmarshalLeniently(data []byte, into any) error {
 // detectHost returns the host that sent the payload. Cursor and Copilot also run the hooks in Claude Code's settings.
 func (p *payload) detectHost(named *Host) *Host {
 	switch {
-	case named != Claude:
-		return named
-	case bool(p.CursorVersion):
+	case named == Claude && bool(p.CursorVersion):
 		return Cursor
-	case bool(p.Timestamp) && (bool(p.StopReason || p.ToolResult) || p.Transcript == ""):
+	case named != Claude && named != Copilot, p.EventName == "", !bool(p.Timestamp):
+		return named
+	case bool(p.StopReason || p.ToolResult), named == Claude && p.Transcript == "" && !bool(p.ToolResponse) && p.StopHookActive == nil:
 		return Copilot
 	}
-	return named
+	return VSCode
 }
 
 // impliedEvent names the event of a payload of Copilot's, which has no field for it.
 func (p *payload) impliedEvent() string {
 	switch {
+	case bool(p.StopReasonCamel) && p.AgentIDCamel != "":
+		return "subagentStop"
 	case bool(p.StopReasonCamel):
 		return "agentStop"
 	case p.ToolArgs != nil:
@@ -179,18 +212,24 @@ func namedFiles(arguments []byte) []string {
 		FilePath              string `json:"file_path"`
 		NotebookPath          string `json:"notebook_path"`
 		Path                  string
+		CamelPath             string `json:"filePath"`
+		Files                 []string
+		Replacements          []struct{ FilePath string }
 		Command, Input, Patch string
 	}
 	if unmarshalLeniently(arguments, &in) == nil {
 		text = cmp.Or(in.Patch, in.Input, in.Command)
 	}
-	if file := cmp.Or(in.FilePath, in.NotebookPath, in.Path); file != "" {
+	if file := cmp.Or(in.FilePath, in.NotebookPath, in.Path, in.CamelPath); file != "" {
 		return []string{file}
 	}
-	if !strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch") {
-		return nil
+	files := in.Files
+	for _, r := range in.Replacements {
+		files = append(files, r.FilePath)
 	}
-	var files []string
+	if !strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch") {
+		return slices.DeleteFunc(files, func(file string) bool { return file == "" })
+	}
 	for line := range strings.Lines(text) {
 		for _, marker := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
 			if file, ok := strings.CutPrefix(line, marker); ok {
@@ -206,7 +245,7 @@ const transcriptTail = 1 << 20
 
 // Message returns the agent's final message, or "" if the host does not give it with this call.
 func (c *Call) Message() string {
-	if c.message != "" || c.Host != Copilot {
+	if c.message != "" || c.Host.Name != Copilot.Name || c.Agent != "" {
 		return c.message
 	}
 	// Copilot only names its transcript, whose format is not documented.

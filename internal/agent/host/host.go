@@ -1,10 +1,8 @@
 // Package host describes the programs that run coding agents: where each keeps its hooks,
-// what it sends them, and which reply it expects. The only file that it reads is a transcript that a payload names.
+// what it sends them, and which reply it expects. It reads a host's settings, and a transcript that a payload names.
 package host
 
 import (
-	"encoding/json"
-	"io"
 	"strings"
 	"time"
 )
@@ -14,13 +12,16 @@ type Moment uint8
 
 // The moments.
 const (
-	Other      Moment = iota // any event at which the hook does nothing
-	Start                    // a conversation starts, resumes or has been compacted
-	Prompt                   // the user has sent a message
-	AfterTool                // an edit or a shell command is over
-	Response                 // the agent has finished a message
-	Compacting               // the context is about to be compacted
-	Stop                     // the agent wants to end its turn
+	Other         Moment = iota // any event at which the hook does nothing
+	Start                       // a conversation starts, resumes or has been compacted
+	Prompt                      // the user has sent a message
+	AfterTool                   // an edit or a shell command is over
+	Response                    // the agent has finished a message
+	Compacting                  // the context is about to be compacted
+	Stop                        // the agent wants to end its turn
+	SubagentStart               // the agent has handed a task to another
+	SubagentStop                // that one wants to end
+	End                         // the conversation is closed
 )
 
 // Event is one of a host's events for which a hook is installed.
@@ -37,49 +38,65 @@ type Host struct {
 	// Settings is the project's file of hooks.
 	Settings string
 	Events   []Event
+	// Async says that it can run a hook beside the agent, and pass on the reply later.
+	Async bool
+	// NamesSubagents says that a subagent's id comes with each of its tools, and not only when it stops.
+	NamesSubagents bool
 }
 
 // The hosts.
 var (
-	Claude = &Host{"claude", "Claude Code", ".claude/settings.json", []Event{
+	Claude = &Host{Name: "claude", Title: "Claude Code", Settings: ".claude/settings.json", Async: true, NamesSubagents: true, Events: []Event{
 		{"SessionStart", Start, ""},
 		{"UserPromptSubmit", Prompt, ""},
 		{"PostToolUse", AfterTool, "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"},
 		{"PostToolUseFailure", AfterTool, "Bash|PowerShell"},
+		{"SubagentStart", SubagentStart, ""},
+		{"SubagentStop", SubagentStop, ""},
+		{"SessionEnd", End, ""},
 		{"Stop", Stop, ""},
 	}}
-	Codex = &Host{"codex", "Codex", ".codex/hooks.json", []Event{
+	Codex = &Host{Name: "codex", Title: "Codex", Settings: ".codex/hooks.json", Async: true, NamesSubagents: true, Events: []Event{
 		{"SessionStart", Start, ""},
 		{"UserPromptSubmit", Prompt, ""},
 		{"PostToolUse", AfterTool, "apply_patch|Bash"},
+		{"SubagentStart", SubagentStart, ""},
+		{"SubagentStop", SubagentStop, ""},
 		{"Stop", Stop, ""},
 	}}
-	Gemini = &Host{"gemini", "Gemini CLI", ".gemini/settings.json", []Event{
+	Gemini = &Host{Name: "gemini", Title: "Gemini CLI", Settings: ".gemini/settings.json", Events: []Event{
 		{"SessionStart", Start, ""},
 		{"BeforeAgent", Prompt, ""},
 		{"AfterTool", AfterTool, "write_file|replace|run_shell_command"},
 		// With the trigger "auto" it fires before every request, whether or not anything is then compressed.
 		{"PreCompress", Compacting, "manual"},
+		{"SessionEnd", End, ""},
 		{"AfterAgent", Stop, ""},
 	}}
-	Cursor = &Host{"cursor", "Cursor", ".cursor/hooks.json", []Event{
+	Cursor = &Host{Name: "cursor", Title: "Cursor", Settings: ".cursor/hooks.json", Events: []Event{
 		{"sessionStart", Start, ""},
 		{"beforeSubmitPrompt", Prompt, ""},
 		{"postToolUse", AfterTool, "Write|Delete|Shell"},
 		{"afterAgentResponse", Response, ""},
 		{"preCompact", Compacting, ""},
+		{"subagentStop", SubagentStop, ""},
 		{"stop", Stop, ""},
 	}}
-	Copilot = &Host{"copilot", "Copilot", ".github/hooks/revalidate.json", []Event{
+	Copilot = &Host{Name: "copilot", Title: "Copilot", Settings: ".github/hooks/revalidate.json", Events: []Event{
 		{"sessionStart", Start, ""},
 		{"userPromptSubmitted", Prompt, ""},
 		{"postToolUse", AfterTool, "edit|create|apply_patch|str_replace_editor|bash|powershell"},
 		{"preCompact", Compacting, ""},
+		{"subagentStart", SubagentStart, ""},
+		{"subagentStop", SubagentStop, ""},
+		{"sessionEnd", End, ""},
 		{"agentStop", Stop, ""},
 	}}
+	// VSCode is Copilot in that editor. It has the same settings as Copilot elsewhere, but reads other fields of a reply.
+	VSCode = &Host{Name: Copilot.Name, Title: "Copilot in VS Code", Settings: Copilot.Settings, Events: Copilot.Events}
 )
 
-// All returns the hosts.
+// All returns the hosts that have settings of their own.
 func All() []*Host { return []*Host{Claude, Codex, Gemini, Cursor, Copilot} }
 
 // Named returns the host of that name, or nil.
@@ -109,7 +126,7 @@ func (h *Host) event(name string) Event {
 	for _, candidate := range append([]*Host{h}, All()...) {
 		for _, e := range candidate.Events {
 			if strings.EqualFold(e.Name, name) {
-				return e
+				return Event{Name: name, Moment: e.Moment}
 			}
 		}
 	}
@@ -121,68 +138,8 @@ func (h *Host) event(name string) Event {
 
 // Timeout returns how long an installed hook may take before its host gives up on it.
 func Timeout(m Moment) time.Duration {
-	if m == AfterTool || m == Stop {
+	if m == AfterTool || m == Stop || m == SubagentStop {
 		return 10 * time.Minute
 	}
 	return 30 * time.Second
-}
-
-// Reply is a hook's answer, in the same terms for all hosts. The zero Reply blocks nothing and says nothing.
-type Reply struct {
-	// Context is added to what the agent sees, at a Start or after a tool.
-	Context string
-	// Block keeps the agent working at a Stop, and tells it why.
-	Block string
-	// Notice is for the user.
-	Notice string
-}
-
-// wireReply has the fields of all hosts. Each gets only its own: Codex drops a reply that has any other.
-type wireReply struct {
-	Decision      string        `json:"decision,omitempty"`
-	Reason        string        `json:"reason,omitempty"`
-	SystemMessage string        `json:"systemMessage,omitempty"`
-	Specific      *wireSpecific `json:"hookSpecificOutput,omitempty"`
-
-	Continue      bool   `json:"continue,omitempty"`
-	Followup      string `json:"followup_message,omitempty"`
-	CursorContext string `json:"additional_context,omitempty"`
-
-	CopilotContext string `json:"additionalContext,omitempty"`
-	Type           string `json:"type,omitempty"`
-	Message        string `json:"message,omitempty"`
-}
-
-type wireSpecific struct {
-	EventName string `json:"hookEventName"`
-	Context   string `json:"additionalContext"`
-}
-
-// Answer writes a reply as the one JSON object that the host expects. A notice
-// for which the object has no place goes to log, which hosts keep for the user.
-func (c *Call) Answer(out, log io.Writer, r Reply) error {
-	var w wireReply
-	switch c.Host {
-	case Cursor:
-		w = wireReply{Followup: r.Block, CursorContext: r.Context, Continue: c.Event.Moment == Prompt}
-	case Copilot:
-		if w = (wireReply{Reason: r.Block, CopilotContext: r.Context}); r.Notice != "" && w == (wireReply{}) {
-			w.Type, w.Message = "progress", r.Notice
-		}
-	default:
-		if w = (wireReply{Reason: r.Block, SystemMessage: r.Notice}); r.Context != "" {
-			w.Specific = &wireSpecific{c.Event.Name, r.Context}
-		}
-	}
-	if w.Reason != "" {
-		if w.Decision = "block"; c.Host == Gemini {
-			w.Decision = "deny"
-		}
-	}
-	if r.Notice != "" && w.SystemMessage == "" && w.Message == "" {
-		_, _ = io.WriteString(log, r.Notice+"\n") // the reply matters more
-	}
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(w)
 }

@@ -24,6 +24,9 @@ func (p *plan) hookCommand(h *host.Host, e host.Event) string {
 	return command
 }
 
+// asyncFlag marks the second hook after a tool, which waits beside the agent for what the first left running.
+const asyncFlag = " --async"
+
 // handler is a hook in the settings of any host, which gets only the fields that it knows.
 // Codex and Gemini CLI ask for trust again when a definition changes, so these should not change lightly.
 type handler struct {
@@ -34,6 +37,7 @@ type handler struct {
 	Cwd        string `json:"cwd,omitempty"`
 	Timeout    int64  `json:"timeout,omitempty"`
 	TimeoutSec int64  `json:"timeoutSec,omitempty"`
+	Async      bool   `json:"async,omitempty"`
 	LoopLimit  any    `json:"loop_limit,omitempty"`
 }
 
@@ -49,7 +53,7 @@ func definition(h *host.Host, e host.Event, command, cwd string) any {
 	switch h {
 	case host.Cursor:
 		entry := handler{Command: command, Matcher: e.Matcher, Timeout: seconds}
-		if e.Moment == host.Stop { // Cursor's own limit counts the blocks of a whole conversation, so null lifts it
+		if e.Moment == host.Stop || e.Moment == host.SubagentStop { // Cursor's own limit counts the blocks of a whole conversation, so null lifts it
 			entry.LoopLimit = (*int)(nil)
 		}
 		return entry
@@ -58,7 +62,7 @@ func definition(h *host.Host, e host.Event, command, cwd string) any {
 	case host.Gemini:
 		return group{e.Matcher, []handler{{Name: "revalidate-" + e.Name, Type: "command", Command: command, Timeout: timeout.Milliseconds()}}}
 	}
-	return group{e.Matcher, []handler{{Type: "command", Command: command, Timeout: seconds}}}
+	return group{e.Matcher, []handler{{Type: "command", Command: command, Timeout: seconds, Async: strings.HasSuffix(command, asyncFlag)}}}
 }
 
 func (p *plan) hooks(h *host.Host) {
@@ -95,12 +99,21 @@ func (p *plan) addHooks(s *settings, h *host.Host, cwd string) {
 	}
 	differs := false
 	for _, e := range h.Events {
-		list, command := s.ensure('[', "hooks", e.Name), p.hookCommand(h, e)
-		all := handlers(list)
-		if i := slices.IndexFunc(all, func(at handlerRef) bool { return strings.Contains(at.commandLine(), h.Command()) }); i < 0 {
-			s.append(list, "", definition(h, e, command, cwd))
-		} else if all[i].runsOnlyOurHook(h) && textOf(member(all[i].handler, "command")) != command {
-			differs = true
+		flags := []string{""}
+		if h.Async && e.Moment == host.AfterTool {
+			flags = append(flags, asyncFlag)
+		}
+		for _, flag := range flags {
+			list, command := s.ensure('[', "hooks", e.Name), p.hookCommand(h, e)+flag
+			all := handlers(list)
+			i := slices.IndexFunc(all, func(at handlerRef) bool {
+				return strings.Contains(at.commandLine(), h.Command()) && strings.Contains(at.commandLine(), asyncFlag) == (flag != "")
+			})
+			if i < 0 {
+				s.append(list, "", definition(h, e, command, cwd))
+			} else if all[i].runsOnlyOurHook(h) && textOf(member(all[i].handler, "command")) != command {
+				differs = true
+			}
 		}
 	}
 	if differs {

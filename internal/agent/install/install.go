@@ -11,6 +11,7 @@ import (
 
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
+	"revalidate/internal/environ"
 	"revalidate/internal/report"
 	"revalidate/internal/suggest"
 )
@@ -21,6 +22,7 @@ func Targets() []string { return append(host.Names(), "git", "mcp", "agents-md")
 // plan is the changes that one command makes. Nothing is written until all of them are known to be possible.
 type plan struct {
 	root    string
+	env     environ.Env
 	remove  bool
 	files   []*file
 	notes   []string
@@ -30,12 +32,12 @@ type plan struct {
 }
 
 // Install adds each target to the workspace at or above dir. What is already there stays as it is.
-func Install(dir string, targets []string) (*report.Installation, error) {
+func Install(dir string, env environ.Env, targets []string) (*report.Installation, error) {
 	root, err := config.Find(dir)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{root: root}
+	p := &plan{root: root, env: env}
 	p.program = p.findProgram()
 	return p.apply(targets)
 }

@@ -26,14 +26,15 @@ func FuzzSettings(f *testing.F) {
 			data, _ := os.ReadFile(name) // uninstall may remove it
 			return string(data), err
 		}
-		once, err := after(Install)
+		install := func(dir string, targets []string) (*report.Installation, error) { return Install(dir, nil, targets) }
+		once, err := after(install)
 		if err != nil {
 			if once != text {
 				t.Fatalf("%v, and yet it wrote %q", err, once)
 			}
 			return
 		}
-		if twice, err := after(Install); err != nil || twice != once || once == text {
+		if twice, err := after(install); err != nil || twice != once || once == text {
 			t.Fatalf("%v: %q, then %q", err, once, twice)
 		}
 		if left, err := after(Uninstall); err != nil || strings.Count(left, "revalidate") > strings.Count(text, "revalidate") {

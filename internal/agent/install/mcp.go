@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"revalidate/internal/config"
+	"revalidate/internal/secret"
 )
 
 const serverName = "revalidate"
@@ -56,7 +60,7 @@ func (p *plan) jsonServer(path string, comments bool, transport string) {
 func (p *plan) codexServer() {
 	f := p.open(".codex/config.toml")
 	var parsed struct {
-		Servers map[string]any `toml:"mcp_servers"`
+		Servers map[string]map[string]any `toml:"mcp_servers"`
 	}
 	parse := func(cause string) {
 		if err := toml.Unmarshal(f.text, &parsed); err != nil {
@@ -69,13 +73,47 @@ func (p *plan) codexServer() {
 	}
 	parse("invalid TOML")
 	words := append(p.program.words(), "mcp")
-	command := fmt.Sprintf("command = %q\nargs = %s", words[0], strings.ReplaceAll(fmt.Sprintf("%q", words[1:]), `" "`, `", "`))
+	passed, _ := parsed.Servers[serverName]["env_vars"].([]any)
+	table := fmt.Sprintf("[mcp_servers.revalidate]\ncommand = %q\nargs = %s\nenv_vars = %s\n", words[0], tomlList(words[1:]), tomlList(p.variablesToPass(passed)))
 	// Codex's default limit of two minutes for a call is less than a check may take.
-	s := section{"# begin revalidate", "[mcp_servers.revalidate]\n" + command + "\ntool_timeout_sec = 900", "# end revalidate"}
-	if p.remove {
+	s := section{"# begin revalidate", table + "tool_timeout_sec = 900", "# end revalidate"}
+	if ours, _ := s.find(f); p.remove {
 		s.remove(f)
-	} else if parsed.Servers[serverName] == nil {
+	} else if ours >= 0 || parsed.Servers[serverName] == nil {
 		s.write(f, len(f.text))
 		parse("mcp_servers is written inline, so no table can be added to it")
 	}
+}
+
+func tomlList(items []string) string {
+	return strings.ReplaceAll(fmt.Sprintf("%q", items), `" "`, `", "`)
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	variableUse  = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`)
+)
+
+// variablesToPass names the variables that Codex is to give the server, which otherwise gets only a few: those
+// that it already passes, those that the config names, and those that are set now and hold no secret.
+func (p *plan) variablesToPass(passed []any) []string {
+	names := []string{"REVALIDATE_CACHE"}
+	for _, name := range passed {
+		names = append(names, fmt.Sprint(name))
+	}
+	if cfg, err := config.Load(p.root); err == nil { // the hooks and the server say what is wrong with it
+		for _, c := range cfg.Checks {
+			names = append(names, c.Env...)
+			for _, use := range variableUse.FindAllStringSubmatch(c.Scripts(), -1) {
+				names = append(names, use[1])
+			}
+		}
+	}
+	for _, name := range p.env.Names() {
+		if !secret.Is(name, p.env.Get(name)) {
+			names = append(names, name)
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !variableName.MatchString(name) })
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

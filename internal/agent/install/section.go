@@ -69,22 +69,26 @@ func (s section) remove(f *file) {
 	f.removable = len(f.text) == 0
 }
 
+// agentsText has ' in place of each backquote.
 const agentsText = `## Checks
 
-This project runs its checks through ` + "`revalidate`" + `, which reruns only those that an edit could affect.
+This project runs its checks through 'revalidate', which reruns only those that an edit could affect.
 
-- ` + "`revalidate handoff`" + ` says where the work stands. Read it before you take over.
-- Run ` + "`revalidate`" + ` after editing and before you say that you are done. Exit code 0 means that everything holds.
-- For a failure, ` + "`revalidate log NAME`" + ` has the full output and ` + "`revalidate why NAME`" + ` what changed.
-- Call something verified only if a receipt backs it. Cite only receipt ids that ` + "`revalidate`" + ` printed.
-- Do not remove or weaken a check or commitment in ` + "`revalidate.toml`" + ` to get a pass. If one is wrong, tell the user.
-- ` + "`revalidate approve`" + ` and ` + "`revalidate waive`" + ` are the user's decisions, not yours.
-- If you stop with work left, record what only you know: ` + "`revalidate note --kind next TEXT`" + `.`
+- 'revalidate handoff' says where the work stands. Read it before you take over.
+- Where you would call the test runner, call 'revalidate run FILE' with the test file, or with a test id as the runner writes it.
+- Run 'revalidate' before you say that you are done. Exit code 0 means that everything holds.
+- For a failure, 'revalidate log NAME' has the full output and 'revalidate why NAME' what changed.
+- A test backs a requirement by citing its id in its name, its docstring or the comment above it, as in '# FR-001'. Write that test before you tick the task.
+- Call something verified only if a receipt backs it. Cite only receipt ids that 'revalidate' printed.
+- Do not skip or weaken a test, a check or a commitment to get a pass. If one is wrong, tell the user.
+- If you cannot fix a failure, you may stop. Record it with 'revalidate note --kind failure --receipt ID TEXT', and tell the user.
+- 'revalidate approve' and 'revalidate waive' are for the user to decide.
+- If you stop with work left, record what only you know: 'revalidate note --kind next TEXT'.`
 
 // agentsFile keeps a section in AGENTS.md.
 func (p *plan) agentsFile() {
 	f := p.open("AGENTS.md")
-	s := section{"<!-- begin revalidate -->", agentsText, "<!-- end revalidate -->"}
+	s := section{"<!-- begin revalidate -->", strings.ReplaceAll(agentsText, "'", "`"), "<!-- end revalidate -->"}
 	if p.remove {
 		s.remove(f)
 		return

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/handoff"
+	"revalidate/internal/agent/hook"
 	"revalidate/internal/agent/notes"
 	"revalidate/internal/engine"
 	"revalidate/internal/query"
@@ -108,7 +110,18 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest, in runIn
 	if o.Budget, err = time.ParseDuration(cmp.Or(in.Budget, "0")); err != nil || o.Budget < 0 {
 		return nil, fmt.Errorf("the budget %q is not a time; write one like 20s", in.Budget)
 	}
-	return withEngine(s, func(e *engine.Engine) (*engine.State, error) { return e.Run(ctx, o) }, printState)
+	var missing []string
+	run := func(e *engine.Engine) (*engine.State, error) {
+		missing = slices.DeleteFunc(hook.Variables(e), func(name string) bool { _, set := s.request.Env.Lookup(name); return set })
+		return e.Run(ctx, o)
+	}
+	return withEngine(s, run, func(p *report.Printer, state *engine.State) error {
+		if !state.OK() && len(missing) > 0 {
+			p.Notices = append(p.Notices, "the host gave this server fewer variables than its hooks, so the checks ran without "+report.JoinFirst(missing, 8)+
+				"; if they need those, run `revalidate` in the shell, and have the user pass them on (for Codex, with env_vars in .codex/config.toml)")
+		}
+		return printState(p, state)
+	})
 }
 
 func (s *server) log(ctx context.Context, _ *sdk.CallToolRequest, in logInput) (answer, error) {

@@ -46,6 +46,17 @@ func Read(ctx context.Context, e *engine.Engine, s *engine.State) (entries []Ent
 	return v.all(notefiles.Of(e.Workspace))
 }
 
+// FailuresSince returns the notes of a failure that were written after a time, newest first and without their state.
+func FailuresSince(e *engine.Engine, t time.Time) (entries []Entry) {
+	all, _ := readAll(notefiles.Of(e.Workspace)) // the handoff names those that cannot be read
+	for _, n := range all {
+		if n.Kind == Failure && n.Time.After(t) {
+			entries = append(entries, Entry{ID: n.id, Time: n.Time, Kind: n.Kind, Text: e.Secrets.String(n.Text), Receipts: n.Receipts})
+		}
+	}
+	return entries
+}
+
 // verifier decides the state of notes. It calls state only for a note that names a receipt.
 type verifier struct {
 	ctx    context.Context

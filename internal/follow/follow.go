@@ -1,4 +1,7 @@
-package watch
+// Package follow stops a running batch when one of its inputs is edited. `watch` and the hooks' background runs use it.
+//
+// Its caller tells it of edits. It stats files, reads the config and sets timers.
+package follow
 
 import (
 	"context"
@@ -17,11 +20,10 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// edits stops a running batch when one of its inputs is saved, since its result would be discarded.
+// Edits stops a running batch when one of its inputs is saved, since its result would be discarded.
 // That only saves time: the engine finds such an edit after the run in any case.
-type edits struct {
-	ws *workspace.Workspace
-	// watch is called with a folder before a running check reads a file in it.
+type Edits struct {
+	ws    *workspace.Workspace
 	watch func(dir string)
 
 	mu      sync.Mutex
@@ -43,22 +45,29 @@ const (
 
 var errEdited = errors.New("one of its inputs was edited")
 
-// reset prepares for another run.
-func (e *edits) reset() {
+// New returns the Edits of a workspace. watch is called with a folder before a running check reads a file in it.
+func New(ws *workspace.Workspace, watch func(dir string)) *Edits {
+	e := &Edits{ws: ws, watch: watch}
+	e.Reset()
+	return e
+}
+
+// Reset prepares for another run.
+func (e *Edits) Reset() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.running, e.redefined, e.duringLastTry = map[*batch]bool{}, map[string]bool{}, false
 }
 
-// seen reports whether the last run had a check redefined, and an input edited during a last try.
-func (e *edits) seen() (redefined, duringLastTry bool) {
+// Seen reports whether the last run had a check redefined, and an input edited during a last try.
+func (e *Edits) Seen() (redefined, duringLastTry bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return len(e.redefined) > 0, e.duringLastTry
 }
 
-// saved stops each running batch that declares or has read the file at rel or, if that is the config, whose check it redefines.
-func (e *edits) saved(rel string) {
+// Saved stops each running batch that declares or has read the file at rel or, if that is the config, whose check it redefines.
+func (e *Edits) Saved(rel string) {
 	e.mu.Lock()
 	running := slices.Collect(maps.Keys(e.running))
 	e.mu.Unlock()
@@ -75,7 +84,7 @@ func (e *edits) saved(rel string) {
 	}
 }
 
-func (e *edits) stopIfRedefined(b *batch) {
+func (e *Edits) stopIfRedefined(b *batch) {
 	now, err := project.Load(e.ws)
 	if err != nil || len(now.Checks) == 0 || b.Check.SameIn(now.Config) { // a config that does not load may be half written
 		return
@@ -88,8 +97,8 @@ func (e *edits) stopIfRedefined(b *batch) {
 	}
 }
 
-// follow registers a batch that is about to run. It is the value of [engine.Options.Follow].
-func (e *edits) follow(ctx context.Context, running engine.Running) (context.Context, engine.Follower) {
+// Follow registers a batch that is about to run. It is the value of [engine.Options.Follow].
+func (e *Edits) Follow(ctx context.Context, running engine.Running) (context.Context, engine.Follower) {
 	b := &batch{Running: running, edits: e, untraced: running.Attempt.Untraced || running.Check.Setup != "", read: map[string]bool{}, saved: map[string]bool{}}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
 	e.mu.Lock()
@@ -103,7 +112,7 @@ func (e *edits) follow(ctx context.Context, running engine.Running) (context.Con
 // batch is a running batch, with the files that it has used so far.
 type batch struct {
 	engine.Running
-	edits *edits
+	edits *Edits
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	// untraced says that an edit may be its own, or its setup's, since those writes are not seen.

@@ -1,0 +1,11 @@
+package detach
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+func attributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+}
