@@ -72,10 +72,7 @@ func (r *stopReport) admitted() bool {
 
 // wayOut tells the agent how to stop without a fix.
 func (r *stopReport) wayOut() string {
-	command := "revalidate note --kind failure"
-	for _, id := range r.receipts {
-		command += " --receipt " + id
-	}
+	command := strings.Join(append([]string{"revalidate note --kind failure"}, r.receipts...), " --receipt ")
 	return "If you cannot, you may stop: run `" + command + " 'what is wrong'`, and tell the user plainly that the work is unverified.\n"
 }
 

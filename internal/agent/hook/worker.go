@@ -38,9 +38,9 @@ type worker struct {
 	status status
 
 	mu sync.Mutex
-	// running has the checks that are not over, and due those whose results are worth a look before the run ends.
-	running, due map[string]bool
-	wake         chan struct{}
+	// running has the checks that are not over, due those with results that nobody has looked at, and failing those that may have a failure.
+	running, due, failing map[string]bool
+	wake                  chan struct{}
 }
 
 // Work is the whole life of a worker, for the run of that number in a conversation.
@@ -57,7 +57,7 @@ func Work(ctx context.Context, request engine.Request, conversationID string, ru
 	defer supersede()
 	w := &worker{
 		conversation: c, run: run, latest: latest, status: load[status](c.records, statusRecord),
-		running: map[string]bool{}, due: map[string]bool{}, wake: make(chan struct{}, 1),
+		running: map[string]bool{}, due: map[string]bool{}, failing: map[string]bool{}, wake: make(chan struct{}, 1),
 	}
 	w.status.Run, w.status.Done, w.status.Error = run, false, ""
 	edits := follow.New(c.engine.Workspace, func(string) {})
@@ -178,12 +178,12 @@ func (w *worker) progress(e result.Event) {
 		return
 	case e.Kind == result.Saved:
 		delete(w.running, check)
-		w.due[check] = w.due[check] // it has ended, whatever its results
 	case e.Kind == result.Finished && (e.Failed > 0 || e.Count == 0): // after a wait, another run may have found a failure
-		w.due[check] = true
+		w.failing[check] = true
 	default:
 		return
 	}
+	w.due[check] = true
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -192,7 +192,6 @@ func (w *worker) progress(e result.Event) {
 
 // watchResults saves the results of the checks that end, or fail, while others are still running.
 func (w *worker) watchResults(ctx context.Context) {
-	failed := map[string]bool{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -205,15 +204,15 @@ func (w *worker) watchResults(ctx context.Context) {
 		case <-time.After(saveDelay):
 		}
 		w.mu.Lock()
-		due, running := w.due, len(w.running)
+		due, failing, running := w.due, maps.Clone(w.failing), len(w.running)
 		w.due = map[string]bool{}
 		w.mu.Unlock()
 		if running == 0 {
 			continue // the run is about to end
 		}
 		var checks []string
-		for check, fails := range due {
-			if failed[check] = failed[check] || fails; failed[check] || w.awaited(check) {
+		for check := range due {
+			if failing[check] || w.awaited(check) {
 				checks = append(checks, check)
 			}
 		}
