@@ -20,6 +20,8 @@ type Side struct {
 	Env []string
 	// Limit, if set, is the time after which a command is interrupted.
 	Limit time.Duration
+	// Input, if set, is what a command reads on its standard input.
+	Input []byte
 }
 
 // Cost is in seconds. CPU includes the processes that the command waited for and, after [Isolate], all its other descendants.
@@ -49,6 +51,9 @@ func (s Side) Run(stdout io.Writer, argv ...string) Outcome {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, stdout, &stderr
+	if s.Input != nil {
+		cmd.Stdin = bytes.NewReader(s.Input)
+	}
 	cmd.Env = append(cmd.Environ(), s.Env...)
 	// An interrupt lets the command end its children.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -96,10 +101,11 @@ func (s Side) Repeat(runs int, argv ...string) Repeat {
 	if len(words) == 0 {
 		Failf("time printed nothing; install GNU time")
 	}
-	return Repeat{Cost{median(wall), median(cpu)}, Must(strconv.ParseFloat(words[len(words)-1], 64)) * 1024 / 1e6}
+	return Repeat{Cost{Median(wall), Median(cpu)}, Must(strconv.ParseFloat(words[len(words)-1], 64)) * 1024 / 1e6}
 }
 
-func median(values []float64) float64 {
+// Median needs at least one value.
+func Median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -67,7 +67,7 @@ func (p *Project) DownloadModules(commits []Commit) {
 func (c *Copy) Adopt(commit string) {
 	changed := c.differingFrom(commit)
 	c.Output("git", "read-tree", "-u", "--reset", commit)
-	c.date(changed...)
+	c.Date(changed...)
 	c.Configure().Commit(commit, configName)
 }
 

@@ -36,7 +36,7 @@ func (p *Project) NewCopy(name string) *Copy {
 		Side{}.Output("git", "clone", "--quiet", "--shared", "--no-checkout", "--", p.Checkout, c.Dir)
 	}
 	Check(os.CopyFS(c.Dir, projectFiles{os.DirFS(p.Checkout).(fs.ReadLinkFS)}))
-	c.date(c.Files()...)
+	c.Date(c.Files()...)
 	if repository {
 		c.Output("git", "reset", "--quiet")
 	}
@@ -84,14 +84,14 @@ func (c *Copy) Read(file string) []byte { return Must(os.ReadFile(filepath.Join(
 // Write replaces a file of the copy.
 func (c *Copy) Write(file string, data []byte) {
 	Check(os.WriteFile(filepath.Join(c.Dir, file), data, 0o666))
-	c.date(file)
+	c.Date(file)
 }
 
 // Switch checks out a commit, and discards any changes to the files that git tracks.
 func (c *Copy) Switch(commit string) {
 	changed := c.differingFrom(commit)
 	c.Output("git", "checkout", "--quiet", "--force", "--detach", commit)
-	c.date(changed...)
+	c.Date(changed...)
 }
 
 func (c *Copy) differingFrom(commit string) []string {
@@ -101,12 +101,12 @@ func (c *Copy) differingFrom(commit string) []string {
 // Restore makes some files as they were at a commit, and deletes those that it does not have.
 func (c *Copy) Restore(commit string, files []string) {
 	c.Output(append([]string{"git", "--literal-pathspecs", "restore", "--source=" + commit, "--staged", "--worktree", "--"}, files...)...)
-	c.date(files...)
+	c.Date(files...)
 }
 
-// date gives files a time in the past, later with each call. go test caches no result that rests on a file
+// Date gives files a time in the past, later with each call. go test caches no result that rests on a file
 // which is only seconds old, and Python trusts old bytecode after an edit of the same size in the same second.
-func (c *Copy) date(files ...string) {
+func (c *Copy) Date(files ...string) {
 	if c.IsRust() { // cargo compiles only what is newer than its artifacts
 		return
 	}

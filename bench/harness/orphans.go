@@ -42,6 +42,28 @@ func (o *orphans) charge(dir string) (seconds float64) {
 	return seconds
 }
 
+// StillRunning returns the id and command line of each process that the side's commands have left running.
+// It sees none before [Isolate].
+func (s Side) StillRunning() (lines []string) {
+	if leftovers == nil {
+		return nil
+	}
+	children := childrenByParent()
+	for _, orphan := range children[os.Getpid()] {
+		if owner, known := leftovers.owner[orphan.id]; known && owner != s.Dir {
+			continue
+		}
+		for _, p := range withDescendants(orphan, children) {
+			id := strconv.Itoa(p.id)
+			// A process that has ended has an empty command line.
+			if argv, _ := os.ReadFile("/proc/" + id + "/cmdline"); len(argv) > 0 {
+				lines = append(lines, id+" "+strings.TrimSpace(strings.ReplaceAll(string(argv), "\x00", " ")))
+			}
+		}
+	}
+	return lines
+}
+
 // end kills the orphans of a folder's commands, or all of them if dir is empty.
 func (o *orphans) end(dir string) {
 	if o == nil {

@@ -72,6 +72,20 @@ type Result struct {
 // Test runs the project's test runner in the copy.
 func (c *Copy) Test(r Request) Result { return runners[c.Checker].test(c, r) }
 
+// PlainCommand is how a developer runs all of the project's tests.
+func (p *Project) PlainCommand() []string {
+	args := p.flags
+	switch p.Checker {
+	case "go-test":
+		args = append([]string{"./..."}, args...)
+	case "vitest":
+		args = append([]string{"run"}, args...)
+	case "unittest":
+		args = p.unittestArgs()
+	}
+	return slices.Concat(runners[p.Checker].command(), args)
+}
+
 // With returns the tests that have a verdict, sorted.
 func (r Result) With(want Verdict) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Tests)), func(test string) bool { return r.Tests[test] != want })

@@ -152,5 +152,5 @@ func ratios(steps []Step, pair [2]string, seconds func(Result) float64) string {
 		first, second = first+seconds(s.Sides[pair[0]]), second+seconds(s.Sides[pair[1]])
 	}
 	worst := slices.MaxFunc(steps, func(a, b Step) int { return cmp.Compare(ratio(a), ratio(b)) })
-	return fmt.Sprintf("%.2fx | %.2fx | %.2fx (%.12s)", first/second, median(each), ratio(worst), worst.Name)
+	return fmt.Sprintf("%.2fx | %.2fx | %.2fx (%.12s)", first/second, Median(each), ratio(worst), worst.Name)
 }

@@ -14,16 +14,19 @@ type unittest struct{}
 func (unittest) command() []string { return []string{"python3"} }
 
 func (u unittest) test(c *Copy, r Request) Result {
-	args := c.flags
-	if len(args) == 0 && Exists(c.Dir, "manage.py") {
-		args = []string{"manage.py", "test"}
-	} else if len(args) == 0 {
-		args = []string{"-m", "unittest"}
-	}
 	env := append(c.pythonEnv("sitecustomize.py", unittestListener, r), "BENCH_ONLY="+strings.Join(r.Tests, "\n"))
-	result, report := c.runReporting(env, u.command(), args, r.Flags)
+	result, report := c.runReporting(env, u.command(), c.unittestArgs(), r.Flags)
 	if result.readPytest(string(report)); !result.OK && len(report) == 0 {
 		result.Broken = []string{"."}
 	}
 	return result
+}
+
+func (p *Project) unittestArgs() []string {
+	if len(p.flags) > 0 {
+		return p.flags
+	} else if Exists(p.Checkout, "manage.py") {
+		return []string{"manage.py", "test"}
+	}
+	return []string{"-m", "unittest"}
 }
