@@ -41,7 +41,7 @@ const shardOrigin = "shard "
 
 // Origin returns what the shard's receipts say of where they came from. files digests the workspace.
 func (s Shard) Origin(files Digest) string {
-	return fmt.Sprintf("%s%s (files %.12s)", shardOrigin, s, files)
+	return fmt.Sprintf("%s%s (files %x)", shardOrigin, s, files[:6])
 }
 
 // ShardOf returns the part of a receipt's origin that names a shard, or "".
