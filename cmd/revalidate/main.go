@@ -107,6 +107,7 @@ func execute(args []string) int {
 	a := &app{env: os.Environ(), commitIndex: commitIndex}
 	_ = os.Unsetenv(share.HeadersVariable) // so that git and other helpers do not inherit the credentials
 	root := a.root()
+	addBuiltInCommands(root)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err != nil && !errors.Is(err, errUnproven) {

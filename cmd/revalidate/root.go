@@ -72,6 +72,23 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
+// addBuiltInCommands adds cobra's `help` and `completion`, with the examples that they lack.
+func addBuiltInCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  revalidate help gate\n  revalidate help cache merge"
+		case "completion":
+			cmd.Example = "  source <(revalidate completion bash)\n  revalidate completion fish | source"
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  " + shell.CommandPath() + " > completions." + strings.Replace(shell.Name(), "powershell", "ps1", 1)
+			}
+		}
+	}
+}
+
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
