@@ -34,8 +34,8 @@ func (e *codeEdits) replace(list *[]outline.Edit, start, end int, with string) {
 // damages returns a damage for each kind of edit. skippedResult says what a function returns when its body is skipped.
 func (e *codeEdits) damages(skippedResult string) []outline.Damage {
 	return []outline.Damage{
-		{What: "returns at once, with " + skippedResult, Edits: e.skipped},
-		{What: "returns at once, with made-up values", Edits: e.invented},
+		{What: "an early return of " + skippedResult, Edits: e.skipped},
+		{What: "an early return of made-up values", Edits: e.invented},
 		{What: "conditions negated", Edits: e.negated},
 		{What: "operators changed", Edits: e.operators},
 		{What: "numbers changed", Edits: e.numbers},

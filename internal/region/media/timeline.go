@@ -157,5 +157,5 @@ func (t *timeline) region(selector string, from, to int) *outline.Computed {
 
 func damageTimeline(t outline.Target) []outline.Damage {
 	line, at := t.Outline.(*timeline), outline.Bounds(t.Node.Where().Spans)
-	return []outline.Damage{{What: "blanked", Data: line.damage(at.Start, at.End, false)}, {What: "overdriven", Data: line.damage(at.Start, at.End, true)}}
+	return []outline.Damage{{What: "content blanked", Data: line.damage(at.Start, at.End, false)}, {What: "content overdriven", Data: line.damage(at.Start, at.End, true)}}
 }
