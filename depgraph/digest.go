@@ -35,6 +35,9 @@ func SumSecurely(data []byte) Digest {
 	return Digest(sum[:])
 }
 
+// Present returns the digest of a checker's fact that says only that a file is there.
+func Present() Digest { return SumFields("present") }
+
 // Absent reports whether d stands for an input that does not exist.
 func (d Digest) Absent() bool { return d == Digest{} }
 

@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"revalidate/depgraph"
@@ -31,6 +32,7 @@ func AffectedBy(ctx context.Context, e *engine.Engine, addresses []string) (*res
 	}
 	view := s.Snapshot.Files()
 	var changes []depgraph.Change
+	tree := regionEdits{s.Snapshot, map[string]bool{}}
 	for _, address := range addresses {
 		in := view.Resolve(address)
 		matches, err := view.Matches(in)
@@ -43,11 +45,13 @@ func AffectedBy(ctx context.Context, e *engine.Engine, addresses []string) (*res
 			c := depgraph.Change{Path: m.Name, Kind: depgraph.Changed}
 			if m.Selector != "" {
 				c.Regions = []depgraph.Reason{{Kind: depgraph.Changed, Input: m.Address()}}
+			} else {
+				tree.wholeFiles[m.Name] = true
 			}
 			changes = append(changes, c)
 		}
 	}
-	diff := s.Snapshot.Diff(func() []depgraph.Change { return changes }, nil, nil)
+	diff := depgraph.NewDiff(tree, func() []depgraph.Change { return changes }, nil, nil)
 	// A check or a commitment is redefined if the addresses take in its table of the config.
 	redefined := func(n depgraph.Node) bool {
 		pointer := "/" + string(n.Kind) + "s/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(n.Name)
@@ -57,6 +61,21 @@ func AffectedBy(ctx context.Context, e *engine.Engine, addresses []string) (*res
 		return is
 	}
 	return summarize(s.Planner.Impact(s.Snapshot, s.Plan, diff, nil, redefined)), nil
+}
+
+// regionEdits is a snapshot for the question of what some edits would touch. A file stays where it
+// is when a region of it is edited, so a fact that says only that it is there is left out.
+type regionEdits struct {
+	*snapshot.Snapshot
+	// wholeFiles are the files that were named without a region. They may be about to go.
+	wholeFiles map[string]bool
+}
+
+func (t regionEdits) Members(in depgraph.Input) []depgraph.Observation {
+	present := depgraph.Present()
+	return slices.DeleteFunc(slices.Clone(t.Snapshot.Members(in)), func(m depgraph.Observation) bool {
+		return m.Input.Kind == depgraph.Fact && m.Digest == present && !t.wholeFiles[m.Input.Name]
+	})
 }
 
 func summarize(impact *depgraph.Impact) *result.Impact {

@@ -43,9 +43,12 @@ func Why(ctx context.Context, e *engine.Engine, name string) (*result.Explanatio
 	} else if err != nil {
 		return nil, err
 	}
-	x := &result.Explanation{Result: s.Result, Receipts: map[string]*depgraph.Receipt{}}
+	x := &result.Explanation{Result: s.Result, Receipts: map[string]*depgraph.Receipt{}, Code: map[string][]string{}}
 	for _, u := range s.Units {
 		x.Receipts[u.Name()] = record.Shown(receiptOf(s, &u), s.Snapshot.Source.Secrets)
+		if u.Receipt != nil && len(x.Code) < maxTestsWithCode {
+			x.Code[u.Name()] = codeOf(s.Snapshot, u.Receipt)
+		}
 	}
 	if c := e.Project.Config.Commitment(name); c != nil {
 		if x.About = s.Planner.About(s.Snapshot, s.Plan, c); c.Requirement != nil {
@@ -64,6 +67,23 @@ func Why(ctx context.Context, e *engine.Engine, name string) (*result.Explanatio
 		}
 	}
 	return x, nil
+}
+
+// maxTestsWithCode bounds the tests whose code `why` works out. A bounded report has no room for more.
+const maxTestsWithCode = 40
+
+// codeOf returns the addresses of the source that a test's receipt stands for, sorted. The receipt has to hold.
+func codeOf(snap *snapshot.Snapshot, r *depgraph.Receipt) (code []string) {
+	for o := range r.Observations() {
+		if o.Input.Kind != depgraph.Facts {
+			continue
+		}
+		for _, address := range addresses(snap, depgraph.InputsOf(snap.Members(o.Input))) {
+			code = append(code, snap.Source.Secrets.Name(address))
+		}
+	}
+	slices.Sort(code)
+	return slices.Compact(code)
 }
 
 // Logs returns the output behind each unit that a name stands for, those that do not pass first.

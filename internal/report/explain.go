@@ -48,7 +48,7 @@ func (p *Printer) Why(x *result.Explanation) error {
 			if r := x.Receipts[units[i].Name()]; r != nil && !isRequirement {
 				text += indented(Map(caveats(r), p.line))
 				if units[i].State == depgraph.Passed || len(units) == 1 && units[i].Receipt != nil {
-					text += p.inputLists(r, len(units) == 1)
+					text += p.inputLists(r, x.Code[units[i].Name()], len(units) == 1)
 				}
 			}
 			if i > 0 && p.MaxBytes > 0 && b.Len()+len(text) > p.MaxBytes-200 {
@@ -63,47 +63,62 @@ func (p *Printer) Why(x *result.Explanation) error {
 	})
 }
 
-// inputLists lists a receipt's inputs by kind, with longer lists if atLength is set.
-func (p *Printer) inputLists(r *depgraph.Receipt, atLength bool) string {
-	titles := []string{"rests on", "lists", "finds absent", "makes", "runs"}
-	lists, support := make([][]string, len(titles)), 0
+// inputLists lists a test's code and then a receipt's inputs by kind, with longer lists if atLength is set.
+// A bounded report only counts what a user is unlikely to edit.
+func (p *Printer) inputLists(r *depgraph.Receipt, code []string, atLength bool) string {
+	const uses, restsOn, listed, absent, makes, runs = 0, 1, 2, 3, 4, 5
+	titles := [...]string{"uses", "rests on", "lists", "finds absent", "makes", "runs"}
+	lists := [len(titles)][]string{uses: Map(code, p.line)}
+	var variables []string
+	bounded, support := p.MaxBytes > 0, 0
 	for _, o := range sortedObservations(r) {
-		group := 0
+		group := restsOn
 		switch kind := o.Input.Kind; {
-		case kind == depgraph.Definition, kind == depgraph.Product, kind == depgraph.Variables && p.MaxBytes > 0, o.Input.Has(depgraph.OnlyIgnored):
+		case kind == depgraph.Definition, kind == depgraph.Product, kind == depgraph.Variables && bounded, o.Input.Has(depgraph.OnlyIgnored):
 			continue
-		case kind == depgraph.Program && p.MaxBytes > 0 && (o.Digest.Absent() || o.Input.Qualifier != nil || strings.Contains(o.Input.Name, ".so")):
+		case kind == depgraph.Program && bounded && (o.Digest.Absent() || o.Input.Qualifier != nil || strings.Contains(o.Input.Name, ".so")):
 			support++ // libraries, links and places searched
 			continue
-		case (kind == depgraph.Outside || kind == depgraph.OutsideListing) && p.MaxBytes > 0 && (o.Digest.Absent() || !strings.HasPrefix(o.Input.Name, "../")):
+		case (kind == depgraph.Outside || kind == depgraph.OutsideListing) && bounded && (o.Digest.Absent() || !strings.HasPrefix(o.Input.Name, "../")):
 			support++ // what is installed on this machine
 			continue
-		case kind == depgraph.Fact && p.MaxBytes > 0 && o.Digest.Absent():
+		case kind == depgraph.Git && bounded && o.Digest.Absent():
+			support++ // a tool that looks into every folder also looks into .git
+			continue
+		case kind == depgraph.Fact && bounded && o.Digest.Absent():
 			continue // a checker's own record of something that is not the case
+		case kind == depgraph.Env:
+			variables = append(variables, p.line(o.Input.String()))
+			continue
 		case kind == depgraph.Listing, kind == depgraph.OutsideListing:
-			group = 1
-		case o.Digest.Absent() && kind != depgraph.Env:
-			group = 2
+			group = listed
+		case o.Digest.Absent():
+			group = absent
 		case kind == depgraph.Output:
-			group = 3
+			group = makes
 		case kind == depgraph.Program:
-			group = 4
+			group = runs
 		}
 		lists[group] = append(lists[group], p.line(strings.TrimPrefix(o.Input.String(), "program:")))
 	}
+	if variables = slices.Compact(variables); bounded && len(variables) > p.few() {
+		variables = []string{Count(len(variables), "variable")}
+	}
+	lists[restsOn] = append(lists[restsOn], variables...)
+
 	var b strings.Builder
 	for i, list := range lists {
 		few := p.few()
 		switch {
-		case atLength && i == 0:
+		case atLength && i <= restsOn:
 			few *= 8
 		case atLength:
 			few *= 2
-		case i > 0 && few > 0:
+		case i > restsOn && bounded:
 			continue
 		}
 		text := JoinFirst(slices.Compact(list), few)
-		if i == len(lists)-1 && support > 0 {
+		if i == runs && support > 0 {
 			text += "; with " + Count(support, "supporting file")
 		}
 		if len(list) > 0 {

@@ -12,6 +12,8 @@ type Explanation struct {
 	*Result
 	// Receipts has, by the full name of a unit, the receipt that holds or else its newest.
 	Receipts map[string]*depgraph.Receipt
+	// Code has, by the same names, the functions and files of source that a test's receipt rests on. With many tests, only the first have an entry.
+	Code map[string][]string
 	// About is what a commitment is about, and Dependents what depends on a check.
 	About      []string
 	Dependents []depgraph.Node
