@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/zeebo/xxh3"
 )
 
@@ -39,8 +40,16 @@ func (c Conversation) path(record string) string {
 	return filepath.Join(c.store.dir, conversationsFolder, c.key+"."+record)
 }
 
+// recordsLock is held shared to read a record, and alone to replace one.
+// A record is missing for a moment while it is replaced, and Windows replaces none that is open.
+const recordsLock = "conversation records"
+
 // Load returns a record, or nil if it is missing or damaged.
 func (c Conversation) Load(record string) []byte {
+	if _, err := os.Lstat(c.store.path(conversationsFolder)); err != nil {
+		return nil // taking the lock would make the store
+	}
+	defer c.store.LockShared(recordsLock)()
 	payload, err := readFile(c.path(record), []byte(record))
 	if err != nil {
 		return nil
@@ -57,6 +66,9 @@ func (c Conversation) Save(record string, payload []byte) error {
 		}
 		defer c.removeOld()
 	}
+	lock := flock.New(c.store.lockPath(recordsLock))
+	_ = lock.Lock() // where that fails, so does the writing
+	defer func() { _ = lock.Close() }()
 	return replaceFile(path, []byte(record), payload)
 }
 
