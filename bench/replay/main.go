@@ -1,14 +1,3 @@
-// Command replay takes the latest commits of a Go, pytest, vitest or jest project through revalidate,
-// one after another, beside the project's own test runner.
-//
-//	go run ./bench/replay -revalidate BIN CHECKOUT          times both, and the runner's best peer
-//	go run ./bench/replay -revalidate BIN -bugs CHECKOUT    undoes the code of each commit, and compares verdicts
-//	go run ./bench/replay -revalidate BIN -gate CHECKOUT    times the gate beside a full run
-//	go run ./bench/replay -revalidate BIN -own CMD CHECKOUT times the config that init writes beside the project's own commands
-//	go run ./bench/replay -revalidate BIN -generate 10000   times a no-op on generated Python tests
-//	go run ./bench/replay -summary FILE...                  sums up what -out wrote
-//
-// The project's tests run with your rights, but without a network. The exit code is 1 if a verdict differs, and 2 on an error.
 package main
 
 import (

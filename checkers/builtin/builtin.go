@@ -1,4 +1,3 @@
-// Package builtin is the table of checkers, and has the suite that they all pass. It touches nothing.
 package builtin
 
 import (

@@ -1,4 +1,4 @@
-// Package builtin is where a new kind of check is registered.
+// Package builtin is the table of checkers, and has the suite that they all pass. It touches nothing.
 //
 // # Adding a checker
 //

@@ -1,5 +1,3 @@
-// Package cargotest is the checker behind use = "cargo-test", a driver for [testsel]. Each test is a unit, and so are the doc tests of each item.
-// The package runs cargo, rustdoc and test programs, reads source, and writes temporary files.
 package cargotest
 
 import (

@@ -1,4 +1,7 @@
-// Package cargotest selects Rust tests by the rules below, which add to those of package testsel.
+// Package cargotest is the checker behind use = "cargo-test", a driver for [testsel]. Each test is a unit, and so are the doc tests of each item.
+// The package runs cargo, rustdoc and test programs, reads source, and writes temporary files.
+//
+// It selects tests by the rules below, which add to those of package testsel.
 //
 // The workspace's own crates are compiled with -C instrument-coverage. Each test program is a suite. A test is named
 // by the file of its module, or by its crate's root if several programs share it or #[path] has moved it. Only the

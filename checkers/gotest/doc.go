@@ -1,4 +1,8 @@
-// Package gotest selects Go tests by the rules below, which add to those of package testsel.
+// Package gotest is the checker behind use = "go-test". Each Go test is a unit, which depends on the
+// functions that it executed and the declarations that those name. The package runs the go command and
+// test binaries, reads variables, the clock and modules outside the workspace, and writes temporary files.
+//
+// It selects tests by the rules below, which add to those of package testsel.
 //
 // Packages are compiled through -overlay with a probe at the start of each function. A test gets what happens from its
 // start to its last cleanup. A package is compiled and vetted if its source, or a declaration that it can reach, has

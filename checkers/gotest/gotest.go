@@ -1,6 +1,3 @@
-// Package gotest is the checker behind use = "go-test". Each Go test is a unit, which depends on the
-// functions that it executed and the declarations that those name. The package runs the go command and
-// test binaries, reads variables, the clock and modules outside the workspace, and writes temporary files.
 package gotest
 
 import (

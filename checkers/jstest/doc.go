@@ -1,5 +1,7 @@
-// Package jstest selects JavaScript and TypeScript test files by the rules below, which add to those of package
-// testsel.
+// Package jstest is the checker behind use = "vitest", "jest", "node-test" and "mocha", a driver for [testsel]. Each test file is a unit.
+// The package runs Node, reads variables, modules and folders, and writes temporary files.
+//
+// It selects test files by the rules below, which add to those of package testsel.
 //
 // V8's own counters say which functions a file executed. A function inside another is part of it, and those in one
 // variable's value count together. What runs on loading counts for all who load the module: a call, new, reading an

@@ -1,5 +1,3 @@
-// Package jstest is the checker behind use = "vitest", "jest", "node-test" and "mocha", a driver for [testsel]. Each test file is a unit.
-// The package runs Node, reads variables, modules and folders, and writes temporary files.
 package jstest
 
 import (

@@ -1,5 +1,3 @@
-// Package links is the checker for the references of a document.
-// It reads files through the workspace, and touches nothing else: no link is fetched.
 package links
 
 import (

@@ -1,4 +1,7 @@
-// Package python selects Python tests by the rules below, which add to those of package testsel.
+// Package python is the driver behind use = "pytest" and use = "unittest". Each test is a unit. The package runs Python, reads
+// variables and folders, writes temporary files and removes out-of-date bytecode from the workspace.
+//
+// It selects tests by the rules below, which add to those of package testsel.
 //
 // No code is rewritten. A file is collected again when its tests are stale or an edit could change them or keep it
 // from loading, and every file is when one comes or goes. A test whose id differs from run to run is new each time.

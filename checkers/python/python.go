@@ -1,5 +1,3 @@
-// Package python is the driver behind use = "pytest" and use = "unittest". Each test is a unit. The package runs Python, reads
-// variables and folders, writes temporary files and removes out-of-date bytecode from the workspace.
 package python
 
 import (

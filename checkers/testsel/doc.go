@@ -1,4 +1,10 @@
-// Package testsel selects and runs tests for every runner. driver.go has the whole contract with a driver.
+// Package testsel is what all test checkers share. It decides which tests to run together, runs
+// them through a driver, confirms failures, and works out what each test depends on.
+//
+// A driver lists tests, describes their source, and runs them while it reports what each touched.
+// This package starts no process of its own. It reads the workspace and saves memos.
+//
+// driver.go has the whole contract with a driver.
 //
 // A receipt keeps only what its test was seen to use (footprint.go). What that reaches is worked out from the source
 // when a digest is needed (core.go), so a name that was absent needs no record, and a new override is noticed.

@@ -1,8 +1,3 @@
-// Package testsel is what all test checkers share. It decides which tests to run together, runs
-// them through a driver, confirms failures, and works out what each test depends on.
-//
-// A driver lists tests, describes their source, and runs them while it reports what each touched.
-// This package starts no process of its own. It reads the workspace and saves memos.
 package testsel
 
 import (

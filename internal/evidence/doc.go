@@ -1,4 +1,8 @@
-// Package evidence judges a change by the rules below. docs/evidence.md has their outcomes.
+// Package evidence asks three questions of a change: were the tests weakened, was it tested, and are the requirements met.
+//
+// It reads files, now and as they were, and saves memos. It runs earlier versions of tests and scripts in a copy of the workspace.
+//
+// It judges by the rules below. docs/evidence.md has their outcomes.
 //
 // # Terms
 //

@@ -1,6 +1,3 @@
-// Package evidence asks three questions of a change: were the tests weakened, was it tested, and are the requirements met.
-//
-// It reads files, now and as they were, and saves memos. It runs earlier versions of tests and scripts in a copy of the workspace.
 package evidence
 
 import (

@@ -1,4 +1,10 @@
-// Package starter chooses the checks of a first config by the rules below.
+// Package starter writes a first config for a project, from the files that it finds there.
+// It reads the project's files, looks on PATH, and creates revalidate.toml.
+//
+// It runs no script, target or tool, so it is safe on a project that is not trusted yet. The config is to give the verdict of the
+// project's own commands. One that is understood is split into its tools, each in its cheapest form. Any other is run as it is.
+//
+// It chooses the checks by the rules below.
 //
 // When two sources run the same tool, the earlier wins: scripts and make targets, go.mod, the configs of test runners,
 // commands in CI, Cargo.toml, CMakeLists.txt, and the configs of linters. A tool in node_modules or .venv is

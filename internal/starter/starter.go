@@ -1,8 +1,3 @@
-// Package starter writes a first config for a project, from the files that it finds there.
-// It reads the project's files, looks on PATH, and creates revalidate.toml.
-//
-// It runs no script, target or tool, so it is safe on a project that is not trusted yet. The config is to give the verdict of the
-// project's own commands. One that is understood is split into its tools, each in its cheapest form. Any other is run as it is.
 package starter
 
 import (
