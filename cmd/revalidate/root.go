@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -108,4 +109,24 @@ func arguments(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// commandGroup returns a command that only holds subcommands.
+func commandGroup(name, short, example, choices string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Example: "  revalidate " + name + " " + example,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return usageError(cmd, "usage: revalidate "+name+" "+choices)
+		},
+	}
+}
+
+// addSubcommand adds a command without arguments to a group, and returns it.
+func addSubcommand(group *cobra.Command, name, short string, run func(context.Context) error) *cobra.Command {
+	sub := &cobra.Command{
+		Use: name, Short: short, Example: "  revalidate " + group.Use + " " + name, Args: arguments(0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context()) },
+	}
+	group.AddCommand(sub)
+	return sub
 }

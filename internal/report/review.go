@@ -46,6 +46,34 @@ func (p *Printer) Challenge(c *result.Challenge) error {
 	})
 }
 
+// Mutation writes the damage to changed lines that no test noticed.
+func (p *Printer) Mutation(m *result.Mutation) error {
+	fields := object{
+		{"ok", m.OK()}, {"base", m.Base}, {"noticed", m.Noticed}, {"untried", m.Untried}, {"untested", m.Untested}, {"survivors", Map(m.Survivors, func(s result.Survivor) object {
+			return object{{"address", s.Address}, {"file", s.File}, {"line", s.Line}, {"damage", s.What}, {"diff", s.Diff}, {"tests", s.Tests}}
+		})},
+	}
+	return p.print(fields, func(b *strings.Builder) {
+		entries := Map(m.Survivors, func(s result.Survivor) string {
+			return fmt.Sprintf("%s %s  %s  (%s)\n%s", p.paint(depgraph.Failed, "UNNOTICED"), position(s.File, s.Line, 0), p.line(s.Address), Count(s.Tests, "test"),
+				indented(Map(strings.Split(s.Diff, "\n"), p.line)))
+		})
+		for _, address := range m.Untested {
+			entries = append(entries, fmt.Sprintf("%s %s  %s it\n", p.paint(depgraph.Failed, "UNTESTED"), p.line(address), notExecuted))
+		}
+		p.asManyAsFit(b, entries, p.MaxBytes-200)
+		if tried := m.Noticed + len(m.Survivors); tried+m.Untried == 0 {
+			fmt.Fprintf(b, "%sno changed line that a test executes can be damaged", p.okPrefix(m.OK()))
+		} else {
+			fmt.Fprintf(b, "%sthe tests noticed %d of %s to changed lines", p.okPrefix(m.OK()), m.Noticed, Count(tried, "damage"))
+		}
+		if m.Untried > 0 {
+			fmt.Fprintf(b, "; %d more did not fit in --budget", m.Untried)
+		}
+		fmt.Fprintf(b, "; base %.12s\n", m.Base)
+	})
+}
+
 // Audit writes the units whose new run differs from their receipt, or that read what they do not declare.
 func (p *Printer) Audit(a *result.Audit) error {
 	fields := object{{"ok", a.OK()}, {"holding", a.Holding}, {"units", Map(a.Units, func(u result.AuditedUnit) object {

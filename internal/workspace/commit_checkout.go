@@ -213,6 +213,3 @@ func (c *Commit) Linked() func(rel string) bool {
 
 // Rel returns a path from the top of the work tree as the workspace names it, if it lies there.
 func (c *Commit) Rel(fromTop string) (string, bool) { return c.disk.Relative(c.absolute(fromTop)) }
-
-// InRepository reports whether the workspace's folder, or one above it, has a .git, whether or not git can read it.
-func (w *Workspace) InRepository() bool { return w.View().repository("").dir != "" }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -52,19 +51,6 @@ func (w *Workspace) UseDaemon(folder string) { w.daemon = &daemonClient{folder: 
 
 // HasDaemon reports whether a daemon has answered.
 func (w *Workspace) HasDaemon() bool { return w.daemon != nil && w.daemon.answered.Load() }
-
-// Notices returns the files whose regions stand for the whole file, and the daemon's messages.
-func (w *Workspace) Notices() (notices []string) {
-	for rel, why := range w.widened.Range {
-		notices = append(notices, rel.(string)+": "+why.(string))
-	}
-	if slices.Sort(notices); w.daemon == nil {
-		return notices
-	}
-	w.daemon.mu.Lock()
-	defer w.daemon.mu.Unlock()
-	return append(notices, w.daemon.notices...)
-}
 
 // query sends a request whose body is written by body. It returns the reply, or false if there is no usable one.
 func (w *Workspace) query(op string, body func(*wire.Writer)) (wire.Reader, bool) {

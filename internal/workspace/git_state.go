@@ -210,3 +210,18 @@ func (r repository) refs(name string) entry {
 	}
 	return e
 }
+
+// RepositoryTop returns the folder that holds the workspace's .git, or "".
+func (v *View) RepositoryTop() string { return v.repository("").top }
+
+// MainCheckout returns where the workspace lies in its repository's main checkout, if it is in another worktree.
+func (w *Workspace) MainCheckout() (string, bool) {
+	r := (&View{Workspace: w}).repository("")
+	if r.dir == r.common || filepath.Base(r.common) != ".git" {
+		return "", false
+	}
+	return filepath.Dir(r.common) + strings.TrimPrefix(w.root, r.top), true
+}
+
+// InRepository reports whether the workspace's folder, or one above it, has a .git, whether or not git can read it.
+func (w *Workspace) InRepository() bool { return w.View().repository("").dir != "" }

@@ -66,18 +66,6 @@ func (v *View) programPath(name string) string {
 	return v.OnPath(name)
 }
 
-// RepositoryTop returns the folder that holds the workspace's .git, or "".
-func (v *View) RepositoryTop() string { return v.repository("").top }
-
-// MainCheckout returns where the workspace lies in its repository's main checkout, if it is in another worktree.
-func (w *Workspace) MainCheckout() (string, bool) {
-	r := (&View{Workspace: w}).repository("")
-	if r.dir == r.common || filepath.Base(r.common) != ".git" {
-		return "", false
-	}
-	return filepath.Dir(r.common) + strings.TrimPrefix(w.root, r.top), true
-}
-
 // program digests a file outside the workspace, given by its path or
 // its name on PATH. A folder is digested by the names in it.
 func (v *View) program(name string) (entry, error) {

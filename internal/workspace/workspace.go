@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -137,4 +138,17 @@ func Join(dir, name string) string {
 		return name
 	}
 	return dir + "/" + name
+}
+
+// Notices returns the files whose regions stand for the whole file, and the daemon's messages.
+func (w *Workspace) Notices() (notices []string) {
+	for rel, why := range w.widened.Range {
+		notices = append(notices, rel.(string)+": "+why.(string))
+	}
+	if slices.Sort(notices); w.daemon == nil {
+		return notices
+	}
+	w.daemon.mu.Lock()
+	defer w.daemon.mu.Unlock()
+	return append(notices, w.daemon.notices...)
 }
