@@ -35,7 +35,7 @@ func Pack(entries []SharedReceipt) []byte {
 		for _, m := range e.Receipt.Shared {
 			if !packed[m.Digest] {
 				packed[m.Digest] = true
-				manifests = appendObservations(manifests, m.Observations)
+				manifests.Observations(m.Observations)
 			}
 		}
 		receipts.Strings([]string{e.Receipt.Check, e.Receipt.Unit, encodeReceipt(e.Receipt), string(e.InputsHash[:]), string(e.Log)})
@@ -67,7 +67,7 @@ func Unpack(data []byte) ([]SharedReceipt, error) {
 	}
 	manifests := map[depgraph.Digest]*depgraph.Manifest{}
 	for range in.Count() {
-		m := depgraph.NewManifest(decodeObservations(&in))
+		m := depgraph.NewManifest(in.Observations())
 		manifests[m.Digest] = m
 	}
 	var entries []SharedReceipt

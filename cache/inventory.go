@@ -100,7 +100,7 @@ func (v *inventory) receipt(key, encoded string) *entry {
 func (v *inventory) manifest(d depgraph.Digest) *depgraph.Manifest {
 	if payload, ok := v.blobs[string(blobKey(manifestBlob, d))]; ok && v.manifests[d] == nil {
 		in := wire.NewReader(string(payload))
-		v.manifests[d] = &depgraph.Manifest{Digest: d, Observations: composites(decodeObservations(&in))}
+		v.manifests[d] = &depgraph.Manifest{Digest: d, Observations: composites(in.Observations())}
 	}
 	return v.manifests[d]
 }

@@ -180,7 +180,7 @@ func (s *Store) get(bucket string, key []byte) (payload string, found bool) {
 func (s *Store) Members(d depgraph.Digest) ([]depgraph.Observation, bool) {
 	payload, found := s.get(blobsBucket, blobKey(manifestBlob, d))
 	in := wire.NewReader(payload)
-	return decodeObservations(&in), found
+	return in.Observations(), found
 }
 
 func (s *Store) sharedManifest(d depgraph.Digest) *depgraph.Manifest {

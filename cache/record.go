@@ -7,23 +7,6 @@ import (
 	"revalidate/internal/wire"
 )
 
-func appendObservations(w wire.Writer, observations []depgraph.Observation) wire.Writer {
-	w.Int(len(observations))
-	for _, o := range observations {
-		w.Input(o.Input)
-		w.Digest(o.Digest)
-	}
-	return w
-}
-
-func decodeObservations(r *wire.Reader) []depgraph.Observation {
-	observations := make([]depgraph.Observation, r.Count())
-	for i := range observations {
-		observations[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
-	}
-	return observations
-}
-
 // encodeReceipt leaves out the check and the unit, which are in the record's key.
 // Apart is the lowest bit of a byte whose other bits are the Coupling.
 func encodeReceipt(r *depgraph.Receipt) string {
@@ -40,7 +23,7 @@ func encodeReceipt(r *depgraph.Receipt) string {
 		isolation |= 1
 	}
 	w.Byte(isolation)
-	w = appendObservations(w, r.Inputs)
+	w.Observations(r.Inputs)
 	w.Digest(r.Log)
 	w.Fixed(uint64(r.Time.UnixNano()))
 	w.Uint(uint64(r.Duration))
@@ -75,7 +58,7 @@ func decodeReceipt(check, unit, record string, manifest func(depgraph.Digest) *d
 	r.Verdict, r.Flaky = depgraph.Verdict(in.Byte()), in.Bool()
 	isolation := in.Byte()
 	r.Apart, r.Coupling = isolation&1 != 0, depgraph.Coupling(isolation>>1)
-	r.Inputs, r.Log = decodeObservations(&in), in.Digest()
+	r.Inputs, r.Log = in.Observations(), in.Digest()
 	r.Time, r.Duration, r.Widened = time.Unix(0, int64(in.Fixed())), time.Duration(in.Uint()), in.Strings()
 	r.Origin = in.String()
 	for range in.Count() {

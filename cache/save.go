@@ -70,7 +70,11 @@ func (b *Batch) blobs(stored *bolt.Bucket) map[string][]byte {
 		}
 	}
 	for _, m := range manifests {
-		add(blobKey(manifestBlob, m.Digest), func() []byte { return appendObservations(nil, m.Observations) })
+		add(blobKey(manifestBlob, m.Digest), func() []byte {
+			var w wire.Writer
+			w.Observations(m.Observations)
+			return w
+		})
 	}
 	for _, m := range b.Memos {
 		payloads[string(blobKey(memoBlob, m.Key))] = encodeMemo(m)

@@ -35,7 +35,7 @@ func Audit(ctx context.Context, e *engine.Engine, o engine.Options, sample int) 
 	audit := &result.Audit{Holding: len(held), Interrupted: after.Interrupted}
 	for _, ref := range o.Audit {
 		u := result.AuditedUnit{Unit: result.Unit{Check: ref.Check, Unit: ref.Unit, State: depgraph.Stale}, Was: held[ref]}
-		if i, found := slices.BinarySearchFunc(after.Units, ref, func(u result.Unit, ref depgraph.Ref) int { return u.Ref().Compare(ref) }); found {
+		if i, found := after.Index(ref); found {
 			u.Unit = after.Units[i]
 		}
 		if !u.Unit.Ran && u.Unit.State == depgraph.Blocked {

@@ -3,7 +3,6 @@ package challenge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
 	"revalidate/internal/evidence"
+	"revalidate/internal/project"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
 	"revalidate/internal/trial"
@@ -78,7 +78,7 @@ func runTests(ctx context.Context, e *engine.Engine, o engine.Options) (*engine.
 		}
 	}
 	if o.Names == nil {
-		return nil, errors.New("--base needs a check that sees what tests execute\nadd one with use = \"go-test\", \"pytest\", \"unittest\", \"vitest\", \"jest\", \"node-test\" or \"mocha\"")
+		return nil, project.NoTestsError("--base")
 	}
 	s, err := e.Run(ctx, o)
 	if err != nil {

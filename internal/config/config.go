@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/environ"
 )
 
 // FileName is the name of the file that marks a workspace and declares its checks.
@@ -112,6 +113,11 @@ func (c *Check) Scripts() string {
 
 // IgnoredVariables returns the globs of ignore_env that apply to the check.
 func (c *Check) IgnoredVariables() []string { return slices.Concat(c.ignoredByAll, c.IgnoreEnv) }
+
+// IgnoresVariable reports whether one of those globs matches a name.
+func (c *Check) IgnoresVariable(name string) bool {
+	return slices.ContainsFunc(c.IgnoredVariables(), func(glob string) bool { return environ.Matches(glob, name) })
+}
 
 // Commitment is one [commitments.NAME] table.
 type Commitment struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"revalidate/checkers"
+	"revalidate/internal/shell"
 	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
@@ -55,8 +56,7 @@ func (l *Local) runInCommit(ctx context.Context, job Job, index workspace.Commit
 		return &checkers.Process{}, err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	settings := "\nfolder=" + quote(folder) + " repository=" + quote(index.GitDir) + " index=" + quote(index.File) + "\n"
+	settings := "\nfolder=" + shell.Quote(folder) + " repository=" + shell.Quote(index.GitDir) + " index=" + shell.Quote(index.File) + "\n"
 	if err := os.WriteFile(filepath.Join(folder, "git"), []byte(strings.Replace(gitWrapper, "\n", settings, 1)), 0o700); err != nil {
 		return &checkers.Process{}, err
 	}

@@ -7,7 +7,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/environ"
 	"revalidate/internal/evidence"
+	"revalidate/internal/project"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
 	"revalidate/internal/workspace"
@@ -97,7 +97,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 		return nil, err
 	}
 	if o.RequireTested && !e.Project.HasTests() {
-		return nil, errors.New("--require-tested needs a check that sees what tests execute\nadd one with use = \"go-test\", \"pytest\", \"unittest\", \"vitest\", \"jest\", \"node-test\" or \"mocha\"")
+		return nil, project.NoTestsError("--require-tested")
 	}
 	base, warning, err := openBase(e, w)
 	if err != nil {

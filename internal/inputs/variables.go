@@ -44,7 +44,7 @@ func LessIgnored(c *config.Check, in depgraph.Input) (depgraph.Input, bool) {
 	if in.Kind == depgraph.Variables {
 		return in.With(depgraph.ExcludeGlob, c.IgnoredVariables()...), !c.Hermetic
 	}
-	return in, in.Kind != depgraph.Env || !slices.ContainsFunc(c.IgnoredVariables(), func(glob string) bool { return environ.Matches(glob, in.Name) })
+	return in, in.Kind != depgraph.Env || !c.IgnoresVariable(in.Name)
 }
 
 // factsNamedIn returns the variables about the user or the CI run whose names are words of a text.
@@ -97,7 +97,7 @@ func variablesNamedIn(view *workspace.View, c *config.Check, files []string) (fo
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if !slices.ContainsFunc(c.IgnoredVariables(), func(glob string) bool { return environ.Matches(glob, name) }) {
+		if !c.IgnoresVariable(name) {
 			found = append(found, depgraph.Input{Kind: depgraph.Env, Name: name})
 		}
 	}

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -47,6 +48,12 @@ func (p *Project) HasTests() bool {
 		_, ok := p.Checks[name].Suite()
 		return ok
 	})
+}
+
+// NoTestsError returns the error for a flag that is of no use unless [Project.HasTests].
+func NoTestsError(flag string) error {
+	return fmt.Errorf("%s needs a check that sees what tests execute\n"+
+		`add one with use = "go-test", "pytest", "unittest", "vitest", "jest", "node-test", "mocha" or "cargo-test"`, flag)
 }
 
 // ReadSpecs returns what each table with `from` stands for in one state of the files.

@@ -55,7 +55,7 @@ func Evidence(s *engine.State) *result.Evidence {
 		var backing []int
 		if c.Requirement != nil {
 			for _, name := range status.Tests {
-				if i, found := slices.BinarySearchFunc(s.Units, depgraph.ParseRef(name), func(u result.Unit, ref depgraph.Ref) int { return u.Ref().Compare(ref) }); found {
+				if i, found := s.Index(depgraph.ParseRef(name)); found {
 					backing = append(backing, i)
 				}
 			}

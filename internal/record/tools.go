@@ -52,10 +52,7 @@ func (t *Tools) Digest(snap *snapshot.Snapshot, command, dir string) (depgraph.D
 	}
 	if memo, known := snap.Source.Memo(key); known {
 		r := wire.NewReader(string(memo))
-		digest, reads := depgraph.Digest(r.Digest()), make([]depgraph.Observation, r.Count())
-		for i := range reads {
-			reads[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
-		}
+		digest, reads := depgraph.Digest(r.Digest()), r.Observations()
 		if r.OK() && snap.Holds(&depgraph.Receipt{Inputs: reads}) {
 			return digest, nil
 		}
@@ -67,11 +64,7 @@ func (t *Tools) Digest(snap *snapshot.Snapshot, command, dir string) (depgraph.D
 	}
 	var memo wire.Writer
 	memo.Digest(digest)
-	memo.Int(len(reads.observations))
-	for _, o := range reads.observations {
-		memo.Input(o.Input)
-		memo.Digest(o.Digest)
-	}
+	memo.Observations(reads.observations)
 	snap.Source.SaveMemo(key, memo)
 	return digest, nil
 }

@@ -73,7 +73,7 @@ func junit(r *result.Result, prefix string) ([]byte, error) {
 			c.Skipped = describe(why, "")
 		case r.FailsAsFlaky(u):
 			c.Failure = describe("flaky: the same inputs gave both verdicts", "")
-		case u.State == depgraph.Passed && u.Receipt.Verdict == depgraph.Skip:
+		case u.Skipped():
 			c.Skipped = describe("it skipped itself", "")
 		case u.State == depgraph.Failed:
 			c.Failure = describe(why, p.unitBlock(u, 0, 20))

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"revalidate/internal/shell"
 )
 
 // Plain makes text from a user or a tool safe for one line of a terminal:
@@ -54,7 +56,7 @@ func ShellWord(name string) string {
 	}
 	quoted := name
 	if strings.ContainsFunc(name, func(r rune) bool { return !safe(r) }) || strings.HasPrefix(name, "#") {
-		quoted = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+		quoted = shell.Quote(name)
 	}
 	if strings.HasPrefix(name, "-") {
 		quoted = "-- " + quoted

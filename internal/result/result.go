@@ -45,6 +45,11 @@ func (r *Result) OK() bool {
 	return !r.Interrupted && !r.Empty() && len(r.Unapproved) == 0 && !r.FailsAsUntested() && !slices.ContainsFunc(r.Commitments, Commitment.Open)
 }
 
+// Index returns the position of a unit among the Units, and whether it is there.
+func (r *Result) Index(ref depgraph.Ref) (int, bool) {
+	return slices.BinarySearchFunc(r.Units, ref, func(u Unit, ref depgraph.Ref) int { return u.Ref().Compare(ref) })
+}
+
 // FailsAsUntested reports whether functions that no test executed count against the result.
 func (r *Result) FailsAsUntested() bool {
 	return r.Gate != nil && r.Gate.RequireTested && len(r.Untested) > 0

@@ -58,6 +58,15 @@ func (w *Writer) Input(in depgraph.Input) {
 	w.String(depgraph.EncodeQualifier(in.Qualifier))
 }
 
+// Observations appends a list of inputs with their digests, after its length.
+func (w *Writer) Observations(observations []depgraph.Observation) {
+	w.Int(len(observations))
+	for _, o := range observations {
+		w.Input(o.Input)
+		w.Digest(o.Digest)
+	}
+}
+
 // Reader decodes a record. Past the end it returns zeros and is no longer OK.
 type Reader struct {
 	rest   string
@@ -156,4 +165,13 @@ func (r *Reader) Input() depgraph.Input {
 	qualifier, ok := depgraph.DecodeQualifier(in.Kind, r.String())
 	in.Qualifier, r.broken = qualifier, r.broken || !ok
 	return in
+}
+
+// Observations reads what [Writer.Observations] wrote.
+func (r *Reader) Observations() []depgraph.Observation {
+	observations := make([]depgraph.Observation, r.Count())
+	for i := range observations {
+		observations[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
+	}
+	return observations
 }

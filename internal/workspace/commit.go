@@ -135,7 +135,7 @@ func (c *Commit) submodule(t *tree) (*tree, error) {
 			return t, nil
 		}
 	}
-	if pathExists(filepath.Join(abs, ".git")) {
+	if isCheckedOut(abs) {
 		if repo, err := git.Open(abs); err == nil {
 			c.mu.Lock()
 			c.submodules = append(c.submodules, repo)
@@ -157,6 +157,9 @@ func (c *Commit) absolute(fromTop string) string {
 func (c *Commit) fromTop(abs string) (string, bool) {
 	return (&Workspace{root: c.repo.Top}).Relative(abs)
 }
+
+// Rel returns a path from the top of the work tree as the workspace names it, if it lies there.
+func (c *Commit) Rel(fromTop string) (string, bool) { return c.disk.Relative(c.absolute(fromTop)) }
 
 // destination is where a path leads in a commit.
 type destination struct {
@@ -277,9 +280,9 @@ func (c *Commit) physical(rel string) (string, bool) {
 	case s.tree == nil:
 		return "", false
 	case s.kind == stamp.Folder:
-		return c.disk.Relative(c.absolute(s.tree.path))
+		return c.Rel(s.tree.path)
 	}
-	return c.disk.Relative(c.absolute(Join(s.tree.path, s.tree.entries[s.index].Name)))
+	return c.Rel(Join(s.tree.path, s.tree.entries[s.index].Name))
 }
 
 // Attributes returns the inputs that decide how a checkout converts the workspace's files.

@@ -138,7 +138,7 @@ func (c *Commit) Untracked() map[string]bool {
 	files := map[string]bool{}
 	listed, _ := c.repo.Paths("ls-files", "--others", "--exclude-standard", "-z")
 	for _, fromTop := range listed {
-		if rel, inside := c.disk.Relative(c.absolute(fromTop)); inside {
+		if rel, inside := c.Rel(fromTop); inside {
 			files[rel] = true
 		}
 	}
@@ -178,7 +178,7 @@ func (c *Commit) IgnoredByGit(files []string) map[string]bool {
 		}
 		listed, _ := c.repo.Paths(args...) // if git cannot say, none are
 		for _, fromTop := range listed {
-			rel, _ := c.disk.Relative(c.absolute(fromTop))
+			rel, _ := c.Rel(fromTop)
 			ignored[rel] = true
 		}
 	}

@@ -170,7 +170,7 @@ func (c *Commit) Hidden() []string {
 		if !staged.Unwatched {
 			continue
 		}
-		if rel, inside := c.disk.Relative(c.absolute(path)); inside && !pathExists(c.absolute(path)) {
+		if rel, inside := c.Rel(path); inside && !pathExists(c.absolute(path)) {
 			hidden = append(hidden, rel)
 		}
 	}
@@ -210,6 +210,3 @@ func (c *Commit) Linked() func(rel string) bool {
 		return slices.ContainsFunc(targets, func(target string) bool { return Within(path, target) || Within(target, path) })
 	}
 }
-
-// Rel returns a path from the top of the work tree as the workspace names it, if it lies there.
-func (c *Commit) Rel(fromTop string) (string, bool) { return c.disk.Relative(c.absolute(fromTop)) }

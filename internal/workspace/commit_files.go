@@ -168,7 +168,7 @@ func hashAsBlob(abs string, blob git.ID) (depgraph.Digest, bool) {
 
 func (c *Commit) loadDigests(t *tree) {
 	t.digests = make([]depgraph.Digest, len(t.entries))
-	rel, inside := c.disk.Relative(c.absolute(t.path))
+	rel, inside := c.Rel(t.path)
 	record, _ := c.disk.index().lookup(blobTopic, rel, depgraph.SumFields(string(t.id)))
 	for i := 0; inside && i < len(t.digests) && record != ""; i++ {
 		record = record[copy(t.digests[i][:], record):]
@@ -176,7 +176,7 @@ func (c *Commit) loadDigests(t *tree) {
 }
 
 func (c *Commit) saveDigests(t *tree) {
-	if rel, inside := c.disk.Relative(c.absolute(t.path)); inside {
+	if rel, inside := c.Rel(t.path); inside {
 		var record strings.Builder
 		for _, d := range t.digests {
 			record.Write(d[:])

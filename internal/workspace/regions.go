@@ -240,11 +240,7 @@ func (p *parsedFile) encode() string {
 		w.Int(i)
 	}
 	spans(p.filler)
-	w.Int(len(p.sources))
-	for _, o := range p.sources {
-		w.Input(o.Input)
-		w.Digest(o.Digest)
-	}
+	w.Observations(p.sources)
 	return string(w)
 }
 
@@ -267,8 +263,5 @@ func (p *parsedFile) decode(digest depgraph.Digest, record string) {
 	for range r.Count() {
 		p.pieces = append(p.pieces, r.Int())
 	}
-	p.filler, p.sources = spans(), nil
-	for range r.Count() {
-		p.sources = append(p.sources, depgraph.Observation{Input: r.Input(), Digest: r.Digest()})
-	}
+	p.filler, p.sources = spans(), r.Observations()
 }
