@@ -14,8 +14,8 @@ import (
 )
 
 // Shrink brings the store under limit bytes, with room to grow, and drops whatever no receipt refers to.
-// The oldest receipts and memos go first. The receipts in standing never go, but may lose their logs.
-func (s *Store) Shrink(limit int64, standing map[depgraph.ReceiptID]bool) error {
+// The oldest receipts and memos go first. The receipts in holding never go, but may lose their logs.
+func (s *Store) Shrink(limit int64, holding map[depgraph.ReceiptID]bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.exclusively(func() error {
@@ -23,7 +23,7 @@ func (s *Store) Shrink(limit int64, standing map[depgraph.ReceiptID]bool) error 
 			return err
 		}
 		// Pages are not full, so half the limit in records makes a file of well under the limit.
-		return s.rebuild(limit/2, standing)
+		return s.rebuild(limit/2, holding)
 	})
 }
 
@@ -41,7 +41,7 @@ func (s *Store) repair() {
 
 // rebuild replaces the database, if there is one, by a new one with the intact records that fit in room. That is written
 // aside and renamed, so that neither a full disk nor a kill leaves half a database. The caller holds the exclusive lock.
-func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error {
+func (s *Store) rebuild(room int64, holding map[depgraph.ReceiptID]bool) error {
 	path, next := s.path(databaseFile), s.path(databaseFile+newSuffix)
 	defer func() { _ = os.RemoveAll(next) }()
 	var found *inventory
@@ -49,7 +49,7 @@ func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error 
 	err := s.scan(func(v *inventory) (err error) {
 		found = v
 		found.decode()
-		transaction, err = writeDatabase(next, found.choose(room, standing))
+		transaction, err = writeDatabase(next, found.choose(room, holding))
 		return err
 	})
 	if err != nil {
@@ -74,9 +74,9 @@ func (s *Store) rebuild(room int64, standing map[depgraph.ReceiptID]bool) error 
 // recordOverhead is what a record takes beyond its payload: key, checksum and the page's entry for it.
 const recordOverhead = 48
 
-// choose returns the payloads to keep, by bucket and key. Room goes to the standing
-// receipts, then to their logs, then to the other entries by age, and last to attempts.
-func (v *inventory) choose(room int64, standing map[depgraph.ReceiptID]bool) map[string]map[string][]byte {
+// choose returns the payloads to keep, by bucket and key. Room goes to the receipts
+// that hold, then to their logs, then to the other entries by age, and last to attempts.
+func (v *inventory) choose(room int64, holding map[depgraph.ReceiptID]bool) map[string]map[string][]byte {
 	kept, blobs, units, attempts := map[*entry]bool{}, map[string][]byte{}, map[string][]byte{}, map[string][]byte{}
 	fits := func(key string) bool { return len(blobs[key]) > 0 || int64(len(v.blobs[key])) <= room }
 	keepBlob := func(key string) {
@@ -99,7 +99,7 @@ func (v *inventory) choose(room int64, standing map[depgraph.ReceiptID]bool) map
 	}
 	newestFirst := slices.SortedStableFunc(slices.Values(v.entries), func(a, b *entry) int { return b.time.Compare(a.time) })
 	for _, e := range newestFirst {
-		if standing[e.id] {
+		if holding[e.id] {
 			keep(e)
 		}
 	}

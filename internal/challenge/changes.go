@@ -26,16 +26,16 @@ type mutation struct {
 	copy     *trial.Copy
 	options  engine.Options
 	deadline time.Time
-	// patience is how long the tests may take before they count as hanging.
-	patience time.Duration
-	// noticers are the tests that have noticed some damage, and so are likely to notice more.
-	noticers map[*depgraph.Receipt]bool
+	// timeout is how long the tests may take before they count as hanging.
+	timeout time.Duration
+	// haveNoticed has the tests that have noticed some damage, and so are likely to notice more.
+	haveNoticed map[*depgraph.Receipt]bool
 }
 
 // Changes damages, in a copy of the workspace, the lines that have changed since the merge base of ref, one place
 // at a time, and runs the tests that execute them. The budget of the options bounds it all.
 func Changes(ctx context.Context, e *engine.Engine, ref string, o engine.Options) (*result.Mutation, error) {
-	m := &mutation{ctx: ctx, options: o, deadline: time.Now().Add(o.Budget), noticers: map[*depgraph.Receipt]bool{}}
+	m := &mutation{ctx: ctx, options: o, deadline: time.Now().Add(o.Budget), haveNoticed: map[*depgraph.Receipt]bool{}}
 	base, err := snapshot.OpenMergeBase(e.Workspace, ref)
 	if err != nil {
 		return nil, err
@@ -98,9 +98,9 @@ func (m *mutation) tryUndamaged(mutants []mutant) error {
 			tests[r] = true
 		}
 	}
-	m.patience = time.Until(m.deadline)
+	m.timeout = time.Until(m.deadline)
 	outcome, why := m.run(slices.Collect(maps.Keys(tests)))
-	if m.patience = 3*time.Since(began) + 5*time.Second; outcome != survived && outcome != unfinished {
+	if m.timeout = 3*time.Since(began) + 5*time.Second; outcome != survived && outcome != unfinished {
 		return fmt.Errorf("%w: in an undamaged copy of the workspace, %s\nthe tests may need files outside the workspace, or each other", ErrNotPassing, why)
 	}
 	return nil
@@ -116,7 +116,7 @@ func (m *mutation) try(mutant mutant, report *result.Mutation) error {
 		}
 		tests, spent := slices.Clone(mutant.tests), time.Duration(0)
 		cost := func(r *depgraph.Receipt) time.Duration {
-			if m.noticers[r] {
+			if m.haveNoticed[r] {
 				return 0
 			}
 			return r.Duration
@@ -178,7 +178,7 @@ func (m *mutation) run(tests []*depgraph.Receipt) (_ outcome, why string) {
 			}
 		}
 		suite, _ := m.state.Snapshot.Source.Project.Checks[plan.Name].Suite()
-		results := m.copy.Tests(m.ctx, plan.Name, t, engine.Options{Jobs: m.options.Jobs, Budget: max(time.Millisecond, min(m.patience, time.Until(m.deadline)))})
+		results := m.copy.Tests(m.ctx, plan.Name, t, engine.Options{Jobs: m.options.Jobs, Budget: max(time.Millisecond, min(m.timeout, time.Until(m.deadline)))})
 		if m.ctx.Err() != nil || !time.Now().Before(m.deadline) {
 			return unfinished, ""
 		}
@@ -190,7 +190,7 @@ func (m *mutation) run(tests []*depgraph.Receipt) (_ outcome, why string) {
 			case r.Units[0].Hides != "" && (suite.SharesNames || strings.Contains(string(r.Log), "error TS")):
 				return unbuilt, r.Units[0].Name + " does not compile"
 			default:
-				m.noticers[byUnit[r.Units[0].Name]] = true
+				m.haveNoticed[byUnit[r.Units[0].Name]] = true
 				return noticed, depgraph.Ref{Check: plan.Name, Unit: r.Units[0].Name}.String() + " fails"
 			}
 		}

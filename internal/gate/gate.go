@@ -125,7 +125,7 @@ func Run(ctx context.Context, e *engine.Engine, o Options) (*engine.State, error
 			return nil, err
 		}
 		outcome.Base, outcome.Warning = base.Commit.ID, cmp.Or(configWarning(base, nearer), headWarning(base.Commit, e.Request.Env))
-		if outcome.Warning == "" && !o.RequireReceipts && o.Shard.Count == 0 && w.passed && vouchesForTheRest(base.Commit, e.Request.Env) {
+		if outcome.Warning == "" && !o.RequireReceipts && o.Shard.Count == 0 && w.passed && mayAssumeUnaffected(base.Commit, e.Request.Env) {
 			o.Base = base
 		}
 	}
@@ -169,11 +169,11 @@ func headWarning(base *workspace.Commit, env environ.Env) string {
 	return "the base is HEAD itself; everything is checked, and committed changes to the checks are not looked at"
 }
 
-// vouchesForTheRest reports whether a base that passed shows that the units with unchanged inputs still pass.
+// mayAssumeUnaffected reports whether a base that passed shows that the units with unchanged inputs still pass.
 //
 // It does not after a change outside the workspace, which any command may
 // read, or to the pipeline, which chooses the tools and the variables.
-func vouchesForTheRest(base *workspace.Commit, env environ.Env) bool {
+func mayAssumeUnaffected(base *workspace.Commit, env environ.Env) bool {
 	changed, inWorkspace, err := base.ChangedPaths()
 	if err != nil || len(inWorkspace) < len(changed) {
 		return false

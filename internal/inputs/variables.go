@@ -27,7 +27,7 @@ var extendsPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // Variables returns the input for the variables that a script inherits.
 func Variables(script string) depgraph.Input {
-	named := factsNamedIn(script)
+	named := userOrRunVariablesIn(script)
 	os.Expand(extendsPath().ReplaceAllString(script, "$1"), func(expression string) string {
 		name := expression[:strings.IndexAny(expression+":", ":-=?+#%/")]
 		// The shell sets PWD itself.
@@ -47,8 +47,8 @@ func LessIgnored(c *config.Check, in depgraph.Input) (depgraph.Input, bool) {
 	return in, in.Kind != depgraph.Env || !c.IgnoresVariable(in.Name)
 }
 
-// factsNamedIn returns the variables about the user or the CI run whose names are words of a text.
-func factsNamedIn(text string) []string {
+// userOrRunVariablesIn returns the variables about the user or the CI run whose names are words of a text.
+func userOrRunVariablesIn(text string) []string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') })
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(words))), func(word string) bool { return !environ.DescribesUserOrRun(word) })
 }
@@ -92,7 +92,7 @@ func variablesNamedIn(view *workspace.View, c *config.Check, files []string) (fo
 	names := map[string]bool{}
 	for _, file := range files {
 		text, _ := view.Content(file) // if it has changed meanwhile, the run is void anyway
-		for _, name := range factsNamedIn(string(text)) {
+		for _, name := range userOrRunVariablesIn(string(text)) {
 			names[name] = true
 		}
 	}

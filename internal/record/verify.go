@@ -117,7 +117,7 @@ func (v *verifier) guarded(guards []*baseline) []depgraph.Input {
 	return found.moved
 }
 
-// compare adds to found the members of an input that moved. It returns what dropOwn does.
+// compare adds to found the members of an input that moved. Its results are those of dropOwn.
 func (v *verifier) compare(found *verified, in depgraph.Input, before []workspace.Stamped, now workspace.Expansion) (depgraph.Input, workspace.Expansion) {
 	if slices.Equal(before, now.Parts) {
 		return in, now

@@ -39,9 +39,9 @@ type Server struct {
 	notify  func(notice string)
 	dialed  atomic.Pointer[remote.Client]
 	bundles [bundleCount]func() bundle
-	// withheld says that there are credentials, but not for this server.
-	withheld bool
-	failed   sync.Once
+	// lacksCredentials says that there are credentials, but not for this server.
+	lacksCredentials bool
+	failed           sync.Once
 }
 
 // Open returns the server that the variables or the config name, or nil if there is none. It does not connect
@@ -69,7 +69,7 @@ func Open(ctx context.Context, table config.Remote, env environ.Env, o Options, 
 		}
 		return nil, nil
 	}
-	s := &Server{URL: settings.URL, ctx: ctx, store: store, notify: notify, withheld: !trusted && env.Get(HeadersVariable)+env.Get("REVALIDATE_REMOTE_CERT") != ""}
+	s := &Server{URL: settings.URL, ctx: ctx, store: store, notify: notify, lacksCredentials: !trusted && env.Get(HeadersVariable)+env.Get("REVALIDATE_REMOTE_CERT") != ""}
 	if trusted {
 		var err error
 		if settings.Headers, err = parseHeaders(env.Get(HeadersVariable)); err != nil {
@@ -111,7 +111,7 @@ func (s *Server) report(consequence string, err error) {
 	}
 	s.failed.Do(func() {
 		notice := fmt.Sprintf("%s failed, so %s: %v", s.URL, consequence, err)
-		if s.withheld {
+		if s.lacksCredentials {
 			notice += "; credentials are sent only to the server that REVALIDATE_REMOTE names"
 		}
 		s.notify(notice)
