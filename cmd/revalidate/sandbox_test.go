@@ -59,13 +59,6 @@ func (s *sandbox) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *sandbox) shell(script string) {
-	s.Helper()
-	if out, err := s.command("sh", "-ec", script).CombinedOutput(); err != nil {
-		s.Fatalf("%s: %v\n%s", script, err, out)
-	}
-}
-
 // start starts revalidate. The function that it returns waits, asserts the exit code and returns both streams.
 func (s *sandbox) start(args ...string) (*exec.Cmd, func(code int) string) {
 	s.Helper()
@@ -107,14 +100,6 @@ func (s *sandbox) ran(want ...string) {
 	}
 }
 
-func (s *sandbox) json(text, path string, want ...string) {
-	s.Helper()
-	got, err := scripttest.JSONValues(text, path)
-	if err != nil || !slices.Equal(got, want) {
-		s.Fatalf("%s is %q (%v), want %q in\n%.4000s", path, got, err, want, text)
-	}
-}
-
 func (s *sandbox) says(text string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
@@ -129,12 +114,4 @@ func (s *sandbox) arm(names ...string) {
 	for _, name := range names {
 		s.must(scripttest.ArmPause(s.outside, name))
 	}
-}
-
-// during waits until a check is at a pause, runs a script and lets the check go on.
-func (s *sandbox) during(pause, script string) {
-	s.Helper()
-	s.must(scripttest.AwaitPause(s.outside, pause))
-	s.shell(script)
-	s.must(scripttest.EndPause(s.outside, pause))
 }

@@ -28,6 +28,10 @@ type launcher struct {
 // idleTimeout is how long an unused launcher is kept. A new one costs a program start.
 const idleTimeout = 10 * time.Second
 
+// killTimeout is how long a killed process is waited for. One that has
+// changed its user, or hangs on a device, may never go.
+const killTimeout = 2 * time.Second
+
 var idle struct {
 	sync.Mutex
 	launchers []*launcher

@@ -9,6 +9,9 @@ import (
 	"runtime"
 )
 
+// Sockets is empty on this system, where nothing is traced.
+type Sockets struct{}
+
 // Unavailable says why tracing cannot work here, or returns "" if it can.
 func Unavailable() string {
 	return "tracing is not supported on " + runtime.GOOS + "/" + runtime.GOARCH

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +41,16 @@ func (t *tracer) address(at, size uint64) (local string, internet netip.AddrPort
 		return "", netip.AddrPortFrom(netip.AddrFrom16([16]byte(buffer[8:])).Unmap(), port)
 	}
 	return "", netip.AddrPort{}
+}
+
+// Sockets has those that traced processes listen on: by inode, by abstract name or by path.
+type Sockets struct{ own sync.Map }
+
+func (s *Sockets) add(name string) { s.own.Store(name, true) }
+
+func (s *Sockets) has(name string) bool {
+	_, own := s.own.Load(name)
+	return own
 }
 
 // ownSocket records that a socket belongs to the tree.

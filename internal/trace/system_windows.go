@@ -22,13 +22,9 @@ func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (re
 	if err != nil {
 		return Result{}, cannotStart(c, err)
 	}
-	end := func() Result {
-		_ = windows.CloseHandle(job)
-		return Result{}
-	}
 	defer func() {
 		if result.End == nil {
-			end()
+			_ = windows.CloseHandle(job)
 		}
 	}()
 	if err := limitJob(job, windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE); err != nil {
@@ -56,7 +52,10 @@ func runDirect(ctx context.Context, c Command, cmd *exec.Cmd, sink *os.File) (re
 		}
 	}
 	if c.Linger && cmd.ProcessState.Success() {
-		return Result{End: end}, nil
+		return Result{End: func() Result {
+			_ = windows.CloseHandle(job)
+			return Result{}
+		}}, nil
 	}
 	return Result{ExitCode: cmd.ProcessState.ExitCode()}, nil
 }

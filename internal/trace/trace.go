@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,16 +54,6 @@ type Watch struct {
 	Sockets *Sockets
 	// Divider, if set, is the physical path of a folder. A look at the name N in it begins period N of the trace. The first period is 0.
 	Divider string
-}
-
-// Sockets has those that traced processes listen on: by inode, by abstract name or by path.
-type Sockets struct{ own sync.Map }
-
-func (s *Sockets) add(name string) { s.own.Store(name, true) }
-
-func (s *Sockets) has(name string) bool {
-	_, own := s.own.Load(name)
-	return own
 }
 
 // Result is what became of a command.
@@ -151,13 +140,8 @@ type Entry struct {
 	Kind stamp.Kind
 }
 
-const (
-	// termTimeout is how long a process has between being asked to end and being killed.
-	termTimeout = time.Second
-	// killTimeout is how long a killed process is waited for. One that has
-	// changed its user, or hangs on a device, may never go.
-	killTimeout = 2 * time.Second
-)
+// termTimeout is how long a process has between being asked to end and being killed.
+const termTimeout = time.Second
 
 // Run runs a command and returns once its whole tree has ended. An error means
 // that there is no verdict: the command could not start, or ctx ended. In the

@@ -51,6 +51,9 @@ import (
 	sitter "github.com/tree-sitter/go-tree-sitter"
 )
 
+// maxDepth bounds the recursion of everything that walks a tree.
+const maxDepth = 2000
+
 // The binding's node is C's, and nothing more.
 var _ [unsafe.Sizeof(C.TSNode{})]byte = [unsafe.Sizeof(sitter.Node{})]byte{}
 

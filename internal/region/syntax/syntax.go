@@ -86,8 +86,6 @@ const (
 	maxSize = 1 << 20
 	// maxNodes bounds the memory of a tree. Ordinary code of the largest size has about half as many.
 	maxNodes = 600_000
-	// maxDepth bounds the recursion of everything that walks a tree.
-	maxDepth = 2000
 )
 
 // Parse returns the tree of a text. The error is an [*Error].
