@@ -14,7 +14,7 @@ import (
 )
 
 // Shrink brings the store under limit bytes, with room to grow, and drops whatever no receipt refers to.
-// The oldest receipts and memos go first. The receipts in holding never go, but may lose their logs.
+// The oldest receipts and memos go first. The receipts that holding names never go, but may lose their logs.
 func (s *Store) Shrink(limit int64, holding map[depgraph.ReceiptID]bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -3,6 +3,8 @@ package spec
 import (
 	"slices"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // form is the way in which a block begins with an id. When an id appears in several forms, the one that comes first in
@@ -111,7 +113,7 @@ var continuesMention = lazy(`^(?: ?(?:[,/&→~]|->|=>|\.\.|['’]s)|(?: (?:and|o
 
 func isOverviewTitle(title string) bool {
 	title = strings.ReplaceAll(strings.ToLower(strings.Trim(title, "0123456789.: ")), " ", "-")
-	return strings.Contains(title, "traceability") || listed("coverage coverage-matrix test-coverage requirement-coverage requirements-coverage "+
+	return strings.Contains(title, "traceability") || outline.InList("coverage coverage-matrix test-coverage requirement-coverage requirements-coverage "+
 		"requirement-mapping requirements-mapping tasks task-list implementation-tasks implementation-plan todo to-do "+
 		"changelog change-log revision-history contents table-of-contents clarifications", title)
 }

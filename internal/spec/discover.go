@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // minPlainRequirements is how many ids a Markdown file must define before its name is believed.
@@ -48,7 +50,7 @@ func globFor(file string) (glob string, needed int) {
 		return under(openspec+1, "**/specs/**/spec.md"), 1
 	case openspec >= 0:
 		return "", 0
-	case last > 0 && folders[last-1] == "specs" && listed("spec.md requirements.md bugfix.md", name):
+	case last > 0 && folders[last-1] == "specs" && outline.InList("spec.md requirements.md bugfix.md", name):
 		return under(last, "*/"+name), 1
 	case path.Ext(name) == ".feature" && features >= 0:
 		return under(features+1, "**/*.feature"), 1
@@ -58,11 +60,11 @@ func globFor(file string) (glob string, needed int) {
 		return "", 0
 	}
 	for word := range strings.SplitSeq(slug(stem(name)), "-") {
-		if listed("requirements spec specification srs prd", word) {
+		if outline.InList("requirements spec specification srs prd", word) {
 			return escapeGlob(file), minPlainRequirements
 		}
 	}
-	if listed("requirements specs", folders[last]) && !listed("tasks plan design readme changelog", strings.ToLower(stem(name))) {
+	if outline.InList("requirements specs", folders[last]) && !outline.InList("tasks plan design readme changelog", strings.ToLower(stem(name))) {
 		return escapeGlob(file), minPlainRequirements
 	}
 	return "", 0
@@ -76,13 +78,13 @@ func foreignPart(file string) string {
 		if folder == "archive" && archived(file) {
 			return "" // Its tasks may have been ticked in the change that archived it.
 		}
-		hidden := strings.IndexAny(folder, "._") == 0 && !listed(".kiro .planning .specify", folder)
-		if hidden || listed(foreignFolders, strings.ToLower(folder)) && !isCapability(folders[:i]) {
+		hidden := strings.IndexAny(folder, "._") == 0 && !outline.InList(".kiro .planning .specify", folder)
+		if hidden || outline.InList(foreignFolders, strings.ToLower(folder)) && !isCapability(folders[:i]) {
 			return path.Join(folders[:i+1]...)
 		}
 	}
 	name := slug(stem(file))
-	if lastWord := name[strings.LastIndexByte(name, '-')+1:]; path.Ext(file) == ".md" && listed("template example sample changelog", lastWord) {
+	if lastWord := name[strings.LastIndexByte(name, '-')+1:]; path.Ext(file) == ".md" && outline.InList("template example sample changelog", lastWord) {
 		return file
 	}
 	return ""

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // id is an id without its spelling: FR-001, fr_001 and FR1 are the same.
@@ -60,7 +62,7 @@ func cutID(text string) (written string, parsed id) {
 		return "", id{}
 	}
 	parsed, ok := parseID(squash(m[1]), m[2]+"."+m[3])
-	if !ok || listed(notPrefixes, parsed.prefix) {
+	if !ok || outline.InList(notPrefixes, parsed.prefix) {
 		return "", id{}
 	}
 	return m[0], parsed

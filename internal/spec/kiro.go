@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // requirementWords are what Kiro calls a requirement in the languages that it is most used in.
@@ -23,7 +25,7 @@ func (d *document) readKiro(page []*block) {
 		if b.kind != heading || b.taken || !strings.ContainsAny(b.text, "0123456789") {
 			continue
 		}
-		if m := storyHeading().FindStringSubmatch(b.text); m != nil && (inKiro || listed(requirementWords, strings.ToLower(m[1]))) {
+		if m := storyHeading().FindStringSubmatch(b.text); m != nil && (inKiro || outline.InList(requirementWords, strings.ToLower(m[1]))) {
 			d.readCriteria(m[2], b.within)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"revalidate/internal/region/outline"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -34,7 +36,7 @@ func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.
 
 // isMainFile reports whether a file stands for its folder.
 func isMainFile(file string) bool {
-	return listed("spec.md requirements.md bugfix.md readme.md index.md", strings.ToLower(path.Base(file)))
+	return outline.InList("spec.md requirements.md bugfix.md readme.md index.md", strings.ToLower(path.Base(file)))
 }
 
 // specName is the path of a spec without its extension, and without the parts that say only that it is a spec.
@@ -48,7 +50,7 @@ func specName(file string) string {
 	for i, folder := range folders {
 		// What is directly inside "specs" is a spec, whatever it is called.
 		if i > 0 && folders[i-1] == "specs" ||
-			!listed(". .kiro .planning .specify openspec specs spec features requirements docs doc src test tests resources", strings.ToLower(folder)) {
+			!outline.InList(". .kiro .planning .specify openspec specs spec features requirements docs doc src test tests resources", strings.ToLower(folder)) {
 			parts = append(parts, safeName(folder))
 		}
 	}
@@ -71,14 +73,4 @@ func safeName(s string) string {
 // slug returns the words of a title in lower case, joined by hyphens.
 func slug(title string) string {
 	return cmp.Or(strings.Join(strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !isWordRune(r) }), "-"), "unnamed")
-}
-
-// listed reports whether word is in a list separated by spaces.
-func listed(list, word string) bool {
-	for member := range strings.SplitSeq(list, " ") {
-		if member == word {
-			return true
-		}
-	}
-	return false
 }

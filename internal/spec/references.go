@@ -3,6 +3,8 @@ package spec
 import (
 	"slices"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // reference is one id or range of ids in a text, or one title.
@@ -78,7 +80,7 @@ func (s *scan) idsAt(h hit) []reference {
 // prefixedAt reads an id such as FR-001, fr_001 or FR001.
 func (s *scan) prefixedAt(h hit) (reference, bool) {
 	prefix, gap, digits := s.joined(h.start, h.end), s.gap(h.end), s.word(h.end)
-	capitals, usual, hyphen := isCapitals(s.written(h.start, h.end)), listed(usualPrefixes, prefix), gap == "-" || gap == "\u2011"
+	capitals, usual, hyphen := isCapitals(s.written(h.start, h.end)), outline.InList(usualPrefixes, prefix), gap == "-" || gap == "\u2011"
 	if !hyphen && gap != "" && gap != "_" && (gap != " " || !usual || !capitals) {
 		return reference{}, false
 	}
@@ -203,7 +205,7 @@ func (s *scan) citesTitle(h hit) bool {
 	// A line that continues a sentence follows one that ends in a word or a comma.
 	lineEnd, _, newLine := strings.Cut(before, "\n")
 	starts := h.start == 0 || newLine && (strings.Trim(lineEnd, " ,") != "" || strings.Count(before, "\n") > 1 || strings.Contains(before, `"`))
-	labelled := strings.ContainsAny(before, ":\"'") && listed("requirement requirements req scenario feature spec covers verifies validates", label)
+	labelled := strings.ContainsAny(before, ":\"'") && outline.InList("requirement requirements req scenario feature spec covers verifies validates", label)
 	return ends && (starts || labelled)
 }
 

@@ -5,6 +5,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"revalidate/internal/region/outline"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -78,7 +80,7 @@ func isPlaceholder(wording string) bool {
 	}
 	rest := strings.ToLower(blank().ReplaceAllString(wording, " "))
 	for word := range strings.FieldsFuncSeq(rest, func(r rune) bool { return !isWordRune(r) }) {
-		if !listed("a the system user users must shall should can be able to given when while where if then and continue", word) {
+		if !outline.InList("a the system user users must shall should can be able to given when while where if then and continue", word) {
 			return false
 		}
 	}
