@@ -109,6 +109,55 @@ func TestAnotherConversationsFailureBlocksOnlyThatOne(t *testing.T) {
 	s.json(other(event("Stop", "")), "decision", "block")
 }
 
+func TestAShellEditGoesToTheSubagentWhoseCommandMadeIt(t *testing.T) {
+	t.Parallel()
+	shell := func(agent, command string) string {
+		return event("PostToolUse", agent, fmt.Sprintf(`"tool_name":"Bash","tool_input":{"command":%q}`, command))
+	}
+	s := twoFiles(t)
+	s.write("a.txt", " bad")
+	s.hook("claude", shell("B", "ls"))
+	s.says(s.hook("claude", shell("A", "sed -i s/a/bad/ a.txt && make")), "FAIL each:a.txt")
+	s.hook("claude", shell("B", "cat a.txt"))
+	s.json(s.hook("claude", event("SubagentStop", "B")), "decision")
+	s.json(s.hook("claude", event("SubagentStop", "A")), "decision", "block")
+
+	// A command that does not show what it writes counts if it was running at the time.
+	s.write("b.txt", " bad")
+	s.hook("claude", shell("B", "ls"))
+	s.says(s.hook("claude", event("PostToolUse", "C", `"tool_name":"Bash","tool_input":{"command":"make"},"duration_ms":600000`)), "FAIL each:b.txt")
+}
+
+func TestWhereATurnBegins(t *testing.T) {
+	t.Parallel()
+	s, prompt := twoFiles(t), event("UserPromptSubmit", "")
+	s.write("old.txt", " bad") // by the user, before the first message
+	s.exits(1)
+	s.hook("claude", prompt)
+	s.shell("mv old.txt renamed.txt")
+	s.hook("claude", event("SubagentStart", "A"))
+	s.json(s.hook("claude", event("Stop", "")), "decision")
+
+	// A subagent that is still at work keeps its origin.
+	s.edit("A", "b.txt", " bad")
+	s.hook("claude", prompt)
+	s.json(s.hook("claude", event("SubagentStop", "A")), "decision", "block")
+}
+
+func TestATimeoutIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "[checks.c]\nrun = 'echo c >> $RAN; test -s a.txt || sleep 60'\ninputs = ['a.txt']\ntimeout = '3s'"+patient)
+	s.write("a.txt", "a")
+	s.exits(0)
+	s.hook("claude", claudeStart)
+	s.says(s.edit("", "a.txt", ""), "ERROR c")
+	s.hook("claude", claudeShell)
+	s.says(s.hook("claude", claudeStop("")), `"block"`, "ERROR c")
+	s.exits(0, "note", "--kind", "failure", "it hangs")
+	s.says(s.hook("claude", claudeStop("")), "its work is unverified", "it hangs")
+	s.ran("c", "c")
+}
+
 func TestASubagentIsCheckedWhereItsToolsHaveNoID(t *testing.T) {
 	t.Parallel()
 	s, h := twoFiles(t), hostScripts()["copilot"]

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"revalidate/checkers"
@@ -40,14 +42,31 @@ func (c *Copy) Check(ctx context.Context, name string, o engine.Options) (*resul
 	return c.run(ctx, e, name, o)
 }
 
-// Units runs the named units of a check, and returns where they stand.
+// Units runs the named units of a check after an Undo, and returns where they stand.
+// It leaves out those that were seen to read one of the edited files in the workspace itself, as by an absolute path.
 func (c *Copy) Units(ctx context.Context, check string, names []string, budget time.Duration) ([]result.Unit, error) {
-	e, err := c.Engine(only(check))
+	e, err := c.Engine(func(cfg *config.Config) {
+		if only(check)(cfg); cfg.Check(check) != nil {
+			cfg.Check(check).Trace, cfg.Check(check).Cache = true, true
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
-	return c.units(ctx, e, engine.Options{Names: names, ConfigNames: true, Budget: budget})
+	units, err := c.units(ctx, e, engine.Options{Names: names, ConfigNames: true, Budget: budget})
+	return slices.DeleteFunc(units, func(u result.Unit) bool { return u.Receipt != nil && c.sawEdits(u.Receipt) }), err
+}
+
+func (c *Copy) sawEdits(r *depgraph.Receipt) bool {
+	for o := range r.Observations() {
+		if o.Input.Kind.ByPathOutside() && slices.ContainsFunc(c.undone, func(file string) bool {
+			return strings.HasSuffix(o.Input.Name, "/"+filepath.Base(c.from.Workspace.Root())+"/"+file)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // units returns the units after a run, with the workspace's path in their failures.

@@ -33,6 +33,8 @@ type Copy struct {
 	dir, root string
 	// files keeps a write from following a link out of the copy.
 	files *os.Root
+	// undone has the files that Undo has put back.
+	undone []string
 	// lock shows that the folder is in use.
 	lock *flock.Flock
 }
@@ -94,7 +96,7 @@ func (c *Copy) Remove(rel string) error {
 // Undo puts the files of some edits back as they were.
 func (c *Copy) Undo(edits []testindex.Edit) (err error) {
 	for _, e := range edits {
-		if e.Kind == depgraph.Added {
+		if c.undone = append(c.undone, e.Path); e.Kind == depgraph.Added {
 			err = errors.Join(err, c.Remove(e.Path))
 			continue
 		}
@@ -151,8 +153,27 @@ func (c *Copy) variables() environ.Env {
 			env[i] = inWorkspace.ReplaceAllString(entry, "${1}"+strings.ReplaceAll(c.root, "$", "$$")+"${2}")
 		}
 	}
+	if roots := c.importRoots(); len(roots) > 0 { // an editable install would lead Python to the workspace's files
+		env = env.With("PYTHONPATH=" + strings.Join(slices.Concat(filepath.SplitList(env.Get("PYTHONPATH")), roots), string(filepath.ListSeparator)))
+	}
 	// Cargo would take what the copy left in a shared target folder for the workspace's own.
 	return env.Without("CARGO_TARGET_DIR").With("UV_NO_SYNC=1") // as leavePackagesAlone, for `uv run`
+}
+
+// importRoots returns the folders from which Python would import the modules that Undo has put back.
+func (c *Copy) importRoots() (roots []string) {
+	for _, file := range c.undone {
+		dir := path.Dir(file)
+		for ; dir != "."; dir = path.Dir(dir) {
+			if _, err := c.files.Stat(dir + "/__init__.py"); err != nil {
+				break
+			}
+		}
+		if root := filepath.Join(c.root, dir); path.Ext(file) == ".py" && !slices.Contains(roots, root) {
+			roots = append(roots, root)
+		}
+	}
+	return roots
 }
 
 // asInOriginal returns text with the workspace's path in place of the copy's.

@@ -2,6 +2,8 @@ package hook
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/approval"
@@ -9,6 +11,7 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
+	"revalidate/internal/stamp"
 	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
@@ -26,6 +29,11 @@ type attribution struct {
 	// terms are the checks and commitments at the origin, if they are known, and redefined names those that have changed.
 	terms     *depgraph.Terms
 	redefined map[string]bool
+	// oldNames undoes the renaming of files in a text.
+	oldNames *strings.Replacer
+	// began is the time of the origin, and newIgnored remembers the answers of readsNewIgnored by file.
+	began      time.Time
+	newIgnored map[string]bool
 	// anyEdit says that the conversation has changed something.
 	anyEdit bool
 }
@@ -60,6 +68,7 @@ func (c *conversation) attribute(s *engine.State) *attribution {
 		}
 	}
 	a := &attribution{origin: o, state: s, base: base, changes: changes, uncommitted: uncommitted, terms: c.originalTerms(), anyEdit: len(changes)+len(o.Touched) > 0}
+	a.oldNames, a.began, a.newIgnored = renames(changes, o.Files, now), c.turn.Began, map[string]bool{}
 	a.redefined = c.redefined(a.terms)
 	a.impact = a.impactOf(func(depgraph.Change) bool { return true })
 	return a
@@ -81,8 +90,9 @@ func (a *attribution) impactOf(keep func(depgraph.Change) bool) *depgraph.Impact
 	return s.Planner.Impact(s.Snapshot, s.Plan, diff, a.base, func(n depgraph.Node) bool { return withConfig && a.redefined[n.Name] })
 }
 
-func (a *attribution) changed(file string) bool {
-	return slices.ContainsFunc(a.changes, func(c depgraph.Change) bool { return c.Path == file })
+// isInEdits reports whether a symptom names an edited file.
+func (a *attribution) isInEdits(s symptom) bool {
+	return slices.ContainsFunc(a.changes, func(c depgraph.Change) bool { return s.names(c.Path) })
 }
 
 // redefined returns the names of the checks and commitments that are new or changed since some terms.
@@ -101,19 +111,70 @@ func (c *conversation) redefined(before *depgraph.Terms) map[string]bool {
 	return names
 }
 
-// mayAffectUnit reports whether the edits may be why a unit is not passing.
-func (a *attribution) mayAffectUnit(u *result.Unit) bool {
-	heldBefore := !a.origin.Lacking[u.Name()]
+// reaches reports whether the edits are known to lead to a unit.
+func (a *attribution) reaches(u *result.Unit) bool {
+	return a.origin.Touched[u.Name()] || a.impact.Unit(a.state.Planned(u)).Touched()
+}
+
+// mayAffectUnit reports whether the edits may be why a unit is not passing. heldBefore says that it has passed since the origin, or then.
+func (a *attribution) mayAffectUnit(u *result.Unit, heldBefore bool) bool {
 	switch {
 	case u.State == depgraph.Failed && a.origin.Failures[u.Receipt.ID]:
 		return false
-	case a.origin.Touched[u.Name()] || a.impact.Unit(a.state.Planned(u)).Touched():
+	case a.reaches(u):
 		return true
-	case u.State == depgraph.Failed: // what has changed may be a file that git ignores, or there may be nothing to compare with
-		return heldBefore && slices.ContainsFunc(u.SincePass, isEdit) || a.origin.Blind && a.base == nil
+	case u.State == depgraph.Failed && heldBefore: // what has changed may be a file that git ignores
+		return slices.ContainsFunc(u.SincePass, isEdit)
+	case u.State == depgraph.Failed:
+		return a.origin.Blind && a.base == nil || a.readsNewIgnored(u)
 	}
-	// A unit that could reach a verdict before, and now cannot, may have read anything on the way.
-	return a.anyEdit && heldBefore && u.State != depgraph.Blocked
+	// A unit that reaches no verdict may have read anything on the way.
+	return a.anyEdit && (u.State == depgraph.Errored || heldBefore && u.State != depgraph.Blocked)
+}
+
+// readsNewIgnored reports whether a unit's receipt has a file that git ignores, and that was written since the origin.
+func (a *attribution) readsNewIgnored(u *result.Unit) bool {
+	if u.Receipt == nil {
+		return false
+	}
+	view := a.state.Snapshot.Files()
+	for o := range u.Receipt.Observations() {
+		if in := o.Input; in.Kind == depgraph.File || in.Kind == depgraph.Region || in.Kind == depgraph.Product {
+			isNew, known := a.newIgnored[in.Name]
+			if !known {
+				changed, exists := changeTime(view.Absolute(in.Name))
+				isNew = view.Ignored(in.Name, false) && (exists && changed.After(a.began) || slices.Contains(a.origin.Edited, in.Name))
+				a.newIgnored[in.Name] = isNew
+			}
+			if isNew {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// changeTime returns when a regular file last changed.
+func changeTime(abs string) (time.Time, bool) {
+	st, err := stamp.Of(abs)
+	return time.Unix(0, int64(st.Changed)), err == nil && st.Kind == stamp.File
+}
+
+// renames returns a replacer of each file's name by the one that its content had at the origin.
+func renames(changes []depgraph.Change, before, now fileDigests) *strings.Replacer {
+	removed := map[depgraph.Digest]string{}
+	for _, c := range changes {
+		if c.Kind == depgraph.Removed {
+			removed[before[c.Path]] = c.Path
+		}
+	}
+	var pairs []string
+	for _, c := range changes {
+		if was := removed[now[c.Path]]; c.Kind == depgraph.Added && was != "" {
+			pairs = append(pairs, c.Path, was)
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // mayAffectCommitment reports whether the edits may be why a commitment has a problem other than its units.

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/gob"
 	"maps"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"revalidate/cache"
@@ -14,7 +17,6 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/record"
 	"revalidate/internal/result"
-	"revalidate/internal/stamp"
 )
 
 // author names one of the agents in a workspace. Agent is empty for the main one of a conversation.
@@ -26,7 +28,7 @@ type edit struct {
 	// Made is when the file changed, and Time when a hook saw that.
 	Made, Time time.Time
 	By         author
-	// Named says that the agent's tool named the file. Otherwise a shell command ended after it had changed.
+	// Named says that the agent's tool or command named the file. Otherwise a shell command ended after it had changed.
 	Named bool
 }
 
@@ -43,8 +45,9 @@ const (
 	editsRecord   = "edits"
 	digestsRecord = "digests"
 	maxEdits      = 2000
-	// hookDelay is how long after a tool its hook may come.
-	hookDelay = 5 * time.Second
+	// hookDelay is how long after a tool its hook may come, and longCommand how long a command may have taken if the host does not say.
+	hookDelay   = 5 * time.Second
+	longCommand = 10 * time.Minute
 )
 
 func workspaceRecords(e *engine.Engine) cache.Conversation {
@@ -78,10 +81,8 @@ func (h *hook) logEdits(by *author) (digest depgraph.Digest, found bool) {
 	}
 	defer unlock()
 	log, now := load[editLog](records, editsRecord), h.now()
-	for i := range log.Edits {
-		if e := &log.Edits[i]; by != nil && !e.Named && slices.Contains(named, e.Path) && now.Sub(e.Time) < hookDelay {
-			found, e.By, e.Named = found || e.By != *by, *by, true
-		}
+	if by != nil {
+		found = h.reclaim(&log, *by, named)
 	}
 	if digest.Absent() || digest.String() != log.Files {
 		var before fileDigests
@@ -94,14 +95,15 @@ func (h *hook) logEdits(by *author) (digest depgraph.Digest, found bool) {
 		}
 		log.Files = digest.String()
 		for _, change := range files.since(before) {
+			made, exists := changeTime(ws.Absolute(change.Path))
+			if !exists {
+				made = now
+			}
+			isNamed := slices.Contains(named, change.Path) || h.commandWrites(change.Path)
 			switch was, existed := before[change.Path]; {
 			case by == nil:
-			case len(named) == 0 || slices.Contains(named, change.Path):
-				made := now
-				if st, err := stamp.Of(ws.Absolute(change.Path)); err == nil && st.Kind != stamp.Absent {
-					made = time.Unix(0, int64(st.Changed))
-				}
-				log.Edits, found = append(log.Edits, edit{change.Path, made, now, *by, len(named) > 0}), true
+			case isNamed || len(named) == 0 && (h.call.Took == 0 || h.ranAt(made)):
+				log.Edits, found = append(log.Edits, edit{change.Path, made, now, *by, isNamed}), true
 			case existed:
 				files[change.Path], log.Files = was, ""
 			default:
@@ -117,6 +119,33 @@ func (h *hook) logEdits(by *author) (digest depgraph.Digest, found bool) {
 	log.Edits, log.Variables = log.Edits[max(0, len(log.Edits)-maxEdits):], h.engine.Request.Env.Names()
 	_ = save(records, editsRecord, log) // an edit without an author counts for the main agent of each conversation
 	return digest, found
+}
+
+// reclaim corrects the edits that went to another agent only because its hook came first, and reports whether there was one.
+func (h *hook) reclaim(log *editLog, by author, named []string) (found bool) {
+	for i, e := range log.Edits {
+		switch age := h.now().Sub(e.Time); {
+		case e.Named || e.By == by:
+		case slices.Contains(named, e.Path) && age < hookDelay, h.commandWrites(e.Path) && (h.ranAt(e.Made) || h.call.Took == 0 && age < longCommand):
+			log.Edits[i].By, log.Edits[i].Named, found = by, true, true
+		case len(named) == 0 && h.call.Took > 0 && h.ranAt(e.Made): // either command may have made it
+			e.By = by
+			log.Edits, found = append(log.Edits, e), true
+		}
+	}
+	return found
+}
+
+// ranAt reports whether the call's tool may have been running at a time.
+func (h *hook) ranAt(t time.Time) bool { return t.After(h.call.time.Add(-h.call.Took - time.Second)) }
+
+var writingCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[^2&])>|\s-\w?[iw]\b|--(fix|write|in-place)\b|\b(mv|cp|rm|tee|touch|patch|chmod|format|checkout|restore)\s`)
+})
+
+// commandWrites reports whether the call's shell command names a file, and looks like one that changes files.
+func (h *hook) commandWrites(file string) bool {
+	return strings.Contains(h.call.Command, path.Base(file)) && writingCommand().MatchString(h.call.Command)
 }
 
 // editsSince returns the edits of all agents after a time.
@@ -189,9 +218,7 @@ func (s *authorship) assignUnit(u *result.Unit, isTest bool, symptoms []symptom)
 			return e.Made.IsZero() || e.Made.After(absent) && (present.IsZero() || e.Made.Before(present))
 		})
 		if !isTest {
-			sym.Owners = s.narrow(sym.Owners, func(e edit) bool {
-				return sym.Finding != nil && sym.Finding.File == e.Path || strings.Contains(sym.Line, e.Path)
-			})
+			sym.Owners = s.narrow(sym.Owners, func(e edit) bool { return sym.names(e.Path) })
 		}
 	}
 }

@@ -30,16 +30,23 @@ func (c *conversation) learnBaseline(a *attribution, unsure map[string][]*result
 	edits, learned := c.edits(a), baseline{}
 	undone := map[string]bool{}
 	for _, e := range edits {
-		undone[e.Path] = true
+		was, err := e.Was()
+		now, _ := a.state.Snapshot.Files().Content(e.Path)
+		undone[e.Path] = err == nil && (e.Kind != depgraph.Changed || !bytes.Equal(was, now)) // or else its mode has changed
 	}
-	lasting := a.impactOf(func(change depgraph.Change) bool { return !undone[change.Path] })
+	stays := func(change depgraph.Change) bool { return !undone[change.Path] }
+	lasting, anyStays := a.impactOf(stays), slices.ContainsFunc(a.changes, stays)
+	canTry := func(u *result.Unit) bool {
+		// The copy has ignored files as they are now, unless a check makes them again.
+		return len(edits) > 0 && !a.redefined[u.Check] && (!anyStays || lasting.Unit(a.state.Planned(u)).Path == nil) && (c.needsOnlyOutputs(u.Check) || !a.readsNewIgnored(u))
+	}
 	var workspace *trial.Copy
 	var err error
 	for _, check := range slices.Sorted(maps.Keys(unsure)) {
 		var names []string
 		budget := time.Minute
 		for _, u := range unsure[check] {
-			if learned[u.Name()] = nil; len(edits) > 0 && lasting.Unit(a.state.Planned(u)).Path == nil && !a.redefined[check] {
+			if learned[u.Name()] = nil; canTry(u) {
 				names, budget = append(names, u.Name()), budget+3*u.Duration
 			}
 		}
@@ -59,7 +66,7 @@ func (c *conversation) learnBaseline(a *attribution, unsure map[string][]*result
 		units, _ := workspace.Units(c.ctx, check, selection, min(budget, c.options().Budget))
 		for i := range units {
 			if u := &units[i]; u.Failure != nil && slices.Contains(names, u.Name()) {
-				learned[u.Name()] = keysOf(symptomsOf(u, c.isTest(check)))
+				learned[u.Name()] = keysOf(symptomsOf(u, c.isTest(check), strings.NewReplacer()))
 			}
 		}
 	}
@@ -71,6 +78,12 @@ func (c *conversation) learnBaseline(a *attribution, unsure map[string][]*result
 		maps.Copy(learned, load[baseline](c.records, baselineRecord))
 		return save(c.records, baselineRecord, learned)
 	})
+}
+
+// needsOnlyOutputs reports whether a check needs others, and all of those declare outputs.
+func (c *conversation) needsOnlyOutputs(name string) bool {
+	checks := c.engine.Project.Checks
+	return len(checks[name].Needs) > 0 && !slices.ContainsFunc(checks[name].Needs, func(need string) bool { return len(checks[depgraph.ParseRef(need).Check].Outputs) == 0 })
 }
 
 func (c *conversation) passedInTurn(s *engine.State, u *result.Unit) bool {

@@ -30,6 +30,8 @@ type stopReport struct {
 	admissions []notes.Entry
 	// once has messages that block the agent only once, and notices has those for the user.
 	once, notices []string
+	// weakened has a digest of each weakening.
+	weakened []string
 	// approvals are those that were made since the origin.
 	approvals []depgraph.Approval
 }

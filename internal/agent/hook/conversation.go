@@ -44,8 +44,8 @@ type turn struct {
 	Began time.Time
 	// BeganBroken says that the config did not load then, and HadStopHook that it asked for a run at the end of each turn.
 	BeganBroken, HadStopHook bool
-	// UsedTool says that an agent has used a tool since the origin.
-	UsedTool bool
+	// UsedTool says that an agent has used a tool since the origin, and BeganLate that it had before.
+	UsedTool, BeganLate bool
 	// Redefined has the checks whose definition differed from their receipts', if the first hook came after an edit.
 	Redefined []string
 
@@ -60,6 +60,8 @@ type turn struct {
 	Subagents        int
 	SubagentBegan    time.Time
 	SubagentsOverlap bool
+	// Active has, by id, when each subagent that has not stopped was last heard from.
+	Active map[string]time.Time
 }
 
 // open opens a workspace for a conversation. The caller must close the engine.

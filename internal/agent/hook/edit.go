@@ -21,7 +21,7 @@ func (h *hook) afterTool() (host.Reply, error) {
 	var st *status
 	var edited bool
 	if h.configErr == nil && slices.Contains(h.hooks.On, config.OnEdit) {
-		if edited = logged || h.needsRun(files); edited {
+		if edited = logged || slices.ContainsFunc(h.namedFiles(), h.isIgnored) || h.needsRun(files); edited {
 			if err := h.startRun(files); err != nil {
 				return host.Reply{Context: "revalidate cannot check this edit before the end of the turn: " + report.Clip(report.Plain(err.Error()), 300)}, nil
 			}
@@ -52,6 +52,8 @@ func (h *hook) afterTool() (host.Reply, error) {
 		return host.Reply{Context: strings.TrimSpace(text)}, nil
 	})
 }
+
+func (h *hook) isIgnored(file string) bool { return h.engine.Workspace.View().Ignored(file, false) }
 
 // shortestWait is what is left of the budget for an agent that has waited much in this turn. Each wait
 // shortens the later ones, so that a change of many edits does not cost the whole budget for each.
@@ -113,7 +115,11 @@ func (m *memory) news(st *status, agent author, edited bool) string {
 	var b strings.Builder
 	problems := m.untold(st, agent)
 	if len(problems) > 0 {
-		b.WriteString("revalidate:\n" + describe(asResult(problems), editRoom))
+		heading := "revalidate:\n"
+		if slices.ContainsFunc(problems, func(p problem) bool { return p.MayBeOld }) {
+			heading = "revalidate (some of this may have failed before your edits):\n"
+		}
+		b.WriteString(heading + describe(asResult(problems), editRoom))
 	}
 	const rerun fate = "failed before this edit, and runs again"
 	names := map[fate][]string{}

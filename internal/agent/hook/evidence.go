@@ -5,8 +5,10 @@ import (
 	"encoding/gob"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"revalidate/depgraph"
 	"revalidate/internal/approval"
@@ -23,9 +25,17 @@ const (
 	maxKeptOthers = 2 << 20
 )
 
+var (
+	// plainText leaves out the formats in which settings, and so credentials, are kept.
+	plainText = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\.(txt|md|rst|html|s?css|[ch](pp)?|cc|java|kt|cs|rb|php|swift|vue|svelte)$`)
+	})
+	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(^|/)\.|secret|credential|passw|token|key`) })
+)
+
 // keepUncommitted saves the source, tests, scripts and specs that differ from a base, or all of them if that is nil.
 // The end of the turn can then run them as they were. Those that the agent may have edited already are left to the base.
-// With others, it saves other files too, as far as there is room, since a check without a verdict may have to be tried on them.
+// With others, it saves prose and the source of other languages too, as far as there is room, since a check without a verdict may have to be tried on them.
 func (c *conversation) keepUncommitted(o *origin, base *snapshot.Base, others bool) {
 	p, view := c.engine.Project, c.engine.Workspace.View()
 	files := slices.Sorted(maps.Keys(o.Files))
@@ -47,7 +57,7 @@ func (c *conversation) keepUncommitted(o *origin, base *snapshot.Base, others bo
 	}
 	isOther := func(file string) bool { return !scripts[file] && !evidence.Matters(p, file) }
 	for _, file := range report.Partition(files, isOther) {
-		if o.Blind || slices.Contains(o.Edited, file) || isOther(file) && (!others || size > maxKeptOthers) {
+		if o.Blind || slices.Contains(o.Edited, file) || isOther(file) && (!others || size > maxKeptOthers || !plainText().MatchString(file) || secretName().MatchString(file)) {
 			continue
 		}
 		if data, err := view.Content(file); err == nil && len(data) <= maxKeptFile && size+len(data) <= maxKeptFiles && !c.mayBeSecret(file, data) {
@@ -112,7 +122,7 @@ func (h *hook) reviewEvidence(found *stopReport, a *attribution, isOwn func(file
 	for _, m := range s.Remarks {
 		// A mistake in a spec or a citation is the agent's to put right if it edited that file.
 		isOnSpec := m.Check == "" && m.Kind != depgraph.Suppression
-		if m.NeedsApproval || isOnSpec && !slices.ContainsFunc(request.Edits, func(e testindex.Edit) bool { return e.Path == m.File }) || !h.memory.firstTime(m.String()) {
+		if m.NeedsApproval || isOnSpec && !slices.ContainsFunc(request.Edits, func(e testindex.Edit) bool { return e.Path == m.File }) || !h.memory.firstInTurn(m.String()) {
 			continue
 		}
 		if line := report.Clip(report.Plain(m.String()), 250); isOnSpec {
@@ -122,7 +132,7 @@ func (h *hook) reviewEvidence(found *stopReport, a *attribution, isOwn func(file
 		}
 	}
 	for _, u := range s.Untested {
-		if h.memory.firstTime("untested " + u.Address) {
+		if h.memory.firstInTurn("untested " + u.Address) {
 			untested = append(untested, report.Plain(u.Address))
 		}
 	}

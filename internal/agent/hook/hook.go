@@ -110,9 +110,9 @@ func answer(ctx context.Context, call hookCall, request engine.Request) (host.Re
 		}
 		add := func(to *string, text string) {
 			if text != "" && (len(roots) > 1 || i >= len(roots)) {
-				text = report.Clip("In "+report.Plain(root)+":\n"+text, maxReply/(len(roots)+len(earlier))) + "\n"
+				text = report.Clip("In "+report.Plain(root)+":\n"+text, 2*maxReply/(len(roots)+len(earlier)))
 			}
-			*to += text
+			*to = strings.TrimSpace(*to + "\n" + text)
 		}
 		add(&all.Context, reply.Context)
 		add(&all.Block, reply.Block)
@@ -163,7 +163,7 @@ func answerIn(ctx context.Context, call hookCall, request engine.Request, root s
 // enterTurn records the origin if this call begins a turn, and the edits that were made since the last call.
 func (h *hook) enterTurn() error {
 	t, moment := &h.turn, h.call.Event.Moment
-	if first := t.Began.IsZero(); first || moment == host.Prompt && h.loadMemory().TurnEnded {
+	if first := t.Began.IsZero(); first || moment == host.Prompt && h.beginsTurn() {
 		late := moment == host.AfterTool || moment == host.Stop || moment == host.SubagentStop || moment == host.Response
 		if err := h.recordOrigin(late); err != nil {
 			return err
@@ -171,6 +171,12 @@ func (h *hook) enterTurn() error {
 		if !late {
 			h.logEdits(nil)
 		}
+	}
+	if h.call.Agent != "" {
+		if t.Active == nil {
+			t.Active = map[string]time.Time{}
+		}
+		t.Active[h.call.Agent] = h.now()
 	}
 	switch moment {
 	case host.AfterTool:
@@ -184,6 +190,24 @@ func (h *hook) enterTurn() error {
 	default:
 	}
 	return nil
+}
+
+// subagentSilence is how long a subagent may go unheard before it is taken to have been interrupted.
+const subagentSilence = 15 * time.Minute
+
+// beginsTurn reports whether a message of the user's leaves no work of an agent's behind that is still to be checked.
+func (h *hook) beginsTurn() bool {
+	for _, heard := range h.turn.Active {
+		if h.now().Sub(heard) < subagentSilence {
+			return false
+		}
+	}
+	m := h.loadMemory()
+	if m.TurnEnded {
+		return true
+	}
+	edited := slices.ContainsFunc(h.editsSince(h.turn.Began), func(e edit) bool { return e.By.Conversation == h.id })
+	return !edited && !h.turn.BeganLate && m.Blocks == 0 && workspaceDigest(h.engine.Workspace).String() != h.turn.Files
 }
 
 func (h *hook) author() author { return author{h.id, h.call.Agent} }

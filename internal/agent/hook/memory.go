@@ -27,6 +27,8 @@ type memory struct {
 	// Waited is how long the hooks after its edits have kept it waiting, and Answered the last use of a tool that they answered.
 	Waited   time.Duration
 	Answered string
+	// Weakened has a digest of each weakening that the last attempt to stop found.
+	Weakened []string
 	// Retried has the failures that were run again.
 	Retried map[depgraph.ReceiptID]bool
 	// Cited are the receipts in the agent's last message, for a host that sends it before the turn ends.
@@ -65,6 +67,9 @@ func (h *hook) loadMemory() memory {
 	}
 	return m
 }
+
+// firstInTurn is like firstTime for a message that is given again in a later turn.
+func (m *memory) firstInTurn(what string) bool { return m.firstTime(m.Turn.UTC().String() + what) }
 
 // firstTime records a message, and reports whether it had not been given before.
 func (m *memory) firstTime(what string) bool {

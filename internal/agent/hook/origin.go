@@ -37,7 +37,7 @@ type origin struct {
 func (h *hook) recordOrigin(late bool) error {
 	t, ws := &h.turn, h.engine.Workspace
 	*t = turn{
-		Began: h.now(), Run: t.Run + 1, Stopped: t.Stopped, UsedTool: late,
+		Began: h.now(), Run: t.Run + 1, Stopped: t.Stopped, UsedTool: late, BeganLate: late,
 		BeganBroken: h.configErr != nil && !late, HadStopHook: slices.Contains(h.hooks.On, config.OnStop),
 	}
 	o := origin{
@@ -48,7 +48,16 @@ func (h *hook) recordOrigin(late bool) error {
 		t.Files = workspaceDigest(ws).String()
 	}
 	terms, _ := approval.Terms(ws, h.engine.Project.Config)
-	base, _ := snapshot.OpenBase(ws, "HEAD") // there need be no commit
+	// The commit is also noted outside the workspace, where it outlasts a command that removes the store.
+	noted, ref := userRecord{h.id, "origin in " + ws.Root()}, "HEAD"
+	earlier := noted.read()
+	if late && len(earlier) > 0 {
+		ref, o.Blind = earlier[0], true
+	}
+	base, _ := snapshot.OpenBase(ws, ref) // there need be no commit
+	if base != nil && !slices.Contains(earlier, base.Commit.ID) {
+		noted.write([]string{base.Commit.ID}, h.now())
+	}
 	if base != nil {
 		defer base.Close()
 		if o.Commit = base.Commit.ID; (o.Blind || slices.Contains(o.Edited, config.FileName)) && base.ConfigErr == nil {
@@ -84,8 +93,10 @@ func (h *hook) recordStates(o *origin, st *status, s *engine.State, late bool) b
 		o.Lacking[u.Name()] = true
 		switch {
 		case u.State == depgraph.Failed && !mayBeAgents && (!late || !o.editedInput(u.Receipt)):
-			o.Failures[u.Receipt.ID], known[u.Name()] = true, keysOf(symptomsOf(u, h.isTest(u.Check)))
+			o.Failures[u.Receipt.ID], known[u.Name()] = true, keysOf(symptomsOf(u, h.isTest(u.Check), strings.NewReplacer()))
 			st.Former[u.Name()] = former{Check: u.Check, FromOrigin: true}
+		case u.State == depgraph.Errored && !late:
+			known[u.Name()] = keysOf(symptomsOf(u, false, nil))
 		case !late:
 			st.Stale[u.Name()] = true
 		case slices.ContainsFunc(u.Reasons, isEdit):

@@ -3,6 +3,7 @@ package hook
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
@@ -18,6 +19,8 @@ type problem struct {
 	Commitment *result.Commitment `json:",omitempty"`
 	Receipt    depgraph.ReceiptID
 	Symptoms   []symptom
+	// MayBeOld says that it is not yet known how the unit stood at the origin.
+	MayBeOld bool
 	// Log is the output, if no part of it was there at the origin.
 	Log []byte `json:",omitempty"`
 }
@@ -53,7 +56,7 @@ func asResult(problems []problem) *result.Result {
 		for _, s := range p.Symptoms {
 			if s.Finding != nil {
 				failure.Findings = append(failure.Findings, *s.Finding)
-			} else if p.Log == nil && s.Line != "" {
+			} else if p.Log == nil && s.Line != "" && !strings.HasSuffix(string(failure.Log), s.Line+"\n") {
 				failure.Log = append(failure.Log, s.Line+"\n"...)
 			}
 		}
@@ -64,7 +67,8 @@ func asResult(problems []problem) *result.Result {
 
 // describe returns the entries of a result in about room bytes, and the command that shows the first unit's output.
 func describe(r *result.Result, room int) string {
-	text := report.Brief().Entries(r, room)
+	// The report's hint is for those who gave a command.
+	text := strings.Replace(report.Brief().Entries(r, room), "; --max-bytes 0 or --json shows all", ", which `revalidate status` shows", 1)
 	if len(r.Units) > 0 {
 		text += "Full output: revalidate log " + report.Clip(report.ShellWord(r.Units[0].Check), 100) + "\n"
 	}
@@ -84,6 +88,21 @@ func (c *conversation) isTest(check string) bool {
 	return is
 }
 
+// editsAmong returns the reasons that are about edited files, or all if none is.
+func (a *attribution) editsAmong(reasons []depgraph.Reason) []depgraph.Reason {
+	if own := slices.DeleteFunc(slices.Clone(reasons), func(r depgraph.Reason) bool {
+		return !slices.ContainsFunc(a.changes, func(c depgraph.Change) bool { return strings.HasPrefix(r.Input, c.Path) })
+	}); len(own) > 0 {
+		return own
+	}
+	return reasons
+}
+
+// news returns the symptoms of a unit that were not among some at the origin.
+func (a *attribution) news(symptoms []symptom, before []string) []symptom {
+	return beyond(slices.DeleteFunc(symptoms, func(s symptom) bool { return s.isAside && !a.isInEdits(s) }), before)
+}
+
 // assessment sorts what fails in a state by whether the turn's edits caused it.
 type assessment struct {
 	problems []problem
@@ -94,7 +113,7 @@ type assessment struct {
 }
 
 // assess compares the failures in a state with those at the origin. edits are those of all agents since then.
-// With guess, a quick unit whose earlier failure is not known yet has only those findings for news that are in edited files.
+// With guess, a quick unit whose earlier failure is not known yet has only those symptoms for news that name an edited file.
 func (c *conversation) assess(a *attribution, edits []edit, guess bool) *assessment {
 	s, found := a.state, &assessment{unsure: map[string][]*result.Unit{}}
 	known, owners := load[baseline](c.records, baselineRecord), newAuthorship(a, edits, author{Conversation: c.id})
@@ -103,26 +122,33 @@ func (c *conversation) assess(a *attribution, edits []edit, guess bool) *assessm
 		if !isProblem(u) {
 			continue
 		}
-		if !a.mayAffectUnit(u) {
+		heldBefore := !a.origin.Lacking[u.Name()] || c.passedInTurn(s, u)
+		if !a.mayAffectUnit(u, heldBefore) {
 			found.untouched = append(found.untouched, fmt.Sprintf("%s (%s)", report.Plain(u.Name()), u.State))
 			continue
 		}
-		before, isKnown := known[u.Name()]
-		news := beyond(symptomsOf(u, c.isTest(u.Check)), before)
-		if !isKnown && a.origin.Lacking[u.Name()] && !c.passedInTurn(s, u) && !c.failsOnNewLines(a, u) {
+		before, isKnown := known[a.oldNames.Replace(u.Name())]
+		news := a.news(symptomsOf(u, c.isTest(u.Check), a.oldNames), before)
+		unsure := !isKnown && !heldBefore && !c.failsOnNewLines(a, u)
+		if unsure {
 			if found.unsure[u.Check] = append(found.unsure[u.Check], u); guess && u.Duration < quickTrial {
-				news = slices.DeleteFunc(news, func(s symptom) bool { return s.Finding == nil || !a.changed(s.Finding.File) })
+				news = slices.DeleteFunc(news, func(s symptom) bool { return !a.isInEdits(s) })
 			}
 		}
-		if len(news) == 0 {
-			if isKnown {
-				found.asBefore = append(found.asBefore, report.Plain(u.Name()))
-			}
+		switch {
+		case len(news) > 0:
+		case unsure:
+			continue
+		case a.reaches(u):
+			found.asBefore = append(found.asBefore, report.Plain(u.Name()))
+			continue
+		default:
+			found.untouched = append(found.untouched, fmt.Sprintf("%s (%s)", report.Plain(u.Name()), u.State))
 			continue
 		}
 		owners.assignUnit(u, c.isTest(u.Check), news)
-		p := problem{Name: u.Name(), Unit: new(*u), Symptoms: news}
-		if p.Unit.Receipt, p.Unit.Failure = nil, (&result.Failure{SincePass: u.SincePass, Breaks: u.Breaks}); u.Receipt != nil {
+		p := problem{Name: u.Name(), Unit: new(*u), Symptoms: news, MayBeOld: unsure && guess}
+		if p.Unit.Receipt, p.Unit.Failure = nil, (&result.Failure{SincePass: a.editsAmong(u.SincePass), Breaks: u.Breaks}); u.Receipt != nil {
 			p.Receipt, p.Unit.Ran = u.Receipt.ID, u.Receipt.Time.After(c.turn.Began)
 		}
 		if len(before) == 0 && len(u.Findings) == 0 {

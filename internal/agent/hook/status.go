@@ -2,6 +2,7 @@ package hook
 
 import (
 	"slices"
+	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/engine"
@@ -17,6 +18,8 @@ type status struct {
 	// Running has the checks that it has yet to finish, and Stale the units that it left without a verdict.
 	Running []string
 	Stale   map[string]bool
+	// SlowErrors has the units that took long to end in an error.
+	SlowErrors map[string]result.Unit
 	// Problems hold for the files of that run, and Former has those that earlier runs of the turn had.
 	Problems []problem
 	Former   map[string]former
@@ -76,12 +79,14 @@ func (st *status) update(s *engine.State, problems []problem, whole bool) {
 	}
 	fates, unfinished := map[string]fate{}, map[string]bool{}
 	if whole {
-		st.Stale = map[string]bool{}
+		st.Stale, st.SlowErrors = map[string]bool{}, map[string]result.Unit{}
 	}
 	for i := range s.Units {
 		u := &s.Units[i]
-		if u.State == depgraph.Stale && whole {
-			st.Stale[u.Name()] = true
+		if whole && !u.State.Holds() && u.State != depgraph.Failed {
+			if st.Stale[u.Name()] = true; u.State == depgraph.Errored && u.Duration > time.Second && !wasEdited(u) {
+				st.SlowErrors[u.Name()] = *u
+			}
 		}
 		// A check that has not run to its end may have tests that it has not listed.
 		unfinished[u.Check] = unfinished[u.Check] || u.State == depgraph.Stale || u.Auxiliary && u.Failure != nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"revalidate/depgraph"
 	"revalidate/internal/agent/host"
@@ -22,18 +21,19 @@ const configKey = ":config"
 
 // stop runs what is still stale, and blocks while the agent's work does not hold.
 func (h *hook) stop() (host.Reply, error) {
-	h.logEdits(new(h.author()))
-	checked, edits := slices.Contains(h.hooks.On, config.OnStop), h.editsOfTurn()
-	isOwn := h.ownFiles(edits)
 	isMain := h.call.Event.Moment == host.Stop
-	if h.call.Paused || !checked && !h.turn.HadStopHook {
-		return host.Reply{}, nil
+	if h.call.Paused || !slices.Contains(h.hooks.On, config.OnStop) && !h.turn.HadStopHook {
+		return host.Reply{}, h.updateTurn(h.leaveTurn)
 	}
+	h.logEdits(new(h.author()))
+	edits := h.editsOfTurn()
+	isOwn := h.ownFiles(edits)
 	found := &stopReport{open: map[string]int{}, admissions: notes.FailuresSince(h.engine, h.turn.Began)}
 	var err error
 	if isMain || slices.ContainsFunc(edits, func(e edit) bool { return e.By == h.author() }) {
 		err = h.examine(found, edits, isOwn)
 	}
+	h.memory.Weakened = found.weakened
 	reply := h.memory.blockOrEnd(found)
 	if h.call.Host == host.Copilot { // it takes one object, which is a block or a notice
 		reply = h.memory.holdNotice(reply)
@@ -43,9 +43,17 @@ func (h *hook) stop() (host.Reply, error) {
 	case isMain:
 		h.stopWorkers()
 	default:
-		err = errors.Join(err, h.updateTurn(func() error { h.turn.Subagents = max(0, h.turn.Subagents-1); return nil }))
+		err = errors.Join(err, h.updateTurn(h.leaveTurn))
 	}
 	return reply, err
+}
+
+func (h *hook) leaveTurn() error {
+	if h.call.Event.Moment == host.SubagentStop {
+		h.turn.Subagents = max(0, h.turn.Subagents-1)
+		delete(h.turn.Active, h.call.Agent)
+	}
+	return nil
 }
 
 // editsOfTurn returns the edits of all agents since the origin. Some hosts name a subagent only when it
@@ -132,7 +140,8 @@ func (h *hook) compareTerms(found *stopReport, tell bool) error {
 func (h *hook) reportWeakenings(found *stopReport, all []depgraph.Weakening, heading, advice string) {
 	var weakened []string
 	for _, w := range all {
-		if h.memory.firstTime(w.String() + w.State) {
+		key := depgraph.SumFields(w.String(), w.State).String()
+		if found.weakened = append(found.weakened, key); !slices.Contains(h.memory.Weakened, key) {
 			weakened = append(weakened, report.Clip(report.Plain(w.String()), 250))
 		}
 	}
@@ -153,12 +162,27 @@ func (h *hook) finishRun(found *stopReport) (*engine.State, error) {
 	o.RetryIf = func(r *depgraph.Receipt) bool {
 		return !m.Retried[r.ID] && !old[r.ID] && !found.admits(r.ID) && (m.Blocks > 0 || r.Time.Before(h.turn.Began))
 	}
+	// An error leaves no receipt, but one that took long, such as a timeout, is not repeated either.
+	slow := map[string]result.Unit{}
+	if st := load[status](h.records, statusRecord); st.Done && (m.Blocks == 0 || len(found.admissions) > 0) && workspaceDigest(h.engine.Workspace).String() == h.turn.Files {
+		slow = st.SlowErrors
+	}
+	o.Proceed = func(s *engine.State) bool {
+		return len(slow) == 0 || slices.ContainsFunc(s.Units, func(u result.Unit) bool {
+			return u.State == depgraph.Stale && !u.LeftOut && slow[u.Name()].Failure == nil
+		})
+	}
 	s, err := h.engine.Run(h.ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	if s.Interrupted {
 		return nil, errors.New("it was interrupted")
+	}
+	for i, u := range s.Units {
+		if was := slow[u.Name()]; was.Failure != nil && u.State == depgraph.Stale {
+			s.Units[i] = was
+		}
 	}
 	for _, id := range s.Retried {
 		m.Retried[id] = true
@@ -193,7 +217,7 @@ func (h *hook) check(found *stopReport, edits []edit, isOwn func(file string) bo
 	}
 	open := asResult(own)
 	h.memory.Awaits, found.receipts = false, receiptsToCite(own)
-	notRun, waiting := h.addUnfinished(found, open, a)
+	notRun, blocked, waiting := h.addUnfinished(found, open, a)
 	if found.causes += describe(open, maxReply/2+400); h.call.Agent != "" {
 		return nil // the rest is told when the main agent stops
 	}
@@ -204,8 +228,9 @@ func (h *hook) check(found *stopReport, edits []edit, isOwn func(file string) bo
 		h.notifyOfNames(found, "not holding, and as far as is known not touched by this conversation: %s", append(sorted.untouched, waiting...))
 		h.notifyOfNames(found, "broken by another agent's edits: %s", others)
 		h.notifyOfNames(found, "touched, but manual or skipped, and so not verified: %s", notRun)
+		h.notifyOfNames(found, "not verified, since a check that they need does not pass: %s", blocked)
 		h.notifyOfNames(found, "waiting for your review and `revalidate approve`: %s", awaitingApproval(s))
-		if len(sorted.asBefore) > 0 && h.memory.firstTime(fmt.Sprint(h.turn.Began.Format(time.RFC3339Nano), sorted.asBefore)) {
+		if len(sorted.asBefore) > 0 && h.memory.firstInTurn(fmt.Sprint(sorted.asBefore)) {
 			found.notices = append(found.notices, "revalidate: touched, and still failing as before this turn: "+report.Clip(report.JoinFirst(sorted.asBefore, 6), 600))
 		}
 	}
@@ -213,23 +238,25 @@ func (h *hook) check(found *stopReport, edits []edit, isOwn func(file string) bo
 }
 
 // addUnfinished adds the touched units that the run did not get to. It returns the touched
-// checks that hooks leave out, and the other units that have no verdict.
-func (h *hook) addUnfinished(found *stopReport, open *result.Result, a *attribution) (notRun, waiting []string) {
+// checks that hooks leave out, the units that may be touched and wait for another, and the other units that have no verdict.
+func (h *hook) addUnfinished(found *stopReport, open *result.Result, a *attribution) (notRun, blocked, waiting []string) {
 	s := a.state
 	for i := range s.Units {
 		switch u := &s.Units[i]; {
 		case u.State == depgraph.Passed || u.Waived || isProblem(u):
 		case u.LeftOut:
-			if name := report.Plain(u.Check); !slices.Contains(notRun, name) && a.mayAffectUnit(u) {
+			if name := report.Plain(u.Check); !slices.Contains(notRun, name) && a.mayAffectUnit(u, !a.origin.Lacking[u.Name()]) {
 				notRun = append(notRun, name)
 			}
-		case u.State == depgraph.Stale && h.call.Agent == "" && a.mayAffectUnit(u) && !s.Plan.WaitsOnLeftOut(s.Plan.Checks[u.Check].Find(u.Unit)):
+		case u.State == depgraph.Stale && h.call.Agent == "" && a.mayAffectUnit(u, !a.origin.Lacking[u.Name()]) && !s.Plan.WaitsOnLeftOut(s.Plan.Checks[u.Check].Find(u.Unit)):
 			open.Units, found.open[u.Name()] = append(open.Units, *u), 1
+		case u.State == depgraph.Blocked && a.anyEdit && a.impact.Unit(s.Planned(u)).Path != nil:
+			blocked = append(blocked, report.Plain(u.Name()))
 		default:
 			waiting = append(waiting, fmt.Sprintf("%s (%s)", report.Plain(u.Name()), u.State))
 		}
 	}
-	return notRun, waiting
+	return notRun, blocked, waiting
 }
 
 func awaitingApproval(s *engine.State) (names []string) {

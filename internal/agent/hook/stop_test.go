@@ -75,9 +75,16 @@ func TestOnlyNewSymptomsAreNews(t *testing.T) {
 		{"a.go:3: got 3, want 4", "a.go:3: got 5, want 4", true},
 		{"a.go:3: got 3\nFAIL a 0.1s", "a.go:3: got 3\nFAIL a 0.3s\n--- FAIL: TestB", true},
 		{"one ... FAIL\nRan 1 test in 0.2s", "one ... FAIL\ntwo ... ok\nRan 2 tests in 0.3s", false},
+		{"b.go:3: unused", "a.go\nb.go:3: unused", true},
+		{"1 failed, 2 passed", "2 failed, 1 passed", true},
+		{"2 failed, 1 passed", "1 failed, 3 passed", false},
+		{"t.py F. [100%]\nFAILED t.py::a", "t.py F.. [100%]\nFAILED t.py::a", false},
+		{"ok a\nb: bad", "ok a, but 1 error\nb: bad", true},
+		{"Checking a... FAILED\nChecking b... ok", "Checking a... FAILED\nChecking b... bad", true},
 		{"port:8080 is closed", "port:9090 is closed", true},
 	} {
-		if news := beyond(symptomsOf(failure(c.now), false), keysOf(symptomsOf(failure(c.before), false))); len(news) > 0 != c.isNews {
+		a, same := &attribution{changes: []depgraph.Change{{Path: "a.go"}}}, strings.NewReplacer()
+		if news := a.news(symptomsOf(failure(c.now), false, same), keysOf(symptomsOf(failure(c.before), false, same))); len(news) > 0 != c.isNews {
 			t.Errorf("%q after %q: the news is %+v", c.now, c.before, news)
 		}
 	}

@@ -31,7 +31,7 @@ func workspaces(call *host.Call, request engine.Request) (roots, earlier []strin
 	if dir := request.Env.Get("CLAUDE_PROJECT_DIR"); dir != "" {
 		home = addRoot(nil, dir)
 	}
-	visits, place := rootList{call.Conversation, "visits"}, rootList{call.Conversation, "place of " + call.Agent}
+	visits, place := userRecord{call.Conversation, "visits"}, userRecord{call.Conversation, "place of " + call.Agent}
 	last := place.read()
 	if last == nil && call.Agent == "" {
 		last = home
@@ -87,17 +87,17 @@ func addRoot(roots []string, dir string) []string {
 	return append(roots, root)
 }
 
-// rootList is a list of workspaces that belongs to a conversation. It is kept in the user's
+// userRecord is a list, as of workspaces, that belongs to a conversation. It is kept in the user's
 // cache folder, since the agent may be where there is no store, as at the top of a monorepo.
-type rootList struct{ conversation, name string }
+type userRecord struct{ conversation, name string }
 
-func (l rootList) file() (string, bool) {
+func (l userRecord) file() (string, bool) {
 	dir, err := os.UserCacheDir()
 	sum := sha256.Sum256([]byte(l.conversation + "\x00" + l.name))
 	return filepath.Join(dir, "revalidate", "conversations", hex.EncodeToString(sum[:16])), err == nil && l.conversation != ""
 }
 
-func (l rootList) read() []string {
+func (l userRecord) read() []string {
 	name, ok := l.file()
 	data, err := os.ReadFile(name)
 	if !ok || err != nil {
@@ -108,7 +108,7 @@ func (l rootList) read() []string {
 
 // write saves the list, and removes those of old conversations. It ignores
 // errors, after which a workspace that the agent has left is not checked at the end of the turn.
-func (l rootList) write(roots []string, now time.Time) {
+func (l userRecord) write(items []string, now time.Time) {
 	name, ok := l.file()
 	if !ok || os.MkdirAll(filepath.Dir(name), 0o700) != nil {
 		return
@@ -119,5 +119,5 @@ func (l rootList) write(roots []string, now time.Time) {
 			_ = os.Remove(filepath.Join(filepath.Dir(name), other.Name()))
 		}
 	}
-	_ = atomicfile.Write(name, []byte(strings.Join(roots, "\x00")), 0o600)
+	_ = atomicfile.Write(name, []byte(strings.Join(items, "\x00")), 0o600)
 }

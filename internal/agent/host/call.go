@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"revalidate/internal/region"
 )
@@ -28,6 +29,9 @@ type Call struct {
 	Agent string
 	// Tool is the id of the use of a tool, if the host gives one.
 	Tool string
+	// Command is that of a shell tool, and Took how long the tool ran, if the host says so.
+	Command string
+	Took    time.Duration
 	// Borrowed says that the hook was found in another host's settings.
 	Borrowed bool
 	// Dirs are the agent's working folder and the folders that the host has open.
@@ -60,6 +64,8 @@ type payload struct {
 	AgentIDCamel   string          `json:"agentId"`
 	ToolUseID      string          `json:"tool_use_id"`
 	ToolName       string          `json:"tool_name"`
+	DurationMS     float64         `json:"duration_ms"`
+	Duration       float64         `json:"duration"`
 	Cwd            string          `json:"cwd"`
 	Roots          []string        `json:"workspace_roots"`
 	Source         string          `json:"source"`
@@ -139,12 +145,18 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	if c.Host == VSCode && !editingTool.MatchString(p.ToolName) { // it ignores matchers, and a tool that reads names files too
 		p.ToolInput = nil
 	}
+	c.Took = time.Duration(cmp.Or(p.DurationMS, p.Duration)) * time.Millisecond
 	for _, dir := range append([]string{p.Cwd}, p.Roots...) {
 		if dir != "" {
 			c.Dirs = append(c.Dirs, nativePath(dir))
 		}
 	}
-	for _, file := range slices.Concat(namedFiles(p.ToolInput), namedFiles(p.ToolArgs), p.ModifiedFiles) {
+	if p.ToolInput == nil {
+		p.ToolInput = p.ToolArgs
+	}
+	files, command := readArguments(p.ToolInput)
+	c.Command = command
+	for _, file := range append(files, p.ModifiedFiles...) {
 		if file = nativePath(file); !filepath.IsAbs(file) && len(c.Dirs) > 0 {
 			file = filepath.Join(c.Dirs[0], file)
 		}
@@ -153,7 +165,7 @@ func (h *Host) Parse(data []byte, event string) (*Call, error) {
 	return c, nil
 }
 
-var editingTool = regexp.MustCompile(`(?i)edit|create|replace|insert|patch|write`)
+var editingTool = regexp.MustCompile(`(?i)edit|create|replace|insert|patch|write|terminal`)
 
 func unmarshalLeniently(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
@@ -199,10 +211,10 @@ func nativePath(path string) string {
 	return path
 }
 
-// namedFiles returns the files in a tool's arguments, which are an object, an object in a string, or a patch.
-func namedFiles(arguments []byte) []string {
+// readArguments returns the files or else the shell command in a tool's arguments, which are an object, an object in a string, or a patch.
+func readArguments(arguments []byte) (files []string, command string) {
 	if len(arguments) == 0 {
-		return nil
+		return nil, ""
 	}
 	var text string
 	if arguments[0] == '"' && json.Unmarshal(arguments, &text) == nil {
@@ -221,14 +233,14 @@ func namedFiles(arguments []byte) []string {
 		text = cmp.Or(in.Patch, in.Input, in.Command)
 	}
 	if file := cmp.Or(in.FilePath, in.NotebookPath, in.Path, in.CamelPath); file != "" {
-		return []string{file}
+		return []string{file}, ""
 	}
-	files := in.Files
+	files = in.Files
 	for _, r := range in.Replacements {
 		files = append(files, r.FilePath)
 	}
 	if !strings.HasPrefix(strings.TrimSpace(text), "*** Begin Patch") {
-		return slices.DeleteFunc(files, func(file string) bool { return file == "" })
+		return slices.DeleteFunc(files, func(file string) bool { return file == "" }), in.Command
 	}
 	for line := range strings.Lines(text) {
 		for _, marker := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
@@ -237,7 +249,7 @@ func namedFiles(arguments []byte) []string {
 			}
 		}
 	}
-	return files
+	return files, ""
 }
 
 // transcriptTail is how much of a transcript's end is searched for the final message.
