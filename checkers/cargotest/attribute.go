@@ -142,8 +142,10 @@ func (a *attribution) tests(logs []probe.Log) {
 // hidesState reports whether a dependency can carry something from one test of the program to another.
 // No counter shows which tests use it, so each is then taken to write to the process.
 func (a *attribution) hidesState(source *outline.Source) bool {
-	if a.Probes == nil || len(a.Crates.Foreign) == 0 { // without probes, each test rests on all the others' code anyway
-		return a.Probes != nil && a.Crates.Native
+	if a.Probes == nil { // each test then rests on all the others' code anyway
+		return false
+	} else if a.Crates.Native || len(a.Crates.Foreign) == 0 {
+		return a.Crates.Native
 	}
 	state, err := probe.StateOf(a.Command.Args[0])
 	return err != nil || state.SetsProcess || a.Crates.HideState(state.Variables, source.Statics(a.report.Common.Roots))

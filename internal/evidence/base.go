@@ -217,5 +217,5 @@ func (c *suiteChange) tryAtBase(tests []*oldTest, before tried) tried {
 			t.Leave[unit] = true
 		}
 	}
-	return c.try(c.atBase(), t)
+	return c.nameExamplesByHeirs(c.try(c.atBase(), t))
 }

@@ -42,11 +42,18 @@ func (c *suiteChange) addCodeThatCameOrWent(edit testindex.Edit) (hasTests bool)
 		c.restored[file], _ = testcode.WithOldTests(testcode.Parse(file, nil), v.now())
 		c.sources[file] = true
 	}
-	if edit.Kind != depgraph.Removed || len(v.original().Tests())+len(v.original().TestModules()) == 0 {
+	if edit.Kind != depgraph.Removed {
 		return false
 	}
 	heir := c.heirOf(file)
 	if heir == "" {
+		return false
+	}
+	_, examplesChanged := testcode.WithOldExamples(v.original(), c.versionsOf(heir).now())
+	if examplesChanged {
+		c.causes = append(c.causes, file)
+		c.want(func(unit string) bool { return strings.HasPrefix(unit, heir+"::doc(") })
+	} else if len(v.original().Tests())+len(v.original().TestModules()) == 0 {
 		return false
 	}
 	text := v.original().OnlyTests()
@@ -94,6 +101,7 @@ func (c *suiteChange) tryWithOrphans(files map[string][]byte, t checkers.Trial) 
 		if files[o.heir] == nil {
 			files[o.heir] = c.versionsOf(o.heir).is()
 		}
+		files[o.heir], _ = testcode.WithOldExamples(c.versionsOf(o.file).original(), testcode.Parse(o.heir, files[o.heir]))
 		rel, _ := filepath.Rel(path.Dir(o.heir), standIn) // both are relative to the workspace
 		files[o.heir] = fmt.Appendf(slices.Clip(files[o.heir]), "\n#[cfg(test)] #[allow(unused)] #[path = %q] mod %s;\n#[cfg(test)] #[allow(unused)] pub use self::%[2]s::*;\n", filepath.ToSlash(rel), orphanModule(i))
 		files[standIn], oldFiles[standIn] = files[o.file], o.file
@@ -113,6 +121,18 @@ func (c *suiteChange) tryWithOrphans(files map[string][]byte, t checkers.Trial) 
 		}
 	}
 	return out
+}
+
+// nameExamplesByHeirs gives the doc tests of a run at the base the names that they have where their items are now.
+func (c *suiteChange) nameExamplesByHeirs(base tried) tried {
+	for _, r := range base.results {
+		for _, o := range c.orphans {
+			if item, found := strings.CutPrefix(r.Units[0].Name, o.file+"::doc("); found {
+				r.Units[0].Name = o.heir + "::doc(" + item
+			}
+		}
+	}
+	return base
 }
 
 func orphanModule(i int) string { return fmt.Sprint("revalidate_orphan_", i) }

@@ -50,6 +50,19 @@ func WithOldTests(before, now *File) (text []byte, docs bool) {
 			splices = append(splices, splice{now.docsAbove(d.item[0]), d.item[1], ""})
 		}
 	}
+	return withOldExamples(before, now, splices)
+}
+
+// WithOldExamples is [WithOldTests] for the doc comments alone.
+func WithOldExamples(before, now *File) (text []byte, docs bool) {
+	if !before.Parsed || !now.Parsed {
+		return now.text, false
+	}
+	return withOldExamples(before, now, nil)
+}
+
+// withOldExamples also makes some other changes.
+func withOldExamples(before, now *File, splices []splice) (text []byte, docs bool) {
 	restore := func(was string, start, end int) {
 		kept := rustExamples().FindAllString(withoutIndent(string(now.text[start:end])), -1)
 		if slices.ContainsFunc(rustExamples().FindAllString(withoutIndent(was), -1), func(example string) bool { return !slices.Contains(kept, example) }) {

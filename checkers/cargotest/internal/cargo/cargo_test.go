@@ -41,3 +41,19 @@ func FuzzParsers(f *testing.F) {
 		}
 	})
 }
+
+func TestVariablesThatTheSourceDoesNotShow(t *testing.T) {
+	crates := Crates{Members: []string{"shop"}, Foreign: []string{"log"}}
+	for symbol, want := range map[string]bool{
+		"_ZN3log6LOGGER17h0123456789abcdefE": true,
+		"_RNvCs1a2b_3log6LOGGER":             true,
+		"_ZN52_$LT$log..KEY$u20$as$u20$core..ops..Deref$GT$4LAZY17h0123456789abcE": true,
+		"_ZN4shop5price8CALLSITE17h0123456789abcdefE":                              true,
+		"_ZN4shop4MEMO17h0123456789abcdefE":                                        false,
+		"_RNvNtCs1a2b_3std2io6STDOUT":                                              false,
+	} {
+		if got := crates.HideState([]string{symbol}, []string{"MEMO"}); got != want {
+			t.Errorf("%s: got %t", symbol, got)
+		}
+	}
+}
