@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -62,9 +63,26 @@ func pytestTests(s *step) bool {
 		}
 	}
 	if s.useRunner("pytest", without(args, "--cov*")); s.Command == "" {
-		s.Off = s.pytestMissing(s.Dir)
+		// The checker would take the Python on PATH, which need not have a pytest that pipx or another environment installed.
+		if s.Off = s.pytestMissing(s.Dir); s.launcher == nil && s.words[0].value == "pytest" && !s.hasEnvironment(s.Dir) && liveApart("pytest", "python3") {
+			s.Command = "pytest"
+		}
 	}
 	return true
+}
+
+// environmentMarkers are the files by which the checker finds a virtual environment.
+const environmentMarkers = ".venv/pyvenv.cfg venv/pyvenv.cfg"
+
+func (p *project) hasEnvironment(dir string) bool {
+	return slices.ContainsFunc(upward(dir), func(above string) bool { return p.first(above, environmentMarkers) != "" })
+}
+
+// liveApart reports whether two programs are on PATH, in different folders.
+func liveApart(a, b string) bool {
+	a, errA := exec.LookPath(a)
+	b, errB := exec.LookPath(b)
+	return errA == nil && errB == nil && filepath.Dir(a) != filepath.Dir(b)
 }
 
 func unitTests(s *step) bool {
@@ -127,7 +145,7 @@ func (p *project) pythonTests(dir string) {
 // pytestMissing says so if the Python that the checker will use has no pytest.
 func (p *project) pytestMissing(dir string) string {
 	for _, above := range upward(dir) {
-		if marker := p.first(above, ".venv/pyvenv.cfg venv/pyvenv.cfg"); marker != "" {
+		if marker := p.first(above, environmentMarkers); marker != "" {
 			if environment := filepath.Dir(marker); p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") == "" && !inheritsPytest(p.path(above, marker)) {
 				return "pytest is not installed in " + environment
 			}
