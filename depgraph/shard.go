@@ -52,10 +52,10 @@ func ShardOf(r *Receipt) string {
 	return ""
 }
 
-// SameFleet reports whether a receipt is from the shard with this origin, or from another that divided the same files in as many parts.
-func SameFleet(origin string, r *Receipt) bool {
-	_, fleet, _ := strings.Cut(origin, "/")
-	return strings.HasSuffix(ShardOf(r), "/"+fleet)
+// SameSplit reports whether a receipt is from the shard with this origin, or from another that divided the same files in as many parts.
+func SameSplit(origin string, r *Receipt) bool {
+	_, split, _ := strings.Cut(origin, "/")
+	return strings.HasSuffix(ShardOf(r), "/"+split)
 }
 
 // job is the stale units that have to run on one machine.

@@ -73,10 +73,10 @@ func TestShardsRunEveryStaleUnitWithAllThatItNeeds(t *testing.T) {
 func TestShardsOfOtherFilesAreToldApart(t *testing.T) {
 	files, others := Digest{1, 2, 3}, Digest{1, 2, 4}
 	origin := Shard{1, 2}.Origin(files)
-	if !SameFleet(origin, &Receipt{Origin: Shard{2, 2}.Origin(files)}) {
+	if !SameSplit(origin, &Receipt{Origin: Shard{2, 2}.Origin(files)}) {
 		t.Error("two shards of the same files are taken to be unrelated")
 	}
-	if other := (Shard{2, 2}).Origin(others); SameFleet(origin, &Receipt{Origin: other}) {
+	if other := (Shard{2, 2}).Origin(others); SameSplit(origin, &Receipt{Origin: other}) {
 		t.Errorf("%q and %q are taken to be of the same files", origin, other)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"revalidate/internal/agent/install"
-	"revalidate/internal/report"
+	"revalidate/internal/result"
 	"revalidate/internal/starter"
 )
 
@@ -28,7 +28,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) installCommand() *cobra.Command {
-	cmd := a.targetsCommand(func(dir string, targets []string) (*report.Installation, error) {
+	cmd := a.targetsCommand(func(dir string, targets []string) (*result.Installation, error) {
 		return install.Install(dir, a.env, targets)
 	})
 	cmd.Use, cmd.Short = "install TARGET...", "Add hooks to an agent's settings for this project"
@@ -48,7 +48,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) targetsCommand(do func(dir string, targets []string) (*report.Installation, error)) *cobra.Command {
+func (a *app) targetsCommand(do func(dir string, targets []string) (*result.Installation, error)) *cobra.Command {
 	return &cobra.Command{
 		ValidArgs: install.Targets(),
 		RunE: func(cmd *cobra.Command, targets []string) error {

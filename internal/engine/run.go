@@ -119,7 +119,7 @@ func (e *Engine) runOnce(ctx context.Context, o Options) (*State, error) {
 		return check != nil && check.Selected.All && !check.Idle && r.server == nil && o.Shard.Count == 0 && (len(check.Runs) == 0 || ctx.Err() != nil)
 	}
 	if o.Shard.Count > 0 {
-		c.joinFleet()
+		c.hideSiblingShards()
 	}
 	if err := c.makePlan(); err != nil {
 		return nil, err

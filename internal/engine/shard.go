@@ -30,8 +30,8 @@ func (r *runner) split() {
 	}
 }
 
-// joinFleet marks the receipts of a shard as its own, and hides those of its fleet from the planner.
-func (c *command) joinFleet() {
+// hideSiblingShards marks the receipts of a shard as its own, and hides those of its siblings from the planner.
+func (c *command) hideSiblingShards() {
 	files := depgraph.WholeWorkspace()
 	for _, check := range c.snapshot.Source.Project.Config.Checks {
 		for _, output := range check.Outputs {
@@ -40,7 +40,7 @@ func (c *command) joinFleet() {
 	}
 	digest, _ := c.snapshot.Digest(files) // with any other digest, fewer receipts are hidden
 	c.recorder.Shard = c.options.Shard.Origin(digest)
-	c.planner.Hide(func(r *depgraph.Receipt) bool { return depgraph.SameFleet(c.recorder.Shard, r) })
+	c.planner.Hide(func(r *depgraph.Receipt) bool { return depgraph.SameSplit(c.recorder.Shard, r) })
 }
 
 // history returns a unit's receipts here, and then those in the shared cache, which may be nil.

@@ -69,22 +69,8 @@ func (p *Printer) initList(b *strings.Builder, lines []string) {
 	}
 }
 
-// Installation is what `install` or `uninstall` did.
-type Installation struct {
-	Removed bool
-	Files   []InstalledFile
-	Notes   []string
-}
-
-// InstalledFile is a file that was looked at.
-type InstalledFile struct {
-	Path string `json:"path"`
-	// Action is "created", "updated", "removed" or "unchanged".
-	Action string `json:"action"`
-}
-
 // Installation says which files changed, and what is left for the user to do.
-func (p *Printer) Installation(done *Installation) error {
+func (p *Printer) Installation(done *result.Installation) error {
 	fields := object{{"ok", true}, {"files", done.Files}, {"notes", done.Notes}}
 	return p.print(fields, func(b *strings.Builder) {
 		for _, f := range done.Files {

@@ -122,12 +122,21 @@ func (w *worker) work(edits *follow.Edits) error {
 	last := *w.conversation
 	last.ctx = w.latest
 	w.takeIn(&last, s, true, true)
-	if w.save(func(st *status) { st.Done = true }); len(w.status.Problems) == 0 && w.hasTests() {
+	if w.save(func(st *status) { st.Done = true }); len(w.status.Problems) == 0 && w.hasTests() && !w.isAwaited() {
 		a := last.attribute(s)
 		defer a.close()
 		evidence.Review(w.latest, w.engine, s, last.evidenceRequest(a)) // the end of the turn finds the results in the store
 	}
 	return nil
+}
+
+// isAwaited reports whether the main agent is ending its turn, and so is about to do the rest itself.
+func (w *worker) isAwaited() bool {
+	unlock, free := w.engine.Store.TryLock(w.records.LockName("agent", ""))
+	if free {
+		unlock()
+	}
+	return !free
 }
 
 func (w *worker) hasTests() bool {
@@ -212,7 +221,7 @@ func (w *worker) watchResults(ctx context.Context) {
 		}
 		var checks []string
 		for check := range due {
-			if failing[check] || w.awaited(check) {
+			if failing[check] || w.hadProblem(check) {
 				checks = append(checks, check)
 			}
 		}
@@ -220,8 +229,8 @@ func (w *worker) watchResults(ctx context.Context) {
 	}
 }
 
-// awaited reports whether a check had a problem whose fate is open.
-func (w *worker) awaited(check string) bool {
+// hadProblem reports whether a check had a problem whose fate is open.
+func (w *worker) hadProblem(check string) bool {
 	w.saving.Lock()
 	defer w.saving.Unlock()
 	return slices.ContainsFunc(slices.Collect(maps.Values(w.status.Former)), func(f former) bool { return f.Check == check && f.Fate == undecided })

@@ -12,7 +12,7 @@ import (
 	"revalidate/internal/agent/host"
 	"revalidate/internal/config"
 	"revalidate/internal/environ"
-	"revalidate/internal/report"
+	"revalidate/internal/result"
 	"revalidate/internal/suggest"
 )
 
@@ -32,7 +32,7 @@ type plan struct {
 }
 
 // Install adds each target to the workspace at or above dir. What is already there stays as it is.
-func Install(dir string, env environ.Env, targets []string) (*report.Installation, error) {
+func Install(dir string, env environ.Env, targets []string) (*result.Installation, error) {
 	root, err := config.Find(dir)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func Install(dir string, env environ.Env, targets []string) (*report.Installatio
 }
 
 // Uninstall undoes Install. If the config is gone, it works on dir itself.
-func Uninstall(dir string, targets []string) (*report.Installation, error) {
+func Uninstall(dir string, targets []string) (*result.Installation, error) {
 	root, err := config.Find(dir)
 	if errors.Is(err, config.ErrNotFound) {
 		root, err = filepath.Abs(dir)
@@ -54,11 +54,11 @@ func Uninstall(dir string, targets []string) (*report.Installation, error) {
 	return (&plan{root: root, remove: true}).apply(targets)
 }
 
-func (p *plan) apply(targets []string) (*report.Installation, error) {
+func (p *plan) apply(targets []string) (*result.Installation, error) {
 	for _, target := range targets {
 		p.add(target)
 	}
-	done := &report.Installation{Removed: p.remove, Notes: p.notes}
+	done := &result.Installation{Removed: p.remove, Notes: p.notes}
 	for _, f := range p.files {
 		// A rename would replace a read-only file without an error.
 		if f.changed() && f.existed && f.mode&0o200 == 0 {
@@ -74,7 +74,7 @@ func (p *plan) apply(targets []string) (*report.Installation, error) {
 			return nil, fmt.Errorf("cannot write %s: %w", f.name, err)
 		}
 		if f.existed || f.changed() {
-			done.Files = append(done.Files, report.InstalledFile{Path: f.name, Action: action})
+			done.Files = append(done.Files, result.InstalledFile{Path: f.name, Action: action})
 		}
 	}
 	return done, nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"revalidate/internal/report"
+	"revalidate/internal/result"
 )
 
 // Whatever the settings hold, install either leaves them alone or adds its hooks, once.
@@ -21,12 +21,12 @@ func FuzzSettings(f *testing.F) {
 		if err := errors.Join(os.Mkdir(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600), os.WriteFile(filepath.Join(dir, "revalidate.toml"), nil, 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		after := func(do func(string, []string) (*report.Installation, error)) (string, error) {
+		after := func(do func(string, []string) (*result.Installation, error)) (string, error) {
 			_, err := do(dir, []string{"gemini"})
 			data, _ := os.ReadFile(name) // uninstall may remove it
 			return string(data), err
 		}
-		install := func(dir string, targets []string) (*report.Installation, error) { return Install(dir, nil, targets) }
+		install := func(dir string, targets []string) (*result.Installation, error) { return Install(dir, nil, targets) }
 		once, err := after(install)
 		if err != nil {
 			if once != text {
