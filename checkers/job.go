@@ -27,8 +27,6 @@ type Job struct {
 	Untraced bool
 	// Start is the time from which a change to an input voids the run.
 	Start stamp.Time
-	// Deadline is when the command's budget ends. It is zero if there is none.
-	Deadline time.Time
 }
 
 // Host runs processes for a checker, within the check's limits.

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"revalidate/internal/shell"
 )
 
 // A Project is a checkout whose tests a benchmark runs, and how to run them.
@@ -106,7 +108,7 @@ func (p *Project) config() string {
 	} else if len(p.flags) > 0 {
 		command := runners[p.Checker].command()
 		for _, f := range p.flags {
-			command = append(command, "'"+strings.ReplaceAll(f, "'", `'\''`)+"'")
+			command = append(command, shell.Quote(f))
 		}
 		lines = append(lines, "command = "+string(Must(json.Marshal(strings.Join(command, " ")))))
 	}

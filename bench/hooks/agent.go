@@ -7,10 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"revalidate/bench/harness"
+	"revalidate/internal/shell"
 )
 
 const (
@@ -78,7 +78,7 @@ func (a *agent) edit(t *turn, edits []edit) {
 		path := filepath.Join(a.Dir, e.file)
 		tool, input := "Write", object{"file_path": path, "content": e.content}
 		if e.mode == absent {
-			tool, input = "Bash", object{"command": "rm '" + strings.ReplaceAll(path, "'", `'\''`) + "'"}
+			tool, input = "Bash", object{"command": "rm " + shell.Quote(path)}
 		} else if e.before != "" {
 			tool, input = "Edit", object{"file_path": path, "old_string": e.before, "new_string": e.after}
 		}

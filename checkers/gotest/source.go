@@ -233,8 +233,8 @@ func (p *program) startsAfter(s *scope) (dirs []string) {
 	return dirs
 }
 
-// Behind implements [testsel.Source].
-func (s *source) Behind(roots []testsel.Root) testsel.Search {
+// SearchCaches implements [testsel.Source].
+func (s *source) SearchCaches(roots []testsel.Root) testsel.CacheSearch {
 	return func(caches testsel.Caches, ran func(testsel.Root) bool) []testsel.Root {
 		return s.behind(roots, caches, ran)
 	}

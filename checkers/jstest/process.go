@@ -18,6 +18,7 @@ import (
 	"revalidate/checkers/internal/runner"
 	"revalidate/checkers/testsel"
 	"revalidate/internal/secret"
+	"revalidate/internal/shell"
 )
 
 //go:embed plugin/*.cjs plugin/*.mjs
@@ -59,7 +60,7 @@ func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Com
 	if node, missing := env.LookPath("node"); err == nil && missing == nil && c.command != "" {
 		// The user's command may set NODE_OPTIONS anew. A script that comes before Node on PATH adds ours again.
 		bin := filepath.Join(scratch, "bin")
-		script := fmt.Sprintf("#!/bin/sh\ncase $NODE_OPTIONS in *%[1]s*) ;; *) export NODE_OPTIONS=\"$NODE_OPTIONS\"%[1]s ;; esac\nexec %[2]s \"$@\"\n", quote(preload), quote(node))
+		script := fmt.Sprintf("#!/bin/sh\ncase $NODE_OPTIONS in *%[1]s*) ;; *) export NODE_OPTIONS=\"$NODE_OPTIONS\"%[1]s ;; esac\nexec %[2]s \"$@\"\n", shell.Quote(preload), shell.Quote(node))
 		err = errors.Join(os.Mkdir(bin, 0o700), os.WriteFile(filepath.Join(bin, "node"), []byte(script), 0o700))
 		path = "PATH=" + bin + string(filepath.ListSeparator) + env.Get("PATH")
 	}
@@ -92,8 +93,6 @@ func (c *checker) searchPath(w checkers.Workspace) string {
 	}
 	return strings.Join(append(folders, w.Files().Env().Get("PATH")), string(filepath.ListSeparator))
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // program returns the arguments that start the runner: the user's command, or the nearest one that is installed.
 func (c *checker) program(root string) []string {

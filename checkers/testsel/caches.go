@@ -78,7 +78,7 @@ func (r *run) findSpared(caches *filledCaches, found *reach, roots []Root) *spar
 			continue
 		}
 		if !c.known {
-			c.spared, c.known = r.source.Behind(nil)(Caches{Functions: c.Functions}, func(root Root) bool { return c.ran[root] }), true
+			c.spared, c.known = r.source.SearchCaches(nil)(Caches{Functions: c.Functions}, func(root Root) bool { return c.ran[root] }), true
 		}
 		note(c.spared, c)
 		for _, name := range c.Variables {
@@ -90,7 +90,7 @@ func (r *run) findSpared(caches *filledCaches, found *reach, roots []Root) *spar
 	if found.base != nil {
 		source = found.base.rest
 	}
-	search := source.Behind(roots)
+	search := source.SearchCaches(roots)
 	for _, name := range slices.Sorted(maps.Keys(byVariable)) {
 		for _, c := range byVariable[name] {
 			c.searched = true

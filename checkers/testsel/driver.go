@@ -22,13 +22,13 @@ type Source interface {
 	// Reach calls visit once for each item that a test with these roots could notice. covers says
 	// that the test is evidence for the item's region: it executed the function, or can see the variable or type.
 	Reach(roots []Root, visit func(item *Item, covers bool)) error
-	// Behind returns the search for a test with these roots.
-	Behind(roots []Root) Search
+	// SearchCaches returns the search for a test with these roots.
+	SearchCaches(roots []Root) CacheSearch
 }
 
-// Search returns the functions that a test may have been spared by some caches. It follows names from those of the test's
+// CacheSearch returns the functions that a test may have been spared by some caches. It follows names from those of the test's
 // functions that mention one of their Variables, and from their Functions, through the functions for which ran is true.
-type Search func(caches Caches, ran func(Root) bool) []Root
+type CacheSearch func(caches Caches, ran func(Root) bool) []Root
 
 // Caches has the names of the variables and fields that may hold results, and of the functions that may have a cache around them.
 type Caches struct{ Variables, Functions []string }

@@ -52,7 +52,7 @@ func Scripts(c *project.Check, files testindex.Files) []scripts.Script {
 	if c == nil {
 		return nil
 	}
-	command, _ := c.Options["command"].(string)
+	command := c.Command()
 	return scripts.Behind(c.Run+"\n"+command, c.CommonDir(), files)
 }
 

@@ -60,7 +60,7 @@ func mutantsOf(e *engine.Engine, s *engine.State, change evidence.Request, repor
 // reaching returns the passes of the tests that rest on a region.
 func reaching(s *engine.State, file, address string) (passes []*depgraph.Receipt) {
 	change := []depgraph.Change{{Path: file, Kind: depgraph.Changed, Regions: []depgraph.Reason{{Kind: depgraph.Changed, Input: address}}}}
-	impact := s.Planner.Impact(s.Snapshot, s.Plan, s.Snapshot.Diff(func() []depgraph.Change { return change }, nil, nil), nil, func(depgraph.Node) bool { return false })
+	impact := s.ImpactOf(change)
 	for plan := range s.Plan.All() {
 		_, isTester := s.Snapshot.Source.Project.Checks[plan.Name].Suite()
 		for i := range plan.Units {

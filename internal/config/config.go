@@ -106,6 +106,12 @@ type Check struct {
 // Line returns the line of key, or of the check's table if key is empty or not written.
 func (c *Check) Line(key string) int { return c.table.lineOf(key) }
 
+// Command returns the option that says how to start a test runner, or "".
+func (c *Check) Command() string {
+	command, _ := c.Options["command"].(string) // the checker refuses another type
+	return command
+}
+
 // Scripts returns the shell scripts of the check as one text, which is empty if it has none.
 func (c *Check) Scripts() string {
 	return strings.TrimSpace(c.Run + "\n" + c.Setup + "\n" + c.Teardown)

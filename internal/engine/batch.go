@@ -82,7 +82,7 @@ func (b *batch) run() {
 	}
 	b.ended.Results = t.check.Checker.Run(ctx, checkers.Job{
 		Workspace: b.attempt.Before, Host: b, Units: units, Dir: t.check.DirFor(units[0]), Together: options.Gate,
-		All: t.plan.Selected.All && t.plan.Share == nil, Shard: t.plan.Share != nil, Deadline: t.runner.budget.Deadline,
+		All: t.plan.Selected.All && t.plan.Share == nil, Shard: t.plan.Share != nil,
 		Untraced: !t.check.Trace || trace.Unavailable() != "", Start: b.attempt.Start,
 	})
 	for _, r := range b.ended.Results {

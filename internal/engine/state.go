@@ -29,6 +29,12 @@ func (s *State) Planned(u *result.Unit) (*depgraph.CheckPlan, *depgraph.UnitPlan
 	return check, check.Find(u.Unit)
 }
 
+// ImpactOf returns where some changes to the state's files would lead.
+func (s *State) ImpactOf(changes []depgraph.Change) *depgraph.Impact {
+	diff := s.Snapshot.Diff(func() []depgraph.Change { return changes }, nil, nil)
+	return s.Planner.Impact(s.Snapshot, s.Plan, diff, nil, func(depgraph.Node) bool { return false })
+}
+
 // Status reports where the selected units and commitments stand. It runs no check.
 func (e *Engine) Status(ctx context.Context, o Options) (*State, error) {
 	c, err := e.newCommand(ctx, o)

@@ -65,7 +65,7 @@ func (o *oldTests) addIfUnrun(id depgraph.TestID) {
 	} else if why.failure == "" && o.out.err != nil {
 		why = outcome{failure: o.out.err.Error()}
 	}
-	if why.failure = firstLine(why.failure); why.failure != "" {
+	if why.failure = oneLine(why.failure); why.failure != "" {
 		o.add(&oldTest{id: id, unrun: true, old: outcomes{{id.Unit, id.Case}: why}})
 	}
 }
@@ -133,7 +133,7 @@ func (o *oldTests) compareWithBase() error {
 	err := o.tryUnchanged(append(failing, &oldTest{})[0].id)
 	for _, t := range o.sorted() {
 		if err != nil && len(t.old.with(depgraph.Fail)) > 0 {
-			t.failedAtBase, t.old = "", t.old.withoutVerdicts(firstLine(err.Error()))
+			t.failedAtBase, t.old = "", t.old.withoutVerdicts(oneLine(err.Error()))
 		}
 	}
 	return err
@@ -184,7 +184,7 @@ func (o *oldTests) tryUnchanged(near depgraph.TestID) error {
 // findLostCases finds the tests whose failing case was taken out of a file of data. A shorter snapshot looks
 // the same, but it expects something new, and so fails with the old code.
 func (o *oldTests) findLostCases() {
-	impact := o.impactOf(o.shortened)
+	impact := o.state.ImpactOf(o.shortened)
 	suspects := slices.DeleteFunc(o.sorted(), func(t *oldTest) bool {
 		return len(o.shortened) == 0 || len(t.old.with(depgraph.Fail)) == 0 || t.fate() != depgraph.StillPasses || t.was != nil && t.is != nil && t.was.Sum() != t.is.Sum() ||
 			!slices.ContainsFunc(o.plan.UnitsOf(t.id), func(u *depgraph.UnitPlan) bool { return impact.Unit(o.plan, u).Touched() })
@@ -217,5 +217,5 @@ func (c *suiteChange) tryAtBase(tests []*oldTest, before tried) tried {
 			t.Leave[unit] = true
 		}
 	}
-	return c.nameExamplesByHeirs(c.try(c.atBase(), t))
+	return c.nameExamplesBySuccessors(c.try(c.atBase(), t))
 }

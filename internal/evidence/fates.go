@@ -45,7 +45,7 @@ func (c *suiteChange) judgeAll() (remarks []depgraph.Remark) {
 		}
 	}
 	if err != nil {
-		remarks = append(remarks, depgraph.Remark{Kind: depgraph.Unchecked, Check: c.check.Name, File: c.causes[0], Message: "the old versions of its tests could not all be run: " + firstLine(err.Error())})
+		remarks = append(remarks, depgraph.Remark{Kind: depgraph.Unchecked, Check: c.check.Name, File: c.causes[0], Message: "the old versions of its tests could not all be run: " + oneLine(err.Error())})
 	}
 	return remarks
 }

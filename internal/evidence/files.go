@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"revalidate/depgraph"
+	"revalidate/internal/config"
+	"revalidate/internal/config/approvals"
 	"revalidate/internal/project"
 	"revalidate/internal/snapshot"
 	"revalidate/internal/testcode"
@@ -193,7 +195,7 @@ func (r *review) earlier(file string) []byte { return r.contentIn(r.before, file
 func (r *review) atBase() map[string][]byte {
 	files := map[string][]byte{}
 	for _, edit := range r.Edits {
-		if !strings.HasPrefix(edit.Path, "revalidate.") {
+		if edit.Path != config.FileName && edit.Path != approvals.FileName {
 			files[edit.Path] = r.earlier(edit.Path)
 		}
 	}
@@ -212,8 +214,8 @@ func (r *review) editedDependencies() string {
 	return ""
 }
 
-// firstLine returns the first of some texts that is not empty, as one line of bounded length.
-func firstLine(texts ...string) string {
+// oneLine returns the first of some texts that is not empty, as one line of bounded length.
+func oneLine(texts ...string) string {
 	const limit = 300
 	text := strings.Join(strings.Fields(cmp.Or(texts...)), " ")
 	if len(text) > limit {

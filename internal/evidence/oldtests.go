@@ -104,7 +104,7 @@ func (c *suiteChange) tryOldTests() (all tried) {
 	t.LoadAll, all.pruned = c.loadAll, map[*testcode.Decl]string{}
 	files, pruners := maps.Clone(c.restored), map[string]*testcode.Pruner{}
 	for round := 0; ; round++ {
-		out := c.tryWithOrphans(files, t)
+		out := c.tryWithMoved(files, t)
 		all.results, all.broken, all.err = append(all.results, out.results...), out.broken, out.err
 		progress := false
 		for _, broken := range out.broken {

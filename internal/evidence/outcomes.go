@@ -157,15 +157,15 @@ func outcomesOf(r checkers.Result) outcomes {
 // failureOf returns, as one line, how a unit or one of its cases failed.
 func failureOf(r checkers.Result, name string) string {
 	if r.Err != nil {
-		return firstLine(r.Err.Error())
+		return oneLine(r.Err.Error())
 	}
 	for _, prefix := range []string{name + ": ", ""} {
 		for _, f := range r.Findings {
 			if message, found := strings.CutPrefix(f.Message, prefix); found {
-				return firstLine(message)
+				return oneLine(message)
 			}
 		}
 	}
 	lines := strings.Split(strings.TrimSpace(string(r.Log)), "\n")
-	return firstLine(lines[max(0, slices.IndexFunc(lines, failtext.Matches))], "it gives no message")
+	return oneLine(lines[max(0, slices.IndexFunc(lines, failtext.Matches))], "it gives no message")
 }

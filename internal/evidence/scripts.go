@@ -17,7 +17,7 @@ import (
 // changedScripts returns the files that hold changed scripts of a check, with those scripts as they were.
 func (r *review) changedScripts(check *project.Check) map[string][]byte {
 	restored := map[string][]byte{}
-	if check.Use != "" && check.Options["command"] == nil {
+	if check.Use != "" && check.Command() == "" {
 		return restored
 	}
 	now := approval.Scripts(check, r.now)
@@ -88,11 +88,11 @@ func (r *review) tryCheck(plan *depgraph.CheckPlan, files map[string][]byte) (fa
 	}
 	switch {
 	case err != nil:
-		return false, firstLine(err.Error())
+		return false, oneLine(err.Error())
 	case u == nil:
 		return false, ""
 	case u.State != depgraph.Failed:
-		return false, firstLine(strings.Join(report.Brief().Reasons(u.Reasons), "; "), string(u.State))
+		return false, oneLine(strings.Join(report.Brief().Reasons(u.Reasons), "; "), string(u.State))
 	}
-	return true, firstLine(strings.TrimPrefix(strings.Join(report.Brief().Evidence(u.Failure, 1), " "), "| "), "it prints nothing")
+	return true, oneLine(strings.TrimPrefix(strings.Join(report.Brief().Evidence(u.Failure, 1), " "), "| "), "it prints nothing")
 }

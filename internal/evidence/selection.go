@@ -32,8 +32,8 @@ type suiteChange struct {
 	// shortened are the files of data that have only lost lines.
 	shortened []depgraph.Change
 
-	// orphans are the files of code that are gone and had tests among it.
-	orphans []orphan
+	// movedFiles are the files of code that are gone and had tests among it.
+	movedFiles []movedFile
 
 	// wanted has the units whose old versions are to run, besides those that only the old files have.
 	wanted  map[string]bool
@@ -153,7 +153,7 @@ func (c *suiteChange) addCode(edit testindex.Edit) (hasTests bool) {
 
 // runsDoctests reports whether the runner takes tests from modules that are not test files, or is told to.
 func (c *suiteChange) runsDoctests() bool {
-	command, _ := c.check.Options["command"].(string)
+	command := c.check.Command()
 	return strings.Contains(command, "--doctest-modules") || slices.ContainsFunc(c.plan.Units, func(u depgraph.UnitPlan) bool {
 		file, _, _ := strings.Cut(u.Name, "::")
 		return path.Ext(file) == ".py" && !strings.Contains(path.Base(file), "test")
@@ -196,7 +196,7 @@ func (c *suiteChange) wantTests(file string, tests []*testcode.Decl) {
 
 // wantUsersOf wants the units that rest on some files.
 func (c *suiteChange) wantUsersOf(changes []depgraph.Change) {
-	impact := c.impactOf(changes)
+	impact := c.state.ImpactOf(changes)
 	for i := 0; len(changes) > 0 && i < len(c.plan.Units); i++ {
 		if u := &c.plan.Units[i]; !u.Auxiliary && !c.wanted[u.Name] && u.State() != depgraph.Unaffected {
 			if touch := impact.Unit(c.plan, u); touch.Touched() {
@@ -207,11 +207,6 @@ func (c *suiteChange) wantUsersOf(changes []depgraph.Change) {
 			}
 		}
 	}
-}
-
-func (c *suiteChange) impactOf(changes []depgraph.Change) *depgraph.Impact {
-	snap := c.state.Snapshot
-	return c.state.Planner.Impact(snap, c.state.Plan, snap.Diff(func() []depgraph.Change { return changes }, nil, nil), nil, func(depgraph.Node) bool { return false })
 }
 
 func hasOnlyLostLines(was, is []byte) bool {

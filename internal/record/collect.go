@@ -197,7 +197,7 @@ func (c *collector) interpret(p *checkers.Process) *inputs.Traced {
 		return inputs.FromAnnounced(view, p.Announced, c.attempt.Start, isOutput)
 	}
 	check := c.attempt.owner.check
-	runner, _ := check.Options["command"].(string)
+	runner := check.Command()
 	return c.base.fixture.interpret(view, check.Scripts()+"\n"+runner, p.Trace, isOutput)
 }
 

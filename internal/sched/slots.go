@@ -68,7 +68,7 @@ func LockAll(ctx context.Context, locker Locker, names []string, waiting func())
 }
 
 // Budget is the time within which a command has to end. The zero value is no limit.
-type Budget struct{ Deadline time.Time }
+type Budget struct{ deadline time.Time }
 
 // NewBudget returns a budget of this length from now on, and calls exhausted when it is over. The caller must call stop.
 func NewBudget(length time.Duration, exhausted func()) (b Budget, stop func()) {
@@ -77,7 +77,7 @@ func NewBudget(length time.Duration, exhausted func()) (b Budget, stop func()) {
 }
 
 // Limited reports whether there is a limit.
-func (b Budget) Limited() bool { return !b.Deadline.IsZero() }
+func (b Budget) Limited() bool { return !b.deadline.IsZero() }
 
 // Fits reports whether work that takes this long would end in time.
-func (b Budget) Fits(cost time.Duration) bool { return !b.Limited() || cost <= time.Until(b.Deadline) }
+func (b Budget) Fits(cost time.Duration) bool { return !b.Limited() || cost <= time.Until(b.deadline) }

@@ -15,6 +15,8 @@ type word struct{ value, text string }
 
 // call is a simple command, less the programs that only start another.
 type call struct {
+	// isGuess says that the project does not state the command.
+	isGuess bool
 	// env has its assignments, and launcher the words that find the program, such as "uv run".
 	env, launcher []string
 	words         []word

@@ -63,9 +63,11 @@ func pytestTests(s *step) bool {
 		}
 	}
 	if s.useRunner("pytest", without(args, "--cov*")); s.Command == "" {
-		// The checker would take the Python on PATH, which need not have a pytest that pipx or another environment installed.
-		if s.Off = s.pytestMissing(s.Dir); s.launcher == nil && s.words[0].value == "pytest" && !s.hasEnvironment(s.Dir) && liveApart("pytest", "python3") {
-			s.Command = "pytest"
+		// The checker would run `python3 -m pytest`. That also imports from the working
+		// folder, and need not have a pytest that pipx or another environment installed.
+		s.Off = s.pytestMissing(s.Dir)
+		if s.launcher == nil && (!s.isGuess || !s.hasEnvironment(s.Dir) && liveApart("pytest", "python3")) {
+			s.Command = s.line()
 		}
 	}
 	return true

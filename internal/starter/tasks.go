@@ -182,6 +182,7 @@ func (p *project) runs(dir, tool string) bool {
 // addDefault adds a command that the project's files suggest, unless a task runs the same tool.
 func (p *project) addDefault(dir, source, command, off string) {
 	found, _ := calls(command) // it is one of our own
+	found[0].isGuess = true
 	if s, ok := p.toolStep(dir, source, found[0]); ok && !p.runs(dir, s.tool) {
 		if s.Off = cmp.Or(off, s.Off); s.covered {
 			s.addThreshold(Check{Source: source, Dir: dir, Run: s.line(texts(s.args)...)})

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -23,18 +22,6 @@ func (s *Sets) One(inputs []depgraph.Input) *depgraph.InputSet {
 	slices.Sort(keys)
 	set, _ := s.known.LoadOrStore(depgraph.SumFields(keys...), &depgraph.InputSet{Inputs: inputs})
 	return set.(*depgraph.InputSet)
-}
-
-// Split returns a set for each folder, since units that differ in one often agree in the others.
-func (s *Sets) Split(inputs []depgraph.Input) (sets []*depgraph.InputSet) {
-	byFolder := map[string][]depgraph.Input{}
-	for _, in := range inputs {
-		byFolder[path.Dir(in.Name)] = append(byFolder[path.Dir(in.Name)], in)
-	}
-	for _, dir := range slices.Sorted(maps.Keys(byFolder)) {
-		sets = append(sets, s.One(byFolder[dir]))
-	}
-	return sets
 }
 
 // Upwards returns these names in dir and in each folder above it, up to the workspace's root.

@@ -33,10 +33,7 @@ func LoadInventory(w checkers.Workspace, check string) *Inventory {
 	if r.Byte() != inventoryVersion {
 		return v
 	}
-	table := make([]depgraph.Observation, r.Count())
-	for i := range table {
-		table[i] = depgraph.Observation{Input: r.Input(), Digest: r.Digest()}
-	}
+	table := r.Observations()
 	v.Complete = r.Bool()
 	numbers, first := map[string][]int{}, 0
 	for i := range r.Count() {

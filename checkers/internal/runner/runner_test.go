@@ -23,9 +23,8 @@ func TestUpwards(t *testing.T) {
 
 func TestEqualInputsShareASet(t *testing.T) {
 	var sets Sets
-	first := sets.Split(Inputs(depgraph.File, "a/1", "b/1", "a/2"))
-	second := sets.Split(Inputs(depgraph.File, "a/2", "a/1", "b/2"))
-	if len(first) != 2 || first[0] != second[0] || first[1] == second[1] || sets.One(Inputs(depgraph.Stat, "b/1")) == first[1] {
+	first, second := sets.One(Inputs(depgraph.File, "a/1", "a/2")), sets.One(Inputs(depgraph.File, "a/2", "a/1"))
+	if first != second || sets.One(Inputs(depgraph.File, "a/1")) == first || sets.One(Inputs(depgraph.Stat, "a/1", "a/2")) == first {
 		t.Errorf("got %v and %v", first, second)
 	}
 }

@@ -119,7 +119,7 @@ func (f *Facts) Digest(_ context.Context, w checkers.Workspace, in depgraph.Inpu
 		return depgraph.SumSecurely([]byte(text)), err
 	case existsFact:
 		if info, err := os.Stat(filepath.Join(w.Files().Root(), in.Name)); err == nil && info.Mode().IsRegular() {
-			return present(), nil
+			return depgraph.Present(), nil
 		}
 		return depgraph.Digest{}, nil
 	}
@@ -133,11 +133,9 @@ func (f *Facts) Members(_ context.Context, w checkers.Workspace, in depgraph.Inp
 	return depgraph.NewManifest(members).Observations
 }
 
-func present() depgraph.Digest { return depgraph.SumFields("present") }
-
 // member says that a file is there.
 func member(name string) depgraph.Observation {
-	return depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Fact, Name: name}, Digest: present()}
+	return depgraph.Observation{Input: depgraph.Input{Kind: depgraph.Fact, Name: name}, Digest: depgraph.Present()}
 }
 
 func (f *Facts) members(w checkers.Workspace, in depgraph.Input) (members []depgraph.Observation, err error) {
@@ -151,7 +149,7 @@ func (f *Facts) members(w checkers.Workspace, in depgraph.Input) (members []depg
 		for _, file := range Match(w, glob) {
 			// A file that cannot be read may hold it.
 			if holds, _ := w.Files().Derive(file, "holds "+text, func(data []byte) string { return strconv.FormatBool(bytes.Contains(data, []byte(text))) }); holds != "false" {
-				members = append(members, member(file))
+				members = append(members, depgraph.Observation{Input: member(file).Input, Digest: depgraph.SumFields("mentioned")})
 			}
 		}
 	case stemsFact:

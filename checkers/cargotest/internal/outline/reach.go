@@ -100,8 +100,8 @@ func (s *Source) Reach(roots []testsel.Root, visit func(*testsel.Item, bool)) er
 	return nil
 }
 
-// Behind implements [testsel.Source]. No write is taken for filling a cache, so nothing is behind one.
-func (*Source) Behind([]testsel.Root) testsel.Search {
+// SearchCaches implements [testsel.Source]. No write is taken for filling a cache, so nothing is behind one.
+func (*Source) SearchCaches([]testsel.Root) testsel.CacheSearch {
 	return func(testsel.Caches, func(testsel.Root) bool) []testsel.Root { return nil }
 }
 

@@ -19,7 +19,6 @@ import (
 // reader goes through the declarations of a file in order.
 type reader struct {
 	*File
-	src    []byte
 	file   *token.File
 	tokens []lexeme
 	// byName has the path of each import whose name is known, and unnamed the others.
@@ -35,7 +34,7 @@ type reader struct {
 func Parse(src []byte) *File {
 	files := token.NewFileSet()
 	parsed, err := parser.ParseFile(files, "", src, parser.ParseComments|parser.SkipObjectResolution)
-	r := &reader{File: &File{Package: parsed.Name.Name, Broken: err != nil}, src: src, file: files.File(parsed.FileStart)}
+	r := &reader{File: &File{Package: parsed.Name.Name, Broken: err != nil}, file: files.File(parsed.FileStart)}
 	r.comments(parsed)
 	r.imports(parsed)
 	if r.Broken {

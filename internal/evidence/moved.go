@@ -15,9 +15,9 @@ import (
 	"revalidate/internal/testindex"
 )
 
-// orphan is a Rust file that was moved, merged into another or deleted. Its old tests run
-// as a module within its heir, the file that has most of its code now, so that they can use what is private there.
-type orphan struct{ file, heir string }
+// movedFile is a Rust file that was moved, merged into another or deleted. Its old tests run
+// as a module within its successor, the file that has most of its code now, so that they can use what is private there.
+type movedFile struct{ file, successor string }
 
 // moduleFolder returns the folder that has the files of the modules which a Rust file declares.
 func moduleFolder(file string) string {
@@ -45,29 +45,29 @@ func (c *suiteChange) addCodeThatCameOrWent(edit testindex.Edit) (hasTests bool)
 	if edit.Kind != depgraph.Removed {
 		return false
 	}
-	heir := c.heirOf(file)
-	if heir == "" {
+	successor := c.successorOf(file)
+	if successor == "" {
 		return false
 	}
-	_, examplesChanged := testcode.WithOldExamples(v.original(), c.versionsOf(heir).now())
+	_, examplesChanged := testcode.WithOldExamples(v.original(), c.versionsOf(successor).now())
 	if examplesChanged {
 		c.causes = append(c.causes, file)
-		c.want(func(unit string) bool { return strings.HasPrefix(unit, heir+"::doc(") })
+		c.want(func(unit string) bool { return strings.HasPrefix(unit, successor+"::doc(") })
 	} else if len(v.original().Tests())+len(v.original().TestModules()) == 0 {
 		return false
 	}
 	text := v.original().OnlyTests()
-	if c.before.Undone[heir].Kind == depgraph.Added { // the tests may name their module
+	if c.before.Undone[successor].Kind == depgraph.Added { // the tests may name their module
 		oldName := regexp.MustCompile(`::` + regexp.QuoteMeta(path.Base(moduleFolder(file))) + `::`)
-		text = oldName.ReplaceAllLiteral(text, []byte("::"+path.Base(moduleFolder(heir))+"::"))
+		text = oldName.ReplaceAllLiteral(text, []byte("::"+path.Base(moduleFolder(successor))+"::"))
 	}
 	before := testcode.Parse(file, text)
-	v.before, c.restored[file], c.orphans = func() *testcode.File { return before }, text, append(c.orphans, orphan{file, heir})
+	v.before, c.restored[file], c.movedFiles = func() *testcode.File { return before }, text, append(c.movedFiles, movedFile{file, successor})
 	return true
 }
 
-// heirOf returns the edited file that has gained the most names of one that is gone, or else the nearest module above that. It is "" if there is neither.
-func (c *suiteChange) heirOf(gone string) (heir string) {
+// successorOf returns the edited file that has gained the most names of one that is gone, or else the nearest module above that. It is "" if there is neither.
+func (c *suiteChange) successorOf(gone string) (successor string) {
 	isDefinition := func(d *testcode.Decl) bool { return d.Kind == testcode.Helper || d.Kind == testcode.Group }
 	names, most, depth := map[string]bool{}, 0, -1
 	for _, d := range c.versionsOf(gone).original().Code().Decls {
@@ -80,37 +80,37 @@ func (c *suiteChange) heirOf(gone string) (heir string) {
 		v, folder := c.versionsOf(edit.Path), moduleFolder(edit.Path)
 		gained := slices.DeleteFunc(v.now().Code().NotIn(v.original().Code()), func(d *testcode.Decl) bool { return !names[d.Name] || !isDefinition(d) })
 		if len(gained) > most {
-			heir, most = edit.Path, len(gained)
+			successor, most = edit.Path, len(gained)
 		} else if most == 0 && len(folder) > depth && strings.HasPrefix(gone, folder+"/") {
-			heir, depth = edit.Path, len(folder)
+			successor, depth = edit.Path, len(folder)
 		}
 	}
-	return heir
+	return successor
 }
 
-// tryWithOrphans is try with each orphan in its heir. The results have the names that the tests and files had at the base.
-func (c *suiteChange) tryWithOrphans(files map[string][]byte, t checkers.Trial) tried {
+// tryWithMoved is try with each moved file in its successor. The results have the names that the tests and files had at the base.
+func (c *suiteChange) tryWithMoved(files map[string][]byte, t checkers.Trial) tried {
 	files = maps.Clone(files)
 	oldFiles := map[string]string{}
-	for i, o := range c.orphans {
+	for i, o := range c.movedFiles {
 		// It needs another name, since a.rs and a/mod.rs cannot both exist. Its modules are looked for beside it.
 		standIn := o.file + ".old"
 		if len(c.versionsOf(o.file).before().TestModules()) > 0 {
 			standIn = path.Join(moduleFolder(o.file), "mod.rs.old")
 		}
-		if files[o.heir] == nil {
-			files[o.heir] = c.versionsOf(o.heir).is()
+		if files[o.successor] == nil {
+			files[o.successor] = c.versionsOf(o.successor).is()
 		}
-		files[o.heir], _ = testcode.WithOldExamples(c.versionsOf(o.file).original(), testcode.Parse(o.heir, files[o.heir]))
-		rel, _ := filepath.Rel(path.Dir(o.heir), standIn) // both are relative to the workspace
-		files[o.heir] = fmt.Appendf(slices.Clip(files[o.heir]), "\n#[cfg(test)] #[allow(unused)] #[path = %q] mod %s;\n#[cfg(test)] #[allow(unused)] pub use self::%[2]s::*;\n", filepath.ToSlash(rel), orphanModule(i))
+		files[o.successor], _ = testcode.WithOldExamples(c.versionsOf(o.file).original(), testcode.Parse(o.successor, files[o.successor]))
+		rel, _ := filepath.Rel(path.Dir(o.successor), standIn) // both are relative to the workspace
+		files[o.successor] = fmt.Appendf(slices.Clip(files[o.successor]), "\n#[cfg(test)] #[allow(unused)] #[path = %q] mod %s;\n#[cfg(test)] #[allow(unused)] pub use self::%[2]s::*;\n", filepath.ToSlash(rel), movedModule(i))
 		files[standIn], oldFiles[standIn] = files[o.file], o.file
 		delete(files, o.file)
 	}
 	out := c.try(files, t)
 	for _, r := range slices.Concat(out.results, out.broken) {
-		for i, o := range c.orphans {
-			if _, test, found := strings.Cut(r.Units[0].Name, "::"+orphanModule(i)+"::"); found {
+		for i, o := range c.movedFiles {
+			if _, test, found := strings.Cut(r.Units[0].Name, "::"+movedModule(i)+"::"); found {
 				r.Units[0].Name = c.oldUnit(o.file, test)
 			}
 		}
@@ -123,19 +123,19 @@ func (c *suiteChange) tryWithOrphans(files map[string][]byte, t checkers.Trial) 
 	return out
 }
 
-// nameExamplesByHeirs gives the doc tests of a run at the base the names that they have where their items are now.
-func (c *suiteChange) nameExamplesByHeirs(base tried) tried {
+// nameExamplesBySuccessors gives the doc tests of a run at the base the names that they have where their items are now.
+func (c *suiteChange) nameExamplesBySuccessors(base tried) tried {
 	for _, r := range base.results {
-		for _, o := range c.orphans {
+		for _, o := range c.movedFiles {
 			if item, found := strings.CutPrefix(r.Units[0].Name, o.file+"::doc("); found {
-				r.Units[0].Name = o.heir + "::doc(" + item
+				r.Units[0].Name = o.successor + "::doc(" + item
 			}
 		}
 	}
 	return base
 }
 
-func orphanModule(i int) string { return fmt.Sprint("revalidate_orphan_", i) }
+func movedModule(i int) string { return fmt.Sprint("revalidate_moved_", i) }
 
 // oldUnit returns the name that a test had at the base, given its path from a file's module.
 func (c *suiteChange) oldUnit(file, test string) string {

@@ -7,13 +7,13 @@ import (
 	"revalidate/checkers/testsel"
 )
 
-// Behind implements [testsel.Source].
-func (g *graph) Behind(roots []testsel.Root) testsel.Search {
-	return resumed{g, &walker{}}.Behind(roots)
+// SearchCaches implements [testsel.Source].
+func (g *graph) SearchCaches(roots []testsel.Root) testsel.CacheSearch {
+	return resumed{g, &walker{}}.SearchCaches(roots)
 }
 
-// Behind implements [testsel.Source].
-func (r resumed) Behind(roots []testsel.Root) testsel.Search {
+// SearchCaches implements [testsel.Source].
+func (r resumed) SearchCaches(roots []testsel.Root) testsel.CacheSearch {
 	functions := sync.OnceValue(func() []*node { return r.nodesOf(roots) })
 	handedOver := sync.OnceValue(func() []int32 { return r.callables(roots) })
 	return func(caches testsel.Caches, ran func(testsel.Root) bool) []testsel.Root {
