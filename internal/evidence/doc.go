@@ -9,7 +9,7 @@
 //   - A new test takes the place of a gone one if it has its name, or is more like it than like any other.
 //   - A test asserts nothing if no assertion is left that can be reached, is about more than constants, and is not
 //     caught. Helpers in its file, its Go package and other changed test files are followed. A call that is new to it
-//     is taken to assert something.
+//     is taken to assert something, except in Go or if it goes into a module that the old version called.
 //   - A test backs a commitment that names it, one that names its whole check and is about code that it ran, and a
 //     requirement that it cites and that was not reworded.
 //   - Failing at the base is no excuse if the change edits a lockfile or Python's requirements, since the base then

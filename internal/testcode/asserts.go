@@ -49,6 +49,15 @@ func (f *File) imports(name string) bool {
 	return f.language != goLanguage && slices.ContainsFunc(f.Decls, func(d *Decl) bool { return d.Kind == Import && d.Name == name })
 }
 
+// moduleOf returns the module from which the file imports what a call begins with, or "".
+func (f *File) moduleOf(call string) string {
+	first, _, _ := strings.Cut(call, ".")
+	if i := slices.IndexFunc(f.Decls, func(d *Decl) bool { return d.Kind == Import && d.Name == first }); i >= 0 && len(f.Decls[i].tokens) > 0 {
+		return f.Decls[i].tokens[0]
+	}
+	return ""
+}
+
 // reach returns whether a declaration asserts something, itself or through the helpers in some files, and the calls that leave those.
 func reach(files []*File, d *Decl, seen map[*Decl]bool) (asserts bool, outside []string) {
 	if seen[d] {
@@ -80,12 +89,17 @@ func (f *File) IsEmpty(test *Decl) bool {
 
 // AssertsNothing reports whether a test has lost all the ways to fail that an earlier version of it had. Each version comes with
 // its file and then any others that may have its helpers. A call that only the new version makes may assert something elsewhere,
-// and so counts in the test's favour.
+// and so counts in the test's favour, unless it goes into a module that the earlier version called, which is the code under test.
+// In Go it never counts, since a call that can fail a test is handed it.
 func AssertsNothing(test *Decl, now []*File, was *Decl, before []*File) bool {
 	asserts, calls := reach(now, test, map[*Decl]bool{})
 	asserted, called := reach(before, was, map[*Decl]bool{})
 	calls, called = slices.DeleteFunc(calls, doesNothing), slices.DeleteFunc(called, doesNothing)
-	if asserts || slices.ContainsFunc(calls, func(name string) bool { return !slices.Contains(called, name) }) {
+	mayAssert := func(name string) bool {
+		module := now[0].moduleOf(name)
+		return now[0].language != goLanguage && !slices.ContainsFunc(called, func(old string) bool { return old == name || module != "" && before[0].moduleOf(old) == module })
+	}
+	if asserts || slices.ContainsFunc(calls, mayAssert) {
 		return false
 	}
 	return asserted || len(calls) == 0 && len(called) > 0

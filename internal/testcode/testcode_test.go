@@ -137,23 +137,23 @@ func TestCompare(t *testing.T) {
 
 func TestAssertsNothing(t *testing.T) {
 	frames := map[string][2]string{
-		"test_a.py": {"def check(x):\n    pass\ndef same(x):\n    assert x\ndef test_a():\n    %s\n", "assert f() == 1"},
-		"a.test.js": {"const check = (x) => {}\nit('a', () => { %s })", "expect(f()).toBe(1)"},
+		"test_a.py": {"from shop import f, g\nfrom helpers import elsewhere\ndef check(x):\n    pass\ndef same(x):\n    assert x\ndef test_a():\n    %s\n", "assert f() == 1"},
+		"a.test.js": {"import { f, g } from './shop'\nconst check = (x) => {}\nit('a', () => { %s })", "expect(f()).toBe(1)"},
 		"a_test.go": {"package a\nfunc check(t *testing.T) {}\nfunc TestA(t *testing.T) { %s }", "if f() != 1 { t.Fatal() }"},
 	}
 	for file, bodies := range map[string]map[string]bool{
 		"test_a.py": {
-			"pass": true, "f()": true, "assert True": true, "assert f() or True": true, "x = f(); assert x == x": true, "check(f())": true, "print(f())": true,
+			"pass": true, "f()": true, "f(); g()": true, "assert True": true, "assert f() or True": true, "x = f(); assert x == x": true, "check(f())": true, "print(f())": true,
 			"return\n    assert f() == 1": true, "if False:\n        assert f() == 1": true, "with suppress(Exception):\n        assert f() == 1": true,
 			"assert f() > 0": false, "same(f() == 1)": false, "elsewhere(f())": false, "with pytest.raises(E):\n        f()": false, "m.assert_called_with(1)": false,
 			"try:\n        assert f() == 1\n    except KeyError:\n        pass": false, "if slow:\n        return\n    assert f() == 1": false,
 		},
 		"a.test.js": {
-			"": true, "expect(f())": true, "expect(1).toBe(1)": true, "check(f())": true, "try { expect(f()).toBe(1) } catch {}": true, "if (true) return; expect(f()).toBe(1)": true,
+			"": true, "f(); g()": true, "expect(f())": true, "expect(1).toBe(1)": true, "check(f())": true, "try { expect(f()).toBe(1) } catch {}": true, "if (true) return; expect(f()).toBe(1)": true,
 			"expect(f()).toBeDefined()": false, "expect(f()).to.be.ok": false, "try { f() } catch (e) { expect(e).toBe(1) }": false,
 		},
 		"a_test.go": {
-			"": true, "if f() != 1 { t.Log() }": true, "if 1+1 != 2 { t.Fatal() }": true, "if false && f() != 1 { t.Fatal() }": true, "check(t)": true, "assert.True(t, true)": true,
+			"": true, "f(); g()": true, "if f() != 1 { t.Log() }": true, "if 1+1 != 2 { t.Fatal() }": true, "if false && f() != 1 { t.Fatal() }": true, "check(t)": true, "assert.True(t, true)": true,
 			"if f() < 0 { t.Fail() }": false, "elsewhere(t)": false, "assert.Equal(t, 1, f())": false,
 		},
 	} {
