@@ -15,7 +15,7 @@ import (
 // timeWholeConfig times the config that init writes before the first commit, beside all the project's own commands.
 // Each side keeps the caches of its tools from one commit to the next.
 func timeWholeConfig(commits []harness.Commit) {
-	plain, ours := project.NewCopy("plain"), project.NewCopy("ours")
+	plain, ours := project.NewCopy(harness.Plain), project.NewCopy(harness.Ours)
 	project.SeparateCaches(commits[0].Parent, plain, ours)
 	for _, side := range []*harness.Copy{plain, ours} {
 		side.Env = append(side.Env, "GOLANGCI_LINT_CACHE="+filepath.Join(side.Home, "golangci-lint"))

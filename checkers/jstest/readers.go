@@ -2,7 +2,6 @@ package jstest
 
 import (
 	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -62,10 +61,7 @@ func (g *attribution) isCache(file, dir string) bool {
 func (g *attribution) addCommon(common *testsel.Activity) {
 	c := g.checker
 	common.Variables = append(common.Variables, strings.Fields(nativeVariables)...)
-	os.Expand(c.command, func(name string) string {
-		common.Variables = append(common.Variables, name[:strings.IndexAny(name+":", ":-=?+#%/")])
-		return ""
-	})
+	common.Variables = append(common.Variables, runner.VariablesIn(c.command)...)
 	if !c.isDirect() {
 		common.Variables = append(common.Variables, testsel.AllVariables)
 	}

@@ -51,7 +51,7 @@ func (c *checker) dropStaleBytecode(w checkers.Workspace, modules map[string]boo
 	caches := map[string][]fs.DirEntry{}
 	for module := range modules {
 		file := w.Files().Absolute(module)
-		dir := filepath.Join(filepath.Dir(file), "__pycache__")
+		dir := filepath.Join(filepath.Dir(file), workspace.BytecodeFolder)
 		if prefix := w.Files().Env().Get("PYTHONPYCACHEPREFIX"); prefix != "" {
 			dir = filepath.Join(prefix, strings.TrimPrefix(filepath.Dir(file), filepath.VolumeName(file)))
 		}

@@ -2,7 +2,6 @@ package python
 
 import (
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,11 +24,7 @@ const earlyVariables = `PYTHONPATH PYTHONHOME PYTHONOPTIMIZE PYTHONWARNINGS PYTH
 func (r *reading) settings() []depgraph.Input {
 	c := r.checker
 	inputs := slices.Concat(runner.Inputs(depgraph.Env, strings.Fields(earlyVariables)...), runner.Inputs(depgraph.Stat, c.environments()...), r.importable(), c.framework.settings())
-	os.Expand(c.command, func(name string) string {
-		inputs = append(inputs, depgraph.Input{Kind: depgraph.Env, Name: name[:strings.IndexAny(name+":", ":-=?+#%/")]})
-		return ""
-	})
-	return inputs
+	return append(inputs, runner.Inputs(depgraph.Env, runner.VariablesIn(c.command)...)...)
 }
 
 // importable returns an input for each folder from which Python may import, so that a new module is

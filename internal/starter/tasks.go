@@ -140,7 +140,7 @@ func (p *project) addSteps(steps []*step) {
 			if s.Off == "" && s.tests && p.repeats(s, steps) {
 				continue
 			}
-			s.Off, s.Needs, s.minor = cmp.Or(s.Off, blocked), slices.Clone(needs), false
+			s.Off, s.Needs = cmp.Or(s.Off, blocked), slices.Clone(needs)
 			if i = len(p.checks); !p.add(s.Check) {
 				continue
 			}

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"revalidate/checkers"
@@ -42,6 +44,15 @@ func Inputs(kind depgraph.Kind, names ...string) (inputs []depgraph.Input) {
 		inputs = append(inputs, depgraph.Input{Kind: kind, Name: name})
 	}
 	return inputs
+}
+
+// VariablesIn returns the names of the variables that a shell command expands.
+func VariablesIn(command string) (names []string) {
+	os.Expand(command, func(name string) string {
+		names = append(names, name[:strings.IndexAny(name+":", ":-=?+#%/")])
+		return ""
+	})
+	return names
 }
 
 // Add puts items into a set, and returns the set.

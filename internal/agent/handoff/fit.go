@@ -33,14 +33,13 @@ func ParseDetail(name string) (Detail, error) {
 
 // list is one of a handoff's lists, which can be cut from its end.
 type list struct {
-	name string
 	size func() int
 	cut  func(keep int)
 }
 
 func listOf[T any](h *Handoff, name string, items *[]T) list {
 	*items = append([]T{}, *items...)
-	return list{name, func() int { return len(*items) }, func(keep int) {
+	return list{func() int { return len(*items) }, func(keep int) {
 		if keep < len(*items) {
 			h.Omitted[name] += len(*items) - keep
 			*items = (*items)[:keep]
