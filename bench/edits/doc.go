@@ -22,8 +22,8 @@
 //   - Code that no test executes and names that nothing mentions are left alone, and revalidate runs only after a
 //     breaking edit. `-harmless` lifts both limits. Kinds and functions whose edits break nothing are drawn less
 //     often.
-//   - An edit that hangs pytest, vitest or jest is dropped. So is one that does not compile in Go, unless it removes
-//     or renames a definition.
+//   - An edit that hangs the runner is dropped, except in Go. So is one that does not compile in Go or Rust, unless it
+//     removes or renames a definition.
 //   - Tests that a crash hides from the plain runner are run again by name, if revalidate passed any of them.
 //   - A difference counts if the plain runner repeats its verdict twice. A failure of ours that `--retry` clears is
 //     listed apart.

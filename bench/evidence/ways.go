@@ -104,13 +104,13 @@ func (b breakage) plans() map[string][]splice {
 	return all
 }
 
-// fileOf takes the name of a unit of pytest, vitest or jest.
+// fileOf takes the name of a unit of Python or JavaScript.
 func fileOf(unit string) string {
 	file, _, _ := strings.Cut(unit, "::")
 	return file
 }
 
-// failingFiles is for pytest, vitest and jest.
+// failingFiles is for Python and JavaScript.
 func (b breakage) failingFiles() []string {
 	files := map[string]bool{}
 	for _, f := range b.failures {

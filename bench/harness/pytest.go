@@ -37,7 +37,7 @@ func (p pytest) test(c *Copy, r Request) Result {
 		flags = append(flags, "--testmon", "--testmon-forceselect")
 	}
 	result, report := c.runReporting(env, p.command(), flags, c.flags, r.Flags, r.Tests)
-	result.readPytest(string(report))
+	result.readPython(string(report))
 	// testmon may select no test, for which pytest has an exit code of its own.
 	if !result.OK && len(report) == 0 && !r.Peer {
 		result.Broken = []string{"."}
@@ -45,8 +45,8 @@ func (p pytest) test(c *Copy, r Request) Result {
 	return result
 }
 
-// readPytest takes in the plugin's lines. A test fails if any of its phases or subtests does.
-func (r *Result) readPytest(report string) {
+// readPython takes in the lines that the plugin for pytest or unittest wrote. A test fails if any of its phases or subtests does.
+func (r *Result) readPython(report string) {
 	for line := range strings.Lines(report) {
 		outcome, node, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		switch v := Verdict(outcome); {

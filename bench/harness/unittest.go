@@ -16,7 +16,7 @@ func (unittest) command() []string { return []string{"python3"} }
 func (u unittest) test(c *Copy, r Request) Result {
 	env := append(c.pythonEnv("sitecustomize.py", unittestListener, r), "BENCH_ONLY="+strings.Join(r.Tests, "\n"))
 	result, report := c.runReporting(env, u.command(), c.unittestArgs(), r.Flags)
-	if result.readPytest(string(report)); !result.OK && len(report) == 0 {
+	if result.readPython(string(report)); !result.OK && len(report) == 0 {
 		result.Broken = []string{"."}
 	}
 	return result

@@ -115,7 +115,7 @@ func TestOnlyNewFailuresAreBreaking(t *testing.T) {
 
 func TestReadingReports(t *testing.T) {
 	r := Result{Tests: map[string]Verdict{}}
-	r.readPytest("passed a.py::x[1 2]\nfailed a.py::y\npassed a.py::y\nbroken b.py\n")
+	r.readPython("passed a.py::x[1 2]\nfailed a.py::y\npassed a.py::y\nbroken b.py\n")
 	r.readJest("/p", []byte(`{"testResults": [{"name": "/p/a.ts", "status": "failed"}, {"name": "/p/a.ts", "status": "passed"},
 		{"name": "/p/b.ts", "status": "passed", "assertionResults": [{"status": "passed"}]}, {"name": "/p/c.ts", "status": "passed"}]}`))
 	r.readMocha("/p", []byte(`{"failures": [{"file": "/p/d.js"}, {}], "passes": [{"file": "/p/d.js"}, {"file": "/p/e.js"}], "pending": [{"file": "/p/e.js"}]}`))

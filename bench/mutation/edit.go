@@ -49,7 +49,7 @@ func (e Edit) String() string {
 	return fmt.Sprintf("edit %d, %s:%d %.40q -> %.60q", e.Number, e.File, e.line, e.before, e.after)
 }
 
-// BreaksBuild says that the edit is meant to leave Go code that does not compile. For others, that is an accident.
+// BreaksBuild says that the edit is meant to leave Go or Rust code that does not compile. For others, that is an accident.
 func (e Edit) BreaksBuild() bool { return e.Kind == kindRemoved || e.Kind == kindRenamed }
 
 // on returns the edited text of the file.

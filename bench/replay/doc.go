@@ -1,4 +1,4 @@
-// Command replay takes the latest commits of a Go, pytest, vitest or jest project through revalidate,
+// Command replay takes the latest commits of a Go, Rust, Python or JavaScript project through revalidate,
 // one after another, beside the project's own test runner.
 //
 //	go run ./bench/replay -revalidate BIN CHECKOUT          times both, and the runner's best peer
@@ -14,7 +14,7 @@
 //
 // # Method
 //
-// `bench/replay` and `bench/edits` take the checkout of a Go, Rust, pytest, unittest, vitest or jest project whose
+// `bench/replay` and `bench/edits` take the checkout of a Go, Rust, Python or JavaScript project whose
 // packages are installed. Each side gets its own copy. They need Linux, `unshare`, `ip` and GNU time: the tests run in
 // a network namespace that has only loopback.
 //

@@ -48,7 +48,7 @@ func (s *suite) attribute(ctx context.Context, e *execution, report *testsel.Rep
 				t.shared, t.overlapped = append(t.shared, p), append(t.overlapped, p)
 			}
 		}
-		for _, name := range p.heirs {
+		for _, name := range p.dependents {
 			if t := shares[name]; t != nil {
 				t.shared = append(t.shared, p)
 			}

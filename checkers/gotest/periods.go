@@ -15,10 +15,10 @@ import (
 // period is what a process did between two cuts.
 type period struct {
 	probe.Period
-	// running are the tests that were. Without any, it was start-up or TestMain.
+	// running are the tests that ran in it. Without any, it was start-up or TestMain.
 	running []string
-	// heirs are further tests that depend on it: they left goroutines running, or read a file that was written in it.
-	heirs                   []string
+	// dependents are further tests that depend on it: they left goroutines running, or read a file that was written in it.
+	dependents              []string
 	files, lists, variables []string
 	// spawns says that it started a process, and rerunsBinary that this may have been the test binary.
 	spawns, rerunsBinary bool
@@ -76,7 +76,7 @@ func (e *execution) findRunning(periods []*period) {
 			}
 		}
 		for _, t := range lingering {
-			p.heirs = append(p.heirs, t.name)
+			p.dependents = append(p.dependents, t.name)
 		}
 		if p.Edge == 0 {
 			return
@@ -122,7 +122,7 @@ func (e *execution) addTrace(w checkers.Workspace, periods []*period) {
 			}
 			for _, writer := range writers {
 				if use.Ops&(trace.Read|trace.Exec) != 0 {
-					writer.heirs = union(writer.heirs, p.running)
+					writer.dependents = union(writer.dependents, p.running)
 				}
 			}
 			if use.Ops&trace.Write != 0 {

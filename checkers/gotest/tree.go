@@ -79,7 +79,7 @@ func (t tree) input(rel string) depgraph.Input {
 	return depgraph.Input{Kind: depgraph.Stat, Name: rel}
 }
 
-// derive is Workspace.Derive for any file of the tree.
+// derive is the workspace view's Derive for any file of the tree.
 func (t tree) derive(rel, topic string, compute func([]byte) string) (string, error) {
 	if !outside(rel) {
 		return t.w.Files().Derive(rel, topic, compute)

@@ -57,7 +57,7 @@ func (s *suite) addLogged(periods []*period, report *testsel.Report) {
 			p.spawns, p.maySpawn = p.spawns || f.program, p.maySpawn || f.written
 			if f.written && !slices.Contains(f.openers, p) {
 				for _, earlier := range f.openers {
-					earlier.heirs = union(earlier.heirs, p.running)
+					earlier.dependents = union(earlier.dependents, p.running)
 				}
 				f.openers = append(f.openers, p)
 			}

@@ -17,7 +17,7 @@ import (
 // change to a plugin or to another file that the compiler read. The folder is therefore used only
 // while all that the compilers read for it stays the same, and all of that is an input of the tests that use it.
 type transformCache struct {
-	// dir is empty for vitest.
+	// dir is empty for every runner but jest.
 	dir    string
 	inputs []depgraph.Input
 	memo   *runner.Inventory

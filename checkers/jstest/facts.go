@@ -57,7 +57,7 @@ func (c *checker) Members(ctx context.Context, w checkers.Workspace, in depgraph
 	return c.facts.Members(ctx, w, in)
 }
 
-// otherToolsKeys are those of a package.json that neither runner reads, nor the compilers that they use. Any other key counts.
+// otherToolsKeys are those of a package.json that no runner reads, nor the compilers that they use. Any other key counts.
 const otherToolsKeys = "version description keywords author contributors maintainers license homepage repository bugs funding private files " +
 	"publishConfig scripts engines devEngines packageManager pnpm overrides resolutions volta " +
 	"eslintConfig eslintIgnore prettier stylelint xo standard lint-staged husky simple-git-hooks commitlint release size-limit knip"

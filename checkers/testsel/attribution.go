@@ -22,7 +22,7 @@ type attribution struct {
 	// baseKeys has the hashes of the bases, by where they are in memory.
 	baseKeys map[*Root]uint64
 	slots    slotIndex
-	// items are all that any test reached, and err is the first failure to find them.
+	// items are all that any test reached, and err is the latest failure to find them.
 	items map[*Item]bool
 	err   error
 	sets  runner.Sets

@@ -27,7 +27,7 @@ func (r *run) last(test string) *depgraph.Receipt {
 	return receipt
 }
 
-// footprintsIn returns the inputs of a receipt that are footprints, with a base first. The receipt may be nil.
+// footprintsIn returns the manifests of a receipt that hold a footprint, with a base first. The receipt may be nil.
 func footprintsIn(receipt *depgraph.Receipt) (found []*depgraph.Manifest) {
 	if receipt != nil {
 		for _, m := range receipt.Shared {
@@ -39,7 +39,7 @@ func footprintsIn(receipt *depgraph.Receipt) (found []*depgraph.Manifest) {
 	return found
 }
 
-// used returns what the test of a receipt used, which may be nil.
+// used returns what the test of a receipt used. The receipt may be nil.
 func (r *run) used(receipt *depgraph.Receipt) (base, own footprint, known bool) {
 	found := footprintsIn(receipt)
 	if len(found) == 0 {

@@ -290,7 +290,7 @@ func (r *run) tryFailuresAlone() {
 		return
 	}
 	last := r.report
-	r.loadAll, r.failedApart[""] = false, nil // their logs are not needed
+	r.loadAll, r.failedApart[""] = false, nil // the entry makes the request a confirming one, since their logs are not needed
 	for _, alone := range r.execute(suspects) {
 		if name := alone.Unit.Name; suspects[name] && alone.Verdict == depgraph.Fail {
 			r.outcomes[name].needsNeighbours = false

@@ -49,14 +49,14 @@ func (c *Core) stateName(w checkers.Workspace) string {
 	return "what tests share in " + c.check + "\x00" + definition.String()
 }
 
-func (c *Core) saveState(memos checkers.Workspace, state *sharedState) {
-	var w wire.Writer
+func (c *Core) saveState(w checkers.Workspace, state *sharedState) {
+	var data wire.Writer
 	for _, suite := range slices.Sorted(maps.Keys(state.suites)) {
-		w.String(suite)
-		state.suites[suite].encode(&w, func(write Write) Write { return write })
+		data.String(suite)
+		state.suites[suite].encode(&data, func(write Write) Write { return write })
 	}
 	state.digest = state.versions()
-	memos.Memos().Save(c.stateName(memos), w)
+	w.Memos().Save(c.stateName(w), data)
 }
 
 func (c *Core) loadState(w checkers.Workspace) *sharedState {

@@ -1,4 +1,4 @@
-// Package scripts finds the scripts that a shell command runs: those of a package.json, the targets of a Makefile, and files.
+// Package scripts finds the scripts that a shell command runs: those of a package.json, the targets of a Makefile or a justfile, and files.
 // It touches nothing, and gets files through its caller.
 package scripts
 

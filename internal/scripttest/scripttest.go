@@ -148,7 +148,7 @@ func Requires(t interface {
 //	may-run-more         lets `ran` accept further lines on a system without a tracer, where checks rest on more
 //	write FILE TEXT      writes a file and makes its folders; both take Go's escapes
 //	edit FILE OLD NEW    replaces the one occurrence of OLD, in place
-//	json PATH [VALUE...] asserts just these values, in order, at a path of stdout; see jsonValues
+//	json PATH [VALUE...] asserts just these values, in order, at a path of stdout; see JSONValues
 //	keep VARIABLE PATH   sets a variable, which `exits` does not pass on, to the value at a path of stdout
 //	arm NAME...          makes the next `pause NAME` in a check wait
 //	untraced             has the system refuse the tracer from here on

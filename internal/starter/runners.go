@@ -66,7 +66,7 @@ func pytestTests(s *step) bool {
 		// The checker would run `python3 -m pytest`. That also imports from the working
 		// folder, and need not have a pytest that pipx or another environment installed.
 		s.Off = s.pytestMissing(s.Dir)
-		if s.launcher == nil && (!s.isGuess || !s.hasEnvironment(s.Dir) && liveApart("pytest", "python3")) {
+		if s.launcher == nil && (!s.isGuess || !s.hasEnvironment(s.Dir) && inDifferentFolders("pytest", "python3")) {
 			s.Command = s.line()
 		}
 	}
@@ -80,8 +80,8 @@ func (p *project) hasEnvironment(dir string) bool {
 	return slices.ContainsFunc(upward(dir), func(above string) bool { return p.first(above, environmentMarkers) != "" })
 }
 
-// liveApart reports whether two programs are on PATH, in different folders.
-func liveApart(a, b string) bool {
+// inDifferentFolders reports whether two programs are on PATH, in different folders.
+func inDifferentFolders(a, b string) bool {
 	a, errA := exec.LookPath(a)
 	b, errB := exec.LookPath(b)
 	return errA == nil && errB == nil && filepath.Dir(a) != filepath.Dir(b)

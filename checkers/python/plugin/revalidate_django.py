@@ -10,7 +10,7 @@ from typing import Any
 from revalidate_importlib_bootstrap import Account
 from revalidate_session import memory
 
-LEAVES_NO_TRACE = ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "BEGIN", "COMMIT", "PRAGMA", "SET", "SHOW", "EXPLAIN")
+CHANGES_NO_ROWS = ("SELECT", "SAVEPOINT", "RELEASE", "ROLLBACK", "BEGIN", "COMMIT", "PRAGMA", "SET", "SHOW", "EXPLAIN")
 
 
 class Django:
@@ -48,7 +48,7 @@ class Django:
     def execute(self, real: Any, sql: object, parameters: object, many: bool, context: dict[str, Any]) -> object:
         connection = context["connection"]
         if not any(getattr(block, "_from_testcase", False) for block in getattr(connection, "atomic_blocks", ())):
-            if not str(sql).lstrip("( \n").upper().startswith(LEAVES_NO_TRACE):
+            if not str(sql).lstrip("( \n").upper().startswith(CHANGES_NO_ROWS):
                 self.committed.setdefault(connection.alias, []).append((str(sql), parameters))
         return real(sql, parameters, many, context)
 

@@ -251,7 +251,7 @@ class Memory(Objects):
         for key, was, value in pairs:
             if is_ignored(node, key) or issubclass(type(value), ModuleType) and was is MISSING:
                 continue
-            if is_equipment(node.owner, value) or value is MISSING and type(key) is str and is_lazy(node.owner, key):
+            if is_set_by_framework(node.owner, value) or value is MISSING and type(key) is str and is_lazy(node.owner, key):
                 continue
             if node.depth > 0 and value is not MISSING:
                 self.add_part(node, key, value)
@@ -293,7 +293,7 @@ class Memory(Objects):
 
 
 
-def is_equipment(owner: object, value: object) -> bool:
+def is_set_by_framework(owner: object, value: object) -> bool:
     """Reports whether a value is one that a framework puts in its test classes for each test, as Django does a client and transactions."""
     if not issubclass(type(owner), type) or not hasattr(owner, "failureException"):
         return False

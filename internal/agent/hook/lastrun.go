@@ -67,7 +67,7 @@ func (h *hook) check(found *stopReport, edits []edit, isOwn func(file string) bo
 	var own []problem
 	var others []string
 	for i := range sorted.problems {
-		// The files that a subagent's checks read may be under another's hands.
+		// Another agent may be editing the files that a subagent's checks read.
 		if p, answers := sorted.problems[i].only(h.author().answersFor); answers && (h.call.Agent == "" || p.Unit == nil || !wasEdited(p.Unit)) {
 			own, found.open[p.Name], h.memory.Told[p.Name] = append(own, p), len(p.Symptoms), keysOf(p.Symptoms)
 		} else {

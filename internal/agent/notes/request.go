@@ -64,7 +64,7 @@ func Do(ctx context.Context, where engine.Request, r Request) (*Outcome, error) 
 }
 
 func (o *Outcome) apply(r Request, f notefiles.Folders, v verifier) error {
-	doomed, err := toRemove(f, r)
+	removals, err := toRemove(f, r)
 	if err != nil {
 		return err
 	}
@@ -80,8 +80,8 @@ func (o *Outcome) apply(r Request, f notefiles.Folders, v verifier) error {
 		}
 		o.Notes = []Entry{v.entry(n)}
 	}
-	for _, id := range slices.Sorted(maps.Keys(doomed)) {
-		if err := notefiles.Remove(doomed[id]); err != nil {
+	for _, id := range slices.Sorted(maps.Keys(removals)) {
+		if err := notefiles.Remove(removals[id]); err != nil {
 			return fmt.Errorf("note %s was not removed: %w", id, err)
 		}
 		o.Removed = append(o.Removed, id)
