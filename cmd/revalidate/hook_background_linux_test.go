@@ -137,6 +137,12 @@ func TestSlow(t *testing.T) { _ = m.N(); time.Sleep(200 * time.Millisecond); exe
 	s.arm("slow")
 	s.hear(s.hear(s.edit("", "m.go", "package m\n\nfunc N() int64 { return -7 }\n"), "user.go:5"), "-7")
 	s.must(scripttest.AwaitPause(s.outside, "slow"))
+
+	// An error that keeps several packages from compiling is quoted once.
+	replies := s.hear(s.edit("", "m.go", "package m\n\nfunc N() int { return nowhere }\n"), "undefined: nowhere")
+	if s.says(replies, "Failing in the same way"); strings.Count(replies, "undefined: nowhere") != 1 {
+		t.Error(replies)
+	}
 	s.hook("claude", event("SessionEnd", ""))
 	s.awaitNoProcess()
 }

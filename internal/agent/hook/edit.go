@@ -110,6 +110,19 @@ func (m *memory) untold(st *status, agent author) (news []problem) {
 	return report.Partition(news, func(p problem) bool { return p.Unit == nil || !p.Unit.Auxiliary })
 }
 
+// withoutRepeats sets apart the names of the units that say the same as an earlier build step of their check, as many do after a compile error in a shared package.
+func withoutRepeats(problems []problem) (distinct []problem, alike []string) {
+	seen := map[string]bool{}
+	for _, p := range problems {
+		if key := p.check() + " " + p.Symptoms[0].Key; seen[key] {
+			alike = append(alike, report.Plain(p.Name))
+		} else {
+			distinct, seen[key] = append(distinct, p), p.Unit != nil && p.Unit.Auxiliary
+		}
+	}
+	return distinct, alike
+}
+
 // news describes what an agent has not heard of a status. After an edit, that includes what is still running.
 func (m *memory) news(st *status, agent author, edited bool) string {
 	var b strings.Builder
@@ -119,7 +132,10 @@ func (m *memory) news(st *status, agent author, edited bool) string {
 		if slices.ContainsFunc(problems, func(p problem) bool { return p.MayBeOld }) {
 			heading = "revalidate (some of this may have failed before your edits):\n"
 		}
-		b.WriteString(heading + describe(asResult(problems), editRoom))
+		distinct, alike := withoutRepeats(problems)
+		if b.WriteString(heading + describe(asResult(distinct), editRoom)); len(alike) > 0 {
+			b.WriteString("Failing in the same way: " + report.Clip(report.JoinFirst(alike, 2), 200) + "\n")
+		}
 	}
 	const rerun fate = "failed before this edit, and runs again"
 	names := map[fate][]string{}
