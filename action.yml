@@ -101,7 +101,10 @@ runs:
       # If one of these fails, the gate says what it lacks.
       run: |
         # In a container the checkout belongs to another user, and git refuses it.
-        git rev-parse 2>/dev/null || git config --global --add safe.directory "$GITHUB_WORKSPACE" || true
+        # Jobs that share a home folder may find its config locked for a moment.
+        for _ in 1 2 3; do
+          git rev-parse 2>/dev/null || git config --global --add safe.directory "$GITHUB_WORKSPACE" || sleep 1
+        done
         if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
           git fetch --quiet --no-tags --unshallow origin '+refs/heads/*:refs/remotes/origin/*' "$(git rev-parse HEAD)" || true
         fi

@@ -81,9 +81,7 @@ func TestAnEditCancelsTheCheckThatItMadeStale(t *testing.T) {
 	s.edit("", "slow.txt", "mended")
 	s.json(s.hook("claude", claudeStop("")), "decision") // while the first run's pause is never ended
 	s.ran("slow")
-	if left := s.processes(); len(left) > 0 {
-		t.Errorf("processes are left: %v", left)
-	}
+	s.awaitNoProcess()
 }
 
 func TestAnAsynchronousHookBringsTheNews(t *testing.T) {

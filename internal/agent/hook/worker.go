@@ -12,6 +12,7 @@ import (
 	"revalidate/internal/evidence"
 	"revalidate/internal/follow"
 	"revalidate/internal/result"
+	"revalidate/internal/trace"
 )
 
 const (
@@ -52,6 +53,7 @@ func Work(ctx context.Context, request engine.Request, conversationID string, ru
 		return err
 	}
 	defer c.engine.Store.LockShared(c.workersLock())()
+	defer trace.Close() // while the lock still makes hooks wait
 	defer c.engine.Close()
 	latest, supersede := context.WithCancel(ctx)
 	defer supersede()
