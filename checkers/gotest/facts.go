@@ -178,7 +178,8 @@ func (t tree) source(s *scope) (fileSet, error) {
 				all.files = append(all.files, file)
 			}
 		}
-		err := all.addGlob(t, dir, "*.{[csS],cc,cpp,syso}")
+		all.files, all.guards = append(all.files, s.folder.native.files...), append(all.guards, s.folder.native.guards...)
+		var err error
 		for _, f := range files {
 			for i := range f.Decls {
 				for _, pattern := range f.Decls[i].Embeds {
@@ -186,7 +187,7 @@ func (t tree) source(s *scope) (fileSet, error) {
 				}
 			}
 		}
-		if !slices.ContainsFunc(files, func(f *file) bool { return f.Opaque == "cgo" || f.Opaque == "assembly" }) {
+		if s.folder.assembly() == "" && !slices.ContainsFunc(files, func(f *file) bool { return f.Opaque != "" }) {
 			return all, err
 		}
 		// An #include or a linker flag can name a file in any folder.

@@ -32,7 +32,9 @@ type folder struct {
 	// sources are all its Go files, and files those that the build selects.
 	sources fileSet
 	files   []*file
-	scopes  [3]func() *scope
+	// native are its files in other languages that the go command compiles or links.
+	native fileSet
+	scopes [3]func() *scope
 }
 
 type file struct {
@@ -54,13 +56,23 @@ type decl struct {
 	file *file
 }
 
+// assembly returns one of the folder's files of assembly or object code, or "". These can set variables without any sign in Go.
+func (f *folder) assembly() string {
+	for _, file := range f.native.files {
+		if slices.Contains([]string{".s", ".S", ".syso"}, path.Ext(file.Input.Name)) {
+			return file.Input.Name
+		}
+	}
+	return ""
+}
+
 func (t tree) folder(m *module, dir string) (*folder, error) {
 	return once(t, "folder", m.dir+"\x00"+dir, func() (*folder, error) {
 		f := &folder{dir: dir, module: m}
 		for p := range f.scopes {
 			f.scopes[p] = sync.OnceValue(func() *scope { return newScope(f, part(p)) })
 		}
-		if err := f.sources.addGlob(t, dir, "*.go"); err != nil {
+		if err := cmp.Or(f.sources.addGlob(t, dir, "*.go"), f.native.addGlob(t, dir, "*.{[csS],cc,cpp,syso}")); err != nil {
 			return f, err
 		}
 		f.files = make([]*file, len(f.sources.files))

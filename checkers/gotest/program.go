@@ -136,6 +136,9 @@ func (p *program) opaque() map[*scope]string {
 		}
 	}
 	for _, in := range p.scopes {
+		if file := in.folder.assembly(); file != "" {
+			add(file+" is not Go", p.closure(in))
+		}
 		for _, f := range in.files {
 			if f.Opaque != "" {
 				why := fmt.Sprintf("%s uses %s", f.path, f.Opaque)

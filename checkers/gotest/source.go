@@ -201,6 +201,9 @@ func (p *program) startupItems() (items []*testsel.Item) {
 		if len(s.startup) > 0 {
 			note("order of initialisation in "+s.folder.dir+"/", append(s.initOrder(), p.startsAfter(s)...)...)
 		}
+		if file := s.folder.assembly(); file != "" {
+			note("assembly in "+s.folder.dir+"/", file)
+		}
 		note("predeclared names in "+s.folder.dir+"/", s.shadowed()...)
 		for _, f := range s.files {
 			if f.Debug+f.Opaque != "" {

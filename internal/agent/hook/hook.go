@@ -61,7 +61,7 @@ func Answer(ctx context.Context, in Invocation, request engine.Request, s Stream
 			return host.Reply{}, err
 		}
 		call = parsed
-		return answer(ctx, hookCall{call, called, in.Async}, request)
+		return answer(ctx, hookCall{call, called, in.Async}, request), nil
 	})
 	return call.Answer(s.Out, s.Err, reply)
 }
@@ -93,21 +93,18 @@ type hookCall struct {
 // deadline is earlier than the host's timeout, after which that discards the reply.
 func (c hookCall) deadline() time.Time { return c.time.Add(host.Timeout(c.Event.Moment) * 9 / 10) }
 
-func answer(ctx context.Context, call hookCall, request engine.Request) (host.Reply, error) {
+func answer(ctx context.Context, call hookCall, request engine.Request) host.Reply {
 	var all host.Reply
 	// A host that borrows the hook would wait for it, and a subagent's late news might reach another agent.
 	if call.Event.Moment == host.Other || call.async && (call.Borrowed || call.Agent != "") {
-		return all, nil
+		return all
 	}
 	roots, earlier := workspaces(call.Call, request)
 	for i, root := range slices.Concat(roots, earlier) {
 		if call.IsDuplicate(root) {
 			continue
 		}
-		reply, err := answerIn(ctx, call, request, root, i >= len(roots))
-		if err != nil {
-			return all, err
-		}
+		reply := catchErrors(func() (host.Reply, error) { return answerIn(ctx, call, request, root, i >= len(roots)) })
 		add := func(to *string, text string) {
 			if text != "" && (len(roots) > 1 || i >= len(roots)) {
 				text = report.Clip("In "+report.Plain(root)+":\n"+text, 2*maxReply/(len(roots)+len(earlier)))
@@ -118,7 +115,7 @@ func answer(ctx context.Context, call hookCall, request engine.Request) (host.Re
 		add(&all.Block, reply.Block)
 		add(&all.Notice, reply.Notice)
 	}
-	return all, nil
+	return all
 }
 
 // hook is a call in one workspace, with the memory of the agent that made it.
