@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -132,18 +133,25 @@ func (a *attribution) mayAffectUnit(u *result.Unit, heldBefore bool) bool {
 	return a.anyEdit && (u.State == depgraph.Errored || heldBefore && u.State != depgraph.Blocked)
 }
 
-// readsNewIgnored reports whether a unit's receipt has a file that git ignores, and that was written since the origin.
+// readsNewIgnored reports whether a unit's receipt has a file that git ignores, and that was written or removed since the origin.
 func (a *attribution) readsNewIgnored(u *result.Unit) bool {
 	if u.Receipt == nil {
 		return false
 	}
 	view := a.state.Snapshot.Files()
 	for o := range u.Receipt.Observations() {
-		if in := o.Input; in.Kind == depgraph.File || in.Kind == depgraph.Region || in.Kind == depgraph.Product {
+		if in := o.Input; in.Kind == depgraph.File || in.Kind == depgraph.Stat || in.Kind == depgraph.Region || in.Kind == depgraph.Product {
 			isNew, known := a.newIgnored[in.Name]
 			if !known {
 				changed, exists := changeTime(view.Absolute(in.Name))
 				isNew = view.Ignored(in.Name, false) && (exists && changed.After(a.began) || slices.Contains(a.origin.Edited, in.Name))
+				isNew = isNew || !exists && slices.ContainsFunc(a.origin.Ignored, func(was string) bool {
+					if !workspace.Within(in.Name, was) {
+						return false
+					}
+					_, gone := os.Lstat(view.Absolute(was))
+					return gone != nil
+				})
 				a.newIgnored[in.Name] = isNew
 			}
 			if isNew {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,12 +15,15 @@ import (
 	"revalidate/internal/engine"
 	"revalidate/internal/result"
 	"revalidate/internal/snapshot"
+	"revalidate/internal/workspace"
 )
 
 // origin is the workspace before the agent's edits: at the start of the
 // conversation, and again whenever the user speaks after a turn has ended.
 type origin struct {
 	Files fileDigests
+	// Ignored has what git ignores in the folders of those files, if some check had no verdict.
+	Ignored []string
 	// Commit is what was checked out, if anything.
 	Commit string
 	// Failures are the failing receipts that held at the origin.
@@ -71,7 +75,9 @@ func (h *hook) recordOrigin(late bool) error {
 		known = h.recordStates(&o, &st, s, late)
 		mayBeTried = slices.ContainsFunc(s.Units, func(u result.Unit) bool { return u.State == depgraph.Stale && !u.LeftOut })
 	}
-	h.keepUncommitted(&o, base, mayBeTried)
+	if h.keepUncommitted(&o, base, mayBeTried); mayBeTried {
+		o.Ignored = ignoredBeside(ws, o.Files)
+	}
 	var record bytes.Buffer
 	err := gob.NewEncoder(&record).Encode(o)
 	// If the store cannot be written, every call records the origin again.
@@ -115,6 +121,25 @@ func (h *hook) recordStates(o *origin, st *status, s *engine.State, late bool) b
 		}
 	}
 	return known
+}
+
+// ignoredBeside returns the files and folders that git ignores, in the folders that have any of some files.
+func ignoredBeside(ws *workspace.Workspace, files fileDigests) (ignored []string) {
+	view, listed := ws.View(), map[string]bool{}
+	for file := range files {
+		dir, _ := workspace.Split(file)
+		if listed[dir] {
+			continue
+		}
+		listed[dir] = true
+		entries, _ := os.ReadDir(ws.Absolute(dir)) // no check could read them either
+		for _, e := range entries {
+			if rel := workspace.Join(dir, e.Name()); view.Ignored(rel, e.IsDir()) {
+				ignored = append(ignored, rel)
+			}
+		}
+	}
+	return ignored
 }
 
 // editedInput reports whether a receipt has one of the files that the first hook named.
