@@ -3,8 +3,10 @@ package inputs
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"revalidate/internal/stamp"
@@ -12,8 +14,8 @@ import (
 	"revalidate/internal/workspace"
 )
 
-// caches are the folders, by absolute path, in which a process's tools keep what they can make again.
-// Nothing in them is an input. A folder is one only if its tool says so, and the trace shows that tool at work.
+// caches are the folders and files, by absolute path, in which a process's tools keep what they can make again.
+// Nothing in them is an input. A path is one only if its tool says so, and the trace shows that tool at work.
 type caches map[string]bool
 
 func findCaches(view *workspace.View, accesses []trace.Access, places *places) caches {
@@ -42,6 +44,8 @@ func findCaches(view *workspace.View, accesses []trace.Access, places *places) c
 			add(dir)
 		case name == "README" && a.Looked&usesContent == 0 && isBuildCacheNote(a.Path):
 			add(dir)
+		case strings.HasSuffix(name, ".tsbuildinfo") && onlySavesTypeChecks(a.Path, accesses):
+			add(a.Path)
 		// A cache's owner tags it, and updates or locks files in it. One that merely leaves a log there is not the owner.
 		case a.Changed&trace.Write != 0 && (name == workspace.CacheTag || a.Looked&trace.Read != 0):
 			add(taggedAbove(dir, tagged))
@@ -60,6 +64,42 @@ func isBuildCacheNote(abs string) bool {
 	}
 	text, _ := os.ReadFile(abs) // what cannot be read marks nothing
 	return bytes.HasPrefix(text, []byte("This directory holds cached build artifacts"))
+}
+
+// onlySavesTypeChecks reports whether a file is the state of a TypeScript compiler that wrote no output and read all its sources again.
+// Any other state is an input: it decides which outputs are written, and lets `tsc -b` pass over sources by their times.
+func onlySavesTypeChecks(abs string, accesses []trace.Access) bool {
+	type program struct {
+		FileNames                []string
+		AffectedFilesPendingEmit []json.RawMessage
+	}
+	var state struct {
+		program
+		Program *program // where they are before TypeScript 5.6
+	}
+	isCompiler := func(a trace.Access) bool {
+		return a.Looked&trace.Exec != 0 && slices.Contains([]string{"tsc", "tsgo", "vue-tsc", "vue-tsc.js"}, filepath.Base(a.Path))
+	}
+	if st, _ := stamp.Of(abs); st.Kind != stamp.File || !slices.ContainsFunc(accesses, isCompiler) {
+		return false
+	}
+	text, _ := os.ReadFile(abs) // what cannot be read is no JSON
+	if json.Unmarshal(text, &state) != nil {
+		return false
+	}
+	saved := cmp.Or(state.Program, &state.program)
+	return len(saved.AffectedFilesPendingEmit) > 0 && !slices.ContainsFunc(saved.FileNames, func(name string) bool {
+		a := accessTo(accesses, filepath.Join(filepath.Dir(abs), name))
+		return strings.HasPrefix(name, ".") && (a == nil || a.Looked&trace.Read == 0) // the compiler's own libraries may have no path
+	})
+}
+
+// accessTo finds a path among sorted accesses, or returns nil.
+func accessTo(accesses []trace.Access, abs string) *trace.Access {
+	if i, found := slices.BinarySearchFunc(accesses, abs, func(a trace.Access, abs string) int { return strings.Compare(a.Path, abs) }); found {
+		return &accesses[i]
+	}
+	return nil
 }
 
 // taggedAbove returns the nearest tagged cache at or above dir, or "". known has the answers so far.

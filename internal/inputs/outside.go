@@ -66,7 +66,7 @@ func (o *outsideTrace) note(a *trace.Access, all []trace.Access) {
 		o.listsUpwards = true
 	}
 	if rel, ok := strings.CutPrefix(a.Path, strings.TrimSuffix(filepath.Dir(o.root), "/")+"/"); ok && a.Changed == 0 {
-		if _, found := slices.BinarySearchFunc(all, o.root+"/"+rel, func(a trace.Access, abs string) int { return strings.Compare(a.Path, abs) }); found {
+		if accessTo(all, o.root+"/"+rel) != nil {
 			o.searched[rel] = true
 		}
 	}
