@@ -8,7 +8,7 @@ import "strings"
 //	Region                     InFile
 //	Variables, OutsideListing  Filter
 //	File                       Permissions
-//	Stat                       Permissions, Written, SharedState
+//	Stat                       Permissions, Presence, Written, SharedState
 //	Outside                    Written, SharedState, LinkTarget, Above
 //	Product                    Built
 //	Tool                       DeclaredBy
@@ -39,6 +39,9 @@ func (in Input) IsReadInFile() bool { return in.Qualifier == InFile{} || in.Has(
 
 // Permissions marks a path whose permissions and owner count, as well as its content.
 type Permissions struct{}
+
+// Presence marks a path of which only the kind counts: whether it is a file, a folder, a link or absent.
+type Presence struct{}
 
 // SharedState marks a file that several checks update in turn. Only a change by anyone else alters its digest.
 type SharedState struct{}
@@ -81,6 +84,7 @@ func (q FactKey) encode() string    { return q.Check + "\x00" + q.Key }
 func (q Repository) encode() string { return q.Dir }
 func (LinkTarget) encode() string   { return "link" }
 func (Permissions) encode() string  { return "mode" }
+func (Presence) encode() string     { return "presence" }
 func (SharedState) encode() string  { return "shared" }
 func (Location) encode() string     { return "location" }
 func (Above) encode() string        { return "above" }
@@ -104,6 +108,8 @@ func DecodeQualifier(kind Kind, stored string) (Qualifier, bool) {
 		return Permissions{}, true
 	case (kind == Stat || kind == Outside) && stored == (SharedState{}).encode():
 		return SharedState{}, true
+	case kind == Stat && stored == (Presence{}).encode():
+		return Presence{}, true
 	case kind == Program && stored == (Location{}).encode():
 		return Location{}, true
 	case kind == Outside && stored == (Above{}).encode():

@@ -12,6 +12,7 @@ func TestQualifiersKeepTheirStoredForm(t *testing.T) {
 		"0123456789abcdef":           {Kind: Stat, Qualifier: Written{content}},
 		"make\x000123456789abcdef":   {Kind: Product, Qualifier: Built{"make", content}},
 		"mode":                       {Kind: File, Qualifier: Permissions{}},
+		"presence":                   {Kind: Stat, Qualifier: Presence{}},
 		"above":                      {Kind: Outside, Qualifier: Above{}},
 		"$TERM\x00":                  Input{Kind: Variables}.With(IncludeVariable, "TERM"),
 		"lint":                       {Kind: Tool, Qualifier: DeclaredBy{"lint"}},

@@ -16,7 +16,7 @@ import (
 
 // Kinds are the checkers that `use` can name. The one without a name is for a check that has `run` instead.
 var Kinds = []checkers.Kind{
-	{New: command.New, Revision: 1},
+	{New: command.New, Revision: 2},
 	{Name: "agree", New: agree.New, Revision: 1},
 	{Name: "cargo-test", New: cargotest.New},
 	{Name: "go-test", New: gotest.New, Revision: 4},

@@ -5,12 +5,15 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"revalidate/checkers"
 	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
 	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
@@ -28,6 +31,12 @@ const (
 	// maxText is how much of a file is searched for names.
 	maxText = 256 << 10
 )
+
+// onlyRuff matches a script that does nothing but run ruff. A trace cannot tell what a stat is for, so it counts as a read.
+// But ruff is known to ask no more of another Python file than whether it is there.
+var onlyRuff = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([\w./-]*/|(uv|poetry|pdm) run (--[\w-]+ )*|[\w./-]*python3? -m )?ruff (check|format) [^;&|<>$\x60\n]*$`)
+})
 
 // passedBatch is several files that passed in one process.
 type passedBatch struct {
@@ -54,15 +63,23 @@ func (c *checker) readAcross(ctx context.Context, job checkers.Job, r checkers.R
 			b.byName[name] = append(b.byName[name], file)
 		}
 	}
-	shared := b.openedMoreOften()
+	// Without a trial, nothing shows whether the command asks if another file is there, as a linter does for an import.
+	shared, present := b.openedMoreOften(), b.files
 	switch {
-	case len(shared) > 0: // the command opens a file each time that it needs it, so there are no others
+	case onlyRuff().MatchString(c.run):
+		shared = slices.DeleteFunc(slices.Clone(b.files), func(file string) bool { return outline.InList(".py .pyi .ipynb", path.Ext(file)) })
+	case len(shared) > 0: // the command opens a file each time that it needs it, so it opens no others
 	case len(b.files) <= smallBatch && !b.mayFindUnnamed():
 		for _, file := range b.files {
 			shared = append(shared, b.namedIn(file)...)
 		}
 	case c.trialsReadAcross(ctx, b):
-		shared = b.files
+		shared, present = b.files, nil
+	default:
+		present = nil
+	}
+	for _, file := range present {
+		inputs = append(inputs, depgraph.Input{Kind: depgraph.Stat, Name: file, Qualifier: depgraph.Presence{}})
 	}
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(shared, b.namedByCommand(c.run))))) {
 		inputs = append(inputs, depgraph.Input{Kind: depgraph.File, Name: file}.WithPermissions())

@@ -63,7 +63,7 @@ func writeHashed(h hash.Hash, o depgraph.Observation, content sha256Sum) {
 func hashInput(snap *snapshot.Snapshot, o depgraph.Observation) (_ sha256Sum, err error) {
 	h, in, view := sha256.New(), o.Input, snap.Files()
 	switch {
-	case o.Digest.Absent():
+	case o.Digest.Absent(), in.Qualifier == depgraph.Presence{}:
 	case in.Kind == depgraph.File || in.Kind == depgraph.Stat:
 		err = view.Stream(in.Name, h)
 	case in.Kind == depgraph.Region:

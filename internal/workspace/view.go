@@ -114,6 +114,8 @@ func (v *View) Read(in depgraph.Input) (Stamped, error) {
 	case depgraph.File, depgraph.Stat:
 		if e, err = v.file(in.Name); in.Qualifier == (depgraph.Permissions{}) {
 			e.addPermissions()
+		} else if in.Qualifier == (depgraph.Presence{}) && !e.digest.Absent() {
+			e.digest = kindDigest(e.kind)
 		}
 	case depgraph.Outside, depgraph.OutsideListing:
 		e, err = v.outside(in)
