@@ -73,7 +73,7 @@ type Workspace interface {
 
 // Memos saves a checker from computing a value twice.
 type Memos interface {
-	// Once returns what compute gives, and calls it once for each key and snapshot.
+	// Once returns what compute gives, and calls it once for each key and snapshot. The function [Once] keeps the type.
 	Once(key any, compute func() (any, error)) (any, error)
 	// Cached returns what compute gives. Later commands reuse the value while the inputs keep their digests.
 	Cached(name string, inputs []depgraph.Input, compute func() ([]byte, error)) ([]byte, error)
@@ -81,4 +81,16 @@ type Memos interface {
 	// returns it, or nil. The checker has to find out itself whether it is still true.
 	Save(name string, value []byte)
 	Load(name string) []byte
+}
+
+// Once returns what compute gives, and calls it once in a snapshot for each owner, kind of value and name.
+func Once[T any](w Workspace, owner any, what, name string, compute func() (T, error)) (T, error) {
+	value, err := w.Memos().Once(onceKey{owner, what, name}, func() (any, error) { return compute() })
+	typed, _ := value.(T) // a nil interface has no type
+	return typed, err
+}
+
+type onceKey struct {
+	owner      any
+	what, name string
 }

@@ -169,7 +169,7 @@ func (f *fileSet) addEmbedded(t tree, dir, pattern string) error {
 // source returns the files that a package is compiled from. For a package with tests, those of both test packages are included.
 func (t tree) source(s *scope) (fileSet, error) {
 	dir := s.folder.dir
-	return once(t, "source", fmt.Sprint(s.folder.module.dir, "\x00", dir, "\x00", s.part == regular), func() (fileSet, error) {
+	return checkers.Once(t.w, t.checker, "source", fmt.Sprint(s.folder.module.dir, "\x00", dir, "\x00", s.part == regular), func() (fileSet, error) {
 		files := slices.DeleteFunc(slices.Clone(s.folder.files), func(f *file) bool { return s.part == regular && f.part != regular })
 		owner, _ := t.moduleDir(dir) // without one, the digest differs
 		all := fileSet{[]depgraph.Observation{member("module of "+dir+"/", depgraph.SumFields(owner))}, slices.Clone(s.folder.sources.guards)}

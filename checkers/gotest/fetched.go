@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/depgraph"
 )
@@ -37,7 +38,7 @@ type imports struct {
 var errUnlisted = errors.New("the go command could not list the imports of a fetched package; run `go mod download`")
 
 func (t tree) importsOf(m *module) (*imports, error) {
-	return once(t, "imports", m.dir, func() (*imports, error) {
+	return checkers.Once(t.w, t.checker, "imports", m.dir, func() (*imports, error) {
 		all := &imports{}
 		targets, err := t.selected()
 		if targets = slices.DeleteFunc(slices.Clone(targets), func(f *folder) bool { return f.module != m }); len(targets) == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"revalidate/checkers"
 	"revalidate/depgraph"
 )
 
@@ -33,7 +34,7 @@ type localModule struct{ path, dir string }
 
 // moduleDir returns the folder of the go.mod that governs dir, or "".
 func (t tree) moduleDir(dir string) (string, error) {
-	return once(t, "module folder", dir, func() (string, error) {
+	return checkers.Once(t.w, t.checker, "module folder", dir, func() (string, error) {
 		if digest, err := t.w.Digest(t.input(path.Join(dir, "go.mod"))); err != nil || !digest.Absent() {
 			return dir, err
 		}
@@ -45,7 +46,7 @@ func (t tree) moduleDir(dir string) (string, error) {
 }
 
 func (t tree) module(dir string) (*module, error) {
-	return once(t, "module", dir, func() (*module, error) {
+	return checkers.Once(t.w, t.checker, "module", dir, func() (*module, error) {
 		own, err := t.goMod(dir)
 		if err != nil {
 			return nil, err
@@ -120,7 +121,7 @@ func (t tree) read(rel string) ([]byte, error) {
 
 func (t tree) goMod(dir string) (*modfile.File, error) {
 	name := path.Join(dir, "go.mod")
-	return once(t, "go.mod", dir, func() (*modfile.File, error) {
+	return checkers.Once(t.w, t.checker, "go.mod", dir, func() (*modfile.File, error) {
 		data, err := t.read(name)
 		if err != nil {
 			return nil, err

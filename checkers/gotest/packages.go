@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/checkers/testsel"
 	"revalidate/depgraph"
@@ -67,7 +68,7 @@ func (f *folder) assembly() string {
 }
 
 func (t tree) folder(m *module, dir string) (*folder, error) {
-	return once(t, "folder", m.dir+"\x00"+dir, func() (*folder, error) {
+	return checkers.Once(t.w, t.checker, "folder", m.dir+"\x00"+dir, func() (*folder, error) {
 		f := &folder{dir: dir, module: m}
 		for p := range f.scopes {
 			f.scopes[p] = sync.OnceValue(func() *scope { return newScope(f, part(p)) })
@@ -179,7 +180,9 @@ func (t tree) ownFolder(dir string) (*folder, error) {
 }
 
 // selected returns the folders that the check's patterns match, sorted.
-func (t tree) selected() ([]*folder, error) { return once(t, "selected", "", t.findSelected) }
+func (t tree) selected() ([]*folder, error) {
+	return checkers.Once(t.w, t.checker, "selected", "", t.findSelected)
+}
 
 func (t tree) findSelected() ([]*folder, error) {
 	all := map[string]*folder{}

@@ -16,7 +16,7 @@ import (
 // Predict goes by the import graph. Any file that is not Go source may be read by any test.
 func (c *checker) Predict(ctx context.Context, w checkers.Workspace, u depgraph.Unit) ([]*depgraph.InputSet, error) {
 	t, dir := tree{c, ctx, w}, c.dirOf(u)
-	sets, err := once(t, "prediction", dir, func() ([]*depgraph.InputSet, error) { return t.predict(dir) })
+	sets, err := checkers.Once(t.w, t.checker, "prediction", dir, func() ([]*depgraph.InputSet, error) { return t.predict(dir) })
 	if err == nil && u.Auxiliary {
 		sets = sets[1:] // a build reads no data
 	}
@@ -50,7 +50,7 @@ func (t tree) predict(dir string) ([]*depgraph.InputSet, error) {
 
 // inputSet returns the same set for the same name within a snapshot.
 func (t tree) inputSet(name string, inputs []depgraph.Input) *depgraph.InputSet {
-	g, _ := once(t, "inputSet", name, func() (*depgraph.InputSet, error) { return &depgraph.InputSet{Inputs: inputs}, nil })
+	g, _ := checkers.Once(t.w, t.checker, "inputSet", name, func() (*depgraph.InputSet, error) { return &depgraph.InputSet{Inputs: inputs}, nil })
 	return g
 }
 

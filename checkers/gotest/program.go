@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 )
 
@@ -28,7 +29,7 @@ type program struct {
 
 // program returns that of the tests in a folder.
 func (t tree) program(dir string) (*program, error) {
-	return once(t, "program", dir, func() (*program, error) {
+	return checkers.Once(t.w, t.checker, "program", dir, func() (*program, error) {
 		f, err := t.ownFolder(dir)
 		if err != nil || f == nil {
 			return nil, errors.Join(errors.New(dir+" cannot be read as a package"), err)

@@ -60,7 +60,7 @@ func (c *checker) Source(ctx context.Context, w checkers.Workspace, dir string) 
 }
 
 func (t tree) sourceOf(dir string) (*source, error) {
-	return once(t, "suite", dir, func() (*source, error) {
+	return checkers.Once(t.w, t.checker, "suite", dir, func() (*source, error) {
 		p, err := t.program(dir)
 		if err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 )
 
@@ -80,7 +81,7 @@ func (s *source) inUse(atStartup, later []decl) map[*node]bool {
 	for _, d := range atStartup {
 		key.WriteString(d.file.path + "#" + d.Selector() + "\x00")
 	}
-	exposed, _ := once(s.tree, "exposed in "+s.target.dir, key.String(), func() ([]decl, error) { return s.exposed(atStartup), nil })
+	exposed, _ := checkers.Once(s.tree.w, s.tree.checker, "exposed in "+s.target.dir, key.String(), func() ([]decl, error) { return s.exposed(atStartup), nil })
 	nodes, _ := s.reach(later, exposed)
 	used := map[*node]bool{}
 	for _, n := range nodes {

@@ -24,18 +24,6 @@ type tree struct {
 	w       checkers.Workspace
 }
 
-type onceKey struct {
-	checker    *checker
-	what, name string
-}
-
-// once returns what compute gives, and calls it once for each snapshot.
-func once[T any](t tree, what, name string, compute func() (T, error)) (T, error) {
-	value, err := t.w.Memos().Once(onceKey{t.checker, what, name}, func() (any, error) { return compute() })
-	typed, _ := value.(T)
-	return typed, err
-}
-
 func outside(rel string) bool {
 	return rel == ".." || strings.HasPrefix(rel, "../") || filepath.IsAbs(rel)
 }

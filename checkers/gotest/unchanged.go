@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"revalidate/checkers"
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/depgraph"
 )
@@ -58,7 +59,7 @@ func (f *folder) standsAlone() bool {
 // view returns the input that notes all that compiling and vetting a folder's package can
 // depend on, other than that its imports compile. It reports false if that cannot be told.
 func (t tree) view(dir string) (depgraph.Input, bool) {
-	in, err := once(t, "view", dir, func() (depgraph.Input, error) {
+	in, err := checkers.Once(t.w, t.checker, "view", dir, func() (depgraph.Input, error) {
 		p, err := t.program(dir)
 		if err != nil || p.seesEverything() {
 			return depgraph.Input{}, err

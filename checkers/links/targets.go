@@ -115,10 +115,8 @@ type anchors struct {
 	has  map[string]bool
 }
 
-type anchorsKey struct{ file string }
-
 func anchorsOf(w checkers.Workspace, file string) (*anchors, error) {
-	once, err := w.Memos().Once(anchorsKey{file}, func() (any, error) {
+	return checkers.Once(w, nil, "anchors", file, func() (*anchors, error) {
 		const unreadable = "\x00"
 		text, err := derive(w, file, "anchors", func(data []byte) string {
 			list, err := region.Open(file, data).Anchors()
@@ -136,7 +134,6 @@ func anchorsOf(w checkers.Workspace, file string) (*anchors, error) {
 		}
 		return a, err
 	})
-	return once.(*anchors), err
 }
 
 func whyAnchorMissing(w checkers.Workspace, file, fragment string, explain bool) (string, error) {

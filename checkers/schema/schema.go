@@ -37,7 +37,7 @@ type loaded struct {
 
 // load returns the schema. It calls before ahead of each read.
 func (c checker) load(w checkers.Workspace, before func(path string)) (*loaded, error) {
-	once, err := w.Memos().Once(c, func() (_ any, err error) {
+	return checkers.Once(w, c, "schema", "", func() (_ *loaded, err error) {
 		file, pointer, _ := strings.Cut(c.file, "#")
 		l := &loaded{}
 		l.schema, err = load(location{file, pointer}, func(file string) (any, error) {
@@ -47,7 +47,6 @@ func (c checker) load(w checkers.Workspace, before func(path string)) (*loaded, 
 		})
 		return l, err
 	})
-	return once.(*loaded), err
 }
 
 func valueIn(w checkers.Workspace, file string) (any, error) {

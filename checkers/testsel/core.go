@@ -68,23 +68,12 @@ func footprintOf(in depgraph.Input) (footprint, error) {
 	return f, nil
 }
 
-type onceKey struct {
-	core       *Core
-	what, name string
-}
-
-func once[T any](c *Core, w checkers.Workspace, what, name string, compute func() (T, error)) (T, error) {
-	value, err := w.Memos().Once(onceKey{c, what, name}, func() (any, error) { return compute() })
-	typed, _ := value.(T)
-	return typed, err
-}
-
 func (c *Core) source(ctx context.Context, w checkers.Workspace, suite string) (Source, error) {
-	return once(c, w, "source", suite, func() (Source, error) { return c.language.Source(ctx, w, suite) })
+	return checkers.Once(w, c, "source", suite, func() (Source, error) { return c.language.Source(ctx, w, suite) })
 }
 
 func (c *Core) version(ctx context.Context, w checkers.Workspace) (depgraph.Digest, error) {
-	return once(c, w, "version", "", func() (depgraph.Digest, error) { return c.language.Version(ctx, w) })
+	return checkers.Once(w, c, "version", "", func() (depgraph.Digest, error) { return c.language.Version(ctx, w) })
 }
 
 // Digest implements [checkers.Interpreter].
@@ -104,7 +93,7 @@ func (c *Core) Digest(ctx context.Context, w checkers.Workspace, in depgraph.Inp
 	if strings.HasPrefix(key.Key, footprintMark+"\x01"+noSuite) {
 		name, state = "digests of lists", func(checkers.Workspace) *sharedState { return &sharedState{} }
 	}
-	table, err := once(c, w, name, "", func() (*digestTable, error) { return c.table(ctx, w, name, state(w)) })
+	table, err := checkers.Once(w, c, name, "", func() (*digestTable, error) { return c.table(ctx, w, name, state(w)) })
 	if err != nil {
 		return depgraph.Digest{}, err
 	}
@@ -148,12 +137,12 @@ func (c *Core) follow(ctx context.Context, w checkers.Workspace, in depgraph.Inp
 	}
 	var slots slotIndex
 	if f.suite != noSuite {
-		slots, _ = once(c, w, "slots", f.suite, func() (slotIndex, error) { return c.stateIn(w).suites[f.suite].slots.index(), nil })
+		slots, _ = checkers.Once(w, c, "slots", f.suite, func() (slotIndex, error) { return c.stateIn(w).suites[f.suite].slots.index(), nil })
 	}
 	var base *reach
 	if f.base != 0 {
 		if in, err = c.baseOf(f); err == nil {
-			base, err = once(c, w, "base", strconv.FormatUint(f.base, 16), func() (*reach, error) {
+			base, err = checkers.Once(w, c, "base", strconv.FormatUint(f.base, 16), func() (*reach, error) {
 				_, r, err := c.follow(ctx, w, in, nil)
 				return r, err
 			})

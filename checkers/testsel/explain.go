@@ -80,7 +80,7 @@ func (c *Core) Explain(ctx context.Context, w checkers.Workspace, in depgraph.In
 		reasons = append(reasons, depgraph.Reason{Kind: depgraph.Changed, Input: "what tests leave in " + s.slot.String()})
 	}
 	name := c.itemListName(f.suite, f.version)
-	before, _ := once(c, w, "items", name, func() (itemList, error) { return decodeItemList(w.Memos().Load(name)), nil })
+	before, _ := checkers.Once(w, c, "items", name, func() (itemList, error) { return decodeItemList(w.Memos().Load(name)), nil })
 	var others, undivided []depgraph.Reason
 	files := map[string]bool{}
 	for _, item := range items {
@@ -100,7 +100,7 @@ func (c *Core) Explain(ctx context.Context, w checkers.Workspace, in depgraph.In
 	} else if len(reasons) > 0 {
 		return reasons
 	}
-	gone, _ := once(c, w, "gone", name, func() ([]Slot, error) { return goneFrom(w, before), nil })
+	gone, _ := checkers.Once(w, c, "gone", name, func() ([]Slot, error) { return goneFrom(w, before), nil })
 	nothingNew := len(others) == 0
 	for _, at := range gone {
 		if nothingNew && files[at.File] || slices.ContainsFunc(f.roots, func(r Root) bool {

@@ -223,7 +223,7 @@ func (c *Core) Listed(w checkers.Workspace, suite string, tests []depgraph.Unit)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A check may have hundreds of suites, so they all look at one copy first.
-	if known, _ := once(c, w, "listed", "", func() (*sharedState, error) { return c.loadState(w), nil }); len(known.suites[suite].slots.forget(tests)) == 0 {
+	if known, _ := checkers.Once(w, c, "listed", "", func() (*sharedState, error) { return c.loadState(w), nil }); len(known.suites[suite].slots.forget(tests)) == 0 {
 		return
 	}
 	if state := c.loadState(w); len(state.suites[suite].slots.forget(tests)) > 0 {

@@ -29,7 +29,7 @@ type suiteRecord struct {
 
 // stateIn returns the shared state as it was when a snapshot first needed it.
 func (c *Core) stateIn(w checkers.Workspace) *sharedState {
-	state, _ := once(c, w, "state", "", func() (*sharedState, error) { return c.loadState(w), nil })
+	state, _ := checkers.Once(w, c, "state", "", func() (*sharedState, error) { return c.loadState(w), nil })
 	return state
 }
 
