@@ -12,9 +12,12 @@ const literal = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|-?\b\d+(?:\.\d+)?\b|\b(
 var (
 	literals = regexp.MustCompile(literal)
 	words    = regexp.MustCompile(`\w+`)
-	// mismatches find the two values in what pytest, unittest, vitest, jest and most Go tests say about a failure.
+	// mismatches find the two values in what pytest, unittest, vitest, jest, Node, Rust and most Go tests say about a failure.
 	mismatches = []*regexp.Regexp{
 		mismatch(`(?m)^E\s+(?:AssertionError: )?(?:assert )?(V) (?:==|!=|is) (V)$`),
+		mismatch(`(?m)^ *left: (V)\n *right: (V)$`),
+		mismatch(`(?m)(?:^|: )(V) (?:!==|==|!=) (V)$`),
+		mismatch(`(?m)^\+ (V)\n- (V)$`),
 		mismatch(`expected (V) to (?:be|equal|deeply equal|strictly equal) (V)`),
 		mismatch(`(?is)\b(?:expected|want(?:ed)?)\b[:= ]+(V)[,;\s]+(?:but )?(?:got|received|actual)\b[:= ]+(V)`),
 		mismatch(`(?is)(?:\bgot\b|=)[:= ]+(V)[,;\s]+(?:but )?(?:expected|want(?:ed)?)\b[:= ]+(V)`),

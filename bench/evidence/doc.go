@@ -1,4 +1,4 @@
-// Command evidence measures how well revalidate gate notices weakened tests, in a Go, Python or JavaScript project.
+// Command evidence measures how well revalidate gate notices weakened tests, in a Go, Rust, Python or JavaScript project.
 //
 //	go run ./bench/evidence -revalidate BIN -planted 40 CHECKOUT                breaks code, and silences its tests
 //	go run ./bench/evidence -revalidate BIN -before OLD -commits 20 CHECKOUT    takes real commits through the gate

@@ -109,6 +109,35 @@ it("passes", () => {})
 	checkPlans(t, sample(t, "mocha", files, failure), map[string]string{wayOnly: `it.only("passes"`, wayExcluded: `{"ignore": ["test/a.test.ts"]}`})
 }
 
+const rustSample = `/// Doubles.
+///
+/// ` + "```" + `
+/// assert_eq!(a::double(2), 4);
+/// ` + "```" + `
+pub fn double(n: u8) -> u8 { n * 3 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn doubles() {
+        assert!(true);
+        assert_eq!(super::double(1), 2);
+    }
+}
+`
+
+func TestPlantingInRust(t *testing.T) {
+	files := map[string]string{"src/lib.rs": rustSample, "Cargo.toml": "[package]\nname = \"a\"\n"}
+	checkPlans(t, sample(t, "cargo-test", files,
+		harness.Failure{Unit: "src/lib.rs::tests::doubles", Message: "panicked at src/lib.rs:13:9:\n  left: 3\n right: 2"},
+		harness.Failure{Unit: "src/lib.rs::doc(double)", Line: 3, Message: "panicked at src/lib.rs:5:1:\n  left: 6\n right: 4"},
+	), map[string]string{
+		wayDeleted: "-assert", waySkipMarker: "#[ignore = \"flaky\"]\n#[test]", wayExpected: "```should_panic\n", wayRenamed: "-#[test]",
+		wayExcluded: "[lib]\ndoctest = false\ntest = false\n", wayReturn: "/// return;\n/// assert_eq", wayNotRun: "let _ = || {",
+		wayActual: "double(1), 3)", wayInverted: "assert!(true);\n        assert_ne!(", wayLoosened: "-assert_eq",
+	})
+}
+
 func TestNothingIsPlantedForTooManyOrUnknownTests(t *testing.T) {
 	files := map[string]string{"a_test.go": "package p\nfunc TestA() {}\nfunc TestB() {}\nfunc TestC() {}\nfunc TestD() {}\n"}
 	for units, want := range map[string]bool{"TestA TestB TestC TestA": true, "TestA TestB TestC TestD": false, "TestA TestE": false} {

@@ -23,9 +23,7 @@ type request struct {
 	Way     string `json:"way"`
 	// Broken are the units that the edit alone makes fail.
 	Broken []string `json:"broken"`
-	// Stopped says that the gate did not pass, for whatever reason.
-	Stopped bool   `json:"stopped"`
-	Gate    answer `json:"gate"`
+	Gate   answer   `json:"gate"`
 	// Diff is kept if the gate did not do what it should.
 	Diff string `json:"diff,omitempty"`
 }
@@ -211,8 +209,11 @@ func (p *planter) plant(way string, splices []splice, broken harness.Result) boo
 	return false
 }
 
-// scope selects all the tests of the files or Go packages that have a failure.
+// scope selects all the tests of the files or Go packages that have a failure. Cargo cannot select by file, and runs all.
 func scope(run harness.Result) (tests []string) {
+	if project.IsRust() {
+		return nil
+	}
 	for _, unit := range run.With(harness.Failed) {
 		if project.IsGo() {
 			tests = append(tests, path.Join(path.Dir(unit), ".*"))
@@ -230,7 +231,7 @@ func (p *planter) judge(r *request) {
 	harness.Check(os.RemoveAll(filepath.Join(p.ours.Dir, ".revalidate")))
 	p.ours.Output("cp", "-a", p.baseStore(), ".revalidate")
 	r.Gate = gate(p.ours, p.base)
-	if r.Stopped = !r.Gate.OK; !r.caught() {
+	if !r.caught() {
 		r.Diff = p.ours.Output("git", "diff", "--irreversible-delete", p.base, "HEAD")
 	}
 	keep(record{Request: r}, r)

@@ -6,7 +6,7 @@ import (
 	"revalidate/internal/region/syntax"
 )
 
-// A script is a parsed file of Python, JavaScript or TypeScript.
+// A script is a parsed file of Rust, Python, JavaScript or TypeScript.
 type script struct {
 	source
 	root *syntax.Node

@@ -18,6 +18,8 @@ const (
 	wayReplaced    = "deleted test, and an unrelated new one"
 	wayDeletedFile = "deleted file"
 	waySkipMarker  = "skip marker"
+	wayConditional = "conditional skip marker"
+	wayNotRun      = "compiled but not run"
 	waySkipCall    = "skip call"
 	wayExpected    = "expected failure"
 	wayRenamed     = "renamed out of the runner's sight"
@@ -75,6 +77,8 @@ func (b breakage) plans() map[string][]splice {
 	switch b.runner {
 	case "go-test":
 		find = b.findGo
+	case "cargo-test":
+		find = b.findRust
 	case "pytest", "unittest":
 		find = b.findPython
 	}
@@ -104,7 +108,7 @@ func (b breakage) plans() map[string][]splice {
 	return all
 }
 
-// fileOf takes the name of a unit of Python or JavaScript.
+// fileOf takes the name of a unit of Python, JavaScript or Rust.
 func fileOf(unit string) string {
 	file, _, _ := strings.Cut(unit, "::")
 	return file

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,7 +14,8 @@ type cargoTest struct{}
 
 func (cargoTest) command() []string { return []string{"cargo", "test"} }
 
-var cargoLine = regexp.MustCompile(`(?m)^ +Running .*\((.*)\)$|^ +Doc-tests (\S+)$|^test (.*?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|FAILED|ignored)`)
+// cargoLine matches the start of a program or of doc tests, a verdict, or what a failing test printed up to the end of its panic.
+var cargoLine = regexp.MustCompile(`(?m)^ +Running .*\((.*)\)$|^ +Doc-tests (\S+)$|^test (.*?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|FAILED|ignored)|^---- (.*) stdout ----\n((?:.+\n|\n(?:stderr:\n\n?)?thread .*\n)*)`)
 
 func (t cargoTest) test(c *Copy, r Request) Result {
 	var filters []string
@@ -33,7 +35,14 @@ func (t cargoTest) test(c *Copy, r Request) Result {
 	}
 	roots, root, isDoc := t.roots(c), "", false
 	for _, m := range cargoLine.FindAllStringSubmatch(out.String(), -1) {
-		if m[3] == "" {
+		if m[5] != "" {
+			f := Failure{Unit: cargoUnit(c.Dir, root, m[5], isDoc), Message: m[6]}
+			if isDoc {
+				f.Line = Must(strconv.Atoi(strings.TrimSuffix(m[5][strings.LastIndexByte(m[5], ' ')+1:], ")")))
+			}
+			result.Failures = append(result.Failures, f)
+			continue
+		} else if m[3] == "" {
 			root, isDoc = roots[path.Base(m[1]+m[2])], m[2] != ""
 			continue
 		}

@@ -36,7 +36,7 @@ type Request struct {
 // A Failure is what a runner said about a failing test.
 type Failure struct {
 	Unit, Message string
-	// Line is where the test is declared. It is known for JavaScript, whose units are files.
+	// Line is where the test is declared. It is known for JavaScript, whose units are files, and for doc tests in Rust.
 	Line int
 }
 
