@@ -66,12 +66,9 @@ func (c changes) add(name string, suspects ...string) {
 // setStartupAside takes the modules that unittest's session loads for part of it, so that all which their import does counts for all tests.
 // Django changes much between two of these imports, and which of them got the blame would differ from run to run.
 func (r *reading) setStartupAside() {
-	seen := map[*testsel.Activity]bool{}
-	for queue := []*testsel.Activity{r.session}; len(queue) > 0; queue = queue[1:] {
-		if a := queue[0]; !seen[a] {
-			seen[a], queue = true, append(queue, a.Links...)
-			runner.Add(r.atStartup, r.moduleOf[a]...)
-		}
+	startup, _ := testsel.Closure([]*testsel.Activity{r.session}, nil)
+	for _, a := range startup {
+		runner.Add(r.atStartup, r.moduleOf[a]...)
 	}
 	maps.DeleteFunc(r.early, func(file string, _ bool) bool { return r.atStartup[file] })
 }
@@ -208,18 +205,10 @@ func (r *reading) checkLateImports(t *record) {
 	}
 	collector := own.Links[0]
 	if r.onCollection[collector] == nil {
-		r.onCollection[collector] = map[*testsel.Activity]bool{}
-		for queue := []*testsel.Activity{collector, r.session}; len(queue) > 0; queue = queue[1:] {
-			if !r.onCollection[collector][queue[0]] {
-				r.onCollection[collector][queue[0]], queue = true, append(queue, queue[0].Links...)
-			}
-		}
+		_, r.onCollection[collector] = testsel.Closure([]*testsel.Activity{collector, r.session}, nil)
 	}
-	early, seen := r.onCollection[collector], map[*testsel.Activity]bool{}
-	for queue := []*testsel.Activity{own}; len(queue) > 0; queue = queue[1:] {
-		if a := queue[0]; !early[a] && !seen[a] {
-			seen[a], queue = true, append(queue, a.Links...)
-			r.use(own, testsel.Checked, r.moduleOf[a]...)
-		}
+	late, _ := testsel.Closure([]*testsel.Activity{own}, r.onCollection[collector])
+	for _, a := range late {
+		r.use(own, testsel.Checked, r.moduleOf[a]...)
 	}
 }

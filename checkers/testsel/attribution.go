@@ -58,7 +58,7 @@ func (a *attribution) workOf(from ...*Activity) *work {
 	slices.Sort(numbers)
 	key := string(appendKeys(nil, numbers...))
 	if a.works[key] == nil {
-		all, includes := closure(from, nil)
+		all, includes := Closure(from, nil)
 		a.works[key] = a.sum(all...)
 		a.works[key].includes = includes
 	}
@@ -68,8 +68,8 @@ func (a *attribution) workOf(from ...*Activity) *work {
 // Sum returns the sum of an activity and of all that it links to, apart from what another one, which may be nil, leads to.
 // Its Inputs include those for its Variables.
 func Sum(from, without *Activity) Activity {
-	_, known := closure([]*Activity{without}, nil)
-	all, _ := closure([]*Activity{from}, known)
+	_, known := Closure([]*Activity{without}, nil)
+	all, _ := Closure([]*Activity{from}, known)
 	sum := add(all)
 	for _, next := range all {
 		sum.Inputs = append(sum.Inputs, next.Inputs...)
@@ -77,8 +77,8 @@ func Sum(from, without *Activity) Activity {
 	return sum
 }
 
-// closure returns some activities and all that they link to, apart from those that are known.
-func closure(from []*Activity, known map[*Activity]bool) (all []*Activity, seen map[*Activity]bool) {
+// Closure returns some activities and all that they link to, apart from those that are known.
+func Closure(from []*Activity, known map[*Activity]bool) (all []*Activity, seen map[*Activity]bool) {
 	seen = map[*Activity]bool{nil: true}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		if next := queue[0]; !seen[next] && !known[next] {
@@ -148,7 +148,7 @@ func ReadByRunner(variables []string) []string {
 func (r *run) attribute(o *outcome) {
 	activity := cmp.Or(o.Own, &Activity{})
 	o.shared = r.workOf(append([]*Activity{o.report.Common}, activity.Links[:min(1, len(activity.Links))]...)...)
-	rest, _ := closure(activity.Links, o.shared.includes)
+	rest, _ := Closure(activity.Links, o.shared.includes)
 	o.own, o.other = r.sum(activity), r.sum(rest...)
 	o.roots = slices.Concat(o.own.Roots, o.other.Roots)
 	if _, resumable := r.source.(Resumable); resumable {

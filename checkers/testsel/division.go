@@ -78,7 +78,7 @@ func (d *division) announce(view *workspace.View, report *Report) {
 			looks[abs] |= how
 		}
 	}
-	activities, _ := closure(from, nil)
+	activities, _ := Closure(from, nil)
 	for _, a := range activities {
 		own(a.Files, trace.Read)
 		own(a.Lists, trace.List)
