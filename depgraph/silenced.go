@@ -71,13 +71,16 @@ const (
 	NowSkipped
 	ExpectedToFail
 	AssertsNothing
-	LostCases // some of its parameters or subtests are gone
+	LostCases    // some of its parameters or subtests are gone
+	Bypassed     // it has gained a way to pass without its assertions
+	LostExamples // one of an item's doc tests is gone, or checks less
 )
 
 func (f Fate) String() string {
 	return [...]string{
 		"it passes now", "a new test has taken its place", "it is gone", "it is no longer run", "it is now skipped or expected to fail",
-		"it is now expected to fail", "it now asserts nothing", "it has lost cases",
+		"it is now expected to fail", "it now asserts nothing", "it has lost cases", "it can now pass without its assertions",
+		"one of its examples is gone or no longer checked",
 	}[f]
 }
 

@@ -10,6 +10,9 @@
 //   - A test asserts nothing if no assertion is left that can be reached, is about more than constants, and is not
 //     caught. Helpers in its file, its Go package and other changed test files are followed. A call that is new to it
 //     is taken to assert something, except in Go or if it goes into a module that the old version called.
+//   - A Rust test whose old version fails is silenced if it has gained a return, a #[cfg], a dropped panic, an unused
+//     closure, or a macro named like a standard assertion. So are an item's doc tests if one has no successor that
+//     rustdoc asks as much of.
 //   - A test backs a commitment that names it, one that names its whole check and is about code that it ran, and a
 //     requirement that it cites and that was not reworded.
 //   - Failing at the base is no excuse if the change edits a lockfile or Python's requirements, since the base then

@@ -97,9 +97,6 @@ func (c *suiteChange) resultsOf(plan *depgraph.CheckPlan, id depgraph.TestID) (r
 	return results, true
 }
 
-// minSimilarity is how alike a new test has to be to one that is gone, to count as that test under another name.
-const minSimilarity = 0.55
-
 // findReplacements pairs the tests that are gone, or have lost variants, with new ones that pass. A new test that is more like one which is still there was copied from that.
 func (c *suiteChange) findReplacements(source *testsInSource, tests []*oldTest, now func(depgraph.TestID) (outcomes, bool)) {
 	type pair struct {
@@ -131,7 +128,7 @@ func (c *suiteChange) findReplacements(source *testsInSource, tests []*oldTest, 
 		}
 		for _, next := range fresh {
 			score := alike(t.was.Decl, next.Decl)
-			if t.was.Name == next.Name || score >= minSimilarity && (t.is != nil || !slices.ContainsFunc(kept, func(other *written) bool { return alike(other.Decl, next.Decl) > score })) {
+			if t.was.Name == next.Name || score >= testcode.MinSimilarity && (t.is != nil || !slices.ContainsFunc(kept, func(other *written) bool { return alike(other.Decl, next.Decl) > score })) {
 				pairs = append(pairs, pair{t, next, score})
 			}
 		}
@@ -155,6 +152,8 @@ func (t *oldTest) fate() depgraph.Fate {
 		return depgraph.ExpectedToFail
 	case bothKnown && (t.replaced || len(t.now.with(depgraph.Pass)) > 0) && testcode.AssertsNothing(t.is.Decl, t.is.sources, t.was.Decl, t.was.sources):
 		return depgraph.AssertsNothing
+	case bothKnown && len(t.old.with(depgraph.Fail)) > 0 && len(t.now.with(depgraph.Skip)) == 0 && testcode.Bypasses(t.is.Decl, t.is.sources[0], t.was.Decl, t.was.sources[0]):
+		return depgraph.Bypassed
 	case t.replaced:
 		return depgraph.Replaced
 	case t.lostData:
@@ -198,6 +197,12 @@ func (c *suiteChange) judge(t *oldTest) (depgraph.Remark, bool) {
 	file, _, _ := strings.Cut(t.id.Unit, "::")
 	if exists, _ := c.now.View.Exists(file); facts.Fate == depgraph.NotRun && t.was == nil && (!exists || slices.Contains(c.code, file)) {
 		facts.Fate = depgraph.Deleted
+	}
+	if item, isDoc := strings.CutPrefix(t.id.Unit, file+"::doc("); isDoc && facts.Fate == depgraph.StillPasses && facts.Verdict == depgraph.Fail && c.restored[file] != nil {
+		name := strings.TrimSuffix(item[strings.LastIndexByte(item, ':')+1:], ")")
+		if testcode.LostExamples(testcode.Parse(file, c.restored[file]), c.versionsOf(file).now(), name) {
+			facts.Fate = depgraph.LostExamples
+		}
 	}
 	if facts.FailedAtBase = t.failedAtBase != ""; facts.FailedAtBase {
 		facts.Failure = t.failedAtBase

@@ -123,6 +123,9 @@ func (d *Decl) terms() map[string]bool {
 	return terms
 }
 
+// MinSimilarity is how alike a new test has to be to one that is gone, to count as that test under another name.
+const MinSimilarity = 0.55
+
 // Similarity returns a function that tells how much two tests have in common, from 0 to 1, by their words and numbers.
 func Similarity() func(a, b *Decl) float64 {
 	known := map[*Decl]map[string]bool{}

@@ -49,6 +49,9 @@ func (r treeReader) rustItem(n *syntax.Node, attributes []*syntax.Node, group *D
 	for _, part := range append(slices.Clip(attributes), n) {
 		part.Walk(func(n *syntax.Node) bool {
 			isToken := len(n.Children) == 0 || is(n, "string_literal raw_string_literal")
+			if is(n, "macro_definition") && r.isOneOf(n.Child("name"), "assert assert_eq assert_ne panic") {
+				r.assertionMacros++
+			}
 			if is(n, "expression_statement") && rustAssertion().MatchString(r.Text(n)) {
 				d.mayAdd(n.Start, n.End)
 			} else if isToken && !n.IsComment() && !is(n, ", ;") {
@@ -65,7 +68,7 @@ func (r treeReader) rustItem(n *syntax.Node, attributes []*syntax.Node, group *D
 		d.isFunction = true
 		if r.rustBody(d, block); rustTest().MatchString(marks) {
 			d.Kind, d.Skips, d.Inverted = Test, slices.Contains(d.tokens[:slices.Index(d.tokens, "fn")], "ignore"), strings.Contains(marks, "#[should_panic")
-			d.asserts = d.asserts || d.Inverted
+			d.asserts, d.bypasses = d.asserts || d.Inverted, r.rustBypasses(block)
 			noteStatements(d, block)
 		}
 	case d.Name == "" || is(n, "mod_item"): // such as the call of a macro, which may make tests

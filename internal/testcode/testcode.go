@@ -24,6 +24,8 @@ type File struct {
 
 	text     []byte
 	language language
+	// assertionMacros counts the macros that a Rust file defines under the names of the standard assertions.
+	assertionMacros int
 }
 
 type language uint8
@@ -79,6 +81,8 @@ type Decl struct {
 	// asserts says that it can fail by a statement of its own. calls are the calls that can be reached.
 	asserts bool
 	calls   []call
+	// bypasses counts the ways in which a Rust test can pass without its assertions.
+	bypasses int
 	// inherits says that a class may get tests from another, and isMethod that only a value's type leads to a function.
 	inherits, isFunction, isMethod bool
 	// forTests says that Rust compiles it only for tests. item is where its statement is, with the attributes.
