@@ -53,7 +53,8 @@ type attribution struct {
 	everything, anyProgram *testsel.Activity
 }
 
-func (s *suite) attribute(report *testsel.Report, logs []probe.Log) {
+// newAttribution gives a report what all the tests of the program rest on.
+func (s *suite) newAttribution(report *testsel.Report) *attribution {
 	report.Common = &testsel.Activity{Inputs: s.settings()}
 	a := &attribution{suite: s, report: report, byPath: map[string]*outline.File{}}
 	a.everything = &testsel.Activity{Unobserved: true, Widened: []string{"it rests on all the code of its program, since " + cmp.Or(s.Unprobed, "it was not seen what it executed")}}
@@ -67,6 +68,11 @@ func (s *suite) attribute(report *testsel.Report, logs []probe.Log) {
 			}
 		}
 	}
+	return a
+}
+
+func (s *suite) attribute(report *testsel.Report, logs []probe.Log) {
+	a := s.newAttribution(report)
 	a.anyProgram = &testsel.Activity{Spawns: true, Widened: []string{"it starts a process or opens a file that cargo built, so it rests on all the source"}}
 	for _, abs := range slices.Sorted(maps.Keys(s.Files)) {
 		a.anyProgram.Inputs = append(a.anyProgram.Inputs, s.input(abs))
@@ -110,6 +116,7 @@ func (a *attribution) tests(logs []probe.Log) {
 	for _, o := range a.report.Outcomes {
 		byUnit[o.Unit.Name] = o
 	}
+	leftNothing := map[*testsel.Outcome]bool{}
 	if program, err := probe.Open(a.Command.Args[0]); err == nil && len(logs) == 1 {
 		common.Roots, periods = append(common.Roots, a.roots(program.Unsure, testsel.Inherited)...), nil
 		for i, period := range logs[0].Periods {
@@ -118,14 +125,13 @@ func (a *attribution) tests(logs []probe.Log) {
 				a.report.Outcomes[0].Own = &testsel.Activity{}
 			} else if o != nil && o.Own == nil && i < len(logs[0].Periods)-1 && !a.OwnHarness { // the last period has no end, and so no counters
 				activity = &testsel.Activity{Links: []*testsel.Activity{common}}
-				o.Own, o.Duration = activity, period.Duration
+				o.Own, o.Duration, leftNothing[o] = activity, period.Duration, !period.Wrote
 			}
 			activity.Roots, periods = append(activity.Roots, a.roots(program.Executed(period.Counters), testsel.Executed)...), append(periods, activity)
 		}
 	}
 	a.divide(periods)
-	source := outline.NewSource(a.files)
-	writes, hidesState := source.Writes(common.Roots), a.hidesState(source)
+	writes := outline.NewSource(a.files).Writes(common.Roots)
 	for _, o := range a.report.Outcomes {
 		if o.Own == nil {
 			o.Own = &testsel.Activity{Links: []*testsel.Activity{a.everything}}
@@ -133,22 +139,32 @@ func (a *attribution) tests(logs []probe.Log) {
 			o.Own.Roots = append(o.Own.Roots, outline.Named(lastName(o.Unit.Name))) // an ignored test executes nothing
 		}
 		o.Writes = writes(slices.Concat(o.Own.Roots, map[bool][]testsel.Root{true: a.everything.Roots}[slices.Contains(o.Own.Links, a.everything)]))
-		if hidesState && o.Verdict != depgraph.Skip && !slices.ContainsFunc(o.Writes, func(w testsel.Write) bool { return w.Slot == testsel.Slot{} }) {
+		// Without probes, each test rests on all the others' code anyway.
+		mayHide := a.Probes != nil && (a.hiddenState().unwatched || len(a.hiddenState().variables) > 0 && !leftNothing[o])
+		if mayHide && o.Verdict != depgraph.Skip && !slices.ContainsFunc(o.Writes, func(w testsel.Write) bool { return w.Slot == testsel.Slot{} }) {
 			o.Writes = append(o.Writes, testsel.Write{})
 		}
 	}
 }
 
-// hidesState reports whether a dependency can carry something from one test of the program to another.
-// No counter shows which tests use it, so each is then taken to write to the process.
-func (a *attribution) hidesState(source *outline.Source) bool {
-	if a.Probes == nil { // each test then rests on all the others' code anyway
-		return false
-	} else if a.Crates.Native || len(a.Crates.Foreign) == 0 {
-		return a.Crates.Native
+// hiddenState is where a dependency can carry something from one test of a program to another. No counter shows which tests use it.
+type hiddenState struct {
+	// variables are watched while the tests run.
+	variables []probe.Variable
+	// unwatched says that there is more, so that each test is taken to write to the process.
+	unwatched bool
+}
+
+func (s *suite) hiddenState() *hiddenState {
+	if s.hidden == nil {
+		s.hidden = &hiddenState{unwatched: s.Crates.Native}
+		if len(s.Crates.Foreign) > 0 && !s.Crates.Native {
+			statics := outline.NewSource(s.files).Statics(s.newAttribution(&testsel.Report{}).report.Common.Roots)
+			variables, err := probe.Variables(s.Command.Args[0], func(symbol string) bool { return s.Crates.Hides(symbol, statics) })
+			s.hidden = &hiddenState{variables, err != nil}
+		}
 	}
-	state, err := probe.StateOf(a.Command.Args[0])
-	return err != nil || state.SetsProcess || a.Crates.HideState(state.Variables, source.Statics(a.report.Common.Roots))
+	return s.hidden
 }
 
 // divide gives each period the paths that were used in it. One that reads what another wrote rests on that too.

@@ -22,7 +22,11 @@
 // impl Trait, and all files that doc tests read.
 //
 // A test writes to each static that its functions name, unless that is plain data. It writes to the process if it
-// calls set_var, set_current_dir, set_hook, or a function named like init, try_init or install.
+// calls set_var, set_current_dir, set_hook, or a function named like init, try_init or install. It does so too if
+// a static of a dependency changes while it runs, or has come to point to data, which may change unseen. All tests
+// do if a dependency is native, or if the program has dependencies and can set the environment or the working folder.
+//
+// The verdicts of a test program come from libtest's --logfile, since a child process can print anything.
 //
 // # Widening
 //

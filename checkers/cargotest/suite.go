@@ -1,6 +1,7 @@
 package cargotest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -33,6 +34,8 @@ type suite struct {
 	// listed says that the units are known. ahead, if set, is the run of them all that showed which there are.
 	listed bool
 	ahead  *testsel.Report
+	// hidden is set by hiddenState.
+	hidden *hiddenState
 }
 
 // ownHarnessTest stands for all the tests of a program with `harness = false`.
@@ -59,22 +62,7 @@ func (s *suite) results(job checkers.Job, stale []depgraph.Unit) []checkers.Resu
 }
 
 // record runs some units, and works out what each used.
-func (s *suite) record(units []depgraph.Unit) *testsel.Report {
-	scratch, err := os.MkdirTemp("", "revalidate-cargo-")
-	if err != nil {
-		return &testsel.Report{Err: err}
-	}
-	defer func(made string) { _ = os.RemoveAll(made) }(scratch)
-	if scratch, err = filepath.EvalSymlinks(scratch); err == nil {
-		err = os.Mkdir(probe.Divider(scratch), 0o700)
-	}
-	if err != nil {
-		return &testsel.Report{Err: err}
-	}
-	report := s.run(units, scratch)
-	s.attribute(report, probe.Logs(scratch))
-	return report
-}
+func (s *suite) record(units []depgraph.Unit) *testsel.Report { return s.run(units, s.attribute) }
 
 // command returns the one that starts the suite's harness with some arguments.
 func (s *suite) command(args []string) checkers.Command {
@@ -107,30 +95,43 @@ func (s *suite) filters(units []depgraph.Unit) (args []string) {
 	return append(args, "--exact")
 }
 
-// run runs some units, and returns their verdicts. If there are probes, they write to the scratch folder.
-func (s *suite) run(units []depgraph.Unit, scratch string) *testsel.Report {
+// run runs some units, and returns their verdicts. It hands the logs of the probes to a function, while the programs that they name are still there.
+func (s *suite) run(units []depgraph.Unit, use func(*testsel.Report, []probe.Log)) *testsel.Report {
+	scratch, err := os.MkdirTemp("", "revalidate-cargo-")
+	if err != nil {
+		return &testsel.Report{Err: err}
+	}
+	defer func(made string) { _ = os.RemoveAll(made) }(scratch)
+	if scratch, err = filepath.EvalSymlinks(scratch); err == nil {
+		err = os.Mkdir(probe.Divider(scratch), 0o700)
+	}
+	if err != nil {
+		return &testsel.Report{Err: err}
+	}
 	// Counters can be told apart only if tests take turns. Without them, that is needed just to find out which test ends the process.
 	serial := s.Probes != nil && !s.Doc
 	report := s.execute(units, scratch, serial)
-	if !serial && !s.Doc && !s.OwnHarness && report.Err != nil && report.Process.ExitCode != 0 && s.ctx.Err() == nil && report.Crashed {
-		return s.execute(units, scratch, true)
+	if !serial && !s.Doc && report.Err != nil && report.Process.ExitCode != 0 && s.ctx.Err() == nil && report.Crashed {
+		report = s.execute(units, scratch, true)
 	}
+	use(report, probe.Logs(scratch))
 	return report
 }
 
 func (s *suite) execute(units []depgraph.Unit, scratch string, serial bool) *testsel.Report {
-	args := s.checker.flags.Harness
+	args, filters, logfile := s.checker.flags.Harness, s.filters(units), filepath.Join(scratch, "verdicts")
 	if serial && !s.OwnHarness {
 		args = s.checker.flags.Serial()
 	}
-	command := s.command(slices.Concat(args, s.filters(units)))
-	if command.Scratch = scratch; s.Probes != nil {
-		command.Env = append(command.Env, probe.Env(scratch, s.Doc)...)
-		if s.Doc {
-			command.Args = append(command.Args, append(slices.Clip(s.Probes), "-Clink-arg=-Wl,--strip-debug")...) // the link to each program takes less room, and less time to make
-		} else {
-			command.Divider = probe.Divider(scratch)
-		}
+	if !s.Doc && !s.OwnHarness {
+		args = append(slices.Clip(args), "--logfile", logfile)
+	}
+	command := s.command(slices.Concat(args, filters))
+	if command.Scratch = scratch; s.Probes != nil && s.Doc {
+		command.Env = append(command.Env, probe.ExampleEnv(scratch)...)
+		command.Args = append(command.Args, append(slices.Clip(s.Probes), "-Clink-arg=-Wl,--strip-debug")...) // the link to each program takes less room, and less time to make
+	} else if s.Probes != nil {
+		command.Env, command.Divider = append(command.Env, probe.Env(scratch, s.hiddenState().variables)...), probe.Divider(scratch)
 	}
 	p, err := s.exec(command)
 	report, succeeded := &testsel.Report{Process: p, Err: err}, p.ExitCode == 0 && p.Signal == ""
@@ -140,22 +141,50 @@ func (s *suite) execute(units []depgraph.Unit, scratch string, serial bool) *tes
 			return report
 		}
 	}
-	tests, addsUp := libtest.Parse(p.Output, func(name string) bool { return s.unitOf[name] != "" })
-	last := &libtest.Test{Verdict: depgraph.Pass}
-	if len(tests) > 0 {
-		last = tests[len(tests)-1]
+	tests, complete := libtest.Parse(p.Output, func(name string) bool { return s.unitOf[name] != "" })
+	var running *libtest.Test
+	if !s.Doc {
+		if filters == nil {
+			units = s.units
+		}
+		tests, running = s.ended(units, logfile, tests)
+		if complete = running == nil; complete || !serial || !bytes.Contains(p.Output, []byte("test "+running.Name+" ")) {
+			running = nil
+		} else {
+			tests = append(tests, running)
+		}
 	}
 	switch someFailed := slices.ContainsFunc(tests, func(t *libtest.Test) bool { return t.Verdict == depgraph.Fail }); {
 	case err != nil:
 	case s.OwnHarness:
 		tests = []*libtest.Test{{Name: ownHarnessTest, Verdict: map[bool]depgraph.Verdict{true: depgraph.Pass, false: depgraph.Fail}[succeeded], Log: string(p.Output)}}
-	case serial && last.Verdict == 0:
-		last.Verdict, last.Log, report.Crashed = depgraph.Fail, last.Log+"\n"+runner.Failure("its process", &checkers.Process{ExitCode: p.ExitCode, Signal: p.Signal}).Error(), true
-	case !addsUp || succeeded == someFailed:
-		report.Err, report.Crashed = runner.Failure(s.name, p), !addsUp
+	case running != nil:
+		running.Verdict, report.Crashed = depgraph.Fail, true
+		running.Log += "\n" + runner.Failure("its process", &checkers.Process{ExitCode: p.ExitCode, Signal: p.Signal}).Error()
+	case !complete || succeeded == someFailed:
+		report.Err, report.Crashed = runner.Failure(s.name, p), !complete
 	}
 	report.Outcomes = s.outcomes(tests, p.Duration/time.Duration(max(1, len(tests))))
 	return report
+}
+
+// ended returns the tests that have a verdict in libtest's file, and the first of some units that has none. Their logs are those of the printed ones.
+func (s *suite) ended(units []depgraph.Unit, logfile string, printed []*libtest.Test) (tests []*libtest.Test, next *libtest.Test) {
+	logs, done := map[string]string{}, map[string]bool{}
+	for _, t := range printed {
+		logs[t.Name] = t.Log
+	}
+	data, _ := os.ReadFile(logfile) // without one, no test has ended
+	for _, t := range libtest.Ended(data) {
+		if unit := s.unitOf[t.Name]; unit != "" {
+			t.Log, done[unit], tests = logs[t.Name], true, append(tests, t)
+		}
+	}
+	if i := slices.IndexFunc(units, func(u depgraph.Unit) bool { return !done[u.Name] }); i >= 0 {
+		name := s.tests[units[i].Name][0]
+		next = &libtest.Test{Name: name, Log: logs[name]}
+	}
+	return tests, next
 }
 
 // outcomes returns those of the units whose tests all began. Each test is taken to have had an even share of the time.

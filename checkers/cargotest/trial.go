@@ -11,6 +11,8 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/cargotest/internal/outline"
+	"revalidate/checkers/cargotest/internal/probe"
+	"revalidate/checkers/testsel"
 	"revalidate/depgraph"
 )
 
@@ -63,7 +65,7 @@ func (c *checker) Try(ctx context.Context, job checkers.Job, trial checkers.Tria
 		err := s.list()
 		left := slices.DeleteFunc(slices.Clone(s.units), func(u depgraph.Unit) bool { return trial.Leave[u.Name] })
 		for before := -1; err == nil && len(left) > 0 && len(left) != before; { // after a crash, those that had no turn
-			report := s.run(left, "")
+			report := s.run(left, func(*testsel.Report, []probe.Log) {})
 			before, err = len(left), report.Err
 			for _, o := range report.Outcomes {
 				if i := slices.IndexFunc(left, func(u depgraph.Unit) bool { return u.Name == o.Unit.Name }); i >= 0 && o.Verdict != 0 {

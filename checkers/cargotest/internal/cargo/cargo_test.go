@@ -52,7 +52,7 @@ func TestVariablesThatTheSourceDoesNotShow(t *testing.T) {
 		"_ZN4shop4MEMO17h0123456789abcdefE":                                        false,
 		"_RNvNtCs1a2b_3std2io6STDOUT":                                              false,
 	} {
-		if got := crates.HideState([]string{symbol}, []string{"MEMO"}); got != want {
+		if got := crates.Hides(symbol, []string{"MEMO"}); got != want {
 			t.Errorf("%s: got %t", symbol, got)
 		}
 	}

@@ -24,13 +24,11 @@ func (c *Crates) add(artifact *message, isMember bool) {
 	}
 }
 
-// HideState reports whether a program can keep state that the workspace's source does not show. variables are the symbols
-// of all that can change in it, and statics the names of those in the source. A macro may have declared others.
-func (c *Crates) HideState(variables, statics []string) bool {
-	return slices.ContainsFunc(variables, func(symbol string) bool {
-		isDeclared := slices.ContainsFunc(statics, func(name string) bool { return strings.Contains(symbol, name) })
-		return namesCrate(symbol, c.Foreign) || !isDeclared && namesCrate(symbol, c.Members)
-	})
+// Hides reports whether a symbol is that of a variable which the workspace's source does not show.
+// statics are the names of those in the source. A macro may have declared others.
+func (c *Crates) Hides(symbol string, statics []string) bool {
+	isDeclared := slices.ContainsFunc(statics, func(name string) bool { return strings.Contains(symbol, name) })
+	return namesCrate(symbol, c.Foreign) || !isDeclared && namesCrate(symbol, c.Members)
 }
 
 // namesCrate reports whether a symbol has a path that begins with one of some crates, in either of rustc's manglings.

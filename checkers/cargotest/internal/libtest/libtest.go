@@ -54,8 +54,24 @@ func Began(line string) string {
 	return ""
 }
 
-// Parse returns the tests in the output of a run, in order, of those that are listed. A child process can print anything between a test's
-// name and its verdict, so the verdicts stand only if they add up to the harness's own counts. rustdoc may run the harness twice.
+// Ended returns the tests in the file that --logfile names, in order. Only the harness writes there, and after each test, so
+// its verdicts stand even after a crash. An entry is a verdict, perhaps a message of several lines, and a name.
+func Ended(logfile []byte) (tests []*Test) {
+	verdicts := map[string]depgraph.Verdict{"ok": depgraph.Pass, "failed": depgraph.Fail, "ignored": depgraph.Skip}
+	for line := range strings.Lines(string(logfile)) {
+		first, _, _ := strings.Cut(line, " ")
+		if verdict := verdicts[strings.TrimSuffix(first, ":")]; verdict != 0 {
+			tests = append(tests, &Test{Verdict: verdict})
+		}
+		if name, isWhole := strings.CutSuffix(line[strings.LastIndexByte(line, ' ')+1:], "\n"); isWhole && len(tests) > 0 {
+			tests[len(tests)-1].Name = name
+		}
+	}
+	return tests
+}
+
+// Parse returns the tests in the output of a run, in order, of those that are listed, and whether their verdicts add up to the harness's counts.
+// A child of a test program can print anything there, so the verdicts stand only for doc tests, whose output rustdoc captures. It may run the harness twice.
 func Parse(output []byte, listed func(name string) bool) (tests []*Test, addsUp bool) {
 	byName, logs := map[string]*Test{}, map[*Test]*strings.Builder{}
 	var current *Test
@@ -76,7 +92,7 @@ func Parse(output []byte, listed func(name string) bool) (tests []*Test, addsUp 
 			}
 			addsUp = addsUp || isBatch(tests, &counts, claimed)
 			continue
-		} else if name, found := strings.CutPrefix(strings.TrimSuffix(text, " stdout ----"), "---- "); found && byName[name] != nil && byName[name].Verdict == depgraph.Fail {
+		} else if name, found := strings.CutPrefix(strings.TrimSuffix(text, " stdout ----"), "---- "); found && byName[name] != nil {
 			current, inReport = byName[name], true
 			continue
 		} else if text == "failures:" && current != nil && current.Verdict != 0 {

@@ -52,6 +52,16 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestEnded(t *testing.T) {
+	var got []string
+	for _, test := range Ended([]byte("failed: lacks the expected string\n  message: \"ok b\"\n expected: \"x\" a\nignored: later on b\nok m::c\nok m::")) {
+		got = append(got, fmt.Sprint(test.Name, " ", test.Verdict))
+	}
+	if want := fmt.Sprintf("a %v,b %v,m::c %v, %[3]v", depgraph.Fail, depgraph.Skip, depgraph.Pass); strings.Join(got, ",") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestFindingsInBothFormsOfPanic(t *testing.T) {
 	tests, _ := Parse([]byte(failing), isListed)
 	for _, log := range []string{tests[1].Log, "thread 'b' panicked at 'no', src/lib.rs:3:5\nnote: more"} {
@@ -65,7 +75,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(failing)
 	f.Fuzz(func(t *testing.T, output string) {
 		tests, _ := Parse([]byte(output), isListed)
-		for _, test := range tests {
+		for _, test := range append(tests, Ended([]byte(output))...) {
 			if Findings(test.Log); test.Verdict == depgraph.Pass && !strings.Contains(output, "ok") {
 				t.Errorf("%s passes", test.Name)
 			}

@@ -4,6 +4,7 @@ package probe
 
 import (
 	_ "embed"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -21,13 +22,17 @@ func Flags(object string) []string {
 	return []string{"-Cinstrument-coverage", "-Clink-arg=" + object, "-Clink-arg=-Wl,--wrap=write,--defsym=__llvm_profile_filename=revalidate_nowhere"}
 }
 
-// Env returns the variables that make a test program write its log to a folder or, with examples, each program that rustdoc starts.
-func Env(dir string, examples bool) []string {
-	if examples {
-		return []string{"REVALIDATE_PROBE=" + dir, "REVALIDATE_PROBE_EXAMPLES=1"}
+// Env returns the variables that make a test program write its log to a folder, and watch some of its statics.
+func Env(dir string, watched []Variable) []string {
+	var ranges []byte
+	for _, v := range watched {
+		ranges = fmt.Appendf(ranges, " %d %d", v.offset, v.size)
 	}
-	return []string{"REVALIDATE_PROBE=" + dir}
+	return []string{"REVALIDATE_PROBE=" + dir, "REVALIDATE_PROBE_WATCH=" + string(ranges)}
 }
+
+// ExampleEnv returns those that make each program which rustdoc starts write its log to a folder.
+func ExampleEnv(dir string) []string { return []string{"REVALIDATE_PROBE=" + dir} }
 
 // Divider returns the folder by which a program that logs to another divides its trace. The caller makes it.
 func Divider(dir string) string { return filepath.Join(dir, "periods") }
@@ -38,6 +43,8 @@ type Period struct {
 	Label    string
 	Duration time.Duration
 	Counters []int
+	// Wrote says that a watched static changed, or points to memory that may have.
+	Wrote bool
 }
 
 // Log is what one process recorded.
@@ -72,12 +79,12 @@ func parseLog(text string) Log {
 			n, err := strconv.Atoi(field)
 			numbers, found = append(numbers, n), found && err == nil && n >= 0
 		}
-		if !found || len(numbers) == 0 || !strings.HasSuffix(label, "\n") {
+		if !found || len(numbers) < 2 || !strings.HasSuffix(label, "\n") {
 			log.Exited = false
 			break
 		}
 		last := &log.Periods[len(log.Periods)-1]
-		last.Counters, last.Duration, began = numbers[1:], time.Duration(numbers[0]-began)*time.Microsecond, numbers[0]
+		last.Wrote, last.Counters, last.Duration, began = numbers[1] != 0, numbers[2:], time.Duration(numbers[0]-began)*time.Microsecond, numbers[0]
 		log.Periods, log.Exited = append(log.Periods, Period{Label: strings.TrimSuffix(label, "\n")}), label == "exit\n"
 	}
 	return log

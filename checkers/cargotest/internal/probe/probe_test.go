@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-const sampleLog = "10\tstart\n20 1\ttest a ... \n50 2 3\texit\n"
+const sampleLog = "10 0\tstart\n20 0 1\ttest a ... \n50 1 2 3\texit\n"
 
 func TestLogThatWasCutShortHasNotExited(t *testing.T) {
-	want := Period{Label: "test a ... ", Duration: 30 * time.Microsecond, Counters: []int{2, 3}}
+	want := Period{Label: "test a ... ", Duration: 30 * time.Microsecond, Counters: []int{2, 3}, Wrote: true}
 	if log := parseLog(sampleLog); !log.Exited || !reflect.DeepEqual(log.Periods[2], want) {
 		t.Errorf("got %+v", log)
 	}
