@@ -113,7 +113,7 @@ func (b *build) list(stale map[string]bool, all bool) error {
 		if !s.Doc || !b.known.Complete || slices.ContainsFunc(names, func(name string) bool { return stale[name] }) {
 			var err error
 			if s.Doc && all && !slices.ContainsFunc(names, func(name string) bool { return !stale[name] }) {
-				s.ahead = s.record(nil)
+				s.ahead = s.run(nil, s.attribute)
 				err = s.ahead.Err // the list from a run that broke off may lack some
 			} else {
 				err = s.list()

@@ -51,7 +51,7 @@ func (s *suite) results(job checkers.Job, stale []depgraph.Unit) []checkers.Resu
 			s.ahead = nil
 			return report
 		}
-		return s.record(request.Tests)
+		return s.run(request.Tests, s.attribute)
 	}
 	results := s.checker.Core.Run(s.ctx, job, testsel.Suite{Name: s.name, Tests: s.units, Isolated: s.Doc, Run: run}, stale)
 	built := s.Process.Narrow(s.keep())
@@ -60,9 +60,6 @@ func (s *suite) results(job checkers.Job, stale []depgraph.Unit) []checkers.Resu
 	}
 	return results
 }
-
-// record runs some units, and works out what each used.
-func (s *suite) record(units []depgraph.Unit) *testsel.Report { return s.run(units, s.attribute) }
 
 // command returns the one that starts the suite's harness with some arguments.
 func (s *suite) command(args []string) checkers.Command {
@@ -97,12 +94,9 @@ func (s *suite) filters(units []depgraph.Unit) (args []string) {
 
 // run runs some units, and returns their verdicts. It hands the logs of the probes to a function, while the programs that they name are still there.
 func (s *suite) run(units []depgraph.Unit, use func(*testsel.Report, []probe.Log)) *testsel.Report {
-	scratch, err := os.MkdirTemp("", "revalidate-cargo-")
-	if err != nil {
-		return &testsel.Report{Err: err}
-	}
-	defer func(made string) { _ = os.RemoveAll(made) }(scratch)
-	if scratch, err = filepath.EvalSymlinks(scratch); err == nil {
+	scratch, remove, err := runner.Scratch()
+	defer remove()
+	if err == nil {
 		err = os.Mkdir(probe.Divider(scratch), 0o700)
 	}
 	if err != nil {

@@ -39,6 +39,15 @@ func Command(spec checkers.Spec, use, example string) (string, error) {
 // Shell returns the arguments that run a user's command with any further ones added to it as data.
 func Shell(command string) []string { return []string{"sh", "-c", command + ` "$@"`, "sh"} }
 
+// Scratch makes a temporary folder, and returns its path without links, as a trace has it. The caller removes it, even after an error.
+func Scratch() (dir string, remove func(), err error) {
+	made, err := os.MkdirTemp("", "revalidate-")
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(made)
+	}
+	return dir, func() { _ = os.RemoveAll(made) }, err
+}
+
 // Plugin is the code that is loaded into a test runner.
 type Plugin struct {
 	// Files has the code in the folder "plugin", and Folder is where that goes in a scratch folder.

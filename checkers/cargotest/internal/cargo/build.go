@@ -120,7 +120,8 @@ func Run(r Request) (*Build, error) {
 }
 
 func (b *Build) readMetadata() (err error) {
-	if b.Process, err = b.request.Exec(checkers.Command{Args: []string{"cargo", "metadata", "--no-deps", "--format-version=1", "--color=never"}, Dir: b.request.Dir, Verbose: true, Untraced: true}); err != nil {
+	args := []string{"cargo", "metadata", "--no-deps", "--format-version=1", "--color=never"}
+	if b.Process, err = b.request.Exec(checkers.Command{Args: args, Dir: b.request.Dir, Verbose: true, Untraced: true}); err != nil {
 		return err
 	}
 	for line := range bytes.Lines(b.Process.Output) {
@@ -130,7 +131,7 @@ func (b *Build) readMetadata() (err error) {
 		}
 	}
 	// This one is traced, so that the failure lasts only until it is mended.
-	if b.Process, err = b.request.Exec(checkers.Command{Args: []string{"cargo", "metadata", "--no-deps", "--format-version=1", "--color=never"}, Dir: b.request.Dir}); err != nil {
+	if b.Process, err = b.request.Exec(checkers.Command{Args: args, Dir: b.request.Dir}); err != nil {
 		return err
 	}
 	b.Log = b.Process.Output
@@ -158,11 +159,11 @@ func (b *Build) invoke(env []string) (launches []launch, err error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "revalidate-cargo-")
+	scratch, remove, err := runner.Scratch()
+	defer remove()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
 	program, _ := json.Marshal([]string{self, runnerArgument}) // a list of strings is the same in TOML
 	args := append([]string{"cargo", "test", "--message-format=json", "--color=never", "--config", "target.'cfg(all())'.runner=" + string(program)}, r.Flags.Cargo...)
 	if r.Original != "" {
