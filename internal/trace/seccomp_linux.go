@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -80,11 +81,16 @@ func (s *supervisor) end() {
 func (s *supervisor) serve() {
 	defer closeFile(s.listener)
 	// Before Linux 6.11, only polling notices that the last process has gone.
-	alwaysPoll := !kernelAtLeast(6, 11)
+	alwaysPoll, yielded := !kernelAtLeast(6, 11), time.Now()
 	// Polling reports no input once no process is left that could make a call.
 	for c := new(call); poll(s.listener, unix.POLLIN, forever)&unix.POLLIN != 0; {
 		for s.receive(c) {
 			s.handle(c)
+			// Go preempts a goroutine that keeps its turn for 10 ms, and its monitor thread then polls for a while, at a third of our own cost.
+			if time.Since(yielded) > 5*time.Millisecond {
+				runtime.Gosched()
+				yielded = time.Now()
+			}
 			if alwaysPoll {
 				break
 			}
