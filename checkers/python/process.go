@@ -17,6 +17,9 @@ import (
 //go:embed plugin/*.py plugin/startup/*.py
 var pluginFiles embed.FS
 
+//go:embed plugin/revalidate_parser.py
+var parserFile embed.FS
+
 func plugin() runner.Plugin { return runner.Plugin{Files: pluginFiles, Folder: "plugin"} }
 
 // request tells the plugin what to collect and to run.

@@ -56,7 +56,7 @@ func newChecker(spec checkers.Spec, example string, frameworkOf func(*checker) f
 	c.framework = frameworkOf(c)
 	command, err := runner.Command(spec, c.framework.String(), example)
 	c.command = command
-	parser := &source.Parser{Topic: "compiles without a warning for " + c.framework.String() + " " + spec.Dir + "\x00" + command, Command: c.framework.parserCommand, Plugin: plugin()}
+	parser := &source.Parser{Topic: "compiles without a warning for " + c.framework.String() + " " + spec.Dir + "\x00" + command, Command: c.framework.parserCommand, Plugin: runner.Plugin{Files: parserFile, Folder: "plugin"}}
 	c.facts = source.Facts{Check: spec.Name, Parser: parser}
 	c.language = &names.Language{Glob: allModules, Outline: outline.Parse, Resolve: outline.Resolve, Compiles: parser.Accepts}
 	c.Core = testsel.New(spec.Name, c.language)

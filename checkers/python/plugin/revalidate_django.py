@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -37,6 +38,7 @@ class Django:
             import_module("django.db.migrations.loader").MigrationLoader(None, ignore_no_migrations=True)
             this.run_checks([])
             listing.report()
+            gc.freeze()  # or Python would search all of Django for garbage as it exits
             sys.exit(0)
 
         runner.get_databases = get_databases

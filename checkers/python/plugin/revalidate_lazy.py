@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import dis
 import sys
-import traceback
 from types import CodeType, FunctionType, ModuleType
 
 from revalidate_calls import address
-from revalidate_importlib_bootstrap import Recorder
+from revalidate_importlib_bootstrap import PROJECT, Recorder
 
 GETTERS = ("__getattr__", "__get__")
 # What some code does with the name of an attribute. A keyword counts as quoted.
@@ -44,8 +43,11 @@ class LazyAttributes:
         return [code for code in ran if (use := self.answers[address(code), name]) == ASSIGNS or use == QUOTES and (has_setter or sets_any(code))]
 
     def forget_finished_code(self) -> None:
-        running = (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
-        self.recorder.ran = [code for code in running if self.recorder.source(code.co_filename)]
+        self.recorder.ran, frame = [], sys._getframe().f_back
+        while frame is not None:
+            if self.recorder.owner((code := frame.f_code).co_filename)[0] == PROJECT:
+                self.recorder.ran.append(code)
+            frame = frame.f_back
 
 
 def sets_any(code: CodeType) -> bool:

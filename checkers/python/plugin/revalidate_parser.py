@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import base64
-import json
+import binascii
 import os
 import sys
 import warnings
@@ -12,9 +11,9 @@ import warnings
 def serve() -> None:
     warnings.simplefilter("error")  # as the project may have it
     for line in sys.stdin.buffer:
-        request = json.loads(line)
+        data = line.split(b'"data":"')[1].partition(b'"')[0]  # importing json would double the cost of this process
         try:
-            compile(base64.b64decode(request["data"]), request["path"], "exec", dont_inherit=True)
+            compile(binascii.a2b_base64(data), "module", "exec", dont_inherit=True)
             answer = b"revalidate: yes\n"
         except (SyntaxError, ValueError, RecursionError, Warning):
             answer = b"revalidate: no\n"
