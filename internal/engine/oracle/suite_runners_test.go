@@ -18,6 +18,8 @@ type testRunner struct {
 	name string
 	// probe is a command that succeeds if the runner is installed, and plain one that runs the whole suite.
 	probe, plain string
+	// shared, if set, names a file of scenarios that it has besides its own.
+	shared string
 	// edits is how many an ordinary run of the tests makes, and scenarios how many a project has.
 	edits, scenarios int
 	// place returns the file for a section of a scenario, and its text with the references resolved.
@@ -30,8 +32,12 @@ type testRunner struct {
 
 var testRunners = []*testRunner{
 	{
-		name: "pytest", probe: "python3 -c 'import pytest'", edits: 8, scenarios: 7, place: placePython, read: readPytest,
+		name: "pytest", probe: "python3 -c 'import pytest'", shared: "python", edits: 8, scenarios: 7, place: placePython, read: readPytest,
 		plain: "python3 -B -m pytest -v -rE --tb=no --continue-on-collection-errors -p no:cacheprovider",
+	},
+	{
+		name: "unittest", probe: "python3 -c 'import sys; assert sys.version_info >= (3, 11)'", shared: "python", edits: 8, scenarios: 7,
+		place: placeUnittest, finish: finishUnittest, read: readUnittest, plain: "python3 -B -m unittest -v",
 	},
 	{name: "go-test", probe: "go version", edits: 3, scenarios: 6, place: placeGo, finish: finishGo, read: readGoTest, plain: "go test -json -count=1 ./..."},
 	{
@@ -98,6 +104,60 @@ func readPytest(output string, _ folder) plainRun {
 	r.broken = len(r.verdicts) == 0
 	for _, m := range pytestNotCollected.FindAllStringSubmatch(output, -1) {
 		r.verdicts[m[1]], r.broken = failed, true
+	}
+	return r
+}
+
+var testFunction = regexp.MustCompile(`(?m)^def (test_\w+)\(\):`)
+
+// placeUnittest gives each test function a class. unittest runs those by name, so a name begins with the number of its section.
+func placeUnittest(s placed, section int, target, text string) (file, resolved string) {
+	return placePython(s, section, target, testFunction.ReplaceAllString(text, fmt.Sprintf("class T%d_${1}(Case):\n  def ${1}(self):", section)))
+}
+
+func finishUnittest(files projectFiles) {
+	for file, text := range files {
+		if strings.HasPrefix(path.Base(file), "test_") {
+			files[file] = "from tests.case import Case\n" + text
+		}
+	}
+}
+
+var (
+	// unittestStep is a test, a doctest or a failing fixture as it runs, and unittestFailure a failing test in the summary.
+	unittestStep    = regexp.MustCompile(`(?m)^(\S+) \(([\w.]+)\)(\nDoctest: \S+)? \.\.\. (skipped|expected failure)?`)
+	unittestFailure = regexp.MustCompile(`(?m)^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)`)
+)
+
+func readUnittest(output string, _ folder) plainRun {
+	r := plainRun{verdicts: map[string]string{}}
+	failures := map[[2]string]bool{}
+	for _, m := range unittestFailure.FindAllStringSubmatch(output, -1) {
+		failures[[2]string{m[1], m[2]}] = true
+	}
+	fileOf := func(module string) string { return strings.ReplaceAll(module, ".", "/") + ".py" }
+	var unit string
+	for _, m := range unittestStep.FindAllStringSubmatch(output, -1) {
+		name, id := m[1], m[2]
+		switch {
+		case strings.HasPrefix(name, "setUp"): // the tests that it keeps from running have to fail
+			r.broken = true
+			continue
+		case strings.HasPrefix(name, "tearDown"): // it fails the test before it
+		case strings.HasPrefix(id, "unittest.loader."):
+			unit, r.broken = fileOf(name), true
+		case m[3] != "":
+			unit = fileOf(id) + "::" + id + "." + name
+		default:
+			class := strings.TrimSuffix(id, "."+name)
+			dot := strings.LastIndex(class, ".")
+			unit = fileOf(class[:dot]) + "::" + class[dot+1:] + "::" + name
+		}
+		if r.verdicts[unit] = passed; failures[[2]string{name, id}] {
+			r.verdicts[unit] = failed
+		} else if m[4] != "" {
+			r.verdicts[unit] = skipped
+		}
 	}
 	return r
 }

@@ -71,6 +71,9 @@ func (o *suiteOracle) count(what string) {
 
 func (o *suiteOracle) run(t *testing.T, slots chan struct{}) {
 	all := readScenarios(filepath.Join("testdata", o.runner.name+".scenarios"))
+	if o.runner.shared != "" {
+		all = append(all, readScenarios(filepath.Join("testdata", o.runner.shared+".scenarios"))...)
+	}
 	var projects sync.WaitGroup
 	for seed, left := *firstSeed, cmp.Or(*suiteEdits, o.runner.edits); left > 0; seed, left = seed+1, left-editsPerSuite {
 		slots <- struct{}{}
