@@ -83,9 +83,9 @@ class Recorder:
         # loading is called before a module of the project is imported, with those that are in the middle of their own import.
         self.loading: Callable[[list[str]], None] = lambda _files: None
         self.loaded: Callable[[str, object], None] = lambda _file, _module: None
-        # running is called before the code of a module of the project runs, and installed_loaded after any other package has been imported.
+        # running is called before the code of a module of the project runs, and installed_loaded with each other module, once its package has been imported.
         self.running: Callable[[CodeType], None] = lambda _code: None
-        self.installed_loaded: Callable[[str], None] = lambda _package: None
+        self.installed_loaded: Callable[[str], None] = lambda _name: None
         # altering is called before a function of the project gets other defaults or other code.
         self.altering: Callable[[FunctionType], None] = lambda _function: None
         self.paths: dict[str, str | None] = {}
@@ -379,9 +379,9 @@ class Recorder:
         bootstrap: Any = sys.modules["_frozen_importlib"]
         load, find, by_name, statement = bootstrap._load_unlocked, bootstrap._find_spec, bootstrap._gcd_import, builtins.__import__
         tops: set[str] = set()
-        # These are in the middle of their import: modules of the project, and other packages.
+        # These are in the middle of their import: modules of the project, and other packages, each with the modules that it has loaded so far.
         unfinished: list[str] = []
-        packages: list[str] = []
+        packages: dict[str, list[str]] = {}
 
         def load_unlocked(spec: ModuleSpec) -> object:
             name = self.source(spec.origin) if spec.has_location else None
@@ -391,7 +391,9 @@ class Recorder:
                 if is_first:
                     self.in_library = True
                     self.library(True)
-                packages.append(spec.name.partition(".")[0])
+                package = spec.name.partition(".")[0]
+                is_outermost = package not in packages
+                packages.setdefault(package, [])
                 try:
                     return load(spec)
                 finally:
@@ -399,8 +401,11 @@ class Recorder:
                     if is_first:
                         self.in_library = False
                         self.library(False)
-                    if (package := packages.pop()) not in packages:
-                        self.installed_loaded(package)
+                    if not is_outermost and (members := packages.get(package)) is not None:  # another thread's import of it may have ended
+                        members.append(spec.name)
+                    else:
+                        for member in (*packages.pop(package, ()), spec.name):
+                            self.installed_loaded(member)
             self.loading(unfinished)
             account = self.modules[name] = self.account()
             self.by_name[spec.name], self.names[name] = name, spec.name

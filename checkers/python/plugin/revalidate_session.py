@@ -93,7 +93,7 @@ def library(before: bool) -> None:
 
 
 recorder.loading, recorder.loaded, recorder.library = loading, loaded, library
-recorder.running, recorder.installed_loaded = targets.add_code, targets.add_package
+recorder.running, recorder.installed_loaded = targets.add_code, targets.add_installed
 recorder.altering = memory.watch_definition
 
 

@@ -31,10 +31,17 @@ class Targets:
                 self.by_name.setdefault(name, []).append(names)
             self.follow([sys.modules[name] for name in names & sys.modules.keys()], names)
 
-    def add_package(self, name: str) -> None:
-        """Takes in an installed package after some of it was imported."""
-        for names in self.by_name.get(name, ()):
-            self.follow([sys.modules.get(name)], names)
+    def add_installed(self, dotted: str) -> None:
+        """Takes in an installed module that was just imported. Its package may not have it yet, nor the classes that it exports on first use."""
+        package, module = dotted.partition(".")[0], sys.modules.get(dotted)
+        if package not in self.by_name:
+            return
+        space = attributes_of(module) or {}
+        classes = [(name, space[name]) for name in space.keys() & self.by_name.keys() if issubclass(type(space[name]), type)]
+        for name, holder in ((dotted.rpartition(".")[2], module), *(pair for pair in classes if vars(pair[1]).get("__module__") == dotted)):
+            for names in self.by_name.get(name, ()):
+                if package in names:
+                    self.follow([holder], names)
 
     def follow(self, holders: list[Any], names: set[str]) -> None:
         """Watches some modules, and the modules and classes that some names lead to from there."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import operator
 import os
 import sys
 import traceback
@@ -44,6 +45,15 @@ class Process:
         self.has_tests = self.has_run_project = False
         self.django: Django | None = None
         self.run: Run | None = None
+        self.cleanups: list[object] = []
+        memory.settings.append([self.early_cleanups, 0, ("", "unittest's module cleanups"), ""])
+
+    def early_cleanups(self) -> int:
+        """Counts those left of the module cleanups that imports added. They run after whichever module's tests come first."""
+        pending = unittest.case._module_cleanups  # type: ignore[attr-defined]
+        if recorder.test is None:
+            self.cleanups = pending[:]
+        return sum(map(operator.is_, self.cleanups, pending))
 
     def running(self, code: CodeType | None) -> None:
         """Says once that it runs code of the project. If another process does too, that is a script which starts the tests."""
@@ -262,10 +272,10 @@ def run_suite(suite: Any, result: Any, debug: bool = False) -> Any:
     return result
 
 
-def installed_loaded(package: str) -> None:
-    session.targets.add_package(package)
-    if package == "doctest" and package in sys.modules:
-        discovery.watch_doctest(sys.modules[package])
+def installed_loaded(name: str) -> None:
+    session.targets.add_installed(name)
+    if name == "doctest" and name in sys.modules:
+        discovery.watch_doctest(sys.modules[name])
 
 
 process = Process()
