@@ -34,7 +34,12 @@ def _load(self, module, *args, _real=unittest.TestLoader.loadTestsFromModule, **
             unit = f"{home}::{cls.__name__}::{test._testMethodName}"
         vars(test).setdefault("_bench_unit", unit)
         _members.append((f"{cls.__module__}.{cls.__qualname__}.", test._bench_unit))
-    return self.suiteClass(test for test in _flatten(suite) if test._bench_unit in _only) if _only else suite
+    return self.suiteClass(filter(_is_wanted, _flatten(suite))) if _only else suite
+
+
+def _is_wanted(test):
+    """A test is asked for by its own name, or by that of its file."""
+    return test._bench_unit in _only or test._bench_unit.partition("::")[0] in _only
 
 
 def _hear(result, verdict, test):
