@@ -3,7 +3,7 @@
 // A checker lists units, runs some of them, and says what each depended on. It
 // decides nothing about staleness and writes no receipt: the engine adds the
 // inputs that the config declares, notices edits made during a run, and stores
-// the results. This package itself touches no file.
+// the results. This package itself reads no file.
 package checkers
 
 import (

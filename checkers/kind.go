@@ -11,6 +11,10 @@ type Kind struct {
 	// UnitPerInput says that, without `each`, every file or region of the check's
 	// inputs is a unit, which does not depend on the others.
 	UnitPerInput bool
+	// StartsNoProgram says that it reads its inputs itself, so nothing but a region's own text counts for the region.
+	StartsNoProgram bool
+	// SameRules says that it holds every unit to the same rules, and reads no other file for one unit than for another.
+	SameRules bool
 }
 
 // Spec is the part of a check's definition that its checker interprets.

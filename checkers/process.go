@@ -2,9 +2,15 @@ package checkers
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"revalidate/depgraph"
+	"revalidate/internal/environ"
+	"revalidate/internal/shell"
 	"revalidate/internal/trace"
 )
 
@@ -27,6 +33,17 @@ type Command struct {
 	Verbose bool
 	// Divider divides its trace into periods, as in [trace.Watch].
 	Divider string
+}
+
+// Resolve returns the command as it is started in the workspace at root, with the variables in env.
+// linger says that its background processes are to outlast it.
+func (c Command) Resolve(root string, env environ.Env, programs shell.Finder, linger bool) (trace.Command, error) {
+	dir := filepath.Join(root, c.Dir)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || c.Dir == ".." || strings.HasPrefix(c.Dir, "../") {
+		return trace.Command{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", c.Dir)
+	}
+	args, further, err := programs.Resolve(c.Args, linger)
+	return trace.Command{Args: args, Dir: dir, Env: env.With("PWD=" + dir).With(c.Env...).With(further...), Linger: linger, Verbose: c.Verbose}, err
 }
 
 // ErrTimeout is wrapped by the error of a command that reached the check's timeout.

@@ -32,15 +32,15 @@ func (c cost) String() string { return fmt.Sprintf("%.2f s, %.0f MB", c.seconds,
 
 // measure returns the median cost of a command, whose output must hold want.
 func measure(dir string, runs int, want string, args ...string) cost {
-	costs, log := make([]cost, max(runs, 1)), filepath.Join(dir, "cost")
+	costs := make([]cost, max(runs, 1))
 	for i := range costs {
-		out := harness.Side{Dir: dir}.Output(append([]string{"/usr/bin/time", "-o", log, "-f", "%U %S %M"}, args...)...)
-		if !strings.Contains(out, want) {
-			harness.Failf("%s did not print %q:\n%.2000s", args[0], want, out)
+		var out strings.Builder
+		var o harness.Outcome
+		megabytes := harness.PeakMemory(func(argv ...string) { o = harness.Side{Dir: dir}.Run(&out, argv...) }, args...)
+		if o.Code != 0 || !strings.Contains(out.String(), want) {
+			harness.Failf("%s failed, or did not print %q:\n%.2000s%.2000s", args[0], want, o.Stderr, &out)
 		}
-		var user, system, kilobytes float64
-		harness.Must(fmt.Sscan(string(harness.Must(os.ReadFile(log))), &user, &system, &kilobytes))
-		costs[i] = cost{user + system, kilobytes / 1000}
+		costs[i] = cost{o.CPU, megabytes}
 	}
 	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
 	return costs[len(costs)/2]

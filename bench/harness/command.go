@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -96,12 +95,7 @@ func (s Side) Repeat(runs int, argv ...string) Repeat {
 		o := s.Run(io.Discard, argv...)
 		wall, cpu = append(wall, o.Wall), append(cpu, o.CPU)
 	}
-	// GNU time measures the memory, since our own child would count what we held before its exec.
-	words := strings.Fields(s.Run(io.Discard, slices.Concat([]string{"time", "-f", " %M"}, argv)...).Stderr)
-	if len(words) == 0 {
-		Failf("time printed nothing; install GNU time")
-	}
-	return Repeat{Cost{Median(wall), Median(cpu)}, Must(strconv.ParseFloat(words[len(words)-1], 64)) * 1024 / 1e6}
+	return Repeat{Cost{Median(wall), Median(cpu)}, PeakMemory(func(argv ...string) { s.Run(io.Discard, argv...) }, argv...)}
 }
 
 // Median needs at least one value.

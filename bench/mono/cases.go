@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -67,25 +66,11 @@ func (t *tree) withDaemon() {
 	t.compare("100,000 files, one edit, daemon", t, *runs, 1, t.edit, ours, ninja)
 	time.Sleep(time.Second)
 	const idle = 5 * time.Second
-	before := cpuTicks(daemon.PID)
+	before, _ := harness.UsageSoFar(daemon.PID)
 	time.Sleep(idle)
-	ticks := cpuTicks(daemon.PID) - before
-	_, status, _ := strings.Cut(proc(daemon.PID, "status"), "VmHWM:")
-	var kilobytes float64
-	harness.Must(fmt.Sscan(status, &kilobytes))
-	fmt.Printf("| The daemon: memory, and CPU in %s of idling | %.0f MB, %d ms | | |\n", idle, kilobytes*1024/1e6, ticks*10)
+	after, megabytes := harness.UsageSoFar(daemon.PID)
+	fmt.Printf("| The daemon: memory, and CPU in %s of idling | %.0f MB, %.0f ms | | |\n", idle, megabytes, (after-before)*1000)
 	t.exec(t.root, t.binary, "daemon", "stop")
-}
-
-func proc(pid int, file string) string {
-	return string(harness.Must(os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), file))))
-}
-
-// cpuTicks returns the hundredths of a second that a process has run for.
-func cpuTicks(pid int) int {
-	_, stat, _ := strings.Cut(proc(pid, "stat"), ") ")
-	fields := strings.Fields(stat)
-	return harness.Must(strconv.Atoi(fields[11])) + harness.Must(strconv.Atoi(fields[12]))
 }
 
 func (t *tree) comparePeers() {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -140,13 +139,8 @@ func milliseconds(d time.Duration) string {
 	return fmt.Sprintf("%d ms", d.Milliseconds())
 }
 
-// memory returns the peak resident megabytes of a command. GNU time measures it,
-// since a child of this process would count our own memory from before its exec.
 func (b *bench) memory(t *tree, args []string) float64 {
-	file := filepath.Join(b.dir, "memory")
-	b.exec(t.root, append([]string{"time", "-f", "%M", "-o", file}, args...)...)
-	kilobytes := harness.Must(strconv.ParseFloat(strings.TrimSpace(string(harness.Must(os.ReadFile(file)))), 64))
-	return kilobytes * 1024 / 1e6
+	return harness.PeakMemory(func(argv ...string) { b.exec(t.root, argv...) }, args...)
 }
 
 func (b *bench) compareMemory(name string, t *tree, prepare func(), peer tool) {

@@ -8,7 +8,7 @@
 //  2. Put a small workspace in its `testdata/NAME.suite`, where `NAME` is the value of `use`. It is a txtar archive
 //     whose header gives `input`, `old` and `new`: replacing `old` by `new` in `input` must make the check fail.
 //  3. Add a row to the table in `checkers/builtin/builtin.go`. Set `UnitPerInput` if each input is checked alone, or
-//     else an edit to one reruns them all.
+//     else an edit to one reruns them all, and `StartsNoProgram` if it reads them itself.
 //
 // `go test ./checkers/builtin` then holds it to the common suite: a pass, a failure, a cancellation, an input that
 // changes during the run, and a missing input. Describe it for users in docs/documents.md or docs/tests.md, and its

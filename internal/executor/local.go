@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"revalidate/checkers"
 	"revalidate/internal/shell"
-	"revalidate/internal/stamp"
 	"revalidate/internal/trace"
 	"revalidate/internal/workspace"
 )
@@ -37,15 +34,12 @@ func (l *Local) Run(ctx context.Context, job Job) (*checkers.Process, error) {
 }
 
 func (l *Local) run(ctx context.Context, job Job) (*checkers.Process, error) {
-	began, dir := time.Now(), l.workspace.Absolute(job.Dir)
-	if st, _ := stamp.Follow(dir); st.Kind != stamp.Folder || job.Dir == ".." || strings.HasPrefix(job.Dir, "../") {
-		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", job.Dir)
-	}
-	args, env, err := l.programs.Resolve(job.Args, job.Linger)
+	began := time.Now()
+	command, err := job.Resolve(l.workspace.Root(), l.workspace.Env(), l.programs, job.Linger)
 	if err != nil {
 		return &checkers.Process{}, err
 	}
-	command := trace.Command{Args: args, Dir: dir, Env: l.workspace.Env().With("PWD=" + dir).With(job.Env...).With(env...), Watch: job.Watch, Activity: job.Activity, Linger: job.Linger, Verbose: job.Verbose}
+	command.Watch, command.Activity = job.Watch, job.Activity
 	result, err := runWithin(ctx, job.Timeout, command)
 	p := &checkers.Process{Trace: result.Accesses, Incomplete: result.Incomplete}
 	if scratch, err := filepath.EvalSymlinks(job.Scratch); job.Scratch != "" && err == nil {

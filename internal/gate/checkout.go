@@ -170,8 +170,8 @@ func (c checkout) leavesAlone(check *project.Check) bool {
 	if !check.SameIn(c.base.Config) || len(check.Producers) > 0 {
 		return false
 	}
-	if (check.Use == "text" || check.Use == "schema") && !check.UsesUnitNames() {
-		// These hold every file to the same rules, which are unchanged if a unit on disk is unaffected.
+	if check.Kind.SameRules && !check.UsesUnitNames() {
+		// Its rules are unchanged if a unit on disk is unaffected.
 		plan, impact := c.state.Plan.Checks[check.Name], c.state.Planner.ImpactSince(c.state.Snapshot, c.state.Plan, c.base)
 		for i := range plan.Units {
 			if impact.Unaffected(plan, &plan.Units[i]) {

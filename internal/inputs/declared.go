@@ -43,10 +43,17 @@ func (d Declared) List() (list []depgraph.Input) {
 	return append(list, d.Outputs...)
 }
 
-// OfCheck returns what all the units of a check depend on. unitPerInput leaves out
-// the entries of `inputs`, for a check in which they only choose the units.
-func OfCheck(view *workspace.View, c *config.Check, unitPerInput bool) Declared {
-	d, _ := resolve(view, c, nil, unitPerInput) // only filling a template can fail
+// Reading is how a check's checker takes its inputs.
+type Reading struct {
+	// UnitPerInput says that the entries of `inputs` only choose the units.
+	UnitPerInput bool
+	// StartsNoProgram says that it reads a region apart from its file.
+	StartsNoProgram bool
+}
+
+// OfCheck returns what all the units of a check depend on.
+func OfCheck(view *workspace.View, c *config.Check, how Reading) Declared {
+	d, _ := resolve(view, c, nil, how) // only filling a template can fail
 	d.Inputs = slices.Insert(d.Inputs, 0, Declaration{Input: depgraph.Input{Kind: depgraph.Definition, Name: c.Name}})
 	for _, name := range c.Env {
 		d.Inputs = append(d.Inputs, Declaration{depgraph.Input{Kind: depgraph.Env, Name: name}, true})
@@ -62,11 +69,11 @@ func OfCheck(view *workspace.View, c *config.Check, unitPerInput bool) Declared 
 
 // OfUnit returns what one unit depends on beyond that. Its subject comes first.
 // After an error, the entries that could be resolved are still there.
-func OfUnit(view *workspace.View, c *config.Check, u depgraph.Unit, unitPerInput bool) (Declared, error) {
+func OfUnit(view *workspace.View, c *config.Check, u depgraph.Unit, how Reading) (Declared, error) {
 	if u.Name == "" {
 		return Declared{}, nil
 	}
-	return resolve(view, c, &u, unitPerInput)
+	return resolve(view, c, &u, how)
 }
 
 // AnyDeclared reports whether a check says anything about the files that it reads.
@@ -75,7 +82,7 @@ func AnyDeclared(c *config.Check) bool {
 }
 
 // resolve returns the entries that have placeholders, filled for u. If u is nil, it returns those that have none.
-func resolve(view *workspace.View, c *config.Check, u *depgraph.Unit, unitPerInput bool) (d Declared, err error) {
+func resolve(view *workspace.View, c *config.Check, u *depgraph.Unit, how Reading) (d Declared, err error) {
 	perUnit := u != nil
 	fill := func(entry string) string {
 		if !perUnit {
@@ -112,8 +119,8 @@ func resolve(view *workspace.View, c *config.Check, u *depgraph.Unit, unitPerInp
 		}
 		return in.With(depgraph.ExcludeGlob, exclusions...)
 	}
-	// A program reads a region in its file, unless it is given only a copy. These checkers start no program.
-	readsFiles := !slices.Contains([]string{"agree", "links", "media", "schema", "text"}, c.Use)
+	// A program reads a region in its file, unless it is given only a copy.
+	readsFiles := !how.StartsNoProgram
 	if perUnit {
 		for _, in := range u.Inputs {
 			if readsFiles && !u.Portable {
@@ -125,7 +132,7 @@ func resolve(view *workspace.View, c *config.Check, u *depgraph.Unit, unitPerInp
 	// An exclusion with a placeholder makes every glob the unit's own.
 	allPerUnit := slices.ContainsFunc(entries, func(e string) bool { return strings.HasPrefix(e, "!") && depgraph.IsTemplate(e) })
 	for i, entry := range entries {
-		if !unitPerInput && !strings.HasPrefix(entry, "!") && (depgraph.IsTemplate(entry) || allPerUnit) == perUnit {
+		if !how.UnitPerInput && !strings.HasPrefix(entry, "!") && (depgraph.IsTemplate(entry) || allPerUnit) == perUnit {
 			in := exclude(view.Resolve(fill(entry)), i)
 			if readsFiles {
 				in = in.ReadInFile().WithPermissions()
@@ -154,11 +161,11 @@ func fillPath(entry string, u depgraph.Unit) (string, error) {
 
 // Matches returns the files and regions that a check's `inputs` name for a unit, in the config's order.
 func Matches(view *workspace.View, c *config.Check, u depgraph.Unit) ([]depgraph.Input, error) {
-	own, err := OfUnit(view, c, depgraph.Unit{Name: u.Name, Subject: u.Subject}, false)
+	own, err := OfUnit(view, c, depgraph.Unit{Name: u.Name, Subject: u.Subject}, Reading{})
 	if err != nil {
 		return nil, err
 	}
-	common, _ := resolve(view, c, nil, false) // only filling a template can fail
+	common, _ := resolve(view, c, nil, Reading{}) // only filling a template can fail
 	var all []depgraph.Input
 	seen := map[depgraph.Input]bool{}
 	for _, d := range slices.Concat(common.Inputs, own.Inputs) {

@@ -42,12 +42,12 @@ func TestDeclared(t *testing.T) {
 		{config.Check{Inputs: []string{"src/*", "!{file}"}}, false, "", `src/a[1].c, src/* !src/a\[1\].c`},
 		{config.Check{Inputs: []string{"src/*"}}, true, "", "src/a[1].c"},
 	} {
-		own, err := OfUnit(view, &c.check, unit, c.unitPerInput)
-		if common := spell(OfCheck(view, &c.check, c.unitPerInput).List()); common != c.common || spell(own.List()) != c.own || err != nil {
+		own, err := OfUnit(view, &c.check, unit, Reading{UnitPerInput: c.unitPerInput})
+		if common := spell(OfCheck(view, &c.check, Reading{UnitPerInput: c.unitPerInput}).List()); common != c.common || spell(own.List()) != c.own || err != nil {
 			t.Errorf("%v: %q and %q, %v", c.check.Inputs, common, spell(own.List()), err)
 		}
 	}
-	if _, err := OfUnit(view, &config.Check{Inputs: []string{"{dir}/../../x"}}, unit, false); err == nil {
+	if _, err := OfUnit(view, &config.Check{Inputs: []string{"{dir}/../../x"}}, unit, Reading{}); err == nil {
 		t.Error("a template led out of the workspace")
 	}
 }

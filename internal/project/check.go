@@ -24,18 +24,22 @@ type Check struct {
 	// Users are the checks that wait for it.
 	Users []*Check
 
-	revision     int
-	unitPerInput bool
+	// Kind is its checker's row in the table of checkers.
+	Kind checkers.Kind
+}
+
+func (c *Check) reading() inputs.Reading {
+	return inputs.Reading{UnitPerInput: c.Kind.UnitPerInput && c.Each == "", StartsNoProgram: c.Kind.StartsNoProgram}
 }
 
 // Declared returns what all the check's units depend on.
 func (c *Check) Declared(view *workspace.View) inputs.Declared {
-	return inputs.OfCheck(view, c.Check, c.unitPerInput)
+	return inputs.OfCheck(view, c.Check, c.reading())
 }
 
 // DeclaredFor returns what one unit depends on beyond that. After an error, the entries that could be resolved are still there.
 func (c *Check) DeclaredFor(view *workspace.View, u depgraph.Unit) (inputs.Declared, error) {
-	return inputs.OfUnit(view, c.Check, u, c.unitPerInput)
+	return inputs.OfUnit(view, c.Check, u, c.reading())
 }
 
 // DirFor returns the folder in which a unit's commands run.
@@ -69,12 +73,12 @@ var definitionKeys = [...]string{
 type Definition [len(definitionKeys)]string
 
 // Definition returns the check's definition.
-func (c *Check) Definition() Definition { return define(c.Check, c.revision) }
+func (c *Check) Definition() Definition { return define(c.Check, c.Kind.Revision) }
 
 // SameIn reports whether another config defines the check in the same way.
 func (c *Check) SameIn(other *config.Config) bool {
 	was := other.Check(c.Name)
-	return was != nil && define(was, c.revision) == c.Definition()
+	return was != nil && define(was, c.Kind.Revision) == c.Definition()
 }
 
 func define(c *config.Check, revision int) Definition {

@@ -110,7 +110,7 @@ func newCheck(c *config.Check, commitments []checkers.Commitment) (*Check, error
 	if wrong, ok := errors.AsType[*checkers.OptionError](err); ok {
 		return nil, &config.Error{Line: c.Line(wrong.Key), Message: fmt.Sprintf("check %q: %s", c.Name, wrong.Message), Hint: wrong.Hint}
 	}
-	return &Check{Check: c, Checker: checker, revision: kind.Revision, unitPerInput: kind.UnitPerInput && c.Each == ""}, err
+	return &Check{Check: c, Checker: checker, Kind: kind}, err
 }
 
 // findProducers gives each check those whose outputs it declares as inputs.

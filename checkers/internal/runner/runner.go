@@ -94,15 +94,13 @@ const listTimeout = 10 * time.Minute
 func List(ctx context.Context, w checkers.Workspace, c checkers.Command) (*checkers.Process, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("listing its tests %w after %s", checkers.ErrTimeout, listTimeout))
 	defer cancel()
-	dir := filepath.Join(w.Files().Root(), c.Dir)
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return &checkers.Process{}, fmt.Errorf("its working folder, %s, is not a folder of the workspace", c.Dir)
-	}
-	args, env, err := shell.NewFinder(w.Files().Env()).Resolve(c.Args, false)
-	if err != nil {
+	command, err := c.Resolve(w.Files().Root(), w.Files().Env(), shell.NewFinder(w.Files().Env()), false)
+	if errors.Is(err, exec.ErrNotFound) {
 		return &checkers.Process{ExitCode: NotFound, Output: []byte(err.Error())}, nil
+	} else if err != nil {
+		return &checkers.Process{}, err
 	}
-	result, err := trace.Run(ctx, trace.Command{Args: args, Dir: dir, Env: w.Files().Env().With("PWD=" + dir).With(c.Env...).With(env...), Verbose: c.Verbose})
+	result, err := trace.Run(ctx, command)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
