@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"revalidate/internal/region/outline"
 )
 
 // Makefile is what can be told of a Makefile with certainty, without running make.
@@ -27,12 +29,12 @@ func ReadMakefile(text string) *Makefile {
 	for _, b := range m.blocks {
 		first, _, _ := strings.Cut(strings.Join(strings.Fields(b.text), " "), " ")
 		switch first, _, _ = strings.Cut(first, "("); {
-		case isOneOf(first, "ifeq ifneq ifdef ifndef define"):
+		case outline.InList("ifeq ifneq ifdef ifndef define", first):
 			depth++
-		case isOneOf(first, "endif endef"):
+		case outline.InList("endif endef", first):
 			depth--
 		case changesNothing().MatchString(b.text):
-		case isOneOf(first, "include -include sinclude export .EXPORT_ALL_VARIABLES: .IGNORE: $"):
+		case outline.InList("include -include sinclude export .EXPORT_ALL_VARIABLES: .IGNORE: $", first):
 			m.open = true
 		}
 		if b.names != nil {
@@ -78,7 +80,9 @@ func (m *Makefile) Rule(target string) (prerequisites, recipe []string, plain bo
 	return strings.Fields(m.Expand(head)), recipe, plain
 }
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\$|\$[({]\w+[)}]|\$\(shell go list \./\.\.\.\)`) })
+var reference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\$|\$[({]\w+[)}]|\$\(shell go list \./\.\.\.\)|\$\(info [^$()]*\)`)
+})
 
 // Expand fills in the variables that have one value, or none at all. Any other reference is left as it is.
 func (m *Makefile) Expand(text string) string {
@@ -95,9 +99,11 @@ func (m *Makefile) Expand(text string) string {
 				return "make"
 			case strings.HasPrefix(name, "shell "):
 				return "./..."
+			case strings.HasPrefix(name, "info "):
+				return ""
 			case name == "" || m.unsure["$"+name] || strings.HasSuffix(setting, "!") || len(value) > maxSize>>6:
 				return use
-			case !isSet && (m.open || name != strings.ToLower(name) && !isOneOf(name[max(0, len(name)-4):], "ARGS LAGS OPTS")): // those are for the command line; make or the environment may have any other
+			case !isSet && (m.open || name != strings.ToLower(name) && !outline.InList("ARGS LAGS OPTS", name[max(0, len(name)-4):])): // those are for the command line; make or the environment may have any other
 				return use
 			}
 			return strings.TrimSpace(value)

@@ -14,6 +14,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"revalidate/internal/region"
+	"revalidate/internal/region/outline"
 )
 
 // Script is some text that a command runs. Without a Name, it is the whole File.
@@ -57,8 +58,6 @@ func (f *finder) add(s Script) bool {
 	return true
 }
 
-func isOneOf(word, list string) bool { return strings.Contains(" "+list+" ", " "+word+" ") }
-
 var (
 	separator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[;&|\n`]|\\$\\( *[a-z]|(?m)(^| )#.*") })
 	// interpreter matches the words that may come before a script in a command.
@@ -75,11 +74,11 @@ func (f *finder) follow(command, dir string) {
 			switch word, rest := strings.TrimLeft(word, "@+"), words[i+1:]; {
 			case word == "cd" && len(rest) > 0:
 				dir = path.Join(dir, rest[0])
-			case isOneOf(word, "npm pnpm yarn bun run-s run-p npm-run-all concurrently turbo lerna nx --run"):
+			case outline.InList("npm pnpm yarn bun run-s run-p npm-run-all concurrently turbo lerna nx --run", word):
 				f.packageScripts(words[i:], dir)
-			case isOneOf(word, "make gmake just"):
+			case outline.InList("make gmake just", word):
 				f.targets(words[i:], dir)
-			case isOneOf(word, "tox nox task"):
+			case outline.InList("tox nox task", word):
 				f.file(path.Join(dir, map[string]string{"tox": "tox.ini", "nox": "noxfile.py", "task": "Taskfile.yml"}[word]), dir)
 			case i == 0 && strings.Contains(word, "/"), i > 0 && !slices.ContainsFunc(words[:i], func(w string) bool { return !interpreter().MatchString(path.Base(w)) }):
 				f.file(path.Join(dir, word), dir)
@@ -105,7 +104,7 @@ func (f *finder) packageScripts(words []string, dir string) {
 	}
 	if slices.ContainsFunc(words, func(word string) bool {
 		flag, _, _ := strings.Cut(word, "=")
-		return isOneOf(flag, "-r --recursive -w -ws --workspace --workspaces workspace workspaces --filter -F --prefix -C --dir --cwd turbo lerna nx")
+		return outline.InList("-r --recursive -w -ws --workspace --workspaces workspace workspaces --filter -F --prefix -C --dir --cwd turbo lerna nx", flag)
 	}) {
 		manifests = f.files.Match("**/package.json")
 	}

@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
 )
 
 // word is an argument as a program gets it, and as the script spells it.
@@ -104,11 +105,11 @@ func (c call) unwrapped() call {
 		case cuts("coverage run"):
 			c.covered, c.words = true, append([]word{{"python3", "python3"}}, c.words...)
 		case cuts("uv run", "poetry run", "pdm run", "pipenv run"):
-			for len(c.words) > 1 && listed("--frozen --locked --no-sync --all-extras", c.words[0].value) {
+			for len(c.words) > 1 && outline.InList("--frozen --locked --no-sync --all-extras", c.words[0].value) {
 				c.words = c.words[1:]
 			}
 			fallthrough
-		case len(c.words) > 0 && listed("python python3", path.Base(c.words[0].value)) && cuts(c.words[0].value+" -m"):
+		case len(c.words) > 0 && outline.InList("python python3", path.Base(c.words[0].value)) && cuts(c.words[0].value+" -m"):
 			c.launcher = append(c.launcher, texts(before[:len(before)-len(c.words)])...)
 		default:
 			return c
@@ -134,7 +135,7 @@ func texts(words []word) (all []string) {
 func hasFlag(words []word, flags string) bool {
 	for i, w := range words {
 		flag, value, _ := strings.Cut(w.value, "=")
-		if listed(flags, flag) && value != "false" && (i+1 == len(words) || words[i+1].value != "false") {
+		if outline.InList(flags, flag) && value != "false" && (i+1 == len(words) || words[i+1].value != "false") {
 			return true
 		}
 	}
@@ -146,7 +147,7 @@ func without(words []word, flags string) (rest []word) {
 	for i := 0; i < len(words); i++ {
 		flag, _, assigns := strings.Cut(words[i].value, "=")
 		switch {
-		case listed(flags, flag+"=") && !assigns:
+		case outline.InList(flags, flag+"=") && !assigns:
 			i++
 		case !slices.ContainsFunc(strings.Fields(flags), func(f string) bool {
 			stem, isStem := strings.CutSuffix(f, "*")

@@ -18,7 +18,7 @@ func (p *project) cargoRoots() []string {
 }
 
 func (p *project) cargoFlags(dir string) (flags string) {
-	if p.hasLine(dir, "Cargo.toml", "[workspace") {
+	if p.says(dir, "Cargo.toml", `(?m)^\s*\[\s*workspace`) {
 		flags += " --workspace"
 	}
 	if p.has(dir, "Cargo.lock") && !p.isIgnored(path.Join(dir, "Cargo.lock")) {
@@ -38,7 +38,7 @@ func cargoTests(s *step) bool {
 
 // cargoPlugin is for a subcommand that is a program of its own.
 func cargoPlugin(s *step) bool {
-	s.Off = cmp.Or(s.Off, missing(strings.ReplaceAll(s.tool, " ", "-")))
+	s.Missing = cmp.Or(s.Missing, missing(strings.ReplaceAll(s.tool, " ", "-")))
 	return true
 }
 

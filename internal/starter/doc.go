@@ -17,6 +17,7 @@
 //     doubt which files it would look at.
 //   - tsc --noEmit gets --incremental. mypy, clippy, golangci-lint and tsc -b are incremental already.
 //   - Links that are broken now go in known_broken, and a top folder with over ten of those is left out.
-//   - A check is also commented out if its program is missing, or its name has other words, as in test:e2e. At most
-//     six of the latter are written.
+//   - A check is commented out if its name has other words, as in test:e2e.
+//   - A missing program changes nothing about a command that the project runs, or about its tests, since the config is
+//     for other machines too. Only a linter that is merely configured is commented out for that.
 package starter

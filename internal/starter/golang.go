@@ -2,7 +2,6 @@ package starter
 
 import (
 	"cmp"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,13 +11,15 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/checkers/gotest"
+	"revalidate/depgraph"
+	"revalidate/internal/region/outline"
 )
 
 // goTests keeps the flags of go test, less those that only report.
 func goTests(s *step) bool {
 	var flags, packages []string
 	args := without(s.args, "-v -json -failfast -cover -covermode= -coverpkg= -coverprofile=")
-	if i := slices.Index(values(args), "-run"); i >= 0 && i+1 < len(args) && listed(". .*", args[i+1].value) { // it chooses all
+	if i := slices.Index(values(args), "-run"); i >= 0 && i+1 < len(args) && outline.InList(". .*", args[i+1].value) { // it chooses all
 		args = slices.Delete(args, i, i+2)
 	}
 	for i, w := range args {
@@ -43,7 +44,7 @@ func goTests(s *step) bool {
 
 // goModules adds one check for the tests of all modules, unless a task runs them. Without any tests, each module gets go vet.
 func goModules(p *project) {
-	tests := Check{Name: "go-test", Use: "go-test", Off: missing("go")}
+	tests := Check{Name: "go-test", Use: "go-test", Missing: missing("go")}
 	var withCode []string
 	for _, dir := range p.goModuleFolders() {
 		code, hasTests := p.goFiles(dir)
@@ -59,9 +60,9 @@ func goModules(p *project) {
 	if len(tests.Packages) > 0 {
 		tests.Packages = slices.Insert(tests.Packages, 0, "./...")
 	}
-	// A race fails the project's CI, and so it must here. The detector needs a C compiler.
+	// A race fails the project's CI, and so it must here.
 	testsRaces := func(c pipelineCommand) bool { return says(c.line, `^[^#]*\bgo test\b.* -race\b`) }
-	if slices.ContainsFunc(p.pipelineCommands(), testsRaces) && (missing("gcc") == "" || missing("clang") == "") {
+	if slices.ContainsFunc(p.pipelineCommands(), testsRaces) {
 		tests.Flags = []string{"-race"}
 	}
 	if tests.Source != "" && !p.runs("", "go test") {
@@ -74,9 +75,9 @@ func goModules(p *project) {
 	}
 }
 
-// goSkips reports whether ./... passes over a file or folder of that name.
+// goSkips reports whether a file or folder of that name holds no package of the project's own for ./... to match.
 func goSkips(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || listed("testdata vendor", name)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || outline.InList("testdata vendor node_modules", name)
 }
 
 // goModuleFolders lists the modules that were found or that go.work names.
@@ -99,7 +100,7 @@ func (p *project) goUnusable(dir string) string {
 			break
 		}
 	}
-	return missing("go")
+	return ""
 }
 
 // goWorkUses returns the folders inside the project that the go.work in dir uses.
@@ -125,28 +126,13 @@ func (p *project) goWorkUses(dir string) (uses []string, err error) {
 
 // goFiles reports whether ./... in the module would match any code, and any tests.
 func (p *project) goFiles(module string) (code, tests bool) {
-	root := p.path(module)
-	_ = filepath.WalkDir(root, func(file string, e fs.DirEntry, err error) error { // what cannot be read holds nothing
-		if err != nil || file == root {
-			return nil
+	for _, file := range p.Match(strings.TrimPrefix(depgraph.Escape(module)+"/**/*.go", "/")) {
+		below := upward(file)[:len(upward(file))-len(upward(module))]
+		if !slices.ContainsFunc(below, func(part string) bool { return goSkips(path.Base(part)) || p.has(part, "go.mod") }) {
+			isTest := strings.HasSuffix(file, "_test.go")
+			// A module that only pins tools hides its one file behind a build tag.
+			code, tests = code || !isTest && path.Base(file) != "tools.go", tests || isTest
 		}
-		name := e.Name()
-		if e.IsDir() {
-			rel, _ := filepath.Rel(p.root, file)
-			if goSkips(name) || name == "node_modules" || p.has(filepath.ToSlash(rel), "go.mod") {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if goSkips(name) || !strings.HasSuffix(name, ".go") {
-			return nil
-		}
-		if tests = strings.HasSuffix(name, "_test.go"); tests {
-			return fs.SkipAll
-		}
-		// A module that only pins tools hides its one file behind a build tag.
-		code = code || name != "tools.go"
-		return nil
-	})
+	}
 	return code, tests
 }

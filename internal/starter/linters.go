@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -38,7 +39,7 @@ func knownLinters() []linter {
 		{"pyright", "pyrightconfig.json", "pyproject.toml=[tool.pyright"},
 		{"flake8", ".flake8", "setup.cfg=[flake8 tox.ini=[flake8"},
 		{"black --check .", "", "pyproject.toml=[tool.black"},
-		{"eslint .", scriptConfigs("eslint.config .eslintrc") + ".eslintrc", `package.json="eslintConfig":`},
+		{"eslint .", scriptConfigs("eslint.config .eslintrc") + ".eslintrc", `package.json="eslintConfig"`},
 		{"tsc --noEmit", "tsconfig.json", ""},
 		{"biome check .", "biome.json biome.jsonc", ""},
 		{"oxlint", ".oxlintrc.json", ""},
@@ -68,11 +69,14 @@ func linters(p *project) {
 	}
 }
 
-// addLinter leaves one commented out if the project has CI, and nothing there or in its scripts names it. Its config may be for editors alone.
+// addLinter leaves one commented out if no script or CI job names it, and the project has CI or the linter is missing. Its config may be for editors alone.
 func (p *project) addLinter(dir, source, command, off string) {
-	words := strings.Fields(command)
-	if program := strings.TrimPrefix(words[0]+" "+words[min(1, len(words)-1)], "cargo "); len(p.Match(pipelineFiles)) > 0 && !says(p.stated(), strings.Fields(program)[0]+`\b`) {
-		off = cmp.Or(off, "it is configured, but no script or CI job runs it")
+	if program := strings.Fields(strings.Replace(command, "cargo ", "cargo-", 1))[0]; !says(p.stated(), strings.TrimPrefix(program, "cargo-")+`\b`) {
+		if len(p.Match(pipelineFiles)) > 0 {
+			off = cmp.Or(off, "it is configured, but no script or CI job runs it")
+		} else if lacks := missing(program); lacks != "" && p.localBin(dir, program) == "" && p.missingPackages(dir) == "" {
+			off = cmp.Or(off, lacks+", and no script runs it")
+		}
 	}
 	p.addDefault(dir, source, command, off)
 }
@@ -111,7 +115,7 @@ func (p *project) configures(dir string, l linter) string {
 		return path.Join(dir, file)
 	}
 	for section := range strings.FieldsSeq(l.sections) {
-		if file, start, _ := strings.Cut(section, "="); p.hasLine(dir, file, start) {
+		if file, start, _ := strings.Cut(section, "="); p.says(dir, file, `(?m)^\s*`+regexp.QuoteMeta(start)) {
 			return path.Join(dir, file)
 		}
 	}

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -34,11 +33,10 @@ func makeTargets(p *project) {
 
 func (p *project) target(file string, m *scripts.Makefile, name string) task {
 	// Two runs of make may build the same file at once.
-	t := task{name: name, whole: Check{Name: "make-" + name, Source: file, Run: "make " + name, Lock: "make", Off: missing("make")}}
+	t := task{name: name, whole: Check{Name: "make-" + name, Source: file, Run: "make " + name, Lock: "make", Missing: missing("make")}}
 	prerequisites, recipe, plain := m.Rule(name)
 	if p.has("", name) && !p.isFile(name) && !m.IsPhony(name) && len(prerequisites) == 0 {
-		t.unready = name + " is a folder and is not .PHONY, so make skips the recipe"
-		t.whole.Off = t.unready
+		t.whole.Off, recipe, plain = name+" is a folder and is not .PHONY, so make skips the recipe", nil, false
 	}
 	t.split = func() (steps []*step, ok bool) {
 		for _, name := range prerequisites {
@@ -48,14 +46,7 @@ func (p *project) target(file string, m *scripts.Makefile, name string) task {
 			steps = append(steps, p.steps(p.target(file, m, name))...)
 		}
 		for _, line := range recipe {
-			if line = strings.TrimLeft(line, "@+ \t"); says(line, `^\$\(info [^$()]*\)$`) {
-				continue
-			}
-			if match := gofmtTest.FindStringSubmatch(line); match != nil {
-				steps = append(steps, p.gofmtStep(file, strings.Contains(match[0], " -s")))
-				continue
-			}
-			more, ok := p.splitScript("", file, line, func(c call) ([]*step, bool) {
+			more, ok := p.splitScript("", file, strings.TrimLeft(line, "@+ \t"), func(c call) ([]*step, bool) {
 				if len(c.env) > 0 || !c.cut("make") || len(c.words) > 1 || !slices.Contains(m.Targets(), c.words[0].value) {
 					return nil, false
 				}
@@ -65,14 +56,7 @@ func (p *project) target(file string, m *scripts.Makefile, name string) task {
 				return nil, false
 			}
 		}
-		// make may find a tool that is not on our PATH, or that an earlier step installs.
-		if text, _ := p.Content(file); !plain && (says(string(text), `\bPATH\b`) || len(prerequisites) > 0) {
-			return nil, false
-		}
 		return steps, plain
 	}
 	return t
 }
-
-// gofmtTest matches the usual ways to fail if gofmt would change any file of the project.
-var gofmtTest = regexp.MustCompile(`^(test -z|\[ -z|if \[ -n|diff -u <\(echo -n\)) "?[$<]\(gofmt( -[sdle])+ \.\)"?( \]| \]; then [^|&]*exit 1; *fi)?$`)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"revalidate/checkers/links"
+	"revalidate/internal/region/outline"
 )
 
 // markdownLinks adds a check of the links in the project's own Markdown. It names the top folders
@@ -18,7 +19,7 @@ func markdownLinks(p *project) {
 	for _, dir := range p.folders {
 		entries, _ := os.ReadDir(p.path(dir)) // a folder that cannot be read has no Markdown
 		top, _, _ := strings.Cut(dir, "/")
-		if strings.ContainsAny(top, `*?[]{}\#!`) || strings.ContainsFunc(top, unprintable) || listed("test tests", top) {
+		if strings.ContainsAny(top, `*?[]{}\#!`) || strings.ContainsFunc(top, unprintable) || outline.InList("test tests", top) {
 			continue
 		}
 		for _, e := range entries {
@@ -76,5 +77,5 @@ func (p *project) allowOldFindings(c *Check) {
 
 // holdsSamples reports whether the Markdown in a folder of that name may be test data.
 func holdsSamples(name string) bool {
-	return foreign(name) || listed("test tests snapshots", name) || strings.Contains(name, "fixture")
+	return foreign(name) || outline.InList("test tests snapshots", name) || strings.Contains(name, "fixture")
 }

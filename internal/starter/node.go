@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v4"
 
+	"revalidate/internal/region/outline"
 	"revalidate/internal/workspace"
 )
 
@@ -77,11 +78,7 @@ func (p *project) hasScript(dir, name string) bool {
 func (p *project) script(dir, name string, args []word) task {
 	m, _ := p.manifest(dir) // it has the script
 	manager := p.packageManager(dir)
-	t := task{name: name, whole: Check{Name: name, Source: path.Join(dir, "package.json"), Dir: dir, Run: manager + " run " + shellWord(name), Off: missing(manager)}}
-	if len(m.Dependencies)+len(m.DevDependencies) > 0 && p.nodeInstall(dir) == "" {
-		t.unready = "dependencies are not installed; run `" + manager + " install`"
-		t.whole.Off = t.unready
-	}
+	t := task{name: name, whole: Check{Name: name, Source: path.Join(dir, "package.json"), Dir: dir, Run: manager + " run " + shellWord(name), Missing: cmp.Or(missing(manager), p.missingPackages(dir))}}
 	if len(args) > 0 && manager == "npm" {
 		t.whole.Run += " --"
 	}
@@ -110,7 +107,7 @@ func (p *project) script(dir, name string, args []word) task {
 func (m manifest) isHook(name string) bool {
 	for _, prefix := range []string{"", "pre", "post"} {
 		base, ok := strings.CutPrefix(name, prefix)
-		if ok && (prefix != "" && m.Scripts[base] != nil || listed("install prepare publish publishOnly pack version", base)) {
+		if ok && (prefix != "" && m.Scripts[base] != nil || outline.InList("install prepare publish publishOnly pack version", base)) {
 			return true
 		}
 	}
@@ -122,7 +119,7 @@ func (p *project) packageManager(dir string) string {
 	for _, above := range upward(dir) {
 		m, _ := p.manifest(above) // a lockfile may still tell
 		field, _ := m.PackageManager.(string)
-		if name, _, _ := strings.Cut(field, "@"); listed("npm pnpm yarn bun", name) {
+		if name, _, _ := strings.Cut(field, "@"); outline.InList("npm pnpm yarn bun", name) {
 			return name
 		}
 		if file := p.first(above, "pnpm-lock.yaml pnpm-workspace.yaml yarn.lock bun.lock bun.lockb"); file != "" {
@@ -135,17 +132,21 @@ func (p *project) packageManager(dir string) string {
 	return "npm"
 }
 
-// plugAndPlay is the file that Yarn writes instead of node_modules.
-const plugAndPlay = ".pnp.cjs"
+// usesPlugAndPlay reports whether Yarn keeps the packages of dir in its own way, or may do so once they are installed.
+func (p *project) usesPlugAndPlay(dir string) bool {
+	return p.hasAbove(dir, ".pnp.cjs") || p.hasAbove(dir, ".yarnrc.yml") && p.missingPackages(dir) != ""
+}
 
-// nodeInstall returns the name of what holds the dependencies of dir, if they are installed.
-func (p *project) nodeInstall(dir string) string {
-	for _, above := range upward(dir) {
-		if name := p.first(above, plugAndPlay+" node_modules"); name != "" {
-			return name
-		}
+// missingPackages says so if dir or a folder above it has dependencies, and none are installed.
+func (p *project) missingPackages(dir string) string {
+	hasSome := func(above string) bool {
+		m, _ := p.manifest(above) // nodeScripts says so if it is unreadable
+		return len(m.Dependencies)+len(m.DevDependencies) > 0
 	}
-	return ""
+	if p.hasAbove(dir, ".pnp.cjs node_modules") || !slices.ContainsFunc(upward(dir), hasSome) {
+		return ""
+	}
+	return "`" + p.packageManager(dir) + " install` has not been run"
 }
 
 // nodeBin holds the programs of installed packages.
@@ -155,7 +156,7 @@ const nodeBin = "node_modules/.bin"
 func (p *project) nodePath(dir string) []string {
 	var folders []string
 	for depth, above := range upward(dir) {
-		if p.has(above, nodeBin) {
+		if p.has(above, nodeBin) || p.has(above, "package.json") && p.missingPackages(dir) != "" {
 			folders = append(folders, "$PWD/"+strings.Repeat("../", depth)+nodeBin)
 		}
 	}
@@ -204,7 +205,7 @@ func (p *project) scriptsCalled(dir string, c call) (steps []*step, ok bool) {
 		matches = func(pattern, name string) bool {
 			return doublestar.MatchUnvalidated(slashed.Replace(pattern), slashed.Replace(name))
 		}
-	case listed("npm pnpm yarn bun", manager) && (c.cut(manager+" run") || manager != "bun" && c.cut(manager)):
+	case outline.InList("npm pnpm yarn bun", manager) && (c.cut(manager+" run") || manager != "bun" && c.cut(manager)):
 		if wanted, c.words = c.words[:1], c.words[1:]; manager == "pnpm" && strings.HasPrefix(wanted[0].value, "/") {
 			matches = func(pattern, name string) bool {
 				found, _ := regexp.MatchString(strings.Trim(pattern, "/"), name) // one that Go does not accept matches nothing

@@ -121,11 +121,14 @@ func shellcheck(s *step) bool {
 	return true
 }
 
-// gofmtStep is for a project that has a script fail if gofmt lists any file.
-func (p *project) gofmtStep(source string, simplify bool) *step {
+// gofmtStep returns the step for a line that is one of the usual ways to fail if gofmt would change any file, or else nil.
+func (p *project) gofmtStep(source, line string) *step {
+	if !strings.Contains(line, "gofmt") || !says(line, `^(test -z|\[ -z|if \[ -n|diff -u <\(echo -n\)) "?[$<]\(gofmt( -[sdle])+ \.\)"?( \]| \]; then [^|&]*exit 1; *fi)?$`) {
+		return nil
+	}
 	run := "! gofmt -l {files} 2>&1 | grep ."
-	if simplify {
+	if strings.Contains(line, " -s") {
 		run = strings.Replace(run, "-l", "-s -l", 1)
 	}
-	return &step{Check: Check{Name: "gofmt", Source: source, Each: "**/*.go", Run: run, Off: missing("gofmt")}, project: p, tool: "gofmt"}
+	return &step{Check: Check{Name: "gofmt", Source: source, Each: "**/*.go", Run: run, Missing: missing("gofmt")}, project: p, tool: "gofmt"}
 }

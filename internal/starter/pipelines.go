@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/internal/region/outline"
 	"revalidate/internal/scripts"
 )
 
@@ -86,8 +87,8 @@ func (p *project) pipelineCommands() (commands []pipelineCommand) {
 // pipelineLinters adds the linters that CI or tox runs, with the same arguments. Their runs of tests often need a matrix or services, and are left alone.
 func pipelineLinters(p *project) {
 	for _, c := range p.pipelineCommands() {
-		if gofmtTest.MatchString(c.line) && !p.runs("", "gofmt") {
-			p.addSteps([]*step{p.gofmtStep(c.file, strings.Contains(c.line, " -s"))})
+		if s := p.gofmtStep(c.file, c.line); s != nil && !p.runs("", "gofmt") {
+			p.addSteps([]*step{s})
 		}
 		if s, known := p.toolStep("", c.file, c.call); known && !s.tests && !s.prepares && s.tool != "go build" && hazard(c.call) == "" && !p.runs("", s.tool) {
 			p.addSteps([]*step{s})
@@ -97,5 +98,5 @@ func pipelineLinters(p *project) {
 
 // isVersion reports whether a word asks for a tool's version, or pins one.
 func isVersion(w word) bool {
-	return listed("--version -V", w.value) || strings.ContainsAny(w.value[:min(1, len(w.value))], "=<>~:")
+	return outline.InList("--version -V", w.value) || strings.ContainsAny(w.value[:min(1, len(w.value))], "=<>~:")
 }

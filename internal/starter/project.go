@@ -14,6 +14,7 @@ import (
 
 	"revalidate/checkers"
 	"revalidate/internal/config"
+	"revalidate/internal/region/outline"
 	"revalidate/internal/testindex"
 	"revalidate/internal/workspace"
 )
@@ -32,9 +33,8 @@ type project struct {
 	notes []string
 	// tools has the step behind each check that has one, by its place among the checks.
 	tools map[int]*step
-	// splitting has the tasks that are being split, and splits counts all that the first of them has led to.
-	splitting map[string]bool
-	splits    int
+	// splits counts the tasks that the present one has led to.
+	splits int
 	// statedText keeps the answer of stated.
 	statedText string
 	// scriptVariableReaders is nil until readsScriptVariables has searched for them.
@@ -42,7 +42,7 @@ type project struct {
 }
 
 func newProject(w checkers.Workspace) *project {
-	p := &project{workspace: w, root: w.Files().Root(), folders: []string{""}, unignored: []string{""}, tools: map[int]*step{}, splitting: map[string]bool{}}
+	p := &project{workspace: w, root: w.Files().Root(), folders: []string{""}, unignored: []string{""}, tools: map[int]*step{}}
 	folders, err := w.Files().Folders("**")
 	if err != nil {
 		p.note("only the top folder was searched: %v", err)
@@ -68,11 +68,8 @@ func newProject(w checkers.Workspace) *project {
 // foreign reports whether a folder of that name holds other people's code, samples or test data.
 func foreign(name string) bool {
 	return name[0] == '.' || name[0] == '_' ||
-		listed("node_modules vendor third_party testdata fixtures fixture example examples template templates venv target", name)
+		outline.InList("node_modules vendor third_party testdata fixtures fixture example examples template templates venv target", name)
 }
-
-// listed reports whether word is in a list separated by spaces.
-func listed(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
 func (p *project) path(parts ...string) string {
 	return filepath.Join(p.root, filepath.FromSlash(path.Join(parts...)))
@@ -91,6 +88,11 @@ func (p *project) first(dir, names string) string {
 		}
 	}
 	return ""
+}
+
+// hasAbove reports whether dir or a folder above it holds any of the names, separated by spaces.
+func (p *project) hasAbove(dir, names string) bool {
+	return slices.ContainsFunc(upward(dir), func(above string) bool { return p.first(above, names) != "" })
 }
 
 const maxFileSize = 4 << 20
@@ -151,17 +153,6 @@ func (s *step) configSays(files, pattern string) bool {
 	return slices.ContainsFunc(upward(s.Dir), func(dir string) bool { return s.says(dir, files, pattern) })
 }
 
-// hasLine reports whether a file has a line that starts so, spaces aside.
-func (p *project) hasLine(dir, name, start string) bool {
-	text, _ := p.read(dir, name) // a file that cannot be read has no lines
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(strings.Join(strings.Fields(line), ""), start) {
-			return true
-		}
-	}
-	return false
-}
-
 // upward lists dir and the folders above it, as far as the project's root.
 func upward(dir string) []string {
 	dirs := []string{dir}
@@ -179,9 +170,6 @@ func missing(program string) string {
 	}
 	return ""
 }
-
-// isMissing reports whether a reason is one that missing gives.
-func isMissing(reason string) bool { return strings.HasSuffix(reason, " is not installed") }
 
 func (p *project) note(format string, args ...any) {
 	p.notes = append(p.notes, fmt.Sprintf(format, args...))

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"cmp"
-	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -47,9 +46,6 @@ func nodeTests(s *step) bool {
 	if len(args) > 0 && args[0].value == "run" && s.tool == "vitest" {
 		args = args[1:]
 	}
-	if s.localBin(s.Dir, s.tool) == "" {
-		s.Off = s.tool + " is not installed; run `" + s.packageManager(s.Dir) + " install`"
-	}
 	s.useRunner(s.tool, args)
 	return true
 }
@@ -65,8 +61,8 @@ func pytestTests(s *step) bool {
 	if s.useRunner("pytest", without(args, "--cov*")); s.Command == "" {
 		// The checker would run `python3 -m pytest`. That also imports from the working
 		// folder, and need not have a pytest that pipx or another environment installed.
-		s.Off = s.pytestMissing(s.Dir)
-		if s.launcher == nil && (!s.isGuess || !s.hasEnvironment(s.Dir) && inDifferentFolders("pytest", "python3")) {
+		s.Missing = s.pytestMissing(s.Dir)
+		if s.launcher == nil && (!s.isGuess || !s.hasAbove(s.Dir, environmentMarkers) && inDifferentFolders("pytest", "python3")) {
 			s.Command = s.line()
 		}
 	}
@@ -75,10 +71,6 @@ func pytestTests(s *step) bool {
 
 // environmentMarkers are the files by which the checker finds a virtual environment.
 const environmentMarkers = ".venv/pyvenv.cfg venv/pyvenv.cfg"
-
-func (p *project) hasEnvironment(dir string) bool {
-	return slices.ContainsFunc(upward(dir), func(above string) bool { return p.first(above, environmentMarkers) != "" })
-}
 
 // inDifferentFolders reports whether two programs are on PATH, in different folders.
 func inDifferentFolders(a, b string) bool {
@@ -147,23 +139,14 @@ func (p *project) pythonTests(dir string) {
 // pytestMissing says so if the Python that the checker will use has no pytest.
 func (p *project) pytestMissing(dir string) string {
 	for _, above := range upward(dir) {
-		if marker := p.first(above, environmentMarkers); marker != "" {
-			if environment := filepath.Dir(marker); p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") == "" && !inheritsPytest(p.path(above, marker)) {
-				return "pytest is not installed in " + environment
-			}
+		marker := p.first(above, environmentMarkers)
+		switch environment := path.Dir(marker); {
+		case marker == "":
+		case p.first(above, environment+"/bin/pytest "+environment+"/Scripts/pytest.exe") != "":
 			return ""
+		case !p.says(above, marker, `include-system-site-packages *= *true`):
+			return "pytest is not installed in " + environment
 		}
 	}
 	return missing("pytest")
-}
-
-// inheritsPytest says whether a virtual environment sees the packages of its interpreter, and pytest is among them.
-func inheritsPytest(pyvenv string) bool {
-	text, _ := os.ReadFile(pyvenv) // one that cannot be read inherits nothing
-	settings := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		key, value, _ := strings.Cut(line, "=")
-		settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	}
-	return settings["include-system-site-packages"] == "true" && (missing(filepath.Join(settings["home"], "pytest")) == "" || missing("pytest") == "")
 }

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
 	"revalidate/internal/config"
@@ -26,9 +27,8 @@ type Check struct {
 	Manual                                      bool
 	// Off is why it is commented out. It is empty for a check that is in force.
 	Off string
-
-	// minor marks a script or target that is not named like a plain check. Only a few of those are written.
-	minor bool
+	// Missing says what it lacks on this machine. The config is for other machines too, so that leaves it in force.
+	Missing string
 }
 
 // Write makes a config for the project in the request's folder and saves it there, unless there is one.
@@ -49,6 +49,7 @@ func Write(ctx context.Context, r engine.Request) (*result.Init, error) {
 	if len(p.specs) > 0 {
 		written.Notes = append(written.Notes, "each requirement in "+strings.Join(p.specs, ", ")+" is now a commitment")
 	}
+	written.Notes = append(written.Notes, whatIsMissing(p.checks)...)
 	for _, c := range p.checks {
 		written.Checks = append(written.Checks, result.InitCheck{Name: c.Name, Source: c.Source, Run: c.Run, Use: c.Use, Command: c.Command, Each: c.Each, Manual: c.Manual, Dir: c.Dir, Off: c.Off})
 	}
@@ -56,6 +57,20 @@ func Write(ctx context.Context, r engine.Request) (*result.Init, error) {
 		written.Enclosing = filepath.Join(above, config.FileName)
 	}
 	return written, create(file, text)
+}
+
+// whatIsMissing returns a note for each thing that checks in force lack.
+func whatIsMissing(checks []Check) (notes []string) {
+	lacking := map[string][]string{}
+	for _, c := range checks {
+		if c.Off == "" && c.Missing != "" {
+			lacking[c.Missing] = append(lacking[c.Missing], c.Name)
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(lacking)) {
+		notes = append(notes, what+", so "+strings.Join(lacking[what], ", ")+" cannot pass here yet")
+	}
+	return notes
 }
 
 func folder(dir string) (string, error) {
@@ -90,7 +105,6 @@ func draft(ctx context.Context, r engine.Request, root string) (p *project, text
 	for _, find := range []func(*project){nodeScripts, makeTargets, goModules, testRunners, pipelineLinters, cargoPackages, cmakeTests, linters, markdownLinks, specFiles} {
 		find(p)
 	}
-	p.dropMinor()
 	text = render(p)
 	if _, err := config.Parse([]byte(text)); err != nil {
 		// Not wrapped: the line is in a text that the user never gets to see.
@@ -118,29 +132,4 @@ func create(file, text string) error {
 		return fmt.Errorf("cannot write the config: %w", err)
 	}
 	return nil
-}
-
-// maxMinor keeps the config short for a project with dozens of scripts.
-const maxMinor = 6
-
-func (p *project) dropMinor() {
-	var kept []Check
-	var dropped []string
-	minor := 0
-	for _, c := range p.checks {
-		if c.minor && c.Off != "" {
-			if minor++; minor > maxMinor {
-				dropped = append(dropped, c.Name)
-				continue
-			}
-		}
-		kept = append(kept, c)
-	}
-	p.checks = kept
-	if n := len(dropped); n > maxMinor {
-		dropped = append(dropped[:maxMinor], "and "+strconv.Itoa(n-maxMinor)+" more")
-	}
-	if len(dropped) > 0 {
-		p.note("left out, as they do not look like plain checks: %s", strings.Join(dropped, ", "))
-	}
 }

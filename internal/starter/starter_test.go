@@ -84,6 +84,9 @@ func (c *testConfig) summary() string {
 		if check.Manual {
 			line += " in the gate"
 		}
+		if check.Missing != "" {
+			line += " (" + check.Missing + ")"
+		}
 		if check.Off != "" {
 			line = check.Name + " off: " + check.Off
 		}
@@ -150,7 +153,7 @@ func TestScriptsAreSplitOrRunAsTheyAre(t *testing.T) {
 		"npm run ship && jest":                  "ship off: `git push` does more than check the project (in ship); jest off: it comes after ship, which is commented out",
 		"./fix.sh":                              "test off: `sed -i s/a/b/ x` does more than check the project (in fix.sh)",
 		"npm test":                              "test off: it calls itself, or too many others to follow",
-		"xo":                                    "test off: xo is not installed",
+		"xo":                                    "test: xo (xo is not installed)",
 		`echo "no test specified" && exit 1`:    "",
 	} {
 		t.Run(body, func(t *testing.T) {
@@ -233,9 +236,29 @@ func TestPackageManagers(t *testing.T) {
 		"bun":  {"package.json": "{" + scripts + "}", "bun.lockb": ""},
 	} {
 		expectSummary(t, drafted(t, want, content), "lint: "+want+" run lint")
-		expect(t, drafted(t, "", content), "lint", want+" is not installed")
+		expectSummary(t, drafted(t, "", content), "lint: "+want+" run lint ("+want+" is not installed)")
 	}
-	expect(t, drafted(t, "npm eslint", files{"package.json": `{"devDependencies": {"eslint": "9"}, ` + scripts + "}"}), "lint", "run `npm install`")
+}
+
+func TestWhatTheProjectRunsIsInForceWithoutItsProgram(t *testing.T) {
+	const ci, uninstalled = ".github/workflows/a.yml", " (`npm install` has not been run)"
+	const manifest = `{"devDependencies": {"eslint": "9"}, "scripts": {"lint": "eslint src", "test": "jest"}}`
+	for _, c := range []struct {
+		files
+		want string
+	}{
+		{files{"package.json": manifest}, "jest: jest" + uninstalled + "; lint: eslint src" + uninstalled},
+		{files{"go.mod": "", "a_test.go": "", ci: "run: go test -race ./..."}, "go-test: go-test -race (go is not installed)"},
+		{files{"Cargo.toml": "", ci: "run: cargo clippy"}, "cargo-clippy: cargo clippy (cargo is not installed); cargo-test: cargo-test (cargo is not installed)"},
+		{files{"pytest.ini": ""}, "pytest: pytest (pytest is not installed)"},
+		{files{"mypy.ini": "", "noxfile.py": "session.run('mypy')"}, "mypy: mypy . (mypy is not installed)"},
+		{files{"mypy.ini": ""}, "mypy off: mypy is not installed, and no script runs it"},
+	} {
+		expectSummary(t, drafted(t, "npm", c.files), c.want)
+	}
+	if got := expect(t, drafted(t, "", files{"package.json": manifest}), "lint", "").Run; !strings.Contains(got, nodeBin) {
+		t.Errorf("%s will not find what is installed later", got)
+	}
 }
 
 func TestTargetsAreSplitOrRunAsTheyAre(t *testing.T) {
@@ -263,10 +286,10 @@ func TestTargetsAreSplitOrRunAsTheyAre(t *testing.T) {
 		"include $(D)/rules.mk\ntest:\n\tgo vet\n":                              whole,
 		"A = $(A) $(A) $(A)\ntest:\n\tgo vet $(A)\n":                            whole,
 		"F = -update\ntest:\n\tgo test $(F)\n":                                  "make-test off: `go test -update` may rewrite files",
+		"test:\n\t$(info testing)\n\tgo vet\n":                                  "make-test: go vet",
 		"include more.mk\ntest: y\n\tgo vet\n":                                  "make-test off: `docker run y` does more than check the project (in y)",
 		"export GO111MODULE := on\ntest:\n\tgo test -failfast ./... -run .\n":   "go-test: go-test",
-		"-include $(D)\nlint:\n\tclang-tidy a.c\n":                              "make-lint off: clang-tidy is not installed",
-		"export PATH := bin:$(PATH)\ntest:\n\tclang-tidy a.c\n":                 whole,
+		"-include $(D)\nlint:\n\tclang-tidy a.c\n":                              "make-lint: make lint (clang-tidy is not installed)",
 		"export A = 1\nlint: tidy-lint license-lint\ntidy-lint:\n\tgo mod tidy\nlicense-lint:\n\t./licenses\n": "make-lint off: `go mod tidy` may rewrite files (in tidy-lint); " +
 			"make-tidy-lint off: `go mod tidy` may rewrite files (in tidy-lint); make-license-lint: make license-lint",
 		"test: test\n\tgo vet\n": "make-test off: it calls itself, or too many others to follow; go-vet: go vet",

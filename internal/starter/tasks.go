@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"revalidate/internal/region/outline"
 	"revalidate/internal/scripts"
 )
 
@@ -16,8 +17,6 @@ type task struct {
 	isPart bool
 	// whole runs it as it is.
 	whole Check
-	// unready says why none of its steps can run here.
-	unready string
 	// split returns its steps, and false unless they are all that it does.
 	split func() ([]*step, bool)
 }
@@ -31,8 +30,8 @@ const (
 // kindOfName reports whether a task is named like a check, and whether like nothing else, as test:watch and lint-fix are.
 func kindOfName(name string) (check, plain bool) {
 	words := strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(name), "check", " check "), func(r rune) bool { return !unicode.IsLetter(r) })
-	check = slices.ContainsFunc(words, func(w string) bool { return listed(checkWords, w) })
-	return check, check && !slices.ContainsFunc(words, func(w string) bool { return !listed(checkWords+" "+plainWords, w) })
+	check = slices.ContainsFunc(words, func(w string) bool { return outline.InList(checkWords, w) })
+	return check, check && !slices.ContainsFunc(words, func(w string) bool { return !outline.InList(checkWords+" "+plainWords, w) })
 }
 
 // maxSplits bounds the work on tasks that call each other many times over.
@@ -42,30 +41,24 @@ const maxSplits = 500
 func (p *project) steps(t task) []*step {
 	isCheck, _ := kindOfName(t.name)
 	whole := &step{Check: t.whole, project: p, prepares: !isCheck}
-	key := t.whole.Dir + "\x00" + t.whole.Run
-	if len(p.splitting) == 0 {
-		p.splits = 0
-	}
-	if p.splits++; p.splits > maxSplits || p.splitting[key] {
+	if p.splits++; p.splits > maxSplits {
 		whole.Off = "it calls itself, or too many others to follow"
 		return []*step{whole}
 	}
-	p.splitting[key] = true
 	steps, ok := t.split()
-	delete(p.splitting, key)
 	// What follows the tests may read what the plain runner leaves, such as its coverage.
 	if i := slices.IndexFunc(steps, func(s *step) bool { return s.tests }); i >= 0 {
 		ok = ok && !slices.ContainsFunc(steps[i:], func(s *step) bool { return s.prepares && s.tool == "" })
 	}
 	if !ok || len(steps) > 0 && !slices.ContainsFunc(steps, func(s *step) bool { return s.tool != "" || s.Off != "" }) {
 		whole.Off = cmp.Or(p.hazardBehind(whole.Dir, whole.Run), whole.Off)
-		if i := slices.IndexFunc(steps, func(s *step) bool { return isMissing(s.Off) }); i >= 0 {
-			whole.Off = cmp.Or(whole.Off, steps[i].Off)
+		for _, s := range steps {
+			whole.Missing = cmp.Or(whole.Missing, s.Missing)
 		}
 		return []*step{whole}
 	}
 	for _, s := range steps {
-		if s.Off = cmp.Or(t.unready, s.Off); s.covered && s.Use != "" && s.more == nil {
+		if s.covered && s.Use != "" && s.more == nil {
 			s.addThreshold(t.whole)
 		}
 	}
@@ -77,6 +70,9 @@ func (p *project) steps(t task) []*step {
 
 // splitScript returns the steps of a script. follow gives those of a call that is of no known tool, such as one of another task.
 func (p *project) splitScript(dir, source, script string, follow func(call) ([]*step, bool)) (steps []*step, ok bool) {
+	if s := p.gofmtStep(source, script); s != nil && dir == "" {
+		return []*step{s}, true
+	}
 	found, ok := calls(script)
 	for _, c := range found {
 		if s, known := p.toolStep(dir, source, c); known {
@@ -94,12 +90,16 @@ func (p *project) splitScript(dir, source, script string, follow func(call) ([]*
 func (p *project) addTasks(tasks []task) {
 	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(rankOf(a.name), rankOf(b.name)) })
 	for _, t := range tasks {
-		switch isCheck, plain := kindOfName(t.name); {
-		case !isCheck || p.reached(t):
+		isCheck, plain := kindOfName(t.name)
+		if !isCheck || p.reached(t) {
+			continue
+		}
+		p.splits = 0
+		switch steps := p.steps(t); {
 		case plain || t.isPart:
-			p.addSteps(p.steps(t))
-		case t.whole.Dir == "":
-			t.whole.Off, t.whole.minor = cmp.Or(p.hazardBehind(t.whole.Dir, t.whole.Run), "its name does not say that it is to run after every edit"), true
+			p.addSteps(steps)
+		case t.whole.Dir == "" && slices.ContainsFunc(steps, func(s *step) bool { return p.indexOf(s) < 0 }):
+			t.whole.Off = cmp.Or(p.hazardBehind(t.whole.Dir, t.whole.Run), "its name does not say that it is to run after every edit")
 			p.add(t.whole)
 		}
 	}
@@ -112,7 +112,7 @@ func rankOf(name string) int {
 	return len(name)
 }
 
-// reached reports whether checks in force already run a task, or all its steps.
+// reached reports whether a script or target that is run as it is leads to a task.
 func (p *project) reached(t task) bool {
 	isTask := func(s scripts.Script) bool { return s.File == t.whole.Source && s.Name == t.name }
 	for i, s := range p.tools {
@@ -120,7 +120,7 @@ func (p *project) reached(t task) bool {
 			return true
 		}
 	}
-	return !slices.ContainsFunc(p.steps(t), func(s *step) bool { return p.indexOf(s) < 0 })
+	return false
 }
 
 // indexOf returns the place of the check that does just what a step does, or -1.
@@ -146,7 +146,7 @@ func (p *project) addSteps(steps []*step) {
 			}
 			p.tools[i] = s
 			for _, c := range s.more {
-				c.Off, c.Needs = cmp.Or(s.Off, c.Off), s.Needs
+				c.Off, c.Missing, c.Needs = cmp.Or(s.Off, c.Off), s.Missing, s.Needs
 				p.add(c)
 			}
 		}
@@ -168,11 +168,11 @@ func (p *project) repeats(s *step, own []*step) bool {
 	return false
 }
 
-// runs reports whether a check that is in force, or only lacks its program, runs a tool in a folder, or in one above or below it. A script that is run as it is counts if it names the tool.
+// runs reports whether a check in force runs a tool in a folder, or in one above or below it. A script that is run as it is counts if it names the tool.
 func (p *project) runs(dir, tool string) bool {
 	for i, s := range p.tools {
 		related := slices.Contains(upward(dir), s.Dir) || slices.Contains(upward(s.Dir), dir)
-		if off := p.checks[i].Off; related && (off == "" || isMissing(off)) && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
+		if related && p.checks[i].Off == "" && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
 			return true
 		}
 	}

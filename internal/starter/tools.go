@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"revalidate/internal/region/outline"
 )
 
 // A tool is a program whose exit code is a verdict. Its lists are separated by spaces.
@@ -100,7 +102,7 @@ type step struct {
 
 // toolStep returns the step for a call, if that is of a known tool.
 func (p *project) toolStep(dir, source string, c call) (*step, bool) {
-	if len(c.words) > 1 && listed("pnpm yarn", c.words[0].value) && !p.hasScript(dir, c.words[1].value) && p.localBin(dir, c.words[1].value) != "" {
+	if len(c.words) > 1 && outline.InList("pnpm yarn", c.words[0].value) && !p.hasScript(dir, c.words[1].value) && p.localBin(dir, c.words[1].value) != "" {
 		c.words = c.words[1:]
 	}
 	t, args, known := toolOf(c)
@@ -111,17 +113,17 @@ func (p *project) toolStep(dir, source string, c call) (*step, bool) {
 	program := c.words[0].value
 	if len(c.launcher) > 0 {
 		if !strings.Contains(c.launcher[0], "/") {
-			s.Off = missing(c.launcher[0])
+			s.Missing = missing(c.launcher[0])
 		}
 	} else if bin := p.localBin(dir, program); bin != "" {
 		s.words = slices.Concat([]word{{bin, bin}}, c.words[1:])
-	} else if p.nodeInstall(dir) == plugAndPlay {
+	} else if p.usesPlugAndPlay(dir) {
 		return nil, false
 	} else if !strings.Contains(program, "/") {
-		s.Off = missing(program)
+		s.Missing = missing(program)
 	}
-	if path.Base(source) == "package.json" || strings.Contains(s.words[0].value, nodeBin) {
-		s.nodePath = p.nodePath(dir)
+	if path.Base(source) == "package.json" || strings.Contains(s.words[0].value, nodeBin) || s.Missing != "" && p.missingPackages(dir) != "" {
+		s.nodePath, s.Missing = p.nodePath(dir), cmp.Or(p.missingPackages(dir), s.Missing)
 	}
 	s.Run = s.line(texts(args)...)
 	if why := hazard(c); why != "" {
