@@ -105,9 +105,9 @@ func hasDirective(group *ast.CommentGroup) bool {
 }
 
 func (r *goReader) function(decl *ast.FuncDecl) {
-	name, kind := decl.Name.Name, "function"
+	name, kind := decl.Name.Name, syntax.Function
 	if decl.Recv != nil && len(decl.Recv.List) > 0 {
-		name, kind = receiverName(decl.Recv.List[0].Type)+"."+name, "method"
+		name, kind = receiverName(decl.Recv.List[0].Type)+"."+name, syntax.Method
 	}
 	at := r.declarationSpan(decl, decl.Doc)
 	d := &goDeclaration{text: r.src.Slice(at), imports: r.imports.usedBy(decl)}
@@ -215,7 +215,7 @@ func (r *goReader) addSpec(keyword token.Token, spec ast.Spec, at depgraph.Span,
 	d.isConst = keyword == token.CONST
 	r.finish(d, spec, at)
 	if spec, ok := spec.(*ast.TypeSpec); ok {
-		r.add(spec.Name.Name, "type", at, at, d)
+		r.add(spec.Name.Name, syntax.Type, at, at, d)
 		return
 	}
 	names := spec.(*ast.ValueSpec).Names

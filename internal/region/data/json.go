@@ -48,7 +48,7 @@ func (v *value) unfolded() *value {
 // CheckJSONLimits refuses JSON that has too many values or levels, for a format that loads all of it in another way.
 func CheckJSONLimits(src *outline.Source) error {
 	v, err := readJSON(src)
-	if e, ok := errors.AsType[*outline.SyntaxError](err); ok && !strings.HasSuffix(e.Message, outline.WholeFileAdvice) {
+	if e, ok := errors.AsType[*outline.SyntaxError](err); ok && !e.IsLimit() {
 		return nil // The other parser reports bad syntax.
 	} else if err != nil {
 		return err

@@ -23,6 +23,12 @@ func Encode(v any) []byte {
 	return data
 }
 
+// Clone returns a deep copy of an object, with the types that [Decode] gives.
+func Clone(o Object) (copied Object) {
+	_ = Decode(Encode(o), &copied) // It was just encoded, so it is valid.
+	return copied
+}
+
 // ObjectAt returns the object that the keys lead to from v, or nil.
 func ObjectAt(v any, keys ...string) Object {
 	o, _ := v.(Object)

@@ -54,51 +54,51 @@ func idOf(e *xmltree.Element) string {
 
 func newElementOutline(src *outline.Source, top *xmltree.Element, source *htmlSource) outline.Outline {
 	html := source != nil
-	m := &elementTree{
+	t := &elementTree{
 		top: top, html: html, source: source, parent: map[*xmltree.Element]*xmltree.Element{}, byID: map[string][]*xmltree.Element{},
 		isRegion: map[*xmltree.Element]bool{}, sums: map[*xmltree.Element]depgraph.Digest{},
 	}
 	for e := range top.All() {
 		for _, child := range e.Children {
 			if child.IsTag() {
-				m.parent[child] = e
+				t.parent[child] = e
 			}
 		}
 		if id := idOf(e); id != "" {
-			m.byID[id] = append(m.byID[id], e)
+			t.byID[id] = append(t.byID[id], e)
 		}
 		if outline.InList("style base", e.LocalName()) || e.Name == "link" && strings.Contains(strings.ToLower(e.Attr("rel")), "stylesheet") {
-			m.shared = append(m.shared, e)
+			t.shared = append(t.shared, e)
 		}
 	}
-	m.findChanges()
-	m.sum(top, false)
-	m.shared = append(m.shared, m.referencedBy(m.shared...)...)
+	t.findChanges()
+	t.sum(top, false)
+	t.shared = append(t.shared, t.referencedBy(t.shared...)...)
 	var sums []depgraph.Digest
-	for _, e := range slices.Concat(m.prolog(), m.shared) {
-		sums = append(sums, m.sum(e, false))
+	for _, e := range slices.Concat(t.prolog(), t.shared) {
+		sums = append(sums, t.sum(e, false))
 	}
-	m.sharedSum = outline.SumDigests(strconv.FormatBool(html), sums...)
+	t.sharedSum = outline.SumDigests(strconv.FormatBool(html), sums...)
 
 	if top.Span = src.Whole(); html {
 		source.findRepairs(nil, top, true)
 		source.trace, source.tokens = nil, nil
 	}
-	root := m.region(top, "", false, depgraph.Digest{})
+	root := t.region(top, "", false, depgraph.Digest{})
 	root.Spans = []depgraph.Span{outline.Span(0, src.PastEnd().End)} // The extra offset is for the elements that HTML implies.
-	m.addRegions(root, top, depgraph.Digest{})
+	t.addRegions(root, top, depgraph.Digest{})
 	o := outline.NewNamed(root, "no element has an id")
 	// An element that the parser moved can be named, but is no piece of its own. Its span lies past the text.
 	o.Unlisted = func(id string) (outline.Node, string) {
-		if len(m.byID[id]) == 0 {
+		if len(t.byID[id]) == 0 {
 			return nil, ""
 		}
-		e := m.byID[id][0]
+		e := t.byID[id][0]
 		var logic depgraph.Digest
 		if html {
 			logic = source.withLogic(logic, 0, e.Span.Start)
 		}
-		moved, start := m.region(e, id, false, logic), src.PastEnd().End+e.Span.Start
+		moved, start := t.region(e, id, false, logic), src.PastEnd().End+e.Span.Start
 		moved.Spans = []depgraph.Span{outline.Span(start, start+1)}
 		return moved, ""
 	}
@@ -106,14 +106,14 @@ func newElementOutline(src *outline.Source, top *xmltree.Element, source *htmlSo
 }
 
 // findChanges fills changedBy.
-func (m *elementTree) findChanges() {
-	m.changedBy = map[string][]*xmltree.Element{}
+func (t *elementTree) findChanges() {
+	t.changedBy = map[string][]*xmltree.Element{}
 	note := func(id string, e *xmltree.Element) {
-		if known := m.changedBy[id]; len(m.byID[id]) > 0 && (len(known) == 0 || known[len(known)-1] != e) {
-			m.changedBy[id] = append(known, e)
+		if known := t.changedBy[id]; len(t.byID[id]) > 0 && (len(known) == 0 || known[len(known)-1] != e) {
+			t.changedBy[id] = append(known, e)
 		}
 	}
-	for e := range m.top.All() {
+	for e := range t.top.All() {
 		if name := e.LocalName(); name == "script" && len(e.Children) > 0 {
 			for word := range strings.FieldsFuncSeq(e.Children[0].Text, func(r rune) bool { return r == '"' || r == '\'' || r == '`' || r == '#' }) {
 				note(word, e)
@@ -125,39 +125,39 @@ func (m *elementTree) findChanges() {
 }
 
 // prolog returns the doctype and the processing instructions around the root element.
-func (m *elementTree) prolog() []*xmltree.Element {
-	return slices.DeleteFunc(slices.Clone(m.top.Children), func(e *xmltree.Element) bool { return e.Name != xmltree.RawName || strings.HasPrefix(e.Text, "<!--") })
+func (t *elementTree) prolog() []*xmltree.Element {
+	return slices.DeleteFunc(slices.Clone(t.top.Children), func(e *xmltree.Element) bool { return e.Name != xmltree.RawName || strings.HasPrefix(e.Text, "<!--") })
 }
 
 // addRegions adds to r the outermost elements below its own that have a usable id and are in file order.
 // logic digests the template logic before the element, apart from that inside the regions which do not contain it.
-func (m *elementTree) addRegions(r *outline.Computed, of *xmltree.Element, logic depgraph.Digest) {
+func (t *elementTree) addRegions(r *outline.Computed, of *xmltree.Element, logic depgraph.Digest) {
 	free, before := of.Span.Start, logic
 	var visit func(e *xmltree.Element)
 	visit = func(e *xmltree.Element) {
 		for _, child := range e.Children {
 			id := idOf(child)
-			if child.Span.End = min(child.Span.End, of.Span.End); !outline.ValidName(id) || m.byID[id][0] != child || child.Span.Start < free || child.Span.End <= child.Span.Start {
+			if child.Span.End = min(child.Span.End, of.Span.End); !outline.ValidName(id) || t.byID[id][0] != child || child.Span.Start < free || child.Span.End <= child.Span.Start {
 				visit(child)
 				continue
 			}
-			if m.html {
-				before = m.source.withLogic(before, free, child.Span.Start)
+			if t.html {
+				before = t.source.withLogic(before, free, child.Span.Start)
 			}
-			inner := m.region(child, id, false, before)
-			m.isRegion[child], free, r.Subregions = true, child.Span.End, append(r.Subregions, inner)
-			m.addRegions(inner, child, before)
+			inner := t.region(child, id, false, before)
+			t.isRegion[child], free, r.Subregions = true, child.Span.End, append(r.Subregions, inner)
+			t.addRegions(inner, child, before)
 		}
 	}
 	if visit(of); len(r.Subregions) > 0 {
-		r.SetRest(m.region(of, r.Selector, true, logic))
+		r.SetRest(t.region(of, r.Selector, true, logic))
 	}
 }
 
 // sum digests an element, or with own set the element without the regions in it. The cache is filled before any region
 // exists and only read afterwards, so it needs no lock.
-func (m *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
-	if sum, known := m.sums[e]; known && !own {
+func (t *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
+	if sum, known := t.sums[e]; known && !own {
 		return sum
 	}
 	fields := outline.AppendField(outline.AppendField(nil, e.Name), e.Text)
@@ -165,24 +165,24 @@ func (m *elementTree) sum(e *xmltree.Element, own bool) depgraph.Digest {
 		fields = outline.AppendField(outline.AppendField(append(fields, 1), a.Name), a.Value)
 	}
 	for _, child := range e.Children {
-		if fields = append(fields, 0); !own || !m.isRegion[child] {
-			sum := m.sum(child, own)
+		if fields = append(fields, 0); !own || !t.isRegion[child] {
+			sum := t.sum(child, own)
 			fields = append(fields, sum[:]...)
 		}
 	}
 	sum := depgraph.Sum(fields)
 	if !own && e.IsTag() {
-		m.sums[e] = sum
+		t.sums[e] = sum
 	}
 	return sum
 }
 
 // withoutRegions returns a copy of an element without the regions in it.
-func (m *elementTree) withoutRegions(e *xmltree.Element) *xmltree.Element {
+func (t *elementTree) withoutRegions(e *xmltree.Element) *xmltree.Element {
 	rest := e.WithoutChildren()
 	for _, child := range e.Children {
-		if !m.isRegion[child] {
-			rest.Append(m.withoutRegions(child))
+		if !t.isRegion[child] {
+			rest.Append(t.withoutRegions(child))
 		}
 	}
 	return rest
@@ -208,11 +208,11 @@ func references(e *xmltree.Element, yield func(id string)) {
 
 // referencedBy returns the elements that the given ones refer to, directly or not. Following long chains for every
 // region would take quadratic time, so after a limit it returns the root element.
-func (m *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element {
+func (t *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element {
 	var needed []*xmltree.Element
 	seen, steps := map[*xmltree.Element]bool{}, 20_000
 	need := func(id string) {
-		for _, e := range m.byID[id] {
+		for _, e := range t.byID[id] {
 			if !seen[e] {
 				seen[e], needed = true, append(needed, e)
 			}
@@ -226,7 +226,7 @@ func (m *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element 
 	for i := 0; i < len(needed); i++ {
 		for e := range needed[i].All() {
 			if steps--; steps < 0 {
-				return []*xmltree.Element{xmltree.Root(m.top)}
+				return []*xmltree.Element{xmltree.Root(t.top)}
 			}
 			references(e, need)
 		}
@@ -235,50 +235,50 @@ func (m *elementTree) referencedBy(from ...*xmltree.Element) []*xmltree.Element 
 }
 
 // region returns the region for an element, or with own set for the element without the regions in it.
-func (m *elementTree) region(e *xmltree.Element, id string, own bool, logic depgraph.Digest) *outline.Computed {
+func (t *elementTree) region(e *xmltree.Element, id string, own bool, logic depgraph.Digest) *outline.Computed {
 	body := func() *xmltree.Element {
 		if own {
-			return m.withoutRegions(e)
+			return t.withoutRegions(e)
 		}
 		return e
 	}
 	// context returns the tags that enclose the element, innermost first, and the other elements that it depends on.
 	context := func() (ancestors, referenced []*xmltree.Element) {
-		for p := m.parent[e]; p != nil && p != m.top; p = m.parent[p] {
+		for p := t.parent[e]; p != nil && p != t.top; p = t.parent[p] {
 			ancestors = append(ancestors, p.WithoutChildren())
 		}
-		if sameID := m.byID[idOf(e)]; len(sameID) > 1 {
+		if sameID := t.byID[idOf(e)]; len(sameID) > 1 {
 			referenced = sameID[1:]
 		}
-		return ancestors, slices.Concat(referenced, m.referencedBy(append([]*xmltree.Element{body()}, ancestors...)...))
+		return ancestors, slices.Concat(referenced, t.referencedBy(append([]*xmltree.Element{body()}, ancestors...)...))
 	}
 	r := &outline.Computed{
 		Place: outline.Place{Selector: id, Kind: e.LocalName(), Spans: []depgraph.Span{e.Span}, Extent: e.Span},
 		Sum: func() depgraph.Digest {
 			ancestors, referenced := context()
-			sums := []depgraph.Digest{m.sharedSum, m.sum(e, own)}
+			sums := []depgraph.Digest{t.sharedSum, t.sum(e, own)}
 			for _, p := range ancestors {
-				sums = append(sums, m.sum(p, true))
+				sums = append(sums, t.sum(p, true))
 			}
 			for _, need := range referenced {
-				sums = append(sums, m.sum(need, false))
+				sums = append(sums, t.sum(need, false))
 			}
 			return outline.SumDigests("markup "+strconv.Itoa(len(ancestors)), sums...)
 		},
-		AsText: func() []byte { return m.text(body()) },
+		AsText: func() []byte { return t.text(body()) },
 		AsPart: func() ([]byte, error) {
 			ancestors, referenced := context()
-			return m.part(body(), ancestors, referenced), nil
+			return t.part(body(), ancestors, referenced), nil
 		},
 		Links: func() []outline.Link { return linksIn(body()) },
 	}
-	r.ContextSum = func() depgraph.Digest { return m.contextSum(e, r.Spans, own, logic) }
+	r.ContextSum = func() depgraph.Digest { return t.contextSum(e, r.Spans, own, logic) }
 	return r
 }
 
 // contextSum digests what an element depends on beyond its part: the template logic before it, the scripts and animations
 // that change it or an element in it, and its text as written if the parser did not keep all of that in place.
-func (m *elementTree) contextSum(e *xmltree.Element, spans []depgraph.Span, own bool, logic depgraph.Digest) depgraph.Digest {
+func (t *elementTree) contextSum(e *xmltree.Element, spans []depgraph.Span, own bool, logic depgraph.Digest) depgraph.Digest {
 	var fields []byte
 	if !logic.Absent() {
 		fields = append(fields, logic[:]...)
@@ -286,26 +286,26 @@ func (m *elementTree) contextSum(e *xmltree.Element, spans []depgraph.Span, own 
 	seen := map[*xmltree.Element]bool{}
 	var visit func(inner *xmltree.Element)
 	visit = func(inner *xmltree.Element) {
-		for _, changer := range m.changedBy[idOf(inner)] {
-			if sum := m.sum(changer, false); !seen[changer] {
+		for _, changer := range t.changedBy[idOf(inner)] {
+			if sum := t.sum(changer, false); !seen[changer] {
 				seen[changer], fields = true, append(fields, sum[:]...)
 			}
 		}
 		for _, child := range inner.Children {
-			if !own || !m.isRegion[child] {
+			if !own || !t.isRegion[child] {
 				visit(child)
 			}
 		}
 	}
-	if len(m.changedBy) > 0 && e != m.top {
+	if len(t.changedBy) > 0 && e != t.top {
 		visit(e)
 	}
-	if m.html && m.source.repaired[e] {
+	if t.html && t.source.repaired[e] {
 		if !own {
 			spans = []depgraph.Span{e.Span}
 		}
 		for _, at := range spans {
-			text := m.source.text
+			text := t.source.text
 			written := depgraph.SumSecurely(bytes.TrimSpace(text[min(at.Start, len(text)):min(at.End, len(text))]))
 			fields = append(fields, written[:]...)
 		}
@@ -317,9 +317,9 @@ func (m *elementTree) contextSum(e *xmltree.Element, spans []depgraph.Span, own 
 }
 
 // part writes an element inside its ancestors, with the shared and referenced elements in a hidden container.
-func (m *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltree.Element) (out []byte) {
+func (t *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltree.Element) (out []byte) {
 	nodes := body.Children
-	if body.Name != m.top.Name || len(ancestors) > 0 {
+	if body.Name != t.top.Name || len(ancestors) > 0 {
 		inside := map[*xmltree.Element]bool{}
 		for e := range body.All() {
 			inside[e] = true
@@ -328,14 +328,14 @@ func (m *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltr
 			body = p.Append(body)
 		}
 		holder := xmltree.New(body.Prefixed("defs"))
-		if m.html {
+		if t.html {
 			holder = xmltree.New("svg", "style", "position:absolute;width:0;height:0")
 		}
 		whole := body.WithoutChildren().Append(body.Children...)
-		for _, e := range slices.Concat(m.shared, referenced) {
+		for _, e := range slices.Concat(t.shared, referenced) {
 			switch {
 			case inside[e]:
-			case m.html && outline.InList("style link base", e.Name):
+			case t.html && outline.InList("style link base", e.Name):
 				whole.Children = slices.Insert(whole.Children, 0, e)
 			default:
 				holder.Append(e)
@@ -344,19 +344,19 @@ func (m *elementTree) part(body *xmltree.Element, ancestors, referenced []*xmltr
 		if len(holder.Children) > 0 {
 			whole.Append(holder)
 		}
-		nodes = append(m.prolog(), whole)
+		nodes = append(t.prolog(), whole)
 	}
-	if m.html {
+	if t.html {
 		out = []byte("\ufeff") // A byte order mark overrides the encoding that the page declares.
 	}
 	for _, e := range nodes {
-		out = append(e.AppendMarkup(out, m.html), '\n')
+		out = append(e.AppendMarkup(out, t.html), '\n')
 	}
 	return out
 }
 
 // text returns what a reader sees of an element, a line for each block, or its markup if that is nothing.
-func (m *elementTree) text(e *xmltree.Element) []byte {
+func (t *elementTree) text(e *xmltree.Element) []byte {
 	const inline = "a abbr b bdi bdo cite code data del dfn em i ins kbd label mark q s samp small span strong sub sup time tspan u var"
 	var out []byte
 	space := func(c byte) {
@@ -373,7 +373,7 @@ func (m *elementTree) text(e *xmltree.Element) []byte {
 				space(' ')
 			}
 		}
-		mixed := !m.html && slices.ContainsFunc(e.Children, func(child *xmltree.Element) bool {
+		mixed := !t.html && slices.ContainsFunc(e.Children, func(child *xmltree.Element) bool {
 			return child.Name == xmltree.TextName && strings.TrimSpace(child.Text) != ""
 		})
 		for _, child := range e.Children {
@@ -393,7 +393,7 @@ func (m *elementTree) text(e *xmltree.Element) []byte {
 		}
 	}
 	if visit(e, false); outline.IsBlank(out) {
-		return e.AppendMarkup(nil, m.html)
+		return e.AppendMarkup(nil, t.html)
 	}
 	return bytes.TrimRight(out, " ")
 }

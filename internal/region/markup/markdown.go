@@ -258,7 +258,6 @@ func (p boundedParser) Continue(n ast.Node, reader text.Reader, pc parser.Contex
 }
 
 func startsDefinition(line []byte) bool {
-	const longestLabel = 1000
 	line = line[:min(len(line), longestLabel)]
 	return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("[")) && bytes.Contains(line, []byte("]:"))
 }

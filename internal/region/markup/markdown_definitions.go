@@ -11,6 +11,9 @@ import (
 	"revalidate/internal/region/outline"
 )
 
+// longestLabel is CommonMark's limit on the label of a link.
+const longestLabel = 1000
+
 // definitions are the link definitions and footnotes of a Markdown file. A section depends on those that it uses.
 type definitions struct {
 	src     *outline.Source

@@ -27,14 +27,8 @@ func walkMarkdown(src *outline.Source, atBracket func(doc *blocks, offset int), 
 		return err
 	}
 	walkBlocks(doc.root, func(n ast.Node) {
-		if !n.IsRaw() && err == nil {
-			content, marks := doc.content(n), 0
-			for _, mark := range []string{"[", "<", "*", "`"} {
-				marks += bytes.Count(content, []byte(mark))
-			}
-			if marks > maxInlineMarks {
-				err = outline.Errorf(src.Line(doc.start(n)), "this paragraph has more than %d brackets and other marks; split it", maxInlineMarks)
-			}
+		if !n.IsRaw() && err == nil && outline.CountAny(doc.content(n), "[<*`") > maxInlineMarks {
+			err = outline.Errorf(src.Line(doc.start(n)), "this paragraph has more than %d brackets and other marks; split it", maxInlineMarks)
 		}
 	})
 	if err != nil {
@@ -158,7 +152,6 @@ func MarkdownLinks(markdown []byte) (links []outline.Link, err error) {
 // labelAt returns the label that needs a definition if the bracket at an offset begins "[^note]", or is the first
 // closing bracket of "[text][label]" or "[label][]". Otherwise it returns nil.
 func labelAt(src *outline.Source, offset int) []byte {
-	const longestLabel = 1000
 	after := src.Text[offset:min(len(src.Text), offset+longestLabel)]
 	isNote := bytes.HasPrefix(after, []byte("[^"))
 	if !isNote && !bytes.HasPrefix(after, []byte("][")) {

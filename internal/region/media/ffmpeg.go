@@ -54,7 +54,7 @@ func parseWithFFmpeg(f outline.File) (outline.Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	hasPictures := slices.ContainsFunc(t.frameTracks, func(r *frameTrack) bool { return r.width > 0 })
+	hasPictures := slices.ContainsFunc(t.frameTracks, func(track *frameTrack) bool { return track.width > 0 })
 	encode := func(videoFilter, audioFilter string, args ...string) (data []byte, err error) {
 		args = append(args, strings.Fields("-map 0:V? -map 0:a? -map_metadata -1 -map_chapters -1 -fflags +bitexact -flags +bitexact -threads 1")...)
 		if hasPictures {

@@ -306,8 +306,7 @@ func (s *scene) region(extract func() *subscene) *outline.Computed {
 func damageScene(t outline.Target) (damages []outline.Damage) {
 	s := t.Outline.(*scene)
 	for i, what := range []string{"moved and scaled", "meshes removed"} {
-		var damaged jsontree.Object
-		_ = jsontree.Decode(jsontree.Encode(s.json), &damaged) // This is a deep copy, which cannot fail.
+		damaged := jsontree.Clone(s.json)
 		for selector, index := range s.nodes {
 			n, at := jsontree.ObjectAt(jsontree.ListAt(damaged, "nodes")[index]), s.Lookup(selector).Where().Spans[0].Start
 			if n == nil || !t.Covers(outline.Span(at, at+1)) {

@@ -318,8 +318,7 @@ func (x *subscene) file() ([]byte, error) {
 	if x.unknownExtension {
 		return nil, outline.LimitErrorf(0, "it uses an extension whose data cannot be taken out of the scene")
 	}
-	var out jsontree.Object
-	_ = jsontree.Decode(jsontree.Encode(x.out), &out) // It was just encoded, so it is valid.
+	out := jsontree.Clone(x.out)
 	var buffer []byte
 	for i, content := range x.views {
 		view, data := jsontree.ObjectAt(jsontree.ListAt(out, "bufferViews")[i]), content.data()

@@ -239,6 +239,9 @@ func paletted(m *image.NRGBA) *image.Paletted {
 // damagePicture inverts or paints over a rectangle. There is no encoder for WebP, so it has no damage.
 func damagePicture(t outline.Target) (damages []outline.Damage) {
 	p := t.Outline.(*picture)
+	if p.kind == "WebP" {
+		return nil
+	}
 	size := p.frames[0].Bounds()
 	for i, what := range []string{"colours inverted", "painted over"} {
 		data, err := p.encode(size, func(x, y int, c color.NRGBA64) color.NRGBA64 {
@@ -247,7 +250,7 @@ func damagePicture(t outline.Target) (damages []outline.Damage) {
 			}
 			return [...]color.NRGBA64{{R: ^c.R, G: ^c.G, B: ^c.B, A: 0xffff}, {R: 0xffff, B: 0xffff, A: 0xffff}}[i]
 		})
-		if err == nil && p.kind != "WebP" {
+		if err == nil {
 			damages = append(damages, outline.Damage{What: what, Data: data})
 		}
 	}
@@ -283,8 +286,8 @@ func isAnimated(kind string, data []byte) bool {
 	if kind == "WebP" {
 		return len(data) > 20 && data[15] == 'X' && data[20]&2 != 0
 	}
-	for i := 8; kind == "PNG" && i+8 <= len(data); i += 12 + int(binary.BigEndian.Uint32(data[i:])) {
-		if string(data[i+4:i+8]) == "acTL" {
+	for chunk := range chunks(kind, data) {
+		if kind == "PNG" && string(chunk[4:8]) == "acTL" {
 			return true
 		}
 	}

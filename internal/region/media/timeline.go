@@ -60,9 +60,9 @@ func (t *timeline) buildOutline() outline.Outline {
 	for _, s := range t.sounds {
 		t.length = max(t.length, time.Duration(s.frames/s.rate)*time.Second+time.Duration(s.frames%s.rate)*time.Second/time.Duration(s.rate))
 	}
-	for _, r := range t.frameTracks {
-		if n := len(r.frames); n > 0 {
-			t.length = max(t.length, r.frames[n-1].end)
+	for _, track := range t.frameTracks {
+		if n := len(track.frames); n > 0 {
+			t.length = max(t.length, track.frames[n-1].end)
 		}
 	}
 	var pieces []outline.Node

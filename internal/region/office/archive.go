@@ -24,7 +24,7 @@ import (
 const (
 	maxEntries  = 60_000
 	maxUnpacked = 2 << 30
-	// An archive may unpack to maxRatio times its size, or to MaxSize if that is more.
+	// An archive may unpack to maxRatio times its size, or to [outline.MaxSize] if that is more.
 	maxRatio = 100
 )
 
@@ -84,9 +84,10 @@ func parseArchive(f outline.File, want, rootName string, divide func(*archive) o
 }
 
 func readArchive(data []byte, want string) (*archive, error) {
+	encrypted := outline.Errorf(0, "the file is encrypted; save a copy without a password")
 	switch {
 	case bytes.HasPrefix(data, []byte(outline.CompoundFile)) && bytes.Contains(data, []byte("E\x00n\x00c\x00r\x00y\x00p\x00t\x00")):
-		return nil, outline.Errorf(0, "the file is encrypted; save a copy without a password")
+		return nil, encrypted
 	case !bytes.HasPrefix(data, []byte("PK")):
 		return nil, outline.WrongType(data, want)
 	case bytes.Count(data, []byte("PK\x01\x02")) > maxEntries:
@@ -102,7 +103,7 @@ func readArchive(data []byte, want string) (*archive, error) {
 		name := partName(f.Name)
 		switch {
 		case f.Flags&1 != 0:
-			return nil, outline.Errorf(0, "the file is encrypted; save a copy without a password")
+			return nil, encrypted
 		case f.UncompressedSize64 > room:
 			return nil, outline.LimitErrorf(0, "the archive unpacks to more than %d times its size, or %d GiB", maxRatio, maxUnpacked>>30)
 		case a.entries[name] != nil:

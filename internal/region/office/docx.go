@@ -38,13 +38,13 @@ func parseDocx(f outline.File) (outline.Outline, error) {
 }
 
 func divideDocx(a *archive) outline.Outline {
-	m := &wordDocument{archive: a, catalogs: map[string]*catalog{}, entries: map[[2]string]*xmltree.Element{}, bookmarks: map[string]bool{}}
+	d := &wordDocument{archive: a, catalogs: map[string]*catalog{}, entries: map[[2]string]*xmltree.Element{}, bookmarks: map[string]bool{}}
 	a.load(slices.DeleteFunc(slices.Clone(a.mainRelations), func(r relation) bool { return r.is("settings webSettings fontTable customXml glossaryDocument") }))
 	for kind := range strings.FieldsSeq(catalogKinds) {
 		if name := targetOf(a.mainRelations, kind); name != "" {
-			m.catalogs[kind] = &catalog{name, normalized(a.tree(name, nil)), a.relations(name)}
-			for _, e := range m.catalogs[kind].root.Children {
-				m.entries[[2]string{e.LocalName(), e.Attr(idAttributeOf(e.LocalName()))}] = e
+			d.catalogs[kind] = &catalog{name, normalized(a.tree(name, nil)), a.relations(name)}
+			for _, e := range d.catalogs[kind].root.Children {
+				d.entries[[2]string{e.LocalName(), e.Attr(idAttributeOf(e.LocalName()))}] = e
 			}
 		}
 	}
@@ -52,30 +52,30 @@ func divideDocx(a *archive) outline.Outline {
 		a.failf("the document has no body; save it again")
 		return nil
 	}
-	m.findBookmarks()
-	m.addBlocks(a.root.Child("body"))
+	d.findBookmarks()
+	d.addBlocks(a.root.Child("body"))
 
-	whole := m.section("", "file", 0, len(m.blocks))
-	whole.Spans = []depgraph.Span{outline.Span(0, len(m.blocks)+1)}
-	whole.Passages = m.allPassages
-	m.addSections(whole, 0, len(m.blocks), outline.Anchors{})
-	m.Named = outline.NewNamed(whole, "the document has no paragraph in a heading style")
-	m.Normalize = outline.Slug
-	return m
+	whole := d.section("", "file", 0, len(d.blocks))
+	whole.Spans = []depgraph.Span{outline.Span(0, len(d.blocks)+1)}
+	whole.Passages = d.allPassages
+	d.addSections(whole, 0, len(d.blocks), outline.Anchors{})
+	d.Named = outline.NewNamed(whole, "the document has no paragraph in a heading style")
+	d.Normalize = outline.Slug
+	return d
 }
 
 // allPassages returns the text of the whole file, even that of headers and comments which nothing refers to.
-func (m *wordDocument) allPassages() []outline.Passage {
-	main := m.archive.newPart(m.archive.main, m.archive.root.Clone(nil), m.archive.mainRelations, func(relation) bool { return true })
-	return passages(m.archive.reachable(main).parts)
+func (d *wordDocument) allPassages() []outline.Passage {
+	main := d.archive.newPart(d.archive.main, d.archive.root.Clone(nil), d.archive.mainRelations, func(relation) bool { return true })
+	return passages(d.archive.reachable(main).parts)
 }
 
 // findBookmarks records the bookmarks. It moves each one that lies between paragraphs into the paragraph that follows.
-func (m *wordDocument) findBookmarks() {
-	for e := range m.archive.root.Named("bookmarkStart") {
-		m.bookmarks[e.Attr("name")] = true
+func (d *wordDocument) findBookmarks() {
+	for e := range d.archive.root.Named("bookmarkStart") {
+		d.bookmarks[e.Attr("name")] = true
 	}
-	body := m.archive.root.Child("body")
+	body := d.archive.root.Child("body")
 	var blocks, waiting []*xmltree.Element
 	for _, e := range body.Children {
 		switch e.LocalName() {
@@ -91,18 +91,18 @@ func (m *wordDocument) findBookmarks() {
 }
 
 // addBlocks adds the children of an element. A content control counts as one block unless it has a heading.
-func (m *wordDocument) addBlocks(parent *xmltree.Element) {
+func (d *wordDocument) addBlocks(parent *xmltree.Element) {
 	for _, e := range parent.Children {
-		if content := e.Child("sdtContent"); content != nil && slices.ContainsFunc(content.Children, func(p *xmltree.Element) bool { return m.level(p) > 0 }) {
-			m.addBlocks(content)
+		if content := e.Child("sdtContent"); content != nil && slices.ContainsFunc(content.Children, func(p *xmltree.Element) bool { return d.level(p) > 0 }) {
+			d.addBlocks(content)
 		} else {
-			m.blocks, m.levels = append(m.blocks, e), append(m.levels, m.level(e))
+			d.blocks, d.levels = append(d.blocks, e), append(d.levels, d.level(e))
 		}
 	}
 }
 
 // level returns the level of a heading, from 1, or 0 for any other block. It follows inherited styles.
-func (m *wordDocument) level(p *xmltree.Element) int {
+func (d *wordDocument) level(p *xmltree.Element) int {
 	const bodyText, longestChain = 9, 20
 	if p.LocalName() != "p" || outline.IsBlank(appendText(nil, p)) {
 		return 0
@@ -115,38 +115,38 @@ func (m *wordDocument) level(p *xmltree.Element) int {
 		if n, err := strconv.Atoi(strings.TrimPrefix(strings.ToLower(e.Child("name").Attr("val")), "heading ")); err == nil && n > 0 && n <= bodyText {
 			return n
 		}
-		e = m.entries[[2]string{"style", next}]
+		e = d.entries[[2]string{"style", next}]
 		next = e.Child("basedOn").Attr("val")
 	}
 	return 0
 }
 
 // addSections gives a region a child for each top-level section among some blocks.
-func (m *wordDocument) addSections(parent *outline.Computed, start, end int, names outline.Anchors) {
+func (d *wordDocument) addSections(parent *outline.Computed, start, end int, names outline.Anchors) {
 	first := end
 	for i := start; i < end; i++ {
-		if m.levels[i] == 0 {
+		if d.levels[i] == 0 {
 			continue
 		}
 		stop := i + 1
-		for stop < end && (m.levels[stop] == 0 || m.levels[stop] > m.levels[i]) {
+		for stop < end && (d.levels[stop] == 0 || d.levels[stop] > d.levels[i]) {
 			stop++
 		}
-		heading := strings.TrimSpace(string(appendText(nil, m.blocks[i])))
-		child := m.section(names.Next(heading[:min(len(heading), outline.MaxHeading)]), "section", i, stop)
-		m.addSections(child, i+1, stop, names)
+		heading := strings.TrimSpace(string(appendText(nil, d.blocks[i])))
+		child := d.section(names.Next(heading[:min(len(heading), outline.MaxHeading)]), "section", i, stop)
+		d.addSections(child, i+1, stop, names)
 		parent.Subregions, first, i = append(parent.Subregions, child), min(first, i), stop-1
 	}
-	parent.SetRest(m.section(parent.Selector, parent.Kind, parent.Spans[0].Start, first))
+	parent.SetRest(d.section(parent.Selector, parent.Kind, parent.Spans[0].Start, first))
 }
 
 // section returns some blocks as a region. The page layout at the end of the body belongs only to the root.
-func (m *wordDocument) section(selector, kind string, start, end int) *outline.Computed {
+func (d *wordDocument) section(selector, kind string, start, end int) *outline.Computed {
 	blocks := func() []*xmltree.Element {
-		blocks := slices.Clone(m.blocks[start:end])
-		if last := len(m.blocks) - 1; last >= 0 && m.blocks[last].LocalName() == "sectPr" {
-			if blocks = slices.DeleteFunc(blocks, func(e *xmltree.Element) bool { return e == m.blocks[last] }); selector == "" {
-				blocks = append(blocks, m.blocks[last])
+		blocks := slices.Clone(d.blocks[start:end])
+		if last := len(d.blocks) - 1; last >= 0 && d.blocks[last].LocalName() == "sectPr" {
+			if blocks = slices.DeleteFunc(blocks, func(e *xmltree.Element) bool { return e == d.blocks[last] }); selector == "" {
+				blocks = append(blocks, d.blocks[last])
 			}
 		}
 		return blocks
@@ -154,7 +154,7 @@ func (m *wordDocument) section(selector, kind string, start, end int) *outline.C
 	// dangling returns the links of the blocks to bookmarks that the document does not have.
 	dangling := func() (links []outline.Link) {
 		for e := range xmltree.New("body").Append(blocks()...).All() {
-			if name := bookmarkNamedBy(e); name != "" && name != "_top" && !m.bookmarks[name] {
+			if name := bookmarkNamedBy(e); name != "" && name != "_top" && !d.bookmarks[name] {
 				links = append(links, outline.Link{Fault: "the document has no bookmark " + strconv.Quote(name)})
 			}
 		}
@@ -163,16 +163,16 @@ func (m *wordDocument) section(selector, kind string, start, end int) *outline.C
 	return &outline.Computed{
 		Place: outline.NewPlace(selector, kind, outline.Span(start, end)),
 		Sum: func() depgraph.Digest {
-			sums := []depgraph.Digest{m.extract(blocks()).digest()}
+			sums := []depgraph.Digest{d.extract(blocks()).digest()}
 			for _, l := range dangling() {
 				sums = append(sums, depgraph.SumFields(l.Fault))
 			}
 			return outline.SumDigests("docx", sums...)
 		},
-		AsPart:   func() ([]byte, error) { return m.extract(blocks()).file() },
-		AsText:   func() []byte { return m.extract(blocks()).text("main footnotes endnotes") },
-		Links:    func() []outline.Link { return append(m.extract(blocks()).externalLinks(), dangling()...) },
-		Passages: func() []outline.Passage { return passages(m.extract(blocks()).parts) },
+		AsPart:   func() ([]byte, error) { return d.extract(blocks()).file() },
+		AsText:   func() []byte { return d.extract(blocks()).text("main footnotes endnotes") },
+		Links:    func() []outline.Link { return append(d.extract(blocks()).externalLinks(), dangling()...) },
+		Passages: func() []outline.Passage { return passages(d.extract(blocks()).parts) },
 	}
 }
 
@@ -197,13 +197,13 @@ func bookmarkNamedBy(e *xmltree.Element) string {
 func damageDocx(t outline.Target) []outline.Damage {
 	return t.Outline.(*wordDocument).archive.damages(func(change func(string) string) map[string]*xmltree.Element {
 		fresh, _ := parseDocx(t.File) // The file has been parsed, so this cannot fail.
-		m := fresh.(*wordDocument)
-		for i, block := range m.blocks {
-			if m.levels[i] == 0 && t.Covers(outline.Span(i, i+1)) {
+		d := fresh.(*wordDocument)
+		for i, block := range d.blocks {
+			if d.levels[i] == 0 && t.Covers(outline.Span(i, i+1)) {
 				changeText(change, block)
 			}
 		}
-		return map[string]*xmltree.Element{m.archive.main: m.archive.root}
+		return map[string]*xmltree.Element{d.archive.main: d.archive.root}
 	})
 }
 
@@ -296,11 +296,11 @@ func (x *extraction) copy(e *xmltree.Element) *xmltree.Element {
 }
 
 // extract returns some blocks as a document of their own.
-func (m *wordDocument) extract(blocks []*xmltree.Element) partSet {
-	x := &extraction{doc: m, ids: map[[2]string]string{}, counts: map[string]int{}}
-	root := m.archive.root.WithoutChildren().Append(x.copy(m.archive.root.Child("body").WithoutChildren().Append(blocks...)))
+func (d *wordDocument) extract(blocks []*xmltree.Element) partSet {
+	x := &extraction{doc: d, ids: map[[2]string]string{}, counts: map[string]int{}}
+	root := d.archive.root.WithoutChildren().Append(x.copy(d.archive.root.Child("body").WithoutChildren().Append(blocks...)))
 	taken := map[string]*xmltree.Element{}
-	if styles := m.catalogs["styles"]; styles != nil {
+	if styles := d.catalogs["styles"]; styles != nil {
 		taken["styles"] = styles.root.WithoutChildren().Append(styles.root.Child("docDefaults").Clone(nil))
 		for _, e := range styles.root.Children {
 			if outline.InList("1 true on", e.Attr("default")) {
@@ -311,7 +311,7 @@ func (m *wordDocument) extract(blocks []*xmltree.Element) partSet {
 	for i := 0; i < len(x.pending); i++ {
 		w := x.pending[i]
 		if taken[w.catalog] == nil {
-			taken[w.catalog] = m.catalogs[w.catalog].root.WithoutChildren()
+			taken[w.catalog] = d.catalogs[w.catalog].root.WithoutChildren()
 		}
 		entry := x.copy(w.entry)
 		entry.Replace(idAttributeOf(entry.LocalName()), w.id)
@@ -323,13 +323,13 @@ func (m *wordDocument) extract(blocks []*xmltree.Element) partSet {
 		}
 		slices.SortStableFunc(lists.Children, func(a, b *xmltree.Element) int { return rank(a) - rank(b) })
 	}
-	given := []*officePart{m.archive.newPart(m.archive.main, root, m.archive.mainRelations, func(r relation) bool {
+	given := []*officePart{d.archive.newPart(d.archive.main, root, d.archive.mainRelations, func(r relation) bool {
 		return r.is("theme") || slices.ContainsFunc(strings.Fields(catalogKinds), func(kind string) bool { return r.is(kind) && taken[kind] != nil })
 	})}
 	given[0].contentType = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
 	for kind, entries := range taken {
-		c := m.catalogs[kind]
-		given = append(given, m.archive.newPart(c.name, entries, c.relations, func(relation) bool { return false }))
+		c := d.catalogs[kind]
+		given = append(given, d.archive.newPart(c.name, entries, c.relations, func(relation) bool { return false }))
 	}
-	return m.archive.reachable(given...)
+	return d.archive.reachable(given...)
 }

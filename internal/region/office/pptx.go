@@ -25,44 +25,44 @@ func parsePptx(f outline.File) (outline.Outline, error) {
 }
 
 func dividePptx(a *archive, file []byte) outline.Outline {
-	d, slideRelations := &presentation{archive: a, slides: map[string]string{}}, only(a.mainRelations, "slide")
+	p, slideRelations := &presentation{archive: a, slides: map[string]string{}}, only(a.mainRelations, "slide")
 	a.load(only(a.mainRelations, "slide tableStyles"))
 	var slides []outline.Node
 	for e := range normalized(a.root).Child("sldIdLst").Named("sldId") {
 		selector := "slide=" + strconv.Itoa(len(slides)+1)
-		if d.slides[selector] = relatedBy(slideRelations, e); d.slides[selector] == "" {
+		if p.slides[selector] = relatedBy(slideRelations, e); p.slides[selector] == "" {
 			a.failf("slide %d is missing from the archive; save the file again", len(slides)+1)
 			return nil
 		}
-		slides = append(slides, d.slide(outline.NewPlace(selector, "slide", outline.Span(len(slides), len(slides)+1)), d.slides[selector]))
+		slides = append(slides, p.slide(outline.NewPlace(selector, "slide", outline.Span(len(slides), len(slides)+1)), p.slides[selector]))
 	}
 	var template *outline.Computed
 	if len(slides) == 0 { // Without slides, the file is one piece, so that any change to it shows.
 		template = outline.Fixed(depgraph.Sum(file), nil, file)
 	}
 	root := outline.NewRoot(outline.Span(0, max(1, len(slides))), slides, template)
-	d.Named = outline.NewNamed(root, "the deck has no slides")
-	d.Unlisted = func(string) (outline.Node, string) {
+	p.Named = outline.NewNamed(root, "the deck has no slides")
+	p.Unlisted = func(string) (outline.Node, string) {
 		return nil, fmt.Sprintf("slides are written as #slide=1, and the deck has %d", len(slides))
 	}
-	return d
+	return p
 }
 
-func (d *presentation) slide(at outline.Place, name string) *outline.Computed {
+func (p *presentation) slide(at outline.Place, name string) *outline.Computed {
 	return &outline.Computed{
 		Place:    at,
-		Sum:      func() depgraph.Digest { return d.extract(name, false).digest() },
-		AsPart:   func() ([]byte, error) { return d.extract(name, true).file() },
-		Links:    func() []outline.Link { return d.extract(name, false).externalLinks() },
-		AsText:   func() []byte { return d.extract(name, false).text("slide notesSlide") },
-		Passages: func() []outline.Passage { return passages(d.archive.reachable(d.archive.parts[name]).parts) },
+		Sum:      func() depgraph.Digest { return p.extract(name, false).digest() },
+		AsPart:   func() ([]byte, error) { return p.extract(name, true).file() },
+		Links:    func() []outline.Link { return p.extract(name, false).externalLinks() },
+		AsText:   func() []byte { return p.extract(name, false).text("slide notesSlide") },
+		Passages: func() []outline.Passage { return passages(p.archive.reachable(p.archive.parts[name]).parts) },
 	}
 }
 
 // extract returns a presentation of one slide. Programs open it only if its master lists the layout, which listLayout
 // adds. That list follows from the other parts, so the digest is made without it.
-func (d *presentation) extract(slide string, listLayout bool) partSet {
-	a, named := d.archive, d.archive.root.Prefixed
+func (p *presentation) extract(slide string, listLayout bool) partSet {
+	a, named := p.archive, p.archive.root.Prefixed
 	related := func(part, kind string) string {
 		if a.parts[part] == nil {
 			return ""
@@ -112,15 +112,15 @@ func (d *presentation) extract(slide string, listLayout bool) partSet {
 
 // damagePptx changes the text of slides, with their notes and charts.
 func damagePptx(t outline.Target) []outline.Damage {
-	d := t.Outline.(*presentation)
-	return d.archive.damages(func(change func(string) string) map[string]*xmltree.Element {
+	p := t.Outline.(*presentation)
+	return p.archive.damages(func(change func(string) string) map[string]*xmltree.Element {
 		changed := map[string]*xmltree.Element{}
-		for selector, slide := range d.slides {
+		for selector, slide := range p.slides {
 			if wanted := t.Node.Where().Selector; wanted != "" && wanted != selector {
 				continue
 			}
-			for _, r := range append([]relation{{kind: "notesSlide", target: slide}}, d.archive.parts[slide].relations...) {
-				trial := *d.archive // A failure must not spread to the archive, which is shared.
+			for _, r := range append([]relation{{kind: "notesSlide", target: slide}}, p.archive.parts[slide].relations...) {
+				trial := *p.archive // A failure must not spread to the archive, which is shared.
 				if root := trial.tree(r.target, nil); trial.err == nil && r.is("notesSlide chart") {
 					changeText(change, root)
 					changed[r.target] = root

@@ -22,6 +22,9 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
 }
 
+// IsLimit reports whether the file may be well-formed, and is only beyond a limit.
+func (e *SyntaxError) IsLimit() bool { return strings.HasSuffix(e.Message, WholeFileAdvice) }
+
 // ErrBroken is wrapped by the error for a file that refers to something which does not exist.
 const ErrBroken = constantError("broken reference")
 
@@ -69,7 +72,7 @@ func (f File) ParseText(parse func(*Source) (Outline, error)) (Outline, error) {
 	}
 	o, err := parse(src)
 	e, ok := errors.AsType[*SyntaxError](err)
-	if !ok || e.Line < 1 || e.Line > len(src.LineStarts()) || strings.HasSuffix(e.Message, WholeFileAdvice) {
+	if !ok || e.Line < 1 || e.Line > len(src.LineStarts()) || e.IsLimit() {
 		return o, err
 	}
 	switch line := src.Slice(src.LineRange(e.Line, e.Line)); {

@@ -99,13 +99,7 @@ type mentionFinder struct {
 
 // noteNames notes the names in some nodes of a statement, which declares a symbol unless declaration is nil.
 func (f *finder) noteNames(s *Statement, declaration *Node, nodes []*Node) {
-	name := declaration.Child("name", "declarator", "left", "property")
-	if declaration != nil && declaration.Type == "variable_declarator" && name == nil {
-		name = declaration.Children[0]
-	}
-	for innerDeclarator(name) != nil {
-		name = innerDeclarator(name)
-	}
+	name := nameNode(declaration)
 	for _, n := range nodes {
 		(&mentionFinder{f, s, declaration, name}).visit(n, Stored, true)
 	}

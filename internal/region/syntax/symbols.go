@@ -169,16 +169,26 @@ func innerDeclarator(n *Node) *Node {
 	return cmp.Or(n.Child("declarator"), n.Children[min(1, len(n.Children)-1)]) // Without a field, it follows "&" or "(".
 }
 
+// nameNode returns the node with the name that a declaration gives. Either may be nil.
+func nameNode(declaration *Node) *Node {
+	name := declaration.Child("name", "declarator", "left", "property")
+	if name == nil && declaration != nil && declaration.Type == "variable_declarator" {
+		name = declaration.Children[0]
+	}
+	for innerDeclarator(name) != nil {
+		name = innerDeclarator(name)
+	}
+	return name
+}
+
 // nameOf returns the name that a node declares, or "" if it has none that could be addressed.
 func (f *finder) nameOf(n *Node) string {
-	name := n.Child("name", "declarator", "left", "property")
+	name := nameNode(n)
 	switch {
 	case n.Type == "impl_item":
 		for name = n.Child("type"); name.Child("type", "name") != nil; {
 			name = name.Child("type", "name")
 		}
-	case n.Type == "variable_declarator" && name == nil:
-		name = n.Children[0]
 	case name == nil && isDefaultExport(n):
 		return "default"
 	case n.Type == "assignment_expression":
@@ -189,9 +199,6 @@ func (f *finder) nameOf(n *Node) string {
 		return exported
 	case name != nil && outline.InList("attribute subscript call element_reference", name.Type):
 		return ""
-	}
-	for innerDeclarator(name) != nil {
-		name = innerDeclarator(name)
 	}
 	return plainName(f.Text(name))
 }
@@ -224,7 +231,7 @@ func plainName(written string) string {
 // startOf moves a symbol's start back over the comments on the lines just above it, and to the start of the line.
 func (f *finder) startOf(start int) int {
 	start = max(start, f.floor)
-	i, _ := slices.BinarySearchFunc(f.comments, start, func(c *Node, at int) int { return c.Start - at })
+	i, _ := f.commentAt(start)
 	for ; i > 0 && f.comments[i-1].Start >= f.floor && f.comments[i-1].End <= start; i-- {
 		c := f.comments[i-1]
 		between := f.Source[c.Start+len(bytes.TrimRight(f.Source[c.Start:c.End], "\r\n")) : start]
@@ -240,6 +247,11 @@ func (f *finder) startOf(start int) int {
 	return start
 }
 
+// commentAt returns the index of the first comment that starts at an offset or later, and whether it starts right there.
+func (f *finder) commentAt(offset int) (int, bool) {
+	return slices.BinarySearchFunc(f.comments, offset, func(c *Node, at int) int { return c.Start - at })
+}
+
 // lineStart skips back over spaces and tabs, and reports whether that reaches the start of the line.
 func (f *finder) lineStart(offset int) (int, bool) {
 	at := len(bytes.TrimRight(f.Source[:offset], " \t"))
@@ -252,7 +264,7 @@ func (f *finder) endOf(end int) int {
 	if end > 0 && f.Source[end-1] == '\n' {
 		return end
 	}
-	if i, found := slices.BinarySearchFunc(f.comments, next(), func(c *Node, at int) int { return c.Start - at }); found {
+	if i, found := f.commentAt(next()); found {
 		end = f.comments[i].Start + len(bytes.TrimRight(f.Source[f.comments[i].Start:f.comments[i].End], "\n"))
 	}
 	if at := next(); at < len(f.Source) && f.Source[at] == '\n' {
