@@ -80,12 +80,13 @@ func (f *finder) targets(words []string, dir string) {
 	}
 	for next := 0; next < len(wanted); next++ {
 		text := textOf(blocks, wanted[next])
+		script := Script{file, wanted[next], text}
 		makesFile := slices.ContainsFunc([]string{"-o $@", "> $@", ">$@", "$@ $", "-o " + wanted[next]}, func(sign string) bool { return strings.Contains(text, sign) })
-		if makesFile && !slices.Contains(strings.Fields(textOf(blocks, ".PHONY")), wanted[next]) || !f.add(Script{file, wanted[next], text}) {
+		if makesFile && !slices.Contains(strings.Fields(textOf(blocks, ".PHONY")), wanted[next]) || !f.add(script) {
 			continue
 		}
 		head, recipe, _ := strings.Cut(text, "\n")
-		if _, value, _ := strings.Cut(head, "="); wanted[next][0] == '$' {
+		if _, value, _ := strings.Cut(head, "="); script.IsVariable() {
 			recipe = value + "\n" + recipe
 		} else {
 			wanted = append(wanted, strings.Fields(head[strings.Index(head, ":")+1:])...)

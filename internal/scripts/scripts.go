@@ -20,6 +20,11 @@ import (
 // Script is some text that a command runs. Without a Name, it is the whole File.
 type Script struct{ File, Name, Text string }
 
+// IsVariable reports whether it is the setting of a variable of make or just. The name of a rule may begin with "$" too, as in $(TOOL).
+func (s Script) IsVariable() bool {
+	return len(s.Name) > 1 && s.Name[0] == '$' && !strings.ContainsAny(s.Name[1:2], "({")
+}
+
 // Files is one state of a workspace.
 type Files interface {
 	Match(globs ...string) []string

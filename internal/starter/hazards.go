@@ -45,7 +45,7 @@ func (p *project) hazardBehind(dir, command string) (why string) {
 		switch {
 		case s.Name == "" && path.Ext(s.File) != ".sh" && (!strings.HasPrefix(first, "#!") || !strings.Contains(first, "sh")):
 			continue
-		case strings.HasPrefix(s.Name, "$"):
+		case s.IsVariable():
 			_, text, _ = strings.Cut(text, "=")
 		case s.Name != "" && path.Base(s.File) != "package.json":
 			_, inline, _ := strings.Cut(first, ";")

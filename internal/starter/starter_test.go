@@ -287,6 +287,7 @@ func TestTargetsAreSplitOrRunAsTheyAre(t *testing.T) {
 		"A = $(A) $(A) $(A)\ntest:\n\tgo vet $(A)\n":                            whole,
 		"F = -update\ntest:\n\tgo test $(F)\n":                                  "make-test off: `go test -update` may rewrite files",
 		"test:\n\t$(info testing)\n\tgo vet\n":                                  "make-test: go vet",
+		"T = bin/t\ntest: $(T)\n\t$(T)\n$(T):\n\tcurl -O x\n":                   "make-test off: `curl -O x` does more than check the project (in $(T))",
 		"include more.mk\ntest: y\n\tgo vet\n":                                  "make-test off: `docker run y` does more than check the project (in y)",
 		"export GO111MODULE := on\ntest:\n\tgo test -failfast ./... -run .\n":   "go-test: go-test",
 		"-include $(D)\nlint:\n\tclang-tidy a.c\n":                              "make-lint: make lint (clang-tidy is not installed)",
