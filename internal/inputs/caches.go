@@ -46,6 +46,8 @@ func findCaches(view *workspace.View, accesses []trace.Access, places *places) c
 			add(dir)
 		case strings.HasSuffix(name, ".tsbuildinfo") && onlySavesTypeChecks(a.Path, accesses):
 			add(a.Path)
+		case name == "results.json" && a.Replaced && strings.Contains(a.Path, "/.vite/vitest/"): // the last durations, by which vitest orders its files
+			add(a.Path)
 		// A cache's owner tags it, and updates or locks files in it. One that merely leaves a log there is not the owner.
 		case a.Changed&trace.Write != 0 && (name == workspace.CacheTag || a.Looked&trace.Read != 0):
 			add(taggedAbove(dir, tagged))
