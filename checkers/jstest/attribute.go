@@ -46,7 +46,11 @@ func (g *attribution) attribute(r *report) *testsel.Report {
 	}
 	g.findLayouts()
 	report := &testsel.Report{Process: r.ended, Common: g.commonActivity(), Readers: g.readers}
-	for _, file := range slices.Sorted(maps.Keys(r.tests)) {
+	files := slices.Sorted(maps.Keys(r.tests))
+	if r.ordered {
+		slices.SortStableFunc(files, func(a, b string) int { return slices.Index(r.listed, a) - slices.Index(r.listed, b) })
+	}
+	for _, file := range files {
 		o := g.outcome(file, r.tests[file])
 		if report.Outcomes, g.someSpawn = append(report.Outcomes, o), g.someSpawn || o.Own.Spawns; r.entangled {
 			report.Common.Links = append(report.Common.Links, inherited(o.Own))
@@ -69,7 +73,13 @@ func (g *attribution) commonActivity() *testsel.Activity {
 		sources = slices.AppendSeq(slices.Clone(sources), maps.Keys(g.loaded))
 	}
 	a := g.activity(common, sources)
-	g.addScripts(a, "", common.Scripts)
+	g.addScripts(a, "", slices.DeleteFunc(slices.Clone(common.Scripts), func(s script) bool {
+		onlyDeclares := g.ofTests[s.File] && g.outline(s.File) != nil && !g.report.entangled
+		if onlyDeclares {
+			a.Inputs = append(a.Inputs, g.checker.loading(s.File))
+		}
+		return onlyDeclares
+	}))
 	if a.Unobserved = a.Spawns; g.checker.isNative() && !g.checker.isDirect() {
 		a.Unobserved, a.Widened = true, append(a.Widened, "`command` may do more than start the runner, so it rests on all that this read")
 	}
@@ -137,6 +147,9 @@ func (g *attribution) outline(file string) *names.Module {
 // activity returns what an observation read, apart from code. The project's own code among its readers is in sources.
 func (g *attribution) activity(o *observation, sources []string) *testsel.Activity {
 	a := &testsel.Activity{Files: o.Files, Lists: o.Lists, Variables: variablesOf(g.job, o.Variables, sources), Spawns: o.has(spawns)}
+	for _, file := range o.Holds {
+		a.Roots = append(a.Roots, testsel.Module(file, testsel.Holds))
+	}
 	if o.has(enumerates) || a.Spawns {
 		a.Variables = append(a.Variables, testsel.AllVariables)
 	}
@@ -177,6 +190,9 @@ func (g *attribution) outcome(file string, t *test) *testsel.Outcome {
 	for _, s := range t.Scripts {
 		sources = append(sources, s.File)
 	}
+	if g.report.ordered {
+		t.Holds = append(t.Holds, sources...)
+	}
 	o.Own = g.activity(&t.observation, sources)
 	o.Own.Files, o.Own.Inputs = append(o.Own.Files, snapshotOf(file)), []depgraph.Input{{Kind: depgraph.File, Name: file}}
 	if o.Own.Unobserved = t.observed < max(1, t.runs); o.Own.Unobserved {
@@ -191,6 +207,7 @@ func (g *attribution) outcome(file string, t *test) *testsel.Outcome {
 		o.Own.Links = append(o.Own.Links, g.types())
 	}
 	g.addScripts(o.Own, file, t.Scripts)
+	o.Writes = g.writesOf(t)
 	return o
 }
 
@@ -213,7 +230,7 @@ func (g *attribution) addScripts(a *testsel.Activity, testFile string, scripts [
 			a.Widened = append(a.Widened, "it rests on every byte of "+s.File+", whose functions could not be told apart")
 		}
 		for i := range m.Parts {
-			p, root := &m.Parts[i], testsel.Function(s.File, m.Parts[i].Selector)
+			p, root := &m.Parts[i], testsel.Function(s.File, m.Parts[i].RootName())
 			uses := p.Head.Uses
 			if len(p.Extents) > 0 && (states == nil || states[i] != notEntered) {
 				if uses, active = uses+" "+p.Body.Uses, append(active, s.File); states == nil || states[i] == unknown {

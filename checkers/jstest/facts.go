@@ -14,17 +14,23 @@ import (
 	"strings"
 
 	"revalidate/checkers"
+	"revalidate/checkers/jstest/internal/outline"
 	"revalidate/checkers/testsel"
 	"revalidate/depgraph"
 	"revalidate/internal/workspace"
 )
 
 // These are the keys of the checker's own facts. Receipts store them.
-const manifestFact, testNamesFact = "M", "T"
+const loadingFact, manifestFact, testNamesFact = "L", "M", "T"
 
 // manifest is what a package.json means to the runner.
 func (c *checker) manifest(file string) depgraph.Input {
 	return depgraph.Input{Kind: depgraph.Fact, Name: file, Qualifier: depgraph.FactKey{Check: c.facts.Check, Key: manifestFact}}
+}
+
+// loading is what one of mocha's test files does when it is loaded, apart from declaring its tests.
+func (c *checker) loading(file string) depgraph.Input {
+	return depgraph.Input{Kind: depgraph.Fact, Name: file, Qualifier: depgraph.FactKey{Check: c.facts.Check, Key: loadingFact}}
 }
 
 // testNames is which files are named like tests, even if git ignores them.
@@ -39,12 +45,16 @@ func (c *checker) Digest(ctx context.Context, w checkers.Workspace, in depgraph.
 		return c.Core.Digest(ctx, w, in)
 	case key.Key == testNamesFact:
 		return depgraph.SumFields(namedLikeTests(w, c.dir)...), nil
-	case key.Key == manifestFact:
+	case key.Key == manifestFact || key.Key == loadingFact:
 		if digest, err := w.Digest(depgraph.Input{Kind: depgraph.Stat, Name: in.Name}); err != nil || digest.Absent() {
 			return digest, err
 		}
-		keys, err := w.Files().Derive(in.Name, "keys for test runners", runnerKeys)
-		return depgraph.SumFields(keys), err
+		topic, derive := "keys for test runners", runnerKeys
+		if key.Key == loadingFact {
+			topic, derive = "code outside tests", func(data []byte) string { return outline.OutsideTests(in.Name, data).String() }
+		}
+		part, err := w.Files().Derive(in.Name, topic, derive)
+		return depgraph.SumFields(part), err
 	}
 	return c.facts.Digest(ctx, w, in)
 }

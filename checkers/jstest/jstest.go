@@ -171,14 +171,14 @@ func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
 	inventory, scripts := c.inventory(job), map[string]bool{}
 	known := inventory.Lists[testList].Names
 	return c.Core.Run(ctx, job, testsel.Suite{
-		Tests: unitsOf(known, entangled(inventory)), Isolated: !entangled(inventory), IsSource: func(file string) bool { return modules[file] || scripts[file] && path.Ext(file) != ".json" },
+		Tests: unitsOf(known, entangled(inventory)), Isolated: !entangled(inventory) && c.runner != mocha, IsSource: func(file string) bool { return modules[file] || scripts[file] && path.Ext(file) != ".json" },
 		Source: c.source(),
 		Run: func(ctx context.Context, request testsel.Request) *testsel.Report {
 			skip := runner.Add(map[string]bool{}, known...)
 			for _, u := range request.Tests {
 				delete(skip, u.Name)
 			}
-			return c.run(ctx, &attribution{checker: c, job: job, modules: modules, manifests: manifests, loaded: scripts}, slices.Collect(maps.Keys(skip)))
+			return c.run(ctx, &attribution{checker: c, job: job, modules: modules, manifests: manifests, loaded: scripts}, slices.Collect(maps.Keys(skip)), c.runner == mocha && isWorthWatching(job, known))
 		},
 	}, job.Units)
 }

@@ -42,6 +42,8 @@ type request struct {
 	Majors   []int    `json:"majors"`
 	Skip     []string `json:"skip"`
 	ListOnly bool     `json:"listOnly"`
+	// WatchMemory has mocha's plugin report what each file leaves for later ones. Without it, all the files run.
+	WatchMemory bool `json:"watchMemory"`
 	// Untraced has the plugin report what is read beyond the project, and the modules that Node loads for the runner.
 	Untraced bool `json:"untraced"`
 	// Cache is where jest keeps compiled modules.
@@ -129,13 +131,13 @@ func (c *checker) list(ctx context.Context, w checkers.Workspace) error {
 }
 
 // run runs all the test files but some, and saves the list of them.
-func (c *checker) run(ctx context.Context, g *attribution, skip []string) *testsel.Report {
+func (c *checker) run(ctx context.Context, g *attribution, skip []string, watchMemory bool) *testsel.Report {
 	inputs := c.listInputs(g.job)
 	cache, err := c.takeCache(g.job)
 	if err != nil {
 		return &testsel.Report{Err: err}
 	}
-	command, remove, err := c.prepare(g.job, request{Skip: skip, Cache: cache.dir, Untraced: g.job.Untraced})
+	command, remove, err := c.prepare(g.job, request{Skip: skip, WatchMemory: watchMemory, Cache: cache.dir, Untraced: g.job.Untraced})
 	defer remove()
 	if err != nil {
 		return &testsel.Report{Err: err}

@@ -16,9 +16,10 @@ type record struct {
 	Unsupported string
 	// Refused says why the command cannot be used, and what to do.
 	Refused string
-	// Listed says that Tests are the test files that it found, and Entangled that they share modules or globals.
-	Listed, Entangled bool
-	Tests             []string
+	// Listed says that Tests are the test files that it found. Entangled says that they share modules
+	// or globals in ways that go unseen, and Ordered that they run in one process in this order.
+	Listed, Entangled, Ordered bool
+	Tests                      []string
 
 	// Observed is the test file that made the observation. Without one, it counts for all.
 	Observed string
@@ -48,6 +49,9 @@ type record struct {
 type observation struct {
 	Scripts                         []script
 	Files, Lists, Variables, Traits []string
+	// Holds are the modules whose variables it can get hold of.
+	Holds  []string
+	Writes []write
 }
 
 // These are the traits of an observation.
@@ -60,7 +64,8 @@ func (o *observation) has(trait string) bool { return slices.Contains(o.Traits, 
 
 func (o *observation) add(more observation) {
 	o.Scripts, o.Files, o.Lists = append(o.Scripts, more.Scripts...), append(o.Files, more.Files...), append(o.Lists, more.Lists...)
-	o.Variables, o.Traits = append(o.Variables, more.Variables...), append(o.Traits, more.Traits...)
+	o.Variables, o.Traits, o.Holds = append(o.Variables, more.Variables...), append(o.Traits, more.Traits...), append(o.Holds, more.Holds...)
+	o.Writes = append(o.Writes, more.Writes...)
 }
 
 // script is a module as V8 saw it.
@@ -104,7 +109,7 @@ type report struct {
 	beyond, foldersBeyond        []string
 	unsupported, refused         string
 	searched, entangled          bool
-	finished                     bool
+	ordered, finished            bool
 }
 
 func readReport(ended *checkers.Process, scratch string) *report {
@@ -134,22 +139,30 @@ func readReport(ended *checkers.Process, scratch string) *report {
 			t.Findings = t.otherwise
 		}
 	}
-	slices.Sort(r.listed)
-	r.listed = slices.Compact(r.listed)
+	seen := map[string]bool{}
+	if r.listed = slices.DeleteFunc(r.listed, func(file string) bool {
+		repeated := seen[file]
+		seen[file] = true
+		return repeated
+	}); !r.ordered {
+		slices.Sort(r.listed)
+	}
 	return r
 }
 
 func (r *report) add(line record) {
 	r.listed, r.caches, r.unsupported = append(r.listed, line.Tests...), append(r.caches, line.Caches...), r.unsupported+line.Unsupported
 	r.searched, r.entangled, r.finished = r.searched || line.Listed, r.entangled || line.Entangled, r.finished || line.Ended
-	r.refused = cmp.Or(r.refused, line.Refused)
+	r.refused, r.ordered = cmp.Or(r.refused, line.Refused), r.ordered || line.Ordered
 	r.loading[line.Loading]++
 	r.observing[line.Observing]++
 	runner.Add(r.exposed, line.Exposed...)
 	switch {
 	case line.Observed != "":
 		r.test(line.Observed).add(line.observation)
-		r.test(line.Observed).observed++
+		if line.Holds == nil && line.Writes == nil {
+			r.test(line.Observed).observed++
+		}
 	case line.Test != "":
 		r.test(line.Test).addOutcome(line)
 	case line.Folder:

@@ -119,7 +119,7 @@ func (r *run) cachesOf(report *Report) *filledCaches {
 				continue
 			}
 			if all.bySlot[write.Slot] == nil {
-				all.bySlot[write.Slot] = &filledCache{Caches: Caches{Functions: []string{name}}, ran: map[Root]bool{}}
+				all.bySlot[write.Slot] = &filledCache{Caches: Caches{Functions: strings.Fields(name)}, ran: map[Root]bool{}}
 			}
 			c := all.bySlot[write.Slot]
 			list := &c.Variables

@@ -35,6 +35,8 @@ const (
 	Watched
 	// Registering is for a function that ran before the tests, and that hands on nothing of what such a variable holds.
 	Registering
+	// Holds is for a module whose variables the test can get hold of, where they are one [Slot] with only a File.
+	Holds
 )
 
 // Root is something that a test was seen to use. All else that it depends on is found from its roots, by name.

@@ -97,7 +97,7 @@ func (r *run) plan() selection {
 	// Where values cannot be seen, whatever a changed test writes counts as new.
 	for _, s := range r.state {
 		for test, writes := range s.writes {
-			if r.job.All && r.isStale[test] && writes[0].Key == 0 {
+			if r.job.All && r.isStale[test] && slices.ContainsFunc(writes, func(w Write) bool { return w.Key == 0 }) {
 				r.addReaders(selected, s)
 				break
 			}

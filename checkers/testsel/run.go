@@ -109,7 +109,7 @@ func (c *Core) Run(ctx context.Context, job checkers.Job, suite Suite, stale []d
 	}
 	r.setTests(suite.Tests)
 	for selected := r.plan(); selected != nil && ctx.Err() == nil; {
-		selected = r.judge(selected, r.execute(selected))
+		selected = r.judge(selected, r.execute(selected, len(r.failedApart) > 0))
 	}
 	r.tryFailuresAlone()
 	return r.results()
@@ -124,8 +124,8 @@ func (r *run) setTests(tests []depgraph.Unit) {
 }
 
 // execute runs tests in one process and, after a crash, those that had no turn in another. It returns the outcomes in order.
-func (r *run) execute(selected selection) (all []*outcome) {
-	request := Request{Whole: r.isWhole(selected), LoadAll: r.loadAll, Confirming: r.report != nil && len(r.failedApart) > 0}
+func (r *run) execute(selected selection, confirming bool) (all []*outcome) {
+	request := Request{Whole: r.isWhole(selected), LoadAll: r.loadAll, Confirming: confirming}
 	request.Tests = slices.DeleteFunc(slices.Clone(r.suite.Tests), func(u depgraph.Unit) bool { return !selected[u.Name] })
 	if r.report == nil {
 		request.WholeIfNew = r.wholeIfNew
@@ -290,8 +290,8 @@ func (r *run) tryFailuresAlone() {
 		return
 	}
 	last := r.report
-	r.loadAll, r.failedApart[""] = false, nil // the entry makes the request a confirming one, since their logs are not needed
-	for _, alone := range r.execute(suspects) {
+	r.loadAll = false
+	for _, alone := range r.execute(suspects, true) {
 		if name := alone.Unit.Name; suspects[name] && alone.Verdict == depgraph.Fail {
 			r.outcomes[name].needsNeighbours = false
 		} else if r.outcomes[name] == nil { // its name differs from run to run

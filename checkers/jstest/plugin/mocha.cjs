@@ -1,13 +1,17 @@
-// Follows mocha, which loads all the test files into one process and then runs their tests. With --parallel, each worker does so for some files.
+// Follows mocha, which loads all the test files into one process and then runs their tests. All are always loaded, and only
+// the tests of some are left out. With --parallel, each worker loads and runs whichever files it is given, and all run.
 'use strict'
 const { readFileSync } = require('node:fs')
 const path = require('node:path')
 const access = require('./access.cjs')
 const { cut, describe, plain } = require('./findings.cjs')
 const native = require('./native.cjs')
-const { identify, physical, refuse, request, select, unitOf, write } = require('./record.cjs')
+const { identify, isWanted, physical, refuse, request, unitOf, write } = require('./record.cjs')
+const requires = require('./requires.cjs')
+const scripts = require('./scripts.cjs')
+const writes = require('./writes.cjs')
 
-/** @typedef {{ file?: string, fn?: Function, type?: string, parent?: Runnable, state?: string, fullTitle(): string, retriedTest?(): Runnable | undefined }} Runnable a test, a hook or a suite */
+/** @typedef {{ file?: string, fn?: Function, type?: string, parent?: Runnable, root?: boolean, state?: string, fullTitle(): string, retriedTest?(): Runnable | undefined }} Runnable a test, a hook or a suite */
 
 /** @type {WeakMap<object, Error>} where the function of each test and hook was declared, since a timeout names no line */
 const declarations = new WeakMap()
@@ -15,6 +19,8 @@ const declarations = new WeakMap()
 let current
 /** @type {((complete: boolean, code?: number) => void) | undefined} reports the verdicts of the run that is under way */
 let conclude
+/** @type {[string, object][]} the namespaces of the ES modules that loading the test files has loaded */
+const namespaces = []
 
 /**
  * @param {string} file
@@ -31,12 +37,36 @@ function fail(file, title, error, fn) {
 const isWithin = (test, suite) => test !== undefined && (test === suite || isWithin(test.parent, suite))
 
 /**
+ * Leaves out the tests of the files that are not wanted, and returns the others. All run unless what they leave in memory can be watched.
+ * @param {any} mocha has applied any `only`
+ * @param {string[]} files
+ */
+function choose({ suite, isWorker }, files) {
+  // Tests outside any suite come first, so their files may not run one after another.
+  const turns = [...suite.tests, ...suite.suites].map(({ file }) => files.indexOf(file))
+  if (isWorker || !request.watchMemory || turns.some((turn, i) => turn < (turns[i - 1] ?? 0))) {
+    writes.giveUp()
+    return files
+  }
+  for (const kind of ['tests', 'suites']) suite[kind] = suite[kind].filter((/** @type {{ file: string }} */ { file }) => isWanted(unitOf(file)))
+  return files.filter((file) => isWanted(unitOf(file)))
+}
+
+/** @param {any} mocha has run the hooks that come before all tests */
+function watchMemory(mocha) {
+  const { suite, constructor: Mocha } = mocha
+  const hooks = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'].flatMap((kind) => suite[kind].map((/** @type {Runnable} */ { fn }) => fn))
+  writes.start(namespaces, [suite.ctx, ...hooks], (value) => [Mocha, Mocha.Runner, Mocha.Runnable, Mocha.Suite].some((type) => value instanceof type))
+}
+
+/**
  * @param {any} mocha
  * @param {any} runner has yet to start
  */
 function followTests(mocha, runner) {
   /** @type {string[]} */
-  const files = mocha.files.map((/** @type {string} */ file) => path.resolve(file))
+  const listed = mocha.files.map((/** @type {string} */ file) => path.resolve(file))
+  let files = listed
   /** @type {Map<Runnable, string>} The verdict of each test. Those that `only` or a pattern leave out keep an empty one. */
   const verdicts = new Map()
   /** @type {Map<string, number>} */
@@ -44,13 +74,16 @@ function followTests(mocha, runner) {
   /** @type {{ hook: Runnable, error: unknown }[]} */
   const failedHooks = []
   const collect = () => mocha.suite.eachTest((/** @type {Runnable} */ test) => verdicts.set(test, verdicts.get(test) ?? ''))
-  const fileOf = (/** @type {Runnable} */ { file }) => (file && files.includes(file) ? file : (current ?? files[0]))
+  /** @type {(runnable: Runnable) => string} A test belongs to the file of its outermost suite. */
+  const fileOf = ({ file, parent }) => (parent?.parent ? fileOf(parent) : file && listed.includes(file) ? file : (current ?? files[0]))
   let since = native.now()
-  /** @param {string} [file] */
+  /** @param {string} [file] has its turn from now on; without one, what runs counts for all */
   const enter = (file) => {
     if (file === current) return
     if (current) seconds.set(current, (seconds.get(current) ?? 0) + native.now() - since)
-    native.credit(current && unitOf(current))
+    const counts = native.credit(current && unitOf(current))
+    if (current && !mocha.isWorker) writes.after(current, counts)
+    else if (seconds.size === 0) watchMemory(mocha)
     current = file
     since = native.now()
   }
@@ -61,7 +94,8 @@ function followTests(mocha, runner) {
   }
   collect()
   runner.fullStackTrace = true // or else it makes paths relative
-  runner.on('start', collect)
+  runner.on('start', () => (collect(), (files = choose(mocha, files))))
+  runner.on('hook', (/** @type {Runnable} */ hook) => mocha.suite._afterAll.includes(hook) && enter(undefined))
   for (const event of ['suite', 'test']) runner.on(event, (/** @type {Runnable} */ next) => next.parent && enter(fileOf(next)))
   runner.on('pass', (/** @type {Runnable} */ test) => judge(test, mocha.options.dryRun ? 'skipped' : 'passed'))
   runner.on('pending', (/** @type {Runnable} */ test) => judge(test, 'skipped'))
@@ -86,6 +120,7 @@ function followTests(mocha, runner) {
       write({ test: unitOf(file), verdict, cases, seconds: seconds.get(file) })
       if (!seconds.has(file)) write({ observed: unitOf(file) })
     }
+    if (request.watchMemory && !mocha.isWorker) requires.report(files)
     if (mocha.isWorker) native.report() // it may be killed once it has no more to do
   }
   runner.prependOnceListener('end', () => conclude?.(!runner._abort))
@@ -100,22 +135,28 @@ function follow(Mocha, version, observer) {
   const { loadFilesAsync, run } = Mocha.prototype
   /** @type {any} the instance of the command line, as opposed to those that tests make */
   let ours
-  /** @param {any} mocha */
-  const list = (mocha) => {
+  /** @type {(mocha: any, entangled: boolean) => void} */
+  const list = (mocha, entangled) => {
     native.lead(version)
     if (mocha.options.watch) refuse('mocha would never end; take `watch` out of its options, and use `revalidate watch`')
-    if (select(mocha.files, String, false).length > 0) return
+    const tests = mocha.files.map(unitOf)
+    write({ listed: true, ordered: true, tests, entangled })
+    if (tests.some(isWanted)) return
     write({ ended: true })
     process.exit(0)
   }
   Mocha.prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...args) {
     if (ours && !this.isWorker) return loadFilesAsync.apply(this, args)
-    if (!this.isWorker) list(this)
+    if (!this.isWorker) list(this, false)
     observer.join()
     ours = this.bail(false)
+    if (request.watchMemory && !this.isWorker) requires.start(this.files)
     this.suite.on('pre-require', (/** @type {unknown} */ _globals, /** @type {string} */ file) => (current = path.resolve(file)))
     try {
-      return await loadFilesAsync.apply(this, args)
+      await loadFilesAsync.apply(this, args)
+      if (!request.watchMemory || this.isWorker) return
+      native.credit()
+      for (const url of scripts.esModules()) await import(url).then((namespace) => namespaces.push([url, namespace]), () => {}) // no test can use one that failed to load
     } catch (error) {
       fail(current ?? this.files[0], '', error)
       write({ ended: true })
@@ -127,7 +168,7 @@ function follow(Mocha, version, observer) {
   Mocha.prototype.run = function (/** @type {unknown[]} */ ...args) {
     // The process that hands the files to workers loads none.
     const delegates = !ours && (this.options.parallel || this.options.watch)
-    if (delegates) list(Object.assign(this, { options: { ...this.options, bail: false } }))
+    if (delegates) list(Object.assign(this, { options: { ...this.options, bail: false } }), true)
     const runner = run.apply(this, args)
     if (this === ours) followTests(this, runner)
     if (delegates || (this === ours && !this.isWorker)) runner.prependOnceListener('end', () => write({ ended: true }))

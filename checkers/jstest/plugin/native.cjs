@@ -4,7 +4,7 @@ const { existsSync, readFileSync, writeFileSync } = require('node:fs')
 const path = require('node:path')
 const { isMainThread } = require('node:worker_threads')
 const access = require('./access.cjs')
-const { identify, refuse, request, scratch, write } = require('./record.cjs')
+const { identify, ownScript, refuse, request, scratch, write } = require('./record.cjs')
 const scripts = require('./scripts.cjs')
 
 const { state } = access
@@ -20,7 +20,7 @@ function start(hookRunner) {
   write({ joined: true })
   access.start()
   state.opened = new Set() // it reads them for the main thread
-  scripts.list((file) => access.note('files', file))
+  scripts.list(scripts.noteScript)
 }
 
 /**
@@ -66,15 +66,22 @@ function atExit(last) {
 const stretches = []
 /** @type {Set<string>} the scripts that some stretch has had */
 const seen = new Set()
+/** whether counting began before any of the project's modules was loaded */
+let allCounted = false
 
 /** From now on, the modules that are loaded count by the functions that run. */
 function startCounting() {
   state.opened = new Set()
+  allCounted = Object.keys(require.cache).every((file) => ownScript(file) === undefined)
   scripts.startCounting()
 }
 
 /** @param {string} [unit] the test file that gets what has run since the last call; without one, that counts for all */
-const credit = (unit) => void stretches.push({ unit, counts: scripts.count() })
+function credit(unit) {
+  const counts = scripts.count()
+  stretches.push({ unit, counts })
+  return counts
+}
 
 /**
  * Reports what the process has loaded and run since the last call.
@@ -83,7 +90,7 @@ const credit = (unit) => void stretches.push({ unit, counts: scripts.count() })
 function report(unit) {
   state.inside = true
   credit(unit)
-  const compiled = scripts.compiledByNode()
+  const compiled = scripts.compiledByNode(allCounted)
   const files = new Set([...compiled.values()].map(({ file }) => file))
   // A module that did not compile leaves no script, and nor does data.
   for (const file of state.opened ?? []) if (!files.has(file)) access.note('files', file, state.test)

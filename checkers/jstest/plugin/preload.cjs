@@ -51,7 +51,8 @@ function report(testPath, fresh) {
 const observer = { begin, join, report, noteNative: scripts.noteNative }
 
 // Installed packages are most of what each worker compiles. Node checks this cache against their text.
-enableCompileCache?.()
+// A function from the cache has no counter once it is optimised, so under mocha a later test file could run it unseen.
+if (request.runner !== 'mocha') enableCompileCache?.()
 if (request.native) {
   require('./native.cjs').start(() => require(`./${request.runner}.cjs`)(observer))
 } else {

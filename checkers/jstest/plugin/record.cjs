@@ -11,7 +11,7 @@ const { native: realpath } = realpathSync
 
 /**
  * What revalidate asks for. The files in skip are not to run, and with listOnly none is. A native runner has Node load the modules.
- * @type {{ root: string, runner: string, native: boolean, majors: number[], skip: string[], listOnly: boolean, untraced: boolean, cache: string }}
+ * @type {{ root: string, runner: string, native: boolean, majors: number[], skip: string[], listOnly: boolean, watchMemory: boolean, untraced: boolean, cache: string }}
  */
 const request = JSON.parse(readFileSync(path.join(scratch, 'request'), 'utf8'))
 
@@ -55,13 +55,21 @@ function own(file, resolved) {
 }
 
 /**
- * @param {string} url of a script, which may be no file at all
- * @returns {string | undefined}
+ * Returns a function that works out its answer for each text once.
+ * @template T
+ * @param {(text: string) => T} compute
+ * @returns {(text: string) => T}
  */
-function ownScript(url) {
+function memoize(compute) {
+  const answers = new Map()
+  return (text) => (answers.has(text) ? answers : answers.set(text, compute(text))).get(text)
+}
+
+/** Returns the name of a script, if it is the project's. Its URL may be that of no file at all. */
+const ownScript = memoize((url) => {
   const isFile = url.startsWith('file:') || path.isAbsolute(url)
   return isFile && !/[\\/]node_modules[\\/]/.test(url) ? own(url.replace(/(\?|%3F)[^\\/]*$/, '')) : undefined
-}
+})
 
 /**
  * Says that this process is the runner, and ends it unless its version is supported.
@@ -85,8 +93,8 @@ function refuse(why) {
   process.exit(1)
 }
 
-/** @param {string} file a test file */
-const unitOf = (file) => own(file) ?? path.resolve(file)
+/** Returns the name of a test file. */
+const unitOf = memoize((file) => own(file) ?? path.resolve(file))
 
 const skip = new Set(request.skip)
 /** @param {string} unit */
@@ -117,4 +125,4 @@ function tagCache(folder) {
   } catch {} // the runner cannot write there either
 }
 
-module.exports = { absolute, identify, isWanted, own, ownScript, physical, refuse, request, scratch, select, tagCache, unitOf, write }
+module.exports = { absolute, identify, isWanted, memoize, own, ownScript, physical, refuse, request, scratch, select, tagCache, unitOf, write }

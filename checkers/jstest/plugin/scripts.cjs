@@ -1,10 +1,10 @@
 // Sees which modules a test file loads, and which of their functions it executes, by V8's own counters.
 'use strict'
-const { existsSync, writeFileSync } = require('node:fs')
+const { existsSync, readFileSync, writeFileSync } = require('node:fs')
 const path = require('node:path')
 const vm = require('node:vm')
 const { loaders, note, stack, state, watch, watchVariables } = require('./access.cjs')
-const { ownScript, request, scratch } = require('./record.cjs')
+const { absolute, ownScript, request, scratch, write } = require('./record.cjs')
 
 /**
  * A script is a module as it was compiled. With anyName, code that is not the project's may read any of its exports.
@@ -143,25 +143,30 @@ function take() {
 }
 
 /**
- * Calls visit for each of the project's scripts in this thread: at once for those so far, and for later ones until the session is disconnected.
- * @param {(file: string, script: import('node:inspector').Debugger.ScriptParsedEventDataType) => void} visit
+ * Calls visit for each script in this thread: at once for those so far, and for later ones until the session is disconnected.
+ * @param {(script: import('node:inspector').Debugger.ScriptParsedEventDataType) => void} visit
  */
 function list(visit) {
   const listing = new (require('node:inspector').Session)()
   listing.connect()
-  listing.on('Debugger.scriptParsed', ({ params }) => {
-    const file = ownScript(params.url)
-    if (file !== undefined) visit(file, params)
-  })
+  listing.on('Debugger.scriptParsed', ({ params }) => visit(params))
   listing.post('Debugger.enable')
   listing.post('Debugger.setSkipAllPauses', { skip: true })
   return listing
 }
 
+/** @param {{ isModule?: boolean, executionContextAuxData?: object }} script */
+const isNodesModule = ({ isModule, executionContextAuxData }) => isModule && Reflect.get(executionContextAuxData ?? {}, 'isDefault')
+
+/** @param {{ url: string }} script counts byte for byte for all tests, if it is the project's */
+function noteScript({ url }) {
+  const file = ownScript(url)
+  if (file !== undefined) note('files', file)
+}
+
 /** Notes the project's ES modules that Node itself has loaded, unless the tracer sees that. Node reads them without its `fs` module. */
 function noteNative() {
-  if (!request.untraced) return
-  list((file, { isModule, executionContextAuxData }) => isModule && Reflect.get(executionContextAuxData ?? {}, 'isDefault') && note('files', file)).disconnect()
+  if (request.untraced) list((script) => isNodesModule(script) && noteScript(script)).disconnect()
 }
 
 /**
@@ -172,35 +177,78 @@ const isBuild = ({ functionName, ranges: [{ count, startOffset, endOffset }] }) 
 
 /** @typedef {{ scriptId: string, functions: ReturnType<typeof functionsOf> }[]} Counts */
 
-/** @returns {Counts} the functions of the scripts that have run since the last call, apart from those of Node and of packages */
+/** @type {Map<string, string>} the URL of each of the project's scripts that has run, by its id */
+const urls = new Map()
+/** @param {string} scriptId */
+const fileOf = (scriptId) => ownScript(urls.get(scriptId) ?? '')
+/** @param {string} scriptId one of the project's */
+const isCommonJS = (scriptId) => absolute(urls.get(scriptId) ?? '') in require.cache
+const allCommonJS = () => [...urls.keys()].every(isCommonJS)
+const files = () => [...urls.keys()].map(fileOf)
+
+/** @returns {Counts} the functions of the project's scripts that have run since the last call */
 function count() {
   /** @type {import('node:inspector').Profiler.ScriptCoverage[]} */
   const counted = ask('Profiler.takePreciseCoverage').result
   // tsx shares its esbuild with the tests, so that a test can have it read files without starting it.
   if (counted.some(({ url, functions }) => /node_modules.esbuild\b/.test(url) && functions.some(isBuild))) note('traits', 'spawns', state.test)
   return counted
-    .filter(({ url }) => !/^node:|[\\/]node_modules[\\/]/.test(url))
+    .filter(({ scriptId, url }) => ownScript(url) !== undefined && urls.set(scriptId, url))
     .map(({ scriptId, functions }) => ({ scriptId, functions: functionsOf(scriptId, functions).map((f) => ({ ...f })) }))
 }
 
 /** @type {import('node:inspector').Session | undefined} It stays connected, since V8 drops some of its counters when the debugger leaves. */
 let lister
-/** @type {Map<string, string>} the file of each script that the debugger has named */
+/** @type {Map<string, { url: string, isModule?: boolean, executionContextAuxData?: object }>} the scripts that the debugger has named, by their ids */
 const parsed = new Map()
+const startDebugger = () => (lister ??= list((script) => parsed.set(script.scriptId, script)))
+
+/** Returns the URLs of the ES modules that Node has loaded, if the project has any. */
+function esModules() {
+  if (allCommonJS()) return []
+  startDebugger()
+  return [...parsed.values()].filter((script) => isNodesModule(script) && script.url.startsWith('file:')).map(({ url }) => url)
+}
 
 /**
- * Returns the project's scripts that Node has compiled, by their ids. It is for when tests have ended, since it starts the debugger.
- * @returns {Map<string, { file: string, text: string, anyName: true, printed: boolean }>}
+ * Returns the text of a script's file, if that has the length of the script.
+ * @param {string} scriptId
  */
-function compiledByNode() {
+function untransformed(scriptId) {
+  const file = fileOf(scriptId) ?? ''
+  try {
+    const text = readFileSync(path.join(request.root, file), 'utf8')
+    write({ observing: file })
+    return known.get(scriptId)?.has(`0 ${text.length}`) ? text : undefined
+  } catch {} // it is gone, or was never a file
+}
+
+/**
+ * Returns the project's scripts that Node has compiled, by their ids. One without a text is its file as it is.
+ * @param {boolean} allCounted whether V8 has been counting since before the first was loaded
+ * @returns {Map<string, { file: string, text?: string, anyName: true, printed: boolean }>}
+ */
+function compiledByNode(allCounted) {
   const texts = [...printed].map((f) => toString.call(f))
-  lister ??= list((file, { scriptId }) => parsed.set(scriptId, file))
   const scripts = new Map()
-  for (const [scriptId, file] of parsed) {
-    lister.post('Debugger.getScriptSource', { scriptId }, (error, result) => {
-      if (error) return note('files', file, state.test) // it has been collected
-      const { scriptSource } = result
-      scripts.set(scriptId, { file, text: keep(scriptSource), anyName: true, printed: texts.some((text) => scriptSource.includes(text)) })
+  /** @type {(scriptId: string, file: string | undefined, source: string, text?: string) => unknown} */
+  const add = (scriptId, file, source, text) => scripts.set(scriptId, { file, text, anyName: true, printed: texts.some((text) => source.includes(text)) })
+  // Starting the debugger costs a tenth of a quick test file. Without a trace, only it knows of a module that was parsed and never ran.
+  if (allCounted && !request.untraced) {
+    for (const scriptId of urls.keys()) {
+      const source = untransformed(scriptId)
+      if (source === undefined) break
+      add(scriptId, fileOf(scriptId), source)
+    }
+    if (scripts.size === urls.size) return scripts
+  }
+  startDebugger()
+  for (const [scriptId, { url }] of parsed) {
+    const file = ownScript(url)
+    if (file === undefined) continue
+    lister?.post('Debugger.getScriptSource', { scriptId }, (error, result) => {
+      if (error) note('files', file, state.test) // it has been collected
+      else add(scriptId, file, result.scriptSource, keep(result.scriptSource))
     })
   }
   return scripts
@@ -209,4 +257,4 @@ function compiledByNode() {
 /** Forgets the scripts so far, since the next test file gets modules of its own. */
 const forget = () => void (compiled = [])
 
-module.exports = { compiledByNode, count, forget, list, noteNative, start, startCounting, take }
+module.exports = { allCommonJS, ask, compiledByNode, count, esModules, fileOf, files, forget, isCommonJS, list, noteNative, noteScript, start, startCounting, take }

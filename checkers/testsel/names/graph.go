@@ -29,7 +29,7 @@ type Language struct {
 }
 
 // outlineTopic names the outlines in the index. Change it when a driver outlines in another way.
-const outlineTopic = "parts 14"
+const outlineTopic = "parts 15"
 
 type moduleKey string
 
@@ -48,7 +48,7 @@ func (l *Language) Module(w checkers.Workspace, file string) *Module {
 // Functions returns those of a module, except any whose body has one of some digests.
 func (l *Language) Functions(file string, data []byte, except ...depgraph.Digest) (functions []checkers.Function) {
 	for _, p := range l.Outline(file, data).Parts {
-		if p.Has(Function) && p.Selector != "" && !slices.Contains(except, p.Body.Digest) {
+		if p.Has(Function) && !p.Has(Anonymous) && p.Selector != "" && !slices.Contains(except, p.Body.Digest) {
 			functions = append(functions, checkers.Function{File: file, Selector: p.Selector, Digest: depgraph.SumFields(p.Head.Digest.String(), p.Body.Digest.String())})
 		}
 	}
@@ -118,6 +118,8 @@ type module struct {
 	// bytes stands for all of it. opaque says that there is no finer way.
 	bytes  *testsel.Item
 	opaque bool
+	// state stands for what its variables hold while tests run.
+	state *testsel.Item
 
 	planning sync.Once
 	steps    []step
@@ -140,7 +142,7 @@ type node struct {
 	owner        *node
 	members      []*node
 	number, name int32
-	// key is that of its selector.
+	// key is that of its RootName.
 	key               testsel.Key
 	head, body, notes aspect
 	// targets are the modules that it imports, and unknown stands for imports from outside the workspace.
@@ -217,6 +219,7 @@ func (m *module) read() *module {
 		if m.bytes, m.opaque = testsel.NewItem(m.path, "", "bytes", bytes), outline == nil || outline.Opaque != ""; m.opaque {
 			outline = &Module{}
 		}
+		m.state = testsel.NewItem(m.path, "", "state", depgraph.SumFields("state"))
 		m.addNodes(outline.Parts)
 		for _, n := range m.all {
 			for _, spec := range n.Imports {
@@ -257,7 +260,7 @@ func (m *module) addNodes(parts []Part) {
 				g.functions[n.owner.name] = append(g.functions[n.owner.name], n)
 			}
 		}
-		n.key = testsel.KeyOf(n.Selector)
+		n.key = testsel.KeyOf(n.RootName())
 		m.all, m.bySelector[n.key] = append(m.all, n), append(m.bySelector[n.key], n)
 	}
 }

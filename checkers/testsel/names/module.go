@@ -83,10 +83,19 @@ const (
 	Foreign                          // it imports, or derives from, code that may use any member by a name of its own
 	Loads                            // it is an Effect if a module that it imports has any, directly or through others
 	Forwards                         // it exports all the names of the modules that it imports, and so counts when one of those is mentioned
+	Anonymous                        // it has functions but no region of its own, and a Name that no code can mention
 )
 
 // Has reports whether the part has any of the traits.
 func (p *Part) Has(t Trait) bool { return p.Traits&t != 0 }
+
+// RootName returns the name by which a root says that the part was executed.
+func (p *Part) RootName() string {
+	if p.Has(Anonymous) {
+		return p.Name
+	}
+	return p.Selector
+}
 
 // Address returns the selector of the region that is the part alone, without any members.
 func (p *Part) Address() string {

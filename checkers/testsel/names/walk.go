@@ -166,6 +166,12 @@ func (w *walker) addRoot(root testsel.Root) {
 		w.names.set(name, mentioned)
 		return
 	}
+	if root.How == testsel.Holds {
+		for _, m := range g.byKey[root.File] {
+			w.other(m.read().state)
+		}
+		return
+	}
 	if g.byKey[root.File] == nil {
 		w.other(g.item("a module that is gone", depgraph.SumFields("gone")))
 	}

@@ -158,7 +158,7 @@ func (m *module) declare(statement, d *syntax.Node, name string) {
 		name = symbol.Name
 	}
 	p := m.add(name, cmp.Or(selector, topLevel), 0)
-	if p.defers = selector != "" && symbol.Kind != syntax.Class; symbol.Kind == syntax.Class {
+	if p.defers = symbol.Kind != syntax.Class; symbol.Kind == syntax.Class {
 		p.Traits |= names.Class
 	}
 	keywords := m.keywords(statement, d, p)
@@ -279,6 +279,9 @@ func (m *module) finish() *names.Module {
 		}
 		if p.Head = p.head.finish(bound, implied); len(p.Extents) > 0 {
 			p.Body, p.Traits = p.body.finish(bound, implied), p.Traits|names.Function
+			if p.Selector == topLevel { // as in `res.send = function () {}` or `app.get("/", () => {})`
+				p.Name, p.Traits = p.Head.Digest.String(), p.Traits|names.Anonymous
+			}
 		}
 		outline.Parts = append(outline.Parts, p.Part)
 	}
