@@ -94,10 +94,10 @@ func (r *run) plan() selection {
 	if r.suite.Isolated {
 		return selected
 	}
-	// Where values cannot be seen, whatever a changed test writes counts as new.
+	// Where values cannot be seen or never repeat, whatever a changed test writes counts as new.
 	for _, s := range r.state {
 		for test, writes := range s.writes {
-			if r.job.All && r.isStale[test] && slices.ContainsFunc(writes, func(w Write) bool { return w.Key == 0 }) {
+			if r.job.All && r.isStale[test] && (r.volatile[s.address] || slices.ContainsFunc(writes, func(w Write) bool { return w.Key == 0 })) {
 				r.addReaders(selected, s)
 				break
 			}

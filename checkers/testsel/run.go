@@ -45,6 +45,8 @@ type run struct {
 	atStart map[uint64]Key
 	// changed has the slots that this run has found to hold something else.
 	changed []*slotState
+	// volatile has the addresses of those that change in every run.
+	volatile map[uint64]bool
 	// outcomes has the latest of each test, and report is the latest too.
 	outcomes map[string]*outcome
 	report   *Report
@@ -99,7 +101,7 @@ func (c *Core) Run(ctx context.Context, job checkers.Job, suite Suite, stale []d
 	r := &run{
 		core: c, ctx: ctx, job: job, suite: suite, source: source, stale: stale, isStale: selection{}, tried: selection{}, newest: map[string]*depgraph.Receipt{},
 		state: state.slots, known: state.whole, atStart: state.slots.versionsOfWritten(), outcomes: map[string]*outcome{}, failedApart: map[string]*outcome{},
-		bases: map[*depgraph.Manifest]*footprint{}, confirmed: map[[2]*Root]bool{}, attribution: newAttribution(),
+		bases: map[*depgraph.Manifest]*footprint{}, confirmed: map[[2]*Root]bool{}, attribution: newAttribution(), volatile: map[uint64]bool{},
 	}
 	if r.state == nil {
 		r.state = suiteState{}
@@ -107,7 +109,9 @@ func (c *Core) Run(ctx context.Context, job checkers.Job, suite Suite, stale []d
 	for _, u := range stale {
 		r.isStale[u.Name] = true
 	}
-	r.setTests(suite.Tests)
+	if r.setTests(suite.Tests); len(r.state) > 0 {
+		r.volatile = r.loadVolatile()
+	}
 	for selected := r.plan(); selected != nil && ctx.Err() == nil; {
 		selected = r.judge(selected, r.execute(selected, len(r.failedApart) > 0))
 	}
@@ -175,6 +179,7 @@ func (r *run) judge(selected selection, outcomes []*outcome) selection {
 	changed := r.state.forget(r.suite.Tests)
 	r.changed = append(r.changed, changed...)
 	changed = append(changed, r.takeInWrites(outcomes)...)
+	r.updateVolatile(outcomes)
 	r.known = r.known || r.report != nil && r.report.Err == nil && r.isWhole(selected)
 	if r.isWhole(selected) || r.report == nil || r.report.Err != nil {
 		return nil

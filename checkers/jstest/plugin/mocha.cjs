@@ -56,7 +56,7 @@ function choose({ suite, isWorker }, files) {
 function watchMemory(mocha) {
   const { suite, constructor: Mocha } = mocha
   const hooks = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'].flatMap((kind) => suite[kind].map((/** @type {Runnable} */ { fn }) => fn))
-  writes.start(namespaces, [suite.ctx, ...hooks], (value) => [Mocha, Mocha.Runner, Mocha.Runnable, Mocha.Suite].some((type) => value instanceof type))
+  writes.start(namespaces, [suite.ctx, ...hooks], [Mocha, Mocha.Runner, Mocha.Runnable, Mocha.Suite])
 }
 
 /**
