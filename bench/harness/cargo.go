@@ -15,12 +15,16 @@ type cargoTest struct{}
 func (cargoTest) command() []string { return []string{"cargo", "test"} }
 
 // cargoLine matches the start of a program or of doc tests, a verdict, or what a failing test printed up to the end of its panic.
-var cargoLine = regexp.MustCompile(`(?m)^ +Running .*\((.*)\)$|^ +Doc-tests (\S+)$|^test (.*?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|FAILED|ignored)|^---- (.*) stdout ----\n((?:.+\n|\n(?:stderr:\n\n?)?thread .*\n)*)`)
+var cargoLine = regexp.MustCompile(`(?m)^ +Running .*\((.*)\)$|^ +Doc-tests (\S+)$|^test (.*?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|FAILED|ignored|)|^---- (.*) stdout ----\n((?:.+\n|\n(?:stderr:\n\n?)?thread .*\n)*)`)
 
 func (t cargoTest) test(c *Copy, r Request) Result {
 	var filters []string
 	for _, test := range r.Tests {
 		filters = append(filters, strings.TrimPrefix(strings.TrimSuffix(test[strings.LastIndexByte(test, ':')+1:], ")"), "doc("))
+	}
+	// Tests are named after a crash. If they ran side by side, the one that ends the process would hide the others again.
+	if len(filters) > 0 {
+		filters = append(filters, "--test-threads=1")
 	}
 	// Only the order of the two streams shows which program a test is in.
 	var out strings.Builder
@@ -45,9 +49,11 @@ func (t cargoTest) test(c *Copy, r Request) Result {
 		} else if m[3] == "" {
 			root, isDoc = roots[path.Base(m[1]+m[2])], m[2] != ""
 			continue
+		} else if m[4] == "" && len(filters) == 0 {
+			continue
 		}
-		// Of the doc tests of one item, the worst gives the verdict.
-		unit, verdict := cargoUnit(c.Dir, root, m[3], isDoc), map[string]Verdict{"ok": Passed, "FAILED": Failed, "ignored": Skipped}[m[4]]
+		// Of the doc tests of one item, the worst gives the verdict. A test that has none has ended the process.
+		unit, verdict := cargoUnit(c.Dir, root, m[3], isDoc), map[string]Verdict{"ok": Passed, "FAILED": Failed, "": Failed, "ignored": Skipped}[m[4]]
 		if was := result.Tests[unit]; was != Failed && (was == "" || verdict != Skipped) {
 			result.Tests[unit] = verdict
 		}
