@@ -51,7 +51,7 @@ func (c *checker) Digest(ctx context.Context, w checkers.Workspace, in depgraph.
 		}
 		topic, derive := "keys for test runners", runnerKeys
 		if key.Key == loadingFact {
-			topic, derive = "code outside tests", func(data []byte) string { return outline.OutsideTests(in.Name, data).String() }
+			topic, derive = "code outside tests, and imports", func(data []byte) string { return outline.OutsideTests(in.Name, data).String() }
 		}
 		part, err := w.Files().Derive(in.Name, topic, derive)
 		return depgraph.SumFields(part), err

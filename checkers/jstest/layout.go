@@ -18,6 +18,8 @@ type layout struct {
 	// makes says nothing of whether it was entered itself. An offset counts only if the script has the same token there as
 	// the module, since a compiler also maps to a body what it adds around it, and a plugin may move code without saying so.
 	bodies [][][]int
+	// inner has, for each part, the offsets of the functions that it makes. An earlier test file may have made one that this one calls.
+	inner [][]int
 }
 
 // layoutOf returns nil unless the script is shown to come from just this version of the module.
@@ -35,7 +37,7 @@ func layoutOf(script string, sourceMap []byte, abs, module string, m *names.Modu
 		return nil
 	}
 	slices.SortStableFunc(segments, func(a, b segment) int { return a.from - b.from })
-	l, offsets := &layout{length: len(code), bodies: make([][][]int, len(m.Parts))}, unitOffsets(module)
+	l, offsets := &layout{length: len(code), bodies: make([][][]int, len(m.Parts)), inner: make([][]int, len(m.Parts))}, unitOffsets(module)
 	at := func(offset int) int { return offsets[min(offset, len(module))] }
 	for i := range m.Parts {
 		for _, body := range outline.Bodies(&m.Parts[i]) {
@@ -44,10 +46,12 @@ func layoutOf(script string, sourceMap []byte, abs, module string, m *names.Modu
 			for _, s := range segments[first:] {
 				if s.from >= at(body.End) {
 					break
-				} else if slices.ContainsFunc(body.Inner, func(inner [2]int) bool { return at(inner[0]) <= s.from && s.from <= at(inner[1]) }) {
+				} else if token := tokenAt(source, s.from); token == nil || !slices.Equal(token, tokenAt(code, s.to)) {
 					continue
 				}
-				if token := tokenAt(source, s.from); token != nil && slices.Equal(token, tokenAt(code, s.to)) {
+				if slices.ContainsFunc(body.Inner, func(inner [2]int) bool { return at(inner[0]) <= s.from && s.from <= at(inner[1]) }) {
+					l.inner[i] = append(l.inner[i], s.to)
+				} else {
 					own = append(own, s.to)
 				}
 			}
@@ -136,6 +140,9 @@ func (l *layout) states(m *names.Module, functions []function) []state {
 			case len(body) == 0:
 				states[i] = max(states[i], unknown)
 			}
+		}
+		if !functions[0].Entered && states[i] != entered && slices.ContainsFunc(l.inner[i], func(offset int) bool { return !isFirst(offset) && ran(offset) }) {
+			states[i] = entered
 		}
 	}
 	// A function may have run under its own name without any code that is mapped to it.

@@ -31,7 +31,7 @@ func (r *run) updateVolatile(outcomes []*outcome) {
 		for _, w := range o.Writes {
 			isSame := func(old Write) bool { return old.Slot == w.Slot && old.Key == w.Key && old.Value == w.Value }
 			switch s := r.state[w.Slot]; {
-			case !r.isStale[o.Unit.Name] || w.Caches:
+			case !r.isStale[o.Unit.Name] || w.Caches: // neither can make the readers run
 			case !slices.Contains(r.changed, s):
 				delete(r.volatile, s.address)
 			case o.repeats() && !r.volatile[s.address] && !slices.ContainsFunc(o.earlier.Writes, isSame):

@@ -21,6 +21,8 @@ let current
 let conclude
 /** @type {[string, object][]} the namespaces of the ES modules that loading the test files has loaded */
 const namespaces = []
+/** whether this process is to find what each file leaves for the later ones */
+let watches = false
 
 /**
  * @param {string} file
@@ -41,10 +43,10 @@ const isWithin = (test, suite) => test !== undefined && (test === suite || isWit
  * @param {any} mocha has applied any `only`
  * @param {string[]} files
  */
-function choose({ suite, isWorker }, files) {
+function choose({ suite }, files) {
   // Tests outside any suite come first, so their files may not run one after another.
   const turns = [...suite.tests, ...suite.suites].map(({ file }) => files.indexOf(file))
-  if (isWorker || !request.watchMemory || turns.some((turn, i) => turn < (turns[i - 1] ?? 0))) {
+  if (!watches || turns.some((turn, i) => turn < (turns[i - 1] ?? 0))) {
     writes.giveUp()
     return files
   }
@@ -52,12 +54,10 @@ function choose({ suite, isWorker }, files) {
   return files.filter((file) => isWanted(unitOf(file)))
 }
 
-/** @param {any} mocha has run the hooks that come before all tests */
-function watchMemory(mocha) {
-  const { suite, constructor: Mocha } = mocha
-  const hooks = ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'].flatMap((kind) => suite[kind].map((/** @type {Runnable} */ { fn }) => fn))
-  writes.start(namespaces, [suite.ctx, ...hooks], [Mocha, Mocha.Runner, Mocha.Runnable, Mocha.Suite])
-}
+/** @param {any} suite */
+const hooksOf = (suite) => ['_beforeAll', '_beforeEach', '_afterEach', '_afterAll'].flatMap((kind) => suite[kind].map((/** @type {Runnable} */ { fn }) => fn))
+/** @param {any} suite */
+const sizeOf = (suite) => hooksOf(suite).length + suite.tests.length + suite.suites.length
 
 /**
  * @param {any} mocha
@@ -77,13 +77,20 @@ function followTests(mocha, runner) {
   /** @type {(runnable: Runnable) => string} A test belongs to the file of its outermost suite. */
   const fileOf = ({ file, parent }) => (parent?.parent ? fileOf(parent) : file && listed.includes(file) ? file : (current ?? files[0]))
   let since = native.now()
+  let size = 0
   /** @param {string} [file] has its turn from now on; without one, what runs counts for all */
   const enter = (file) => {
     if (file === current) return
     if (current) seconds.set(current, (seconds.get(current) ?? 0) + native.now() - since)
     const counts = native.credit(current && unitOf(current))
-    if (current && !mocha.isWorker) writes.after(current, counts)
-    else if (seconds.size === 0) watchMemory(mocha)
+    if (seconds.size === 0) {
+      const { suite, constructor: Mocha } = mocha
+      writes.start(namespaces, [suite.ctx, ...hooksOf(suite)], [Mocha, Mocha.Runner, Mocha.Runnable, Mocha.Suite], counts)
+      size = sizeOf(suite)
+    } else if (current && !mocha.isWorker) {
+      if (sizeOf(mocha.suite) !== size) writes.giveUp() // a test has added to the root suite
+      writes.after(current, counts)
+    }
     current = file
     since = native.now()
   }
@@ -120,7 +127,7 @@ function followTests(mocha, runner) {
       write({ test: unitOf(file), verdict, cases, seconds: seconds.get(file) })
       if (!seconds.has(file)) write({ observed: unitOf(file) })
     }
-    if (request.watchMemory && !mocha.isWorker) requires.report(files)
+    if (watches) requires.report(files)
     if (mocha.isWorker) native.report() // it may be killed once it has no more to do
   }
   runner.prependOnceListener('end', () => conclude?.(!runner._abort))
@@ -150,11 +157,12 @@ function follow(Mocha, version, observer) {
     if (!this.isWorker) list(this, false)
     observer.join()
     ours = this.bail(false)
-    if (request.watchMemory && !this.isWorker) requires.start(this.files)
+    watches = request.watchMemory && !this.isWorker
+    if (watches) requires.start(this.files)
     this.suite.on('pre-require', (/** @type {unknown} */ _globals, /** @type {string} */ file) => (current = path.resolve(file)))
     try {
       await loadFilesAsync.apply(this, args)
-      if (!request.watchMemory || this.isWorker) return
+      if (!watches) return
       native.credit()
       for (const url of scripts.esModules()) await import(url).then((namespace) => namespaces.push([url, namespace]), () => {}) // no test can use one that failed to load
     } catch (error) {
@@ -196,6 +204,7 @@ module.exports = (observer) => {
   if (!request.majors.includes(parseInt(version))) identify(version)
   write({ joined: true })
   access.start()
+  if (request.watchMemory) require('./files.cjs').start()
   follow(require(path.join(folder, 'lib', parseInt(version) < 12 ? 'mocha.js' : 'mocha.cjs')), version, observer)
   native.startCounting()
 }

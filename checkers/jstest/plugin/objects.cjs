@@ -4,12 +4,10 @@ const { types } = require('node:util')
 const { hidden, looksTheSame, mayHide, visible } = require('./heap.cjs')
 const scripts = require('./scripts.cjs')
 
-// These say how many steps are followed from a variable of the project, from a stub, from a package's exports, and from a variable that a package's closure holds.
-const ownDepth = 8
+// These say how many steps are followed: in general, from a stub, and from a package's function or from a variable that its closure holds.
+const fullDepth = 8
 const stubDepth = 4
-const packageDepth = 2
-const closureDepth = 2
-
+const shallowDepth = 2
 const mostObjects = 200_000
 
 const { toString } = Function.prototype
@@ -53,23 +51,36 @@ const nameOf = (value) => (isObject(value) ? (watched.get(value)?.path ?? typeof
 /** @param {string} text */
 const digest = (text) => parseInt(require('node:crypto').createHash('sha1').update(text).digest('hex').slice(0, 13), 16) || 1
 /** @type {(name: string, depth: number) => Place} */
-const root = (name, depth) => ({ path: name, slot: name, via: '', depth, isOwn: depth === ownDepth })
+const root = (name, depth) => ({ path: name, slot: name, via: '', depth, isOwn: false })
+/** @type {(name: string) => Place} */
+const ownRoot = (name) => ({ ...root(name, fullDepth), isOwn: true })
+/** @param {Watched} w */
+const held = (w) => [...w.contents, ...w.hidden, w.twin]
+
+/** The key of a variable that a function has captured. Scope 0 is the outermost. */
+const captured = /** @type {const} */ ({
+  /** @type {(scope: number, name: string) => string} */
+  key: (scope, name) => `[[Scope ${scope}]]${name}`,
+  /** @type {(key: unknown) => { scope?: string, variable?: string }} */
+  parse: (key) => (typeof key === 'string' && /^\[\[Scope (?<scope>\d+)\]\](?<variable>.*)/.exec(key)?.groups) || {},
+})
 
 /**
- * Returns the place of an object's value. The key of a captured variable starts with the number of its scope.
+ * Returns the place of an object's value.
  * @param {Watched} owner
  * @param {unknown} key
  * @returns {Place}
  */
 function placeIn(owner, key) {
   const name = nameOf(key)
-  const [, scope, variable] = (owner.hidden.length > 0 && /^\[\[Scope (\d+)\]\](.*)/.exec(name)) || []
-  if (scope === '0' && owner.file) return { ...root(`${owner.file}#${variable}`, ownDepth), via: variable }
-  if (owner.object === globalThis) return root(name, firstGlobals.has(/** @type {string} */ (key)) ? packageDepth : ownDepth)
-  if (owner.object === require.cache) return root(`${name}#exports`, ownDepth)
+  const { scope, variable } = captured.parse(key)
+  if (scope === '0' && owner.file) return { ...ownRoot(`${owner.file}#${variable}`), via: variable ?? '' }
+  if (owner.object === globalThis) return firstGlobals.has(/** @type {string} */ (key)) ? root(name, shallowDepth) : ownRoot(name)
+  if (owner.object === require.cache) return ownRoot(`${name}#exports`)
   // The keys of a table are data, so those go by the name of the table.
   const isTable = owner.via !== '' && (!mayHide(owner.object) || types.isWeakMap(owner.object) || types.isWeakSet(owner.object))
-  const depth = Math.min(owner.depth - 1, scope && !owner.file ? closureDepth : ownDepth)
+  const isPrivate = !owner.isOwn && (name.startsWith('_') || typeof key === 'symbol')
+  const depth = Math.min(owner.depth - 1, isPrivate ? 0 : scope && !owner.file ? shallowDepth : fullDepth)
   return { path: `${owner.path}.${name}`, slot: owner.slot, via: variable ?? (isTable ? owner.via : name), depth, isOwn: owner.isOwn }
 }
 
@@ -82,8 +93,8 @@ const valuesOf = (owner) => owner?.contents.flatMap((value, at, all) => (at % 2 
  */
 const readHidden = (all) => hidden(all.map(({ object }) => object)).map(({ contents, scopes, place }) => {
   const file = place && scripts.fileOf(place.scriptId)
-  scopes.forEach((scope, n) => (file || (n > 0 && n === scopes.length - 1)) && Object.entries(scope).forEach(([name, value]) => contents.push(`[[Scope ${n}]]${name}`, value)))
-  return { contents, place, file }
+  scopes.forEach((scope, n) => (file || (n > 0 && n === scopes.length - 1)) && Object.entries(scope).forEach(([name, value]) => contents.push(captured.key(n, name), value)))
+  return { contents, place, file, scopes: scopes.length }
 })
 
 /**
@@ -91,16 +102,17 @@ const readHidden = (all) => hidden(all.map(({ object }) => object)).map(({ conte
  * @param {Watched[]} all
  */
 function uncover(all) {
-  readHidden(all).forEach(({ contents, place, file }, i) => {
+  readHidden(all).forEach(({ contents, place, file, scopes }, i) => {
     const w = Object.assign(all[i], { file })
     if (file) opened.add(file)
     if (contents.length === 0) return
-    const twin = place && twinOf(w, contents, place)
+    // Most functions have captured only their module's variables. Two scopes that hold no object can be alike by chance.
+    const twin = place && scopes === 1 && contents.some(isObject) ? twinOf(w, contents, place) : undefined
     Object.assign(w, twin ? { twin: twin.object } : { hidden: contents })
     const assigned = place && !file ? toString.call(w.object).match(assignedNames) : undefined
     const holder = twin ?? w
     holder.mayChange ||= contents.some((key, at) => {
-      const [, variable] = /^\[\[Scope \d+\]\](.*)/.exec(at % 2 ? '' : String(key)) ?? []
+      const { variable } = captured.parse(at % 2 === 0 && key)
       return variable ? file || assigned?.includes(variable) : at % 2 === 0 && (/^(#|\[\[Generator)/.test(String(key)) || contents[at + 1] === 'pending')
     })
   })
@@ -178,7 +190,7 @@ function reachable(modules) {
   const among = (/** @type {unknown[]} */ values) => values.filter(isObject).flatMap((value) => watched.get(value) ?? [])
   const all = new Set([...always, ...among([...modules].map((module) => module?.exports))])
   for (const w of all) {
-    if (!links.has(w)) links.set(w, w.object === require.cache ? [] : among([...w.contents, ...w.hidden, w.twin]))
+    if (!links.has(w)) links.set(w, w.object === require.cache ? [] : among(held(w)))
     for (const next of links.get(w) ?? []) all.add(next)
   }
   return [...all]
@@ -192,8 +204,17 @@ function reachable(modules) {
 function compare(all, executed) {
   const hiding = all.filter(({ mayChange, file }) => mayChange && (!file || executed.has(file)))
   /** @type {{ w: Watched, before: unknown[], now: unknown[] }[]} */
-  const changed = readHidden(hiding).map(({ contents }, i) => ({ w: hiding[i], before: hiding[i].hidden, now: (hiding[i].hidden = contents) }))
-  for (const w of all) if (w.read || !looksTheSame(w.object, w.contents)) changed.push({ w, before: w.contents, now: (w.contents = w.read?.() ?? visible(w.object)) })
+  const changed = []
+  readHidden(hiding).forEach(({ contents }, i) => {
+    changed.push({ w: hiding[i], before: hiding[i].hidden, now: contents })
+    hiding[i].hidden = contents
+  })
+  for (const w of all) {
+    if (!w.read && looksTheSame(w.object, w.contents)) continue
+    const before = w.contents
+    w.contents = w.read?.() ?? visible(w.object)
+    changed.push({ w, before, now: w.contents })
+  }
   const found = changed.flatMap(({ w, before, now }) => (isSame(before, now) ? [] : differences(w, before, now)))
   if (found.length === 0) return []
   links.clear()
@@ -226,7 +247,7 @@ function findHolders() {
   /** @type {Map<unknown, Watched[]>} */
   const holders = new Map()
   for (const w of watched.values()) {
-    for (const value of [...w.contents, ...w.hidden, w.twin]) if (isObject(value) && !holders.get(value)?.push(w)) holders.set(value, [w])
+    for (const value of held(w)) if (isObject(value) && !holders.get(value)?.push(w)) holders.set(value, [w])
   }
   return (/** @type {Watched} */ changed) => {
     const [modules, all] = [new Set(), new Set([changed])]
@@ -249,4 +270,4 @@ function findHolders() {
  */
 const probe = (object, name, read) => watched.set(object, { ...root(name, 0), object, read, contents: read(), hidden: [] })
 
-module.exports = { always, compare, ignored, opened, ownDepth, packageDepth, probe, reachable, root, valuesOf, watch, watched }
+module.exports = { always, compare, fullDepth, ignored, opened, ownRoot, probe, reachable, root, shallowDepth, valuesOf, watch, watched }

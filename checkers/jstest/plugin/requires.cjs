@@ -62,6 +62,9 @@ function heldBy(file, executed) {
   return new Set([...heldByAll(), ...closure([moduleOf(file), ...ran])])
 }
 
+/** Returns the project's modules that were required, and are no longer in Node's cache. */
+const uncached = () => [...closure([...Object.values(require.cache), ...parents])].flatMap((module) => (module && nameOf(module) && require.cache[module.filename] !== module ? [module] : []))
+
 /** @param {string[]} files the test files that ran */
 function report(files) {
   if (!isKnown()) return write({ holds: [...namesOf(Object.values(require.cache)), ...scripts.files()] })
@@ -69,4 +72,4 @@ function report(files) {
   for (const file of files) write({ observed: unitOf(file), holds: namesOf(closure([moduleOf(file)])) })
 }
 
-module.exports = { heldBy, report, start }
+module.exports = { heldBy, report, start, uncached }

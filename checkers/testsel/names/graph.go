@@ -29,7 +29,7 @@ type Language struct {
 }
 
 // outlineTopic names the outlines in the index. Change it when a driver outlines in another way.
-const outlineTopic = "parts 15"
+const outlineTopic = "parts 16"
 
 type moduleKey string
 

@@ -57,13 +57,21 @@ type part struct {
 
 // Parse returns the outline of a module. [Bodies] reads the Extents of its parts.
 func Parse(file string, data []byte) *names.Module {
+	m := parse(file, data)
+	if m.opaque != "" {
+		return &names.Module{Opaque: m.opaque}
+	}
+	return m.finish()
+}
+
+func parse(file string, data []byte) *module {
 	language := syntax.Of(file)
 	if language == nil || bytes.HasPrefix(data, []byte("\ufeff")) {
-		return &names.Module{Opaque: "it is not JavaScript, or has a byte order mark"}
+		return &module{opaque: "it is not JavaScript, or has a byte order mark"}
 	}
 	tree, err := language.Parse(data)
 	if unknown, ok := errors.AsType[*syntax.Error](err); ok {
-		return &names.Module{Opaque: unknown.Reason}
+		return &module{opaque: unknown.Reason}
 	}
 	m := &module{
 		Tree: tree, erases: language.Name == "TypeScript", symbols: map[*syntax.Node]syntax.Symbol{},
@@ -76,10 +84,7 @@ func Parse(file string, data []byte) *names.Module {
 	for _, statement := range tree.Root.Children {
 		m.statement(statement)
 	}
-	if m.opaque != "" {
-		return &names.Module{Opaque: m.opaque}
-	}
-	return m.finish()
+	return m
 }
 
 // survey finds what holds for the whole module, wherever it is written.
@@ -269,7 +274,7 @@ func (m *module) finish() *names.Module {
 	for _, p := range m.parts {
 		if m.erases && len(p.imports) > 0 {
 			// It may also drop an import of which no value is used.
-			p.head.text.Bool(slices.ContainsFunc(p.imports, func(name string) bool { return m.mentioned[name] }))
+			p.head.text.Bool(m.usesImport(p))
 		}
 		if m.mentioned["module"] || m.mentioned["exports"] {
 			// With one `export`, others find what CommonJS exports in another place.
@@ -286,6 +291,10 @@ func (m *module) finish() *names.Module {
 		outline.Parts = append(outline.Parts, p.Part)
 	}
 	return outline
+}
+
+func (m *module) usesImport(p *part) bool {
+	return slices.ContainsFunc(p.imports, func(name string) bool { return m.mentioned[name] })
 }
 
 func (a *aspect) finish(bound map[string]bool, impliedByJSX []string) names.Aspect {

@@ -17,11 +17,17 @@ const (
 // OutsideTests digests one of mocha's test files without the tests and hooks in its suites. What is left runs
 // when the file is loaded, or around the tests of other files, and so can affect those.
 func OutsideTests(file string, data []byte) depgraph.Digest {
-	tree, err := syntax.Of(file).Parse(data)
-	if err != nil || redefinesWords(tree) {
+	m := parse(file, data)
+	if m.opaque != "" || redefinesWords(m.Tree) {
 		return depgraph.Sum(data)
 	}
-	return depgraph.Sum(outsideTests(tree, tree.Root))
+	text := outsideTests(m.Tree, m.Root)
+	for _, p := range m.parts {
+		if len(p.imports) > 0 { // a compiler may drop an import that no test uses, and with it the effects of loading
+			text.Bool(m.usesImport(p))
+		}
+	}
+	return depgraph.Sum(text)
 }
 
 func outsideTests(tree *syntax.Tree, block *syntax.Node) (text wire.Writer) {
