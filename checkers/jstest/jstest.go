@@ -172,7 +172,7 @@ func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
 	known := inventory.Lists[testList].Names
 	return c.Core.Run(ctx, job, testsel.Suite{
 		Tests: unitsOf(known, entangled(inventory)), Isolated: !entangled(inventory) && c.runner != mocha, IsSource: func(file string) bool { return modules[file] || scripts[file] && path.Ext(file) != ".json" },
-		Source: c.source(),
+		Source: c.source(), Overlaps: c.runner == mocha,
 		Run: func(ctx context.Context, request testsel.Request) *testsel.Report {
 			skip := runner.Add(map[string]bool{}, known...)
 			for _, u := range request.Tests {

@@ -47,6 +47,8 @@ type Suite struct {
 	Tests []depgraph.Unit
 	// Isolated says that its tests cannot affect each other, so that only the stale ones need to run.
 	Isolated bool
+	// Overlaps says that work which a test starts can go on during later tests, and is then taken for theirs.
+	Overlaps bool
 	// LittleSaving is the time below which skipping tests is not worth the risk, and so is a tenth of the suite's time. It defaults to a second.
 	LittleSaving time.Duration
 	// IsSource, if set, tells the files that cover no commitment by being read.

@@ -19,8 +19,19 @@ func (c *Core) itemListName(suite string, version depgraph.Digest) string {
 	return "items of " + c.check + "\x00" + suite + "\x00" + version.String()
 }
 
+// itemsOf returns the list for the source that a footprint was made from.
+func (c *Core) itemsOf(w checkers.Workspace, f footprint) itemList {
+	name := c.itemListName(f.suite, f.version)
+	l, _ := checkers.Once(w, c, "items", name, func() (itemList, error) { return decodeItemList(w.Memos().Load(name)), nil })
+	return l
+}
+
+func (l itemList) contains(item *Item) bool {
+	return slices.Contains(l[Slot{item.File, item.Selector}], uint32(item.sum[0]))
+}
+
 func (l itemList) add(item *Item) {
-	if at := (Slot{item.File, item.Selector}); !slices.Contains(l[at], uint32(item.sum[0])) {
+	if at := (Slot{item.File, item.Selector}); !l.contains(item) {
 		l[at] = append(l[at], uint32(item.sum[0]))
 	}
 }
@@ -79,13 +90,12 @@ func (c *Core) Explain(ctx context.Context, w checkers.Workspace, in depgraph.In
 	for _, s := range unseen(r.slots, f.saw) {
 		reasons = append(reasons, depgraph.Reason{Kind: depgraph.Changed, Input: "what tests leave in " + s.slot.String()})
 	}
-	name := c.itemListName(f.suite, f.version)
-	before, _ := checkers.Once(w, c, "items", name, func() (itemList, error) { return decodeItemList(w.Memos().Load(name)), nil })
+	before := c.itemsOf(w, f)
 	var others, undivided []depgraph.Reason
 	files := map[string]bool{}
 	for _, item := range items {
 		switch at := (Slot{item.File, item.Selector}); {
-		case len(before) == 0 || slices.Contains(before[at], uint32(item.sum[0])):
+		case len(before) == 0 || before.contains(item):
 		case item.aspect == "bytes" && before[at] == nil && before.has(item.File):
 			undivided = append(undivided, depgraph.Reason{Kind: depgraph.Changed, Input: item.File})
 		case before[at] != nil:
@@ -100,7 +110,7 @@ func (c *Core) Explain(ctx context.Context, w checkers.Workspace, in depgraph.In
 	} else if len(reasons) > 0 {
 		return reasons
 	}
-	gone, _ := checkers.Once(w, c, "gone", name, func() ([]Slot, error) { return goneFrom(w, before), nil })
+	gone, _ := checkers.Once(w, c, "gone", c.itemListName(f.suite, f.version), func() ([]Slot, error) { return goneFrom(w, before), nil })
 	nothingNew := len(others) == 0
 	for _, at := range gone {
 		if nothingNew && files[at.File] || slices.ContainsFunc(f.roots, func(r Root) bool {

@@ -227,6 +227,23 @@ func (r *run) mayNeedNeighbours(o *outcome, selected selection) bool {
 	}
 }
 
+// missedTheChange reports whether a test has executed none of the changed functions that it did last time. Another test must then have started those.
+func (r *run) missedTheChange(o *outcome) bool {
+	changed := map[*Item]bool{}
+	for _, m := range footprintsIn(r.last(o.Unit.Name)) {
+		f, _ := footprintOf(m.Observations[0].Input) // one that is damaged has no roots
+		before := r.core.itemsOf(r.job, f)
+		_, _, _ = r.core.follow(r.ctx, r.job, m.Observations[0].Input, func(item *Item, covers bool) {
+			if covers && len(before) > 0 && !before.contains(item) {
+				changed[item] = true
+			}
+		})
+	}
+	missed := len(changed) > 0
+	_ = r.source.Reach(slices.Concat(o.base, o.roots), func(item *Item, _ bool) { missed = missed && !changed[item] }) // an error comes again with the digests
+	return missed
+}
+
 // wasRewritten reports whether a test's own function has changed since a receipt.
 func (r *run) wasRewritten(test string, since *depgraph.Receipt) bool {
 	function, _, _ := strings.Cut(test, "[")

@@ -189,7 +189,7 @@ func (r *run) judge(selected selection, outcomes []*outcome) selection {
 	for _, o := range outcomes {
 		if o.Misplaced && r.job.All {
 			r.addBefore(next, len(r.suite.Tests))
-		} else if flipped := o.earlier != nil && !o.repeats(); !o.together && (flipped || o.Verdict == depgraph.Fail && r.mayNeedNeighbours(o, selected)) {
+		} else if flipped := o.earlier != nil && !o.repeats(); !o.together && (flipped || o.Verdict == depgraph.Fail && r.mayNeedNeighbours(o, selected) || r.suite.Overlaps && r.missedTheChange(o)) {
 			r.failedApart[o.Unit.Name], r.loadAll, next[o.Unit.Name], o.unsettled = o, true, true, true
 			r.addBefore(next, r.position[o.Unit.Name])
 		}

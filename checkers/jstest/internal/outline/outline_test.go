@@ -154,3 +154,42 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyWhatSuitesDeclareIsInsideTests(t *testing.T) {
+	const file = "import { a } from './a'\ndescribe('s', () => { it('t', () => a()); %s })\n%s"
+	base := OutsideTests("a.ts", fmt.Appendf(nil, file, "", ""))
+	for _, c := range []struct {
+		inSuite, atTop string
+		counts         bool
+	}{
+		{"it(`u`, async function () { b() })", "// A comment.", false},
+		{"context('c', function () { beforeEach(() => b()) })", "describe('d', () => {})", false},
+		{"b()", "", true},
+		{"it.only('u', () => {})", "", true},
+		{"it(b(), () => {})", "", true},
+		{"describe('d', (c = b()) => {})", "", true},
+		{"", "beforeEach(() => {})", true},
+		{"", "it('u', () => {})", true},
+	} {
+		if counts := OutsideTests("a.ts", fmt.Appendf(nil, file, c.inSuite, c.atTop)) != base; counts != c.counts {
+			t.Errorf("%q and %q count: %t, want %t", c.inSuite, c.atTop, counts, c.counts)
+		}
+	}
+	for _, text := range []string{
+		"import { a } from './a'; describe('s', () => { it('t', () => %s) })", // the compiler drops an unused import
+		"const it = (_, f) => f(); describe('s', () => { it('t', () => %s) })",
+	} {
+		if OutsideTests("a.ts", fmt.Appendf(nil, text, "a")) == OutsideTests("a.ts", fmt.Appendf(nil, text, "1")) {
+			t.Errorf("the test in %q does not count", text)
+		}
+	}
+}
+
+func TestTheFactoryOfAMockCountsEvenIfItNeverRuns(t *testing.T) {
+	for text, want := range map[string]bool{"jest.mock('./a', () => %d)": true, "app.get('/', () => %d)": false} {
+		head := func(n int) names.Aspect { return Parse("a.js", fmt.Appendf(nil, text, n)).Parts[0].Head }
+		if counts := head(1) != head(2); counts != want {
+			t.Errorf("the function in %q counts on loading: %t, want %t", text, counts, want)
+		}
+	}
+}

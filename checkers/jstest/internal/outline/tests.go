@@ -23,7 +23,7 @@ func OutsideTests(file string, data []byte) depgraph.Digest {
 	}
 	text := outsideTests(m.Tree, m.Root)
 	for _, p := range m.parts {
-		if len(p.imports) > 0 { // a compiler may drop an import that no test uses, and with it the effects of loading
+		if len(p.imports) > 0 && m.Language.Name == "TypeScript" { // its compiler may drop an import that no test uses, and with it the effects of loading
 			text.Bool(m.usesImport(p))
 		}
 	}
