@@ -11,6 +11,7 @@ const shallowDepth = 2
 const mostObjects = 200_000
 
 const { toString } = Function.prototype
+/** the global variables that are Node's own */
 const firstGlobals = new Set(Reflect.ownKeys(globalThis))
 
 /**
@@ -80,7 +81,7 @@ function placeIn(owner, key) {
   // The keys of a table are data, so those go by the name of the table.
   const isTable = owner.via !== '' && (!mayHide(owner.object) || types.isWeakMap(owner.object) || types.isWeakSet(owner.object))
   const isPrivate = !owner.isOwn && (name.startsWith('_') || typeof key === 'symbol')
-  const depth = Math.min(owner.depth - 1, isPrivate ? 0 : scope && !owner.file ? shallowDepth : fullDepth)
+  const depth = Math.min(owner.depth - 1, isPrivate ? -1 : scope && !owner.file ? shallowDepth : fullDepth)
   return { path: `${owner.path}.${name}`, slot: owner.slot, via: variable ?? (isTable ? owner.via : name), depth, isOwn: owner.isOwn }
 }
 
@@ -270,4 +271,4 @@ function findHolders() {
  */
 const probe = (object, name, read) => watched.set(object, { ...root(name, 0), object, read, contents: read(), hidden: [] })
 
-module.exports = { always, compare, fullDepth, ignored, opened, ownRoot, probe, reachable, root, shallowDepth, valuesOf, watch, watched }
+module.exports = { always, compare, firstGlobals, fullDepth, ignored, opened, ownRoot, probe, reachable, root, shallowDepth, valuesOf, watch, watched }

@@ -6,7 +6,7 @@ const { types } = require('node:util')
 const { state } = require('./access.cjs')
 const files = require('./files.cjs')
 const { visible } = require('./heap.cjs')
-const { always, compare, fullDepth, ignored, opened, ownRoot, probe, reachable, root, shallowDepth, valuesOf, watch, watched } = require('./objects.cjs')
+const { always, compare, firstGlobals, fullDepth, ignored, opened, ownRoot, probe, reachable, root, shallowDepth, valuesOf, watch, watched } = require('./objects.cjs')
 const { memoize, own, unitOf, write } = require('./record.cjs')
 const requires = require('./requires.cjs')
 const scripts = require('./scripts.cjs')
@@ -96,7 +96,10 @@ function start(namespaces, shared, classes, counts) {
     for (const stream of [stdout, stderr]) probe(stream, `process.stdout ${stream.fd}`, () => ['write', stream.write, 'isTTY', stream.isTTY, 'columns', stream.columns])
     probe(Module, 'module', () => [...visible(Module), ...visible(Module.prototype), ...visible(require.extensions)])
     probe(require.cache, 'require.cache', () => Object.keys(require.cache).filter(ownModule).flatMap((file) => [ownModule(file), require.cache[file]?.exports]))
-    globals() // Node makes some on first use, and adds others then
+    // Node makes some global variables on first use, and adds others then.
+    const keys = Reflect.ownKeys(globalThis)
+    globals()
+    for (const key of Reflect.ownKeys(globalThis)) if (!keys.includes(key)) firstGlobals.add(key)
     probe(globalThis, 'globalThis', globals)
     watch([[Reflect.get(process, '_events'), root('the listeners of process', 1)], [process.argv, root('process.argv', 0)]])
     /** @type {[unknown, import('./objects.cjs').Place][]} */
