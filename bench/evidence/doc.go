@@ -17,5 +17,5 @@
 //
 // The published runs had -planted 40 -ways 6 on go-humanize, cachetools and ufo, with 18 ways to silence a test and 3
 // to rewrite it. For real commits, -before was the build of b0dce86, which ran no old tests. Rust had
-// rapidfuzz/strsim-rs 43d4443, with -planted 20 -ways 10.
+// rapidfuzz/strsim-rs 43d4443, with -planted 17 -ways 10.
 package main

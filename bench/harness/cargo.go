@@ -39,17 +39,18 @@ func (t cargoTest) test(c *Copy, r Request) Result {
 	}
 	roots, root, isDoc := t.roots(c), "", false
 	for _, m := range cargoLine.FindAllStringSubmatch(out.String(), -1) {
-		if m[5] != "" {
+		switch {
+		case m[5] != "":
 			f := Failure{Unit: cargoUnit(c.Dir, root, m[5], isDoc), Message: m[6]}
 			if isDoc {
 				f.Line = Must(strconv.Atoi(strings.TrimSuffix(m[5][strings.LastIndexByte(m[5], ' ')+1:], ")")))
 			}
 			result.Failures = append(result.Failures, f)
 			continue
-		} else if m[3] == "" {
+		case m[3] == "":
 			root, isDoc = roots[path.Base(m[1]+m[2])], m[2] != ""
 			continue
-		} else if m[4] == "" && len(filters) == 0 {
+		case m[4] == "" && len(filters) == 0:
 			continue
 		}
 		// Of the doc tests of one item, the worst gives the verdict. A test that has none has ended the process.
