@@ -20,8 +20,8 @@
 //
 // Shared state is what the project's variables, classes, closures, parameters and shared fixtures lead to, and the
 // public names of the installed modules that it imports. It also takes in the environment, the working folder,
-// sys.path, stand-ins in sys.modules, functions' defaults and code, the locale, the decimal context and the settings
-// of loggers. An import that changes any of it counts for all tests. What a fixture changes in an installed package
+// sys.path, stand-ins in sys.modules, functions' defaults and code, the locale, the decimal context, the settings
+// of loggers, and the files that a test leaves outside a temporary folder of its own. An import that changes any of it counts for all tests. What a fixture changes in an installed package
 // and puts back does not count.
 //
 // # Widening

@@ -8,6 +8,7 @@ does over those of importlib, so that a warning on import is still blamed on the
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import json
 import os
@@ -19,6 +20,8 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from revalidate_calls import Calls, address, other_frames
+from revalidate_files import EVENTS as FILE_EVENTS
+from revalidate_files import Files
 from revalidate_stand_ins import StandIns
 
 __tracebackhide__ = True
@@ -33,7 +36,7 @@ LISTS = frozenset({"os.listdir", "os.scandir"})
 MAKES_CODE = frozenset({"exec", "function.__new__", "object.__setattr__"})
 # These give a file another name, or copy it without opening it.
 NAMES_ANEW = frozenset({"os.symlink", "os.link", "_winapi.CopyFile2"})
-EVENTS = SPAWNS | UNOBSERVED | LISTS | MAKES_CODE | NAMES_ANEW | {"open"}
+EVENTS = SPAWNS | UNOBSERVED | LISTS | MAKES_CODE | NAMES_ANEW | FILE_EVENTS.keys()
 # These start processes that only describe the machine.
 ASK_THE_SYSTEM = tuple(os.path.join(STDLIB, *name.split("/")) for name in ("platform.py", "uuid.py", "ctypes/util.py"))
 RUNNERS = frozenset({"_pytest", "pytest", "pluggy", "coverage", "pytest_cov", "xdist", "execnet"})
@@ -111,6 +114,8 @@ class Recorder:
         self.reading: set[str] = set()
         # ran has the code that has run since memory was last looked at in full.
         self.ran: list[CodeType] = []
+        # files has what the latest test has changed, and then the same for each shared fixture that is being set up or torn down.
+        self.files: list[Files] = []
         self.busy: set[int] = set()
         self.calls, self.stand_ins = Calls(), StandIns()
         self.package_type = self.make_package_type()
@@ -509,6 +514,9 @@ class Recorder:
         environ.__getitem__, environ.__iter__ = get, iterate
 
     def audit(self, event: str, args: tuple[Any, ...], caller: FrameType) -> None:
+        if self.files and event in FILE_EVENTS and (event != "open" or args[2] & (os.O_WRONLY | os.O_RDWR)):
+            with contextlib.suppress(Exception):  # the call itself reports a bad path
+                self.files[-1].note(event, args, by_runner=self.caller(caller)[0] not in (PROJECT, INSTALLED))
         if event == "open":
             self.touched("write" if args[2] & os.O_WRONLY else "read", args[0], caller)
         elif event in MAKES_CODE:
@@ -525,7 +533,7 @@ class Recorder:
         elif event in SPAWNS:
             if not self.untraced or not self.spawns_nothing_unseen(caller):
                 self.charge("traits", "spawns")
-        elif event != "sys.setprofile" or self.calls.displaced(caller):
+        elif event in UNOBSERVED and (event != "sys.setprofile" or self.calls.displaced(caller)):
             self.charge("traits", "unobserved")
 
     def spawns_nothing_unseen(self, frame: FrameType | None) -> bool:

@@ -10,6 +10,7 @@ import sys
 import traceback
 from typing import Any
 
+from revalidate_files import Files
 from revalidate_importlib_bootstrap import Account, Recorder
 from revalidate_memory import Memory
 from revalidate_objects import Slot
@@ -57,6 +58,15 @@ def look(account: Account, *, urgent: bool = False, at_setup: bool = False, leav
     except Exception as error:  # a thread may change a container meanwhile
         writes.append({"slots": [("", "memory that could not be read")], "who": [account.number], "via": type(error).__name__})
     recorder.calls.resume()
+
+
+def look_at_files(files: Files) -> None:
+    if not files.removed or recorder.test is None or outcome.get("over"):
+        return
+    recorder.busy.add(recorder.thread)
+    for name, value in files.left():
+        writes.append({"slots": [("", "files")], "who": [recorder.test.number], "via": name, "key": memory.values.digest(name), "value": value, "adds": True})
+    recorder.busy.discard(recorder.thread)
 
 
 def write(**record: object) -> None:
@@ -181,12 +191,14 @@ def begin_test(name: str, file: str, line: int, collector: Account | None) -> Ac
     recorder.link(collector, account)
     recorder.send({"test": name, "account": account.number})
     recorder.open(account)
+    recorder.files[:] = [Files()]
     return account
 
 
 def end_test(account: Account, *, is_last: bool, has_verdict: bool = True) -> None:
     recorder.close(account)
     look(account, urgent=is_last)
+    look_at_files(recorder.files[0])
     if outcome["verdict"] == "failed" and not outcome["findings"]:
         outcome["findings"] = [{"file": outcome["file"], "line": outcome["line"], "message": outcome["log"].strip().rpartition("\n")[2]}]
     if has_verdict:
@@ -200,6 +212,7 @@ class Fixture:
 
     def __init__(self, name: str, cls: type | None) -> None:
         self.account, self.teardown, self.cls = recorder.account(), recorder.account(), cls
+        self.files = Files()
         recorder.charge("fixture", name, self.account)
         # The teardown counts for those who use the fixture, and for the test during which it happens.
         recorder.link(self.teardown, self.account)
@@ -211,6 +224,7 @@ class Fixture:
         memory.setups += 1
         recorder.link(self.account)
         recorder.open(self.account)
+        recorder.files.append(self.files)
 
     def end_setup(self) -> None:
         self.close(self.account)
@@ -222,9 +236,11 @@ class Fixture:
         if recorder.test is not None:
             outcome["shared"] = True
             look(recorder.test, urgent=is_last, leaving=leaving)
+            look_at_files(recorder.files[0])
             outcome["over"] = outcome.get("over") or is_last
         recorder.link(self.teardown)
         recorder.open(self.teardown)
+        recorder.files.append(self.files)
 
     def end_teardown(self) -> None:
         self.close(self.teardown)
@@ -232,8 +248,11 @@ class Fixture:
             memory.in_teardown = True
             look(recorder.test)
             memory.in_teardown = False
+            look_at_files(self.files)
 
     def close(self, account: Account) -> None:
         recorder.close(account)
+        if self.files in recorder.files:
+            recorder.files.remove(self.files)
         if self.cls is not None:  # whichever of its tests run, the class is set up for them in this way
             memory.accept(self.cls)
