@@ -132,6 +132,9 @@ func (a *attribution) tests(logs []probe.Log) {
 	}
 	a.divide(periods)
 	writes := outline.NewSource(a.files).Writes(common.Roots)
+	files := testsel.FileChangesIn(a.w.Files(), a.report.Process.Trace, func(period int) []*testsel.Activity {
+		return periods[min(period, len(periods)):min(period+1, len(periods))]
+	})
 	for _, o := range a.report.Outcomes {
 		if o.Own == nil {
 			o.Own = &testsel.Activity{Links: []*testsel.Activity{a.everything}}
@@ -143,6 +146,9 @@ func (a *attribution) tests(logs []probe.Log) {
 		mayHide := a.Probes != nil && (a.hiddenState().unwatched || len(a.hiddenState().variables) > 0 && !leftNothing[o])
 		if mayHide && o.Verdict != depgraph.Skip && !slices.ContainsFunc(o.Writes, func(w testsel.Write) bool { return w.Slot == testsel.Slot{} }) {
 			o.Writes = append(o.Writes, testsel.Write{})
+		}
+		if len(files[o.Own]) > 0 {
+			o.Writes = append(o.Writes, testsel.FileWrite())
 		}
 	}
 }

@@ -25,6 +25,7 @@
 // calls set_var, set_current_dir, set_hook, or a function named like init, try_init or install. It does so too if
 // a static of a dependency changes while it runs, or has come to point to data, which may change unseen. All tests
 // do if a dependency is native, or if the program has dependencies and can set the environment or the working folder.
+// So does one that leaves a file changed, by the rule of package testsel.
 //
 // The verdicts of a test program come from libtest's --logfile, since a child process can print anything.
 //

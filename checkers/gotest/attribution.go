@@ -61,12 +61,16 @@ func (s *suite) attribute(ctx context.Context, e *execution, report *testsel.Rep
 	}
 	unprobed := s.addCommon(e, common, report)
 	report.Common.Unobserved = report.Common.Unobserved || e.untraced && !logged
+	files := testsel.FileChangesIn(s.tree.w.Files(), e.process.Trace, func(period int) []string { return periods[min(max(period, 0), len(periods)-1)].running })
 	for _, o := range report.Outcomes {
 		name := path.Base(o.Unit.Name)
 		t, decls := shares[name], slices.Concat(s.testDecls(name), unprobed)
 		var nodes []*node
 		o.Own, nodes = s.activity(e, t, decls)
 		o.Writes, o.Duration = s.changes.writes(nodes), max(o.Duration, t.duration)
+		if s.leavesFiles(e, nodes, files[name]) {
+			o.Writes = append(o.Writes, testsel.FileWrite())
+		}
 		for _, d := range s.testDecls(name) {
 			o.Own.Roots = append(o.Own.Roots, d.root(testsel.Inherited))
 		}

@@ -53,6 +53,7 @@ func (t *tracer) open(dir int, address, flags uint64, confined bool) {
 	if (writes || flags&unix.O_CREAT != 0) && t.exists(n) {
 		t.needsFolder(n)
 	}
+	before := n.Writes
 	switch {
 	case flags&(unix.O_PATH|unix.O_DIRECTORY) != 0:
 		t.look(n, Stat)
@@ -77,6 +78,9 @@ func (t *tracer) open(dir int, address, flags uint64, confined bool) {
 		if writes {
 			t.modify(n)
 		}
+	}
+	if !reads && flags&(unix.O_APPEND|unix.O_TRUNC|unix.O_EXCL) == unix.O_APPEND {
+		n.Appends += n.Writes - before
 	}
 }
 
@@ -136,7 +140,8 @@ func (t *tracer) remove(n *node, folder bool) {
 			t.list(n) // it has to be empty
 		}
 		t.replace(n)
-		n.removed, n.Removed = true, true
+		n.removed = true
+		n.setRemoved(true)
 	}
 }
 
@@ -172,7 +177,7 @@ func (t *tracer) rename(from, to *node, flags uint64) {
 	}
 	for i, n := range ends { // they come in pairs, the old path first
 		t.replace(n)
-		n.Removed = i%2 == 0 && flags&unix.RENAME_EXCHANGE == 0
+		n.setRemoved(i%2 == 0 && flags&unix.RENAME_EXCHANGE == 0)
 	}
 	markMoved(from)
 	markMoved(to)

@@ -74,7 +74,7 @@ func (t *tracer) use(n *node, op Op) {
 	case last >= 0 && n.Uses[last].Period == t.period && op&Exec == 0:
 		n.Uses[last].Ops |= op
 	default:
-		n.Uses = append(n.Uses, Use{t.period, op})
+		n.Uses = append(n.Uses, Use{Period: t.period, Ops: op})
 	}
 }
 
@@ -97,9 +97,21 @@ func (t *tracer) modify(n *node) {
 	if n.Changed&Write == 0 && n.inside && t.watch.OnWrite != nil {
 		t.watch.OnWrite(n.Path)
 	}
-	t.use(n, Write)
+	t.use(n, 0)
+	if last := len(n.Uses) - 1; last >= 0 && n.Uses[last].Ops&Write == 0 {
+		n.Uses[last].Ops |= Write
+		n.Uses[last].Created = n.now.Kind == stamp.Absent
+	}
 	n.Changed |= Write
-	n.Writes, n.Removed = n.Writes+1, false
+	n.Writes++
+	n.setRemoved(false)
+}
+
+// setRemoved notes whether the write that has just been recorded takes the path away.
+func (n *node) setRemoved(removed bool) {
+	if n.Removed = removed; len(n.Uses) > 0 {
+		n.Uses[len(n.Uses)-1].Removed = removed
+	}
 }
 
 // replace notes a write that leaves nothing of what was there.

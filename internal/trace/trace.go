@@ -109,8 +109,8 @@ type Access struct {
 	Opens int
 	// Threads are the ids of the threads that looked at a path under Root. If there are too many to list, the last is 0.
 	Threads []int
-	// Writes counts the calls that set Write.
-	Writes int
+	// Writes counts the calls that set Write, and Appends those of them that opened the file only to add to its end.
+	Writes, Appends int
 	// Replaced says that one of those calls left nothing of the original content.
 	Replaced bool
 	// Removed says that the last of those calls took the path away.
@@ -132,6 +132,8 @@ type Access struct {
 type Use struct {
 	Period int
 	Ops    Op
+	// Created says that the path was absent before its first Write, and Removed that the last one took it away.
+	Created, Removed bool
 }
 
 // Entry is a name in a folder.
