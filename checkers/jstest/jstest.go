@@ -178,7 +178,7 @@ func (c *checker) Run(ctx context.Context, job checkers.Job) []checkers.Result {
 			for _, u := range request.Tests {
 				delete(skip, u.Name)
 			}
-			return c.run(ctx, &attribution{checker: c, job: job, modules: modules, manifests: manifests, loaded: scripts}, slices.Collect(maps.Keys(skip)), c.runner == mocha && isWorthWatching(job, known))
+			return c.run(ctx, &attribution{checker: c, job: job, modules: modules, manifests: manifests, loaded: scripts}, slices.Collect(maps.Keys(skip)))
 		},
 	}, job.Units)
 }

@@ -131,13 +131,13 @@ func (c *checker) list(ctx context.Context, w checkers.Workspace) error {
 }
 
 // run runs all the test files but some, and saves the list of them.
-func (c *checker) run(ctx context.Context, g *attribution, skip []string, watchMemory bool) *testsel.Report {
+func (c *checker) run(ctx context.Context, g *attribution, skip []string) *testsel.Report {
 	inputs := c.listInputs(g.job)
 	cache, err := c.takeCache(g.job)
 	if err != nil {
 		return &testsel.Report{Err: err}
 	}
-	command, remove, err := c.prepare(g.job, request{Skip: skip, WatchMemory: watchMemory, Cache: cache.dir, Untraced: g.job.Untraced})
+	command, remove, err := c.prepare(g.job, request{Skip: skip, WatchMemory: c.runner == mocha, Cache: cache.dir, Untraced: g.job.Untraced})
 	defer remove()
 	if err != nil {
 		return &testsel.Report{Err: err}

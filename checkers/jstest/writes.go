@@ -2,11 +2,8 @@ package jstest
 
 import (
 	"slices"
-	"time"
 
-	"revalidate/checkers"
 	"revalidate/checkers/testsel"
-	"revalidate/depgraph"
 )
 
 // write is a change that a test file has left in mocha's memory. Without a Key, it could not be seen what that is.
@@ -16,19 +13,6 @@ type write struct {
 	Slot, Via    string
 	Key, Value   uint64
 	Adds, Counts bool
-}
-
-// isWorthWatching reports whether a suite may be slow enough for the core to run only a part of it.
-func isWorthWatching(job checkers.Job, files []string) bool {
-	var total time.Duration
-	for _, file := range files {
-		last := depgraph.Newest(job.History(file))
-		if last == nil {
-			return true
-		}
-		total += last.Duration
-	}
-	return len(files) == 0 || total > time.Second
 }
 
 // writesOf returns what a test file has left. All the variables of a module are one slot.

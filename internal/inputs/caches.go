@@ -59,13 +59,6 @@ func findCaches(view *workspace.View, accesses []trace.Access, places *places) c
 	return found
 }
 
-// InToolCache returns a test of whether a path lies in the go command's build cache, or in one of [untaggedCaches].
-func InToolCache(view *workspace.View, accesses []trace.Access) func(abs string) bool {
-	notes := slices.DeleteFunc(slices.Clone(accesses), func(a trace.Access) bool { return filepath.Base(a.Path) != "README" })
-	found := findCaches(view, notes, placesOf(view, ""))
-	return func(abs string) bool { return within(found, abs) }
-}
-
 // isBuildCacheNote reports whether a file is the one with which the go command, or a tool built like it, marks its cache.
 func isBuildCacheNote(abs string) bool {
 	if st, _ := stamp.Of(abs); st.Kind != stamp.File || st.Size > 1024 {

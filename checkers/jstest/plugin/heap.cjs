@@ -70,12 +70,31 @@ const internalSlots = /^(#|\[\[(Scopes|Target|Handler|TargetFunction|BoundThis|P
  * @property {{ scriptId: string, lineNumber: number, columnNumber: number }} [place] where a function is written
  */
 
+// The inspector copies every scope of each function, which in a bundle is thousands of variables for each of thousands.
+const objectsAtOnce = 32
+const mostVariables = 1_000_000
+
+/**
+ * Reads what some objects hide. It throws if that is too much to hold.
+ * @param {object[]} objects
+ */
+function hidden(objects) {
+  /** @type {Hidden[]} */
+  const found = []
+  for (let variables = 0; found.length < objects.length; ) {
+    const next = inspect(objects.slice(found.length, found.length + objectsAtOnce))
+    for (const { scopes } of next) for (const scope of scopes) variables += ownKeys(scope).length
+    if (variables > mostVariables) throw new Error('too many variables are captured')
+    found.push(...next)
+  }
+  return found
+}
+
 /**
  * @param {object[]} objects
  * @returns {Hidden[]}
  */
-function hidden(objects) {
-  if (objects.length === 0) return []
+function inspect(objects) {
   const objectGroup = 'revalidate'
   const propertiesOf = (/** @type {string} */ objectId) => ask('Runtime.getProperties', { objectId, ownProperties: true })
   const run = (/** @type {string} */ functionDeclaration, /** @type {object[]} */ args) => ask('Runtime.callFunctionOn', { objectId: exchangeID, functionDeclaration, arguments: args, objectGroup }).result

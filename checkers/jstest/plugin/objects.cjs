@@ -9,6 +9,8 @@ const fullDepth = 8
 const stubDepth = 4
 const shallowDepth = 2
 const mostObjects = 200_000
+// In a package, an object with more entries than this is data, and a scope with as many is that of a bundle. Neither is followed.
+const mostEntries = 500
 
 const { toString } = Function.prototype
 /** the global variables that are Node's own */
@@ -16,7 +18,8 @@ const firstGlobals = new Set(Reflect.ownKeys(globalThis))
 
 /**
  * A place holds a value. Its slot is the variable that leads there, and via the last name on the way.
- * @typedef {{ path: string, slot: string, via: string, depth: number, isOwn: boolean }} Place
+ * One that the project's own objects lead to is still inPackage if the way is through the closure of a package's function.
+ * @typedef {{ path: string, slot: string, via: string, depth: number, isOwn: boolean, inPackage?: boolean }} Place
  * @typedef {Place & Seen} Watched
  * @typedef {object} Seen
  * @property {any} object
@@ -81,8 +84,9 @@ function placeIn(owner, key) {
   // The keys of a table are data, so those go by the name of the table.
   const isTable = owner.via !== '' && (!mayHide(owner.object) || types.isWeakMap(owner.object) || types.isWeakSet(owner.object))
   const isPrivate = !owner.isOwn && (name.startsWith('_') || typeof key === 'symbol')
-  const depth = Math.min(owner.depth - 1, isPrivate ? -1 : scope && !owner.file ? shallowDepth : fullDepth)
-  return { path: `${owner.path}.${name}`, slot: owner.slot, via: variable ?? (isTable ? owner.via : name), depth, isOwn: owner.isOwn }
+  const entersPackage = scope !== undefined && !owner.file
+  const depth = Math.min(owner.depth - 1, isPrivate ? -1 : entersPackage ? shallowDepth : fullDepth)
+  return { path: `${owner.path}.${name}`, slot: owner.slot, via: variable ?? (isTable ? owner.via : name), depth, isOwn: owner.isOwn, inPackage: entersPackage || owner.inPackage }
 }
 
 /** @type {(owner: Watched | undefined) => [unknown, Place][]} */
@@ -94,7 +98,7 @@ const valuesOf = (owner) => owner?.contents.flatMap((value, at, all) => (at % 2 
  */
 const readHidden = (all) => hidden(all.map(({ object }) => object)).map(({ contents, scopes, place }) => {
   const file = place && scripts.fileOf(place.scriptId)
-  scopes.forEach((scope, n) => (file || (n > 0 && n === scopes.length - 1)) && Object.entries(scope).forEach(([name, value]) => contents.push(captured.key(n, name), value)))
+  scopes.forEach((scope, n) => (file || (n > 0 && n === scopes.length - 1 && Object.keys(scope).length <= mostEntries)) && Object.entries(scope).forEach(([name, value]) => contents.push(captured.key(n, name), value)))
   return { contents, place, file, scopes: scopes.length }
 })
 
@@ -174,7 +178,7 @@ function watch(level) {
     uncover(fresh.filter(({ object, isOwn, read }) => isOwn && !read && mayHide(object)))
     level = []
     for (const w of fresh) {
-      if (!w.isOwn && (w.depth === 0 || w.contents.length > 1000)) continue // a package's large tables are data
+      if ((!w.isOwn && w.depth === 0) || ((!w.isOwn || w.inPackage) && w.contents.length > 2 * mostEntries)) continue
       for (const list of [w.contents, w.hidden]) list.forEach((value, at) => isObject(value) && !watched.has(value) && level.push([value, placeIn(w, list[at & ~1])]))
     }
     all = all.concat(fresh)
