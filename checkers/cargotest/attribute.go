@@ -132,7 +132,7 @@ func (a *attribution) tests(logs []probe.Log) {
 	}
 	a.divide(periods)
 	writes := outline.NewSource(a.files).Writes(common.Roots)
-	files := testsel.FileChangesIn(a.w.Files(), a.report.Process.Trace, func(period int) []*testsel.Activity {
+	files := testsel.FileChangesIn(a.report.Process.Trace, func(period int) []*testsel.Activity {
 		return periods[min(period, len(periods)):min(period+1, len(periods))]
 	})
 	for _, o := range a.report.Outcomes {

@@ -61,7 +61,7 @@ func (s *suite) attribute(ctx context.Context, e *execution, report *testsel.Rep
 	}
 	unprobed := s.addCommon(e, common, report)
 	report.Common.Unobserved = report.Common.Unobserved || e.untraced && !logged
-	files := testsel.FileChangesIn(s.tree.w.Files(), e.process.Trace, func(period int) []string { return periods[min(max(period, 0), len(periods)-1)].running })
+	files := testsel.FileChangesIn(e.process.Trace, func(period int) []string { return periods[min(max(period, 0), len(periods)-1)].running })
 	for _, o := range report.Outcomes {
 		name := path.Base(o.Unit.Name)
 		t, decls := shares[name], slices.Concat(s.testDecls(name), unprobed)

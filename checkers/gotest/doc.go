@@ -32,8 +32,8 @@
 // pkg.Register, and calls into C, write to the process, which every test can notice. In a test file, so do
 // http.DefaultClient, expvar, flag.Parse and a call into a fetched package that keeps at most an error.
 //
-// A test that leaves a file changed writes to the process too. The trace shows that, by the rule of package testsel, and
-// what os.MkdirTemp or os.CreateTemp makes in the system's temporary folder may also stay there. Without a trace, it
+// A test that leaves a file changed writes to the process too. The trace shows that, by the rule of package testsel. Also exempt
+// are the go command's cache, and what os.MkdirTemp or os.CreateTemp makes in the system's temporary folder. Without a trace, it
 // counts if the test executes a function that changes files through package os, other than by appending, and either
 // that function names a package-level variable or the test makes no temporary file or folder.
 //

@@ -9,6 +9,7 @@ import (
 
 	"revalidate/checkers/gotest/internal/outline"
 	"revalidate/checkers/testsel"
+	"revalidate/internal/workspace"
 )
 
 // fileChangers are the functions of packages os and ioutil that change files. OpenFile does so too, unless it appends.
@@ -22,6 +23,11 @@ func (s *suite) leavesFiles(e *execution, nodes []*node, changes []testsel.FileC
 	if e.untraced {
 		hasOwn := mentionsAny(nodes, ".MkdirTemp", ".CreateTemp", ".TempDir", ".TempFile") && !mentionsAny(nodes, "os.TempDir")
 		return slices.ContainsFunc(nodes, func(n *node) bool { return n.inFull && s.changesFiles(n.decl) && (!hasOwn || s.namesVariable(n.decl)) })
+	}
+	for _, name := range []string{"GOCACHE", "GOTELEMETRYDIR"} {
+		if cache := s.target.module.toolchain.Env[name]; cache != "" {
+			changes = slices.DeleteFunc(changes, func(c testsel.FileChange) bool { return workspace.Within(c.Path, cache) })
+		}
 	}
 	if len(changes) == 0 || !mentionsAny(nodes, "os.MkdirTemp", "os.CreateTemp", "ioutil.TempDir", "ioutil.TempFile") {
 		return len(changes) > 0

@@ -32,8 +32,8 @@
 //     they read.
 //
 // A test that changes a file writes to the whole process, where its driver has a trace that is divided by test
-// (files.go). Exempt are a path that it both makes and removes, with all below it, a log, and the caches of build
-// tools. A log is a file that no test of the process uses without appending to it, and that none reads or replaces.
+// (files.go). Exempt are a path that it both makes and removes, with all below it, and a log, which is a file that no test
+// of the process uses without appending to it, and that none reads or replaces.
 //
 // Caches and counters are exempt as docs/limits.md says, since otherwise nearly every test of a real project would
 // rest on every other.

@@ -4,9 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"revalidate/internal/inputs"
 	"revalidate/internal/trace"
-	"revalidate/internal/workspace"
 )
 
 // FileWrite returns the write of a test that leaves a file changed. Any later test of the process may notice it.
@@ -26,7 +24,7 @@ type lifetime struct {
 }
 
 // FileChangesIn returns, by test, the changes in a divided trace that outlive the test. testsIn returns the tests that ran in a period.
-func FileChangesIn[Test comparable](view *workspace.View, accesses []trace.Access, testsIn func(period int) []Test) map[Test][]FileChange {
+func FileChangesIn[Test comparable](accesses []trace.Access, testsIn func(period int) []Test) map[Test][]FileChange {
 	lifetimes := map[string][]lifetime{}
 	for _, a := range accesses {
 		if found := lifetimesOf(a.Uses); found != nil {
@@ -43,9 +41,9 @@ func FileChangesIn[Test comparable](view *workspace.View, accesses []trace.Acces
 		}
 		return nil, false
 	}
-	changes, inCache := map[Test][]FileChange{}, inputs.InToolCache(view, accesses)
+	changes := map[Test][]FileChange{}
 	for _, a := range accesses {
-		if a.Changed == 0 || isLog(a) || inCache(a.Path) {
+		if a.Changed == 0 || isLog(a) {
 			continue
 		}
 		for _, use := range a.Uses {
