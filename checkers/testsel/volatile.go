@@ -10,7 +10,9 @@ import (
 // A slot is volatile if the same test leaves something else there each time, such as a random number. Its readers
 // would then need a second process whenever that test is stale, so they join the first. This changes only the cost.
 
-func (r *run) volatileName() string { return r.core.stateName(r.job) + "\x00volatile\x00" + r.suite.Name }
+func (r *run) volatileName() string {
+	return r.core.stateName(r.job) + "\x00volatile\x00" + r.suite.Name
+}
 
 // loadVolatile returns the addresses of the volatile slots.
 func (r *run) loadVolatile() map[uint64]bool {

@@ -169,12 +169,16 @@ func TestEditsByOthersAreReported(t *testing.T) {
 func TestDividerTellsPeriodsApart(t *testing.T) {
 	needTracing(t)
 	root := workspace(t, smallTree)
-	script := ": <a; test -e cuts/1; echo 5 >new; test -e a; : <a; test -e cuts/2; test -e cuts/2; : <new"
+	script := ": <a; test -e cuts/1; echo 5 >new; test -e a; : <a; test -e cuts/2; test -e cuts/2; : <new; rm b"
 	r, err := Run(t.Context(), Command{Args: sh(script), Dir: root, Watch: &Watch{Root: root, Divider: filepath.Join(root, "cuts")}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string][]Use{"a": {{0, Read}, {1, Stat | Read}}, "new": {{1, Write}, {2, Read}}} {
+	for name, want := range map[string][]Use{
+		"a":   {{Period: 0, Ops: Read}, {Period: 1, Ops: Stat | Read}},
+		"new": {{Period: 1, Ops: Write, Created: true}, {Period: 2, Ops: Read}},
+		"b":   {{Period: 2, Ops: Stat | Write, Removed: true}},
+	} {
 		if got := accessTo(complete(t, r), root, name).Uses; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}

@@ -190,11 +190,12 @@ func (m *module) noteCall(n *syntax.Node, p *part, to *aspect) {
 	if loads || mocks && strings.HasSuffix(strings.ToLower(method), "mock") && !m.hasPlainFactory(n) {
 		to.use(names.AnyName)
 	}
-	if to == &p.head && mocks { // the compiler checks its factory
+	switch {
+	case to == &p.head && mocks: // the compiler checks its factory
 		p.defers = false
-	} else if to == &p.body && loads {
+	case to == &p.body && loads:
 		m.effect(m.Text(n))
-	} else if to == &p.body && mocks && method != "doMock" {
+	case to == &p.body && mocks && method != "doMock":
 		m.effect(m.Text(n)).head.use(names.AnyName, names.AnyOwnName)
 	}
 }
