@@ -40,7 +40,7 @@
 // # The published runs
 //
 // The projects are networkx/networkx, pallets/click, tkem/cachetools, pygments/pygments, carltongibson/django-filter,
-// more-itertools/more-itertools, pmndrs/zustand, radashi-org/radashi, delvedor/find-my-way, expressjs/express,
+// more-itertools/more-itertools, pmndrs/zustand, delvedor/find-my-way, expressjs/express,
 // hashicorp/hcl, expr-lang/expr and rapidfuzz/strsim-rs.
 //
 //   - Under unittest, django-filter ran its runtests.py with Django 5.2, and the others -m unittest.
