@@ -97,6 +97,8 @@ func (c call) unwrapped() call {
 			for ; len(c.words) > 1 && strings.Contains(c.words[0].value, "=") && c.words[0].value[0] != '-'; c.words = c.words[1:] {
 				c.env = append(c.env, c.words[0].text)
 			}
+		case c.startsWith("py.test"):
+			c.words = slices.Concat([]word{{"pytest", "pytest"}}, c.words[1:])
 		case cuts("npx", "pnpm exec", "yarn exec", "bunx"):
 		case cuts("c8", "nyc"):
 			for c.covered = true; len(c.words) > 1 && strings.HasPrefix(c.words[0].value, "-"); {
@@ -105,7 +107,10 @@ func (c call) unwrapped() call {
 		case cuts("coverage run"):
 			c.covered, c.words = true, append([]word{{"python3", "python3"}}, c.words...)
 		case cuts("uv run", "poetry run", "pdm run", "pipenv run"):
-			for len(c.words) > 1 && outline.InList("--frozen --locked --no-sync --all-extras", c.words[0].value) {
+			for len(c.words) > 1 && outline.InList("--frozen --locked --no-sync --all-extras --all-groups --dev --group --extra", c.words[0].value) {
+				if takesValue := outline.InList("--group --extra", c.words[0].value); takesValue && len(c.words) > 2 {
+					c.words = c.words[1:]
+				}
 				c.words = c.words[1:]
 			}
 			fallthrough

@@ -29,7 +29,7 @@ func (p *project) cargoFlags(dir string) (flags string) {
 
 // cargoTests keeps the flags of cargo test, unless the checker cannot honour them.
 func cargoTests(s *step) bool {
-	s.tests = true
+	s.tests, s.args = true, without(s.args, "--verbose -v")
 	if _, err := cargotest.New(checkers.Spec{Options: map[string]any{"flags": strings.Join(values(s.args), " ")}}); err == nil && !s.setsVariables() {
 		s.Use, s.Run, s.Flags = "cargo-test", "", values(s.args)
 	}
@@ -60,7 +60,7 @@ func cargoPackages(p *project) {
 
 // cargoFeatures adds the runs of the tests with other features that CI has. Code behind a feature is not even compiled without it.
 func (p *project) cargoFeatures() {
-	for _, c := range p.pipelineCommands() {
+	for _, c := range p.pipeline {
 		s, known := p.toolStep("", c.file, c.call)
 		if !known || s.Use != "cargo-test" || !hasFlag(s.args, "--features -F --all-features --no-default-features") || p.indexOf(s) >= 0 {
 			continue

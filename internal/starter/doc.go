@@ -6,9 +6,9 @@
 //
 // It chooses the checks by the rules below.
 //
-// When two sources run the same tool, the earlier wins: scripts and make targets, go.mod, the configs of test runners,
-// commands in CI, Cargo.toml, CMakeLists.txt, and the configs of linters. A tool in node_modules or .venv is
-// preferred. A check in a subfolder is named after it, as in web/lint.
+// When two sources run the same tool, the earlier wins: scripts and make targets, go.mod, Python's tests in CI or tox,
+// the configs of test runners, linters in CI or tox, Cargo.toml, CMakeLists.txt, and the configs of linters.
+// A tool in node_modules or .venv is preferred. A check in a subfolder is named after it, as in web/lint.
 //
 //   - A script that runs in all members of a workspace becomes checks of those members, and what comes after a build
 //     needs it.

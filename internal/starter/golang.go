@@ -61,8 +61,8 @@ func goModules(p *project) {
 		tests.Packages = slices.Insert(tests.Packages, 0, "./...")
 	}
 	// A race fails the project's CI, and so it must here.
-	testsRaces := func(c pipelineCommand) bool { return says(c.line, `^[^#]*\bgo test\b.* -race\b`) }
-	if slices.ContainsFunc(p.pipelineCommands(), testsRaces) {
+	testsRaces := func(c pipelineCommand) bool { return says(c.line, `(?m)^[^#]*\bgo test\b.* -race\b`) }
+	if slices.ContainsFunc(p.pipeline, testsRaces) {
 		tests.Flags = []string{"-race"}
 	}
 	if tests.Source != "" && !p.runs("", "go test") {

@@ -52,20 +52,24 @@ func (p *project) hazardBehind(dir, command string) (why string) {
 			text = scripts.ReadMakefile(p.text(s.File)).Expand(inline + "\n" + rest)
 		}
 		for _, simple := range commandSeparator.Split(strings.ReplaceAll(text, "\\\n", " "), -1) {
-			var c call
-			for field := range strings.FieldsSeq(strings.TrimLeft(simple, " \t@+-")) {
-				if field = strings.Trim(field, `"'`); len(c.words) == 0 && strings.Contains(field, "=") {
-					c.env = append(c.env, field)
-				} else {
-					c.words = append(c.words, word{field, field})
-				}
-			}
-			if found := hazard(c.unwrapped()); found != "" {
+			if found := hazard(looseCall(simple).unwrapped()); found != "" {
 				why = cmp.Or(why, found+" (in "+cmp.Or(s.Name, s.File)+")")
 			}
 		}
 	}
 	return why
+}
+
+// looseCall splits a simple command at spaces, whatever its quotes and variables.
+func looseCall(simple string) (c call) {
+	for field := range strings.FieldsSeq(strings.TrimLeft(simple, " \t@+-")) {
+		if field = strings.Trim(field, `"'`); len(c.words) == 0 && strings.Contains(field, "=") {
+			c.env = append(c.env, field)
+		} else {
+			c.words = append(c.words, word{field, field})
+		}
+	}
+	return c
 }
 
 func brief(text string) string {

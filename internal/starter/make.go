@@ -15,7 +15,7 @@ func makeTargets(p *project) {
 	var tasks []task
 	var parts []string
 	for _, target := range m.Targets() {
-		if _, plain := kindOfName(target); plain {
+		if _, plain := kindOfName(target); plain || target == "all" {
 			prerequisites, _, _ := m.Rule(target)
 			parts = append(parts, prerequisites...)
 		}

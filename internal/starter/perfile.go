@@ -123,7 +123,9 @@ func shellcheck(s *step) bool {
 
 // gofmtStep returns the step for a line that is one of the usual ways to fail if gofmt would change any file, or else nil.
 func (p *project) gofmtStep(source, line string) *step {
-	if !strings.Contains(line, "gofmt") || !says(line, `^(test -z|\[ -z|if \[ -n|diff -u <\(echo -n\)) "?[$<]\(gofmt( -[sdle])+ \.\)"?( \]| \]; then [^|&]*exit 1; *fi)?$`) {
+	const lists, fails = `"?[$<]\(gofmt( -[sdle])+ \.`, ` \]; then\s[^|&]*exit 1[;\s]*fi`
+	if !strings.Contains(line, "gofmt") ||
+		!says(line, `^((test -z|\[ -z|diff -u <\(echo -n\)) `+lists+`\)"?( \])?|if \[ -n `+lists+`\)"?`+fails+`|if \[ `+lists+` \| wc -l\)"? -(gt|ne) 0`+fails+`)$`) {
 		return nil
 	}
 	run := "! gofmt -l {files} 2>&1 | grep ."

@@ -6,97 +6,127 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+	"mvdan.cc/sh/v3/syntax"
+
 	"revalidate/internal/region/outline"
-	"revalidate/internal/scripts"
 )
 
-// pipelineFiles hold the commands of CI services, and otherRunners those of tools whose commands are not followed.
-const (
-	pipelineFiles = "{.github/workflows/*.{yml,yaml},.gitlab-ci.yml,.circleci/config.yml,azure-pipelines.yml,.travis.yml}"
-	otherRunners  = "{tox.ini,noxfile.py,justfile,Justfile,Taskfile.yml,.pre-commit-config.yaml,lefthook.yml}"
-)
-
-var tableHeader = regexp.MustCompile(`(?m)^\[+tool\..*`)
-
-// stated returns the text of all the files in which the project says what it runs.
-func (p *project) stated() string {
-	if p.statedText == "" {
-		for _, file := range p.Match(pipelineFiles, otherRunners, "{GNUmakefile,makefile,Makefile,{scripts,ci,.ci}/*}") {
-			p.statedText += p.text(file) + "\n"
-		}
-		p.statedText += tableHeader.ReplaceAllString(p.text("pyproject.toml"), "") // tox, hatch and others keep commands there
-		for _, dir := range p.folders {
-			m, _ := p.manifest(dir) // nodeScripts says so if it is unreadable
-			for _, script := range m.Scripts {
-				body, _ := script.(string)
-				p.statedText += body + "\n"
-			}
-		}
-	}
-	return p.statedText
-}
-
-// textBehind returns the scripts and recipes that a command leads to.
-func (p *project) textBehind(dir, command string) (text string) {
-	for _, s := range scripts.Behind(command, dir, p) {
-		if path.Base(s.File) == "package.json" {
-			text += s.Text + "\n"
-		} else {
-			text += scripts.ReadMakefile(p.text(s.File)).Expand(s.Text) + "\n"
-		}
-	}
-	return text
-}
-
-// names reports whether a text has the name of a tool.
-func names(text, tool string) bool {
-	if tool == "unittest" {
-		return says(text, `-m unittest|manage\.py test|runtests\.py`)
-	}
-	return says(text, `\b`+strings.ReplaceAll(regexp.QuoteMeta(tool), " ", `[ -]+(\+\S+ +)?`)+`\b`)
-}
-
-var commandLine = regexp.MustCompile(`(?m)^[ \t]*(?:- +)?(?:run: +|commands *= *|script: +)?(.+)$`)
-
-// pipelineCommand is a line of CI, tox or a justfile. Its call has no words unless the line is one simple command.
+// pipelineCommand is a command of CI, tox or a justfile. Its call has no words unless it is a simple command that runs in the top folder.
 type pipelineCommand struct {
 	file, line string
+	// elsewhere says that it may run in another folder.
+	elsewhere bool
 	call
 }
 
-// pipelineCommands returns those that are known to run in the top folder.
+// pipelineCommands returns them in the order of their files.
 func (p *project) pipelineCommands() (commands []pipelineCommand) {
 	for _, file := range p.Match(pipelineFiles, "{tox.ini,justfile,Justfile}") {
-		text := p.text(file)
-		if says(text, `working-directory:|(?m)^\s*cd |changedir`) {
-			continue
-		}
-		for _, m := range commandLine.FindAllStringSubmatch(strings.ReplaceAll(text, " {posargs}", ""), -1) {
-			c := pipelineCommand{file: file, line: m[1]}
-			// A lone word may be a dependency or a name.
-			isCommand := strings.Contains(m[0], "run:") || strings.Contains(m[0], "commands")
-			if found, ok := calls(m[1]); ok && len(found) == 1 && (len(found[0].words) > 1 || isCommand) && !slices.ContainsFunc(found[0].words, isVersion) {
-				c.call = found[0]
+		add := func(script string, elsewhere bool) {
+			elsewhere = elsewhere || says(script, `(?m)(^|[;&(])\s*(cd|pushd) `)
+			for _, line := range statements(script) {
+				c := pipelineCommand{file: file, line: line, elsewhere: elsewhere}
+				found, simple := calls(line)
+				if !simple || elsewhere {
+					found = []call{{}}
+				}
+				for _, c.call = range found {
+					commands = append(commands, c)
+				}
 			}
-			commands = append(commands, c)
+		}
+		switch text := p.text(file); path.Ext(file) {
+		case ".ini":
+			p.toxScripts(text, add)
+		case "":
+			for _, recipe := range justRecipe.FindAllString(text, -1) {
+				add(justSign.ReplaceAllString(recipe, ""), strings.Contains(text, "working-directory"))
+			}
+		default:
+			var document yaml.Node
+			if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+				p.note("%s is not YAML, so its commands are left out: %v", file, err)
+			}
+			yamlScripts(&document, false, add)
 		}
 	}
 	return commands
 }
 
-// pipelineLinters adds the linters that CI or tox runs, with the same arguments. Their runs of tests often need a matrix or services, and are left alone.
-func pipelineLinters(p *project) {
-	for _, c := range p.pipelineCommands() {
-		if s := p.gofmtStep(c.file, c.line); s != nil && !p.runs("", "gofmt") {
-			p.addSteps([]*step{s})
+var (
+	justRecipe = regexp.MustCompile(`(?m)(^[ \t]+.*\n?)+`)
+	justSign   = regexp.MustCompile(`(?m)^[ \t]+@?`)
+	// template is a value that a CI service or just fills in.
+	template = regexp.MustCompile(`\$?\{\{.*?\}\}`)
+)
+
+// statements splits a shell script. One in another language stays whole.
+func statements(script string) (found []string) {
+	masked := template.ReplaceAllStringFunc(script, func(value string) string { return strings.Repeat("x", len(value)) })
+	file, err := syntax.NewParser().Parse(strings.NewReader(masked), "")
+	if err != nil {
+		return []string{strings.TrimSpace(script)}
+	}
+	for _, s := range file.Stmts {
+		found = append(found, strings.TrimSuffix(script[s.Pos().Offset():s.End().Offset()], ";"))
+	}
+	return found
+}
+
+// yamlScripts visits the scripts below a node of a CI service's config.
+func yamlScripts(node *yaml.Node, elsewhere bool, visit func(script string, elsewhere bool)) {
+	elsewhere = elsewhere || setsFolder(node)
+	for i, child := range node.Content {
+		isScript := node.Kind == yaml.MappingNode && i%2 == 1 && outline.InList("run script command bash", node.Content[i-1].Value)
+		if !isScript || child.Kind == yaml.MappingNode {
+			yamlScripts(child, elsewhere, visit)
+			continue
 		}
-		if s, known := p.toolStep("", c.file, c.call); known && !s.tests && !s.prepares && s.tool != "go build" && hazard(c.call) == "" && !p.runs("", s.tool) {
-			p.addSteps([]*step{s})
+		script := child.Value
+		for _, line := range child.Content {
+			script += line.Value + "\n"
 		}
+		visit(script, elsewhere)
 	}
 }
 
-// isVersion reports whether a word asks for a tool's version, or pins one.
-func isVersion(w word) bool {
-	return outline.InList("--version -V", w.value) || strings.ContainsAny(w.value[:min(1, len(w.value))], "=<>~:")
+// setsFolder reports whether a step, a job or a whole workflow names a working folder.
+func setsFolder(node *yaml.Node) bool {
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		key := node.Content[i].Value
+		if outline.InList("working-directory workingDirectory working_directory", key) || outline.InList("defaults run", key) && setsFolder(node.Content[i+1]) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	toxSection  = regexp.MustCompile(`(?m)^\[`)
+	toxCommands = regexp.MustCompile(`(?m)^commands *=(.*(?:\n(?:[ \t#].*)?$)*)`)
+	// toxFolder leaves out tox's own folders, which are empty. Projects go there to test the installed package.
+	toxFolder    = regexp.MustCompile(`(?m)^change_?dir *= *([^.{\s]|\./|\{tox_?(inidir|root)\}/[^.])`)
+	toxArguments = regexp.MustCompile(`\{posargs(?::([^{}]*))?\}`)
+	toxRoot      = regexp.MustCompile(`\{tox_?(inidir|root)\}`)
+	toxPackages  = regexp.MustCompile(`\{env_?site_?packages_?dir\}`)
+	toxPython    = regexp.MustCompile(`\{env_?python\}`)
+	toxValue     = regexp.MustCompile(`\{[^{}]*\}`)
+)
+
+// toxScripts visits the commands of each section of a tox.ini, with the project's source in place of the installed package.
+func (p *project) toxScripts(text string, visit func(script string, elsewhere bool)) {
+	source := "."
+	if p.has("", "src") {
+		source = "src"
+	}
+	sections := toxSection.Split(text, -1)
+	inherited := slices.ContainsFunc(sections, func(s string) bool { return strings.HasPrefix(s, "testenv]") && toxFolder.MatchString(s) })
+	for _, section := range sections {
+		if m := toxCommands.FindStringSubmatch(section); m != nil {
+			script := toxArguments.ReplaceAllString(toxPackages.ReplaceAllString(toxRoot.ReplaceAllString(m[1], "."), source), "$1")
+			script = toxValue.ReplaceAllString(toxPython.ReplaceAllString(script, "python3"), "$$$0") // any other value is a variable
+			visit(script, inherited || toxFolder.MatchString(section))
+		}
+	}
 }

@@ -35,6 +35,8 @@ type project struct {
 	tools map[int]*step
 	// splits counts the tasks that the present one has led to.
 	splits int
+	// pipeline has the commands of CI, tox and a justfile.
+	pipeline []pipelineCommand
 	// statedText keeps the answer of stated.
 	statedText string
 	// scriptVariableReaders is nil until readsScriptVariables has searched for them.
@@ -62,6 +64,7 @@ func newProject(w checkers.Workspace) *project {
 			}
 		}
 	}
+	p.pipeline = p.pipelineCommands()
 	return p
 }
 

@@ -11,7 +11,7 @@ import (
 
 // useRunner has a built-in checker run the step's tests. It keeps the command if that has any settings of its own.
 func (s *step) useRunner(checker string, args []word) {
-	s.Name, s.Use, s.Run, s.tests = checker, checker, "", true
+	s.Name, s.Use, s.Run, s.tests, s.kept = checker, checker, "", true, args
 	if s.setsVariables() || len(args) > 0 || len(s.launcher) > 0 && !strings.HasPrefix(path.Base(s.launcher[0]), "python") {
 		s.Command = s.line(texts(args)...)
 	}
@@ -52,7 +52,7 @@ func nodeTests(s *step) bool {
 
 func pytestTests(s *step) bool {
 	s.covered = s.covered || hasFlag(s.args, "--cov") || s.configSays("pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml", `--cov\b`)
-	args := without(s.args, "--cov-report= --cov-config= --cov-fail-under= -v -vv -q --verbose --quiet")
+	args := without(s.args, "--cov-report= --cov-config= --cov-fail-under= --junitxml= --junit-xml= --durations= --color= -v -vv -q --verbose --quiet")
 	for i := 0; i < len(args)-1; i++ { // --cov may have a value, so it cannot be taken out alone
 		if args[i].value == "--cov" && !strings.HasPrefix(args[i+1].value, "-") {
 			args = slices.Delete(args, i+1, i+2)
@@ -113,14 +113,20 @@ func testRunners(p *project) {
 
 // pythonTests picks the runner that a folder's tests are written for.
 func (p *project) pythonTests(dir string) {
-	if dir != "" && p.first(dir, "pyproject.toml setup.py setup.cfg pytest.ini manage.py") == "" || p.runs(dir, "pytest") || p.runs(dir, "unittest") {
+	if dir != "" && !p.isPythonProject(dir) || p.runs(dir, "pytest") || p.runs(dir, "unittest") {
 		return
 	}
 	source := p.configures(dir, linter{files: "pytest.ini .pytest.ini pytest.toml conftest.py tests/conftest.py test/conftest.py", sections: "pyproject.toml=[tool.pytest setup.cfg=[tool:pytest tox.ini=[pytest"})
-	files := p.Match(path.Join(dir, "{,tests/**/,test/**/}{test*,*_test}.py"))
+	files := p.pythonTestFiles(dir)
 	needsPytest := slices.ContainsFunc(files, func(file string) bool {
 		return !p.says("", file, `TestCase|unittest`) && p.says("", file, `def test`) || p.says("", file, `(?m)^(import pytest|from pytest|(async )?def test)`)
 	})
+	// unittest searches only packages, so it has to start in the folder that holds the outermost one.
+	top := dir
+	if len(files) > 0 {
+		folders := upward(files[0])[1:]
+		top = folders[slices.IndexFunc(folders, func(folder string) bool { return folder == dir || !p.isPythonPackage(folder) })]
+	}
 	switch {
 	case source != "":
 		p.addDefault(dir, source, "pytest", "")
@@ -129,12 +135,29 @@ func (p *project) pythonTests(dir string) {
 	case len(files) == 0:
 	case needsPytest || names(p.stated(), "pytest") && p.pytestMissing(dir) == "":
 		p.addDefault(dir, files[0], "pytest", "")
-	case path.Dir(files[0]) == path.Clean(dir) || p.has(path.Dir(files[0]), "__init__.py"):
+	case top == dir:
 		p.addDefault(dir, files[0], "python3 -m unittest", "")
 	default:
-		p.addDefault(dir, files[0], cmp.Or(p.localBin(dir, "python"), "python3")+" -m unittest discover -s "+shellWord(strings.TrimPrefix(path.Dir(files[0]), dir+"/")), "")
+		p.addDefault(dir, files[0], cmp.Or(p.localBin(dir, "python"), "python3")+" -m unittest discover -s "+shellWord(strings.TrimPrefix(top, dir+"/")), "")
 	}
 }
+
+func (p *project) isPythonProject(dir string) bool {
+	return p.first(dir, "pyproject.toml setup.py setup.cfg pytest.ini manage.py") != ""
+}
+
+// pythonTestFiles returns those of the project in dir: at its top, in a folder for tests, or inside its packages.
+func (p *project) pythonTestFiles(dir string) []string {
+	inPackages := slices.DeleteFunc(p.Match(path.Join(dir, "*/**/{test_*,tests,*_test}.py")), func(file string) bool {
+		folders := upward(file)[1:]
+		owner := slices.IndexFunc(folders, p.isPythonProject)
+		return !slices.Contains(p.folders, folders[0]) || owner < 0 || folders[owner] != dir ||
+			!slices.ContainsFunc(folders[:owner], p.isPythonPackage) || !p.says("", file, `def test`)
+	})
+	return append(p.Match(path.Join(dir, "{,tests/**/,test/**/}{test*,*_test}.py")), inPackages...)
+}
+
+func (p *project) isPythonPackage(dir string) bool { return p.has(dir, "__init__.py") }
 
 // pytestMissing says so if the Python that the checker will use has no pytest.
 func (p *project) pytestMissing(dir string) string {

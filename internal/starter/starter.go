@@ -102,7 +102,10 @@ func draft(ctx context.Context, r engine.Request, root string) (p *project, text
 	}
 	p = newProject(empty.Snapshot)
 	// When two of these would run the same tool, the earlier one wins.
-	for _, find := range []func(*project){nodeScripts, makeTargets, goModules, testRunners, pipelineLinters, cargoPackages, cmakeTests, linters, markdownLinks, specFiles} {
+	for _, find := range []func(*project){
+		nodeScripts, makeTargets, goModules, pipelinePythonTests, testRunners, pipelineLinters, cargoPackages, cmakeTests, linters,
+		pipelineLeftovers, markdownLinks, specFiles,
+	} {
 		find(p)
 	}
 	text = render(p)

@@ -227,6 +227,59 @@ func TestLayoutsOfPythonProjects(t *testing.T) {
 	}
 }
 
+func TestWhatOnlyCIOrToxRuns(t *testing.T) {
+	const ci, test, testCase = ".github/workflows/a.yml", "def test_a(): pass\n", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+	const notFollowed, otherArguments = " off: CI or tox runs it in another folder, or in a way that init does not follow",
+		" off: CI or tox runs tests with these arguments too, and they may need more than is here"
+	python := func(file, text string) files {
+		return files{"tests/test_a.py": test, "src/a/__init__.py": "", file: text}
+	}
+	goModule := func(text string) files { return files{"go.mod": "", "a_test.go": "", ci: text} }
+	for name, c := range map[string]struct {
+		files
+		want string
+	}{
+		"doc tests of the installed package": {
+			python("tox.ini", "[testenv]\nchangedir = .tox\ncommands = pytest --doctest-modules {env_site_packages_dir}/a {tox_root}/tests {posargs}\n"),
+			"pytest: pytest python3 -m pytest --doctest-modules src/a ./tests",
+		},
+		"default arguments": {python("tox.ini", "[testenv]\ncommands =\n  # all\n\n  py.test -W error \\\n    {posargs:tests}\ndeps = black\n"), "pytest: pytest python3 -m pytest -W error tests"},
+		"only reports":      {python(ci, "- run: uv run --group dev pytest -v --junitxml=a.xml"), "pytest: pytest"},
+		"a threshold":       {python(ci, "- run: pytest --cov=a --cov-fail-under=90"), "pytest: pytest; coverage: pytest --cov=a --cov-fail-under=90 in the gate"},
+		"another folder":    {python(ci, "- run: pytest src"), "pytest: pytest; ci-pytest" + otherArguments},
+		"some marks":        {python(ci, "- run: pytest -m slow"), "pytest: pytest; ci-pytest" + otherArguments},
+		"a matrix":          {python(ci, "- run: pytest ${{ matrix.flags }}"), "pytest: pytest; ci-pytest" + notFollowed},
+		"a value of tox":    {python("tox.ini", "[testenv]\ncommands = pytest {env:FLAGS}\n"), "pytest: pytest; ci-pytest" + notFollowed},
+		"a target has it":   {files{"Makefile": "test:\n\tpytest -W error || exit 1\n", ci: "- run: pytest -W error"}, "make-test: make test"},
+		"Django's settings": {files{"manage.py": "", ci: "- run: python manage.py test --settings=ci"}, "unittest: unittest python3 manage.py test --settings=ci"},
+		"one app":           {files{"manage.py": "", ci: "- run: python manage.py test shop.tests"}, "unittest: unittest; ci-unittest" + otherArguments},
+		"tests in a package": {
+			files{"setup.py": "", "a/__init__.py": "", "a/tests/test_a.py": test}, "pytest: pytest",
+		},
+		"helpers for tests":    {files{"setup.py": "", "a/__init__.py": "", "a/test_utils.py": "def mock(): pass"}, ""},
+		"tests below src":      {files{"setup.py": "", "src/a/__init__.py": "", "src/a/test_a.py": testCase}, "unittest: unittest python3 -m unittest discover -s src"},
+		"tests of a member":    {files{"b/setup.py": "", "b/b/__init__.py": "", "b/b/test_b.py": test, "scripts/test_x.py": test}, "b/pytest: pytest"},
+		"one section moves":    {files{"tox.ini": "[testenv:a]\nchangedir = docs\ncommands = mypy .\n[testenv:b]\ncommands = black --check a\n"}, "black: black --check a; ci-mypy" + notFollowed},
+		"one step moves":       {files{ci: "- {run: mypy ., working-directory: a}\n- run: black --check a\n"}, "black: black --check a; ci-mypy" + notFollowed},
+		"a job moves":          {files{ci: "a: {defaults: {run: {working-directory: a}}, steps: [run: mypy .]}"}, "ci-mypy" + notFollowed},
+		"a script moves":       {files{ci: "- run: |\n    cd a\n    mypy .\n"}, "ci-mypy" + notFollowed},
+		"no verdict":           {files{ci: "- run: |\n    pip install mypy black\n    mypy --version\n    echo mypy\n    black .\n"}, ""},
+		"a file from Windows":  {files{ci: "\ufeff- run: |\r\n    mypy a\r\n    black --check a\r\n"}, "mypy: mypy a; black: black --check a"},
+		"two commands":         {goModule("- run: go vet ./... && go test -race -v ./..."), "go-test: go-test -race; go-vet: go vet ./..."},
+		"tags":                 {goModule("- run: go test -tags=db ./..."), "go-test: go-test; ci-go-test" + otherArguments},
+		"gofmt on a few lines": {goModule("- run: |\n    if [ \"$(gofmt -l . | wc -l)\" -gt 0 ]; then\n      gofmt -l .\n      exit 1\n    fi\n"), "go-test: go-test; gofmt: **/*.go ! gofmt -l {files} 2>&1 | grep ."},
+		"gofmt in another way": {goModule("- run: gofmt -l . | tee bad"), "go-test: go-test; ci-gofmt" + notFollowed},
+		"the parts of all":     {files{"Makefile": "all: testcpp prog\ntestcpp:\n\t./a\nprog:\n\tcc a.c\n"}, "make-testcpp: make testcpp"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectSummary(t, drafted(t, "python3 pytest mypy black make go gofmt", c.files), c.want)
+		})
+	}
+	if c := drafted(t, "", files{ci: "- a\nb: c\n"}); len(c.notes) != 1 || !strings.HasPrefix(c.notes[0], ci+" is not YAML") {
+		t.Errorf("the notes are %q", c.notes)
+	}
+}
+
 func TestPackageManagers(t *testing.T) {
 	const scripts = `"scripts": {"lint": "node lint.js"}`
 	for want, content := range map[string]files{
@@ -363,7 +416,7 @@ func TestCargoFeaturesThatCITests(t *testing.T) {
 	if c.checks[0].Lock == "" || c.checks[0].Lock != c.checks[1].Lock {
 		t.Errorf("they may build at once:\n%s", c.text)
 	}
-	expect(t, drafted(t, "cargo", files{"Cargo.toml": "", ".github/workflows/a.yml": steps + "toolchain: nightly\n"}), "cargo-test-features", "another toolchain")
+	expect(t, drafted(t, "cargo", files{"Cargo.toml": "", ".github/workflows/a.yml": steps + "- toolchain: nightly\n"}), "cargo-test-features", "another toolchain")
 }
 
 func TestOddNamesStayDataAlsoWhenUncommented(t *testing.T) {
@@ -384,8 +437,12 @@ func TestOddNamesStayDataAlsoWhenUncommented(t *testing.T) {
 func FuzzAnyFileGivesAValidConfig(f *testing.F) {
 	f.Add("A := $(shell ls)\ntest: a | b\n\t@go vet $(A) $@\n", `npm run x -- "$(a)" > b`)
 	f.Add("$", "$(")
+	f.Add("a:\n  pytest {{b}} {file}\n", "X=1 pytest '' {posargs:a} && python -m unittest")
 	f.Add("export \\#:;=", "a=([1]=b) c")
 	f.Fuzz(func(t *testing.T, makefile, script string) {
-		drafted(t, "make go npm", files{"Makefile": makefile, "package.json": packageJSON(files{"test": script, script: "go vet"})})
+		drafted(t, "make go npm", files{
+			"Makefile": makefile, "package.json": packageJSON(files{"test": script, script: "go vet"}),
+			"tox.ini": "[testenv]\ncommands = " + script, ".gitlab-ci.yml": "a:\n  script: " + script, "justfile": makefile,
+		})
 	})
 }

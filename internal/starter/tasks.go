@@ -2,6 +2,7 @@ package starter
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,7 +14,7 @@ import (
 // task is a script of a package.json or a target of a Makefile.
 type task struct {
 	name string
-	// isPart says that a task which is named like a plain check has it as a prerequisite.
+	// isPart says that `all`, or a task which is named like a plain check, has it as a prerequisite.
 	isPart bool
 	// whole runs it as it is.
 	whole Check
@@ -22,14 +23,17 @@ type task struct {
 }
 
 const (
-	// checkWords say that a task is a check, also as a part of typecheck, and plainWords may stand beside them in the name of one that is to run after any edit.
+	// checkWords say that a task is a check, and plainWords may stand beside them in the name of one that is to run after any edit.
 	checkWords = "test tests lint check types tsc vet verify validate unit spec clippy eslint mypy"
 	plainWords = "s type typings ts js go py python rust node code css style styles md markdown fmt format formatting prettier src"
 )
 
+// joinedWord is written together with others, as in typecheck and testcpp.
+var joinedWord = regexp.MustCompile(`check|^test`)
+
 // kindOfName reports whether a task is named like a check, and whether like nothing else, as test:watch and lint-fix are.
 func kindOfName(name string) (check, plain bool) {
-	words := strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(name), "check", " check "), func(r rune) bool { return !unicode.IsLetter(r) })
+	words := strings.FieldsFunc(joinedWord.ReplaceAllString(strings.ToLower(name), " $0 "), func(r rune) bool { return !unicode.IsLetter(r) })
 	check = slices.ContainsFunc(words, func(w string) bool { return outline.InList(checkWords, w) })
 	return check, check && !slices.ContainsFunc(words, func(w string) bool { return !outline.InList(checkWords+" "+plainWords, w) })
 }
@@ -168,15 +172,20 @@ func (p *project) repeats(s *step, own []*step) bool {
 	return false
 }
 
-// runs reports whether a check in force runs a tool in a folder, or in one above or below it. A script that is run as it is counts if it names the tool.
+// runs reports whether a check in force runs a tool in a folder, or in one above or below it.
 func (p *project) runs(dir, tool string) bool {
 	for i, s := range p.tools {
 		related := slices.Contains(upward(dir), s.Dir) || slices.Contains(upward(s.Dir), dir)
-		if related && p.checks[i].Off == "" && (s.tool == tool || s.tool == "" && names(p.textBehind(s.Dir, s.Run), tool)) {
+		if related && p.checks[i].Off == "" && s.runsTool(tool) {
 			return true
 		}
 	}
 	return false
+}
+
+// runsTool also counts a script that is run as it is, if that names the tool.
+func (s *step) runsTool(tool string) bool {
+	return s.tool == tool || s.tool == "" && names(s.textBehind(s.Dir, s.Run), tool)
 }
 
 // addDefault adds a command that the project's files suggest, unless a task runs the same tool.

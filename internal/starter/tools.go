@@ -20,7 +20,7 @@ type tool struct {
 }
 
 // plainTools need nothing beyond what is said of all commands.
-const plainTools = "go vet,go mod verify,staticcheck,cargo check,mypy,pyright,pylint,biome format,biome ci,oxlint,xo,standard," +
+const plainTools = "go vet,go mod verify,staticcheck,cargo check,pyright,pylint,biome format,biome ci,oxlint,xo,standard," +
 	"stylelint,tsd,yamllint,actionlint,revive,gosec,govulncheck,stubtest,codespell,knip,publint,attw,clang-tidy,cppcheck"
 
 func tools() []tool {
@@ -48,6 +48,7 @@ func tools() []tool {
 		{"ruff format", "--check --diff", "", ruff},
 		{"black", "--check", "", black},
 		{"isort", "--check --check-only -c", "", nil},
+		{"mypy", "", "--install-types", nil},
 		{"flake8", "", "", flake8},
 		{"vitest", "", "-u -w", nodeTests},
 		{"jest", "", "-u", nodeTests},
@@ -92,6 +93,8 @@ type step struct {
 	// tool is empty for a script or a target that is run as it is. args follow the tool's name.
 	tool string
 	args []word
+	// kept are those of args that a test runner's command keeps.
+	kept []word
 	// nodePath is the assignment, if any, that lets it find the programs of installed packages.
 	nodePath []string
 	// tests says that it runs tests, and prepares that later steps may need what it makes.
