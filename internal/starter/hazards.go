@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"revalidate/internal/region/outline"
 	"revalidate/internal/scripts"
 )
 
@@ -20,9 +21,9 @@ var unsafeVariable = regexp.MustCompile(`^\w*(?i:update|overwrite|regen|bless)\w
 
 // hazard says why a command should not run after every edit, if it should not.
 func hazard(c call) string {
-	text := strings.Join(slices.Concat(c.env, texts(c.words)), " ")
+	text := strings.Join(slices.Concat(c.env, c.launcher, texts(c.words)), " ")
 	quoted := "`" + brief(text) + "`"
-	t, args, _ := toolOf(c)
+	t, args := toolBehind(c)
 	switch {
 	case hasFlag(c.words, "--watch --watchAll --ui --looponfail --pdb --inspect-brk"), c.startsWith("vitest watch"), c.startsWith("vitest dev"):
 		return quoted + " may not end"
@@ -33,6 +34,20 @@ func hazard(c call) string {
 		return quoted + " does more than check the project"
 	}
 	return ""
+}
+
+// toolBehind is [toolOf] for a tool that may have a path or a version, or come after a program that starts it, as in `uvx ruff@1 format`.
+func toolBehind(c call) (tool, []word) {
+	for i, w := range c.words {
+		name, _, _ := strings.Cut(path.Base(w.value), "@")
+		if t, args, known := toolOf(call{words: slices.Concat([]word{{name, name}}, c.words[i+1:])}); known {
+			return t, args
+		}
+		if i == 0 && len(c.launcher) == 0 && !strings.HasPrefix(name, "-") && !outline.InList("uv uvx pipx hatch go pnpm yarn", name) {
+			break
+		}
+	}
+	return tool{}, nil
 }
 
 var commandSeparator = regexp.MustCompile("[;&|\n`(),]|(?m)(^|\\s)#.*|\\b(then|do|else|xargs|exec)\\b")
