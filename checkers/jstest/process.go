@@ -29,9 +29,9 @@ const pluginFolder = "node_modules/revalidate"
 
 func plugin() runner.Plugin { return runner.Plugin{Files: pluginFiles, Folder: pluginFolder} }
 
-// majors returns the versions of the runner that the plugin knows.
-func (c *checker) majors() []int {
-	return map[string][]int{vitest: {3, 4, 5}, jest: {29, 30}, nodeTest: {20, 21, 22, 23, 24, 25, 26}, mocha: {9, 10, 11, 12}}[c.runner]
+// Majors returns the versions of a runner that the plugin knows.
+func Majors(name string) []int {
+	return map[string][]int{vitest: {3, 4, 5}, jest: {29, 30}, nodeTest: {20, 21, 22, 23, 24, 25, 26}, mocha: {9, 10, 11, 12}}[name]
 }
 
 // request tells the plugin what to do. The runner finds the test files itself, and runs all but those in Skip.
@@ -52,7 +52,7 @@ type request struct {
 
 // prepare unpacks the plugin and returns the command that starts the runner with it. The caller calls remove, even after an error.
 func (c *checker) prepare(w checkers.Workspace, r request) (command checkers.Command, remove func(), err error) {
-	r.Root, r.Runner, r.Native, r.Majors = w.Files().Root(), c.runner, c.isNative(), c.majors()
+	r.Root, r.Runner, r.Native, r.Majors = w.Files().Root(), c.runner, c.isNative(), Majors(c.runner)
 	encoded, _ := json.Marshal(r) // it has only strings and numbers
 	scratch, remove, err := plugin().Unpack(map[string][]byte{"request": encoded})
 	file := func(name string) string { return filepath.Join(scratch, pluginFolder, name) }
@@ -161,7 +161,7 @@ func (c *checker) run(ctx context.Context, g *attribution, skip []string) *tests
 // unexplained returns an error if something failed that belongs to no test file. No pass can then be trusted.
 func (c *checker) unexplained(r *report) error {
 	p, outside := r.ended, slices.IndexFunc(r.listed, filepath.IsAbs)
-	switch majors := c.majors(); {
+	switch majors := Majors(c.runner); {
 	case r.unsupported != "":
 		return fmt.Errorf("%s %s is not supported; use a version from %d to %d, or a check with `run` in place of `use`", c.runner, r.unsupported, majors[0], majors[len(majors)-1])
 	case r.refused != "":

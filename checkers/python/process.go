@@ -38,7 +38,7 @@ type request struct {
 	// ListOnly says that no test is to run.
 	ListOnly bool `json:"list_only"`
 	// Versions are the major ones of pytest that are supported.
-	Versions []string `json:"versions"`
+	Versions []int `json:"versions"`
 	// confirming says that nobody will read the tracebacks.
 	confirming bool
 }
@@ -97,7 +97,7 @@ func (c *checker) bareParser(python, scratch string) checkers.Command {
 
 // start runs the tests through run, and returns what their processes reported, even with an error.
 func (c *checker) start(w checkers.Workspace, r request, run func(checkers.Command) (*checkers.Process, error)) (*transcript, error) {
-	r.Root, r.Versions = w.Files().Root(), []string{"7", "8", "9"}
+	r.Root, r.Versions = w.Files().Root(), PytestMajors()
 	data, _ := json.Marshal(r) // it holds only strings
 	scratch, remove, err := plugin().Unpack(map[string][]byte{"plugin/request.json": data})
 	defer remove()

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"revalidate/checkers"
@@ -53,13 +54,17 @@ func (p pytest) parserCommand(w checkers.Workspace, scratch string) checkers.Com
 	return p.withModule(w, scratch, "revalidate_parser")
 }
 
+// PytestMajors returns the versions of pytest that the plugin knows.
+func PytestMajors() []int { return []int{7, 8, 9} }
+
 func (p pytest) diagnose(w checkers.Workspace, t *transcript, err error) error {
 	output := t.ended.Output
 	missing := t.ended.ExitCode == runner.NotFound || bytes.Contains(output, []byte("No module named pytest")) || bytes.Contains(output, []byte("Failed to spawn: `pytest`"))
+	major, _ := strconv.Atoi(strings.Split(t.version, ".")[0]) // an odd version counts as 0
 	switch {
 	case missing && len(t.processes) == 0 || errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("pytest was not found (%s); install it with `%s -m pip install pytest`, or set `command`", secret.Cut(string(bytes.TrimSpace(output)), 200), p.c.python(w.Files().Root()))
-	case t.version != "" && !slices.Contains(t.request.Versions, strings.Split(t.version, ".")[0]):
+	case t.version != "" && !slices.Contains(t.request.Versions, major):
 		return fmt.Errorf("pytest %s is not supported; use version 7 to 9, or a check with run = \"pytest\"", t.version)
 	case len(t.processes) == 0 && bytes.Contains(output, []byte(`Error importing plugin "revalidate_pytest"`)):
 		return errors.New("pytest could not load the plugin; have `command` pass PYTHONPATH on, and use Python 3.9 or later")

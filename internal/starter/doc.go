@@ -15,6 +15,7 @@
 //   - A script that is run as it is gets CI=true if it uses jest, vitest or ava.
 //   - A linter that judges each file alone gets a unit for each, with its own cache off, unless a setting leaves in
 //     doubt which files it would look at.
+//   - A test runner of a version that its checker does not support is run as a plain command.
 //   - tsc --noEmit gets --incremental. mypy, clippy, golangci-lint and tsc -b are incremental already.
 //   - Links that are broken now go in known_broken, and a top folder with over ten of those is left out.
 //   - A check is commented out if its name has other words, as in test:e2e.

@@ -21,6 +21,7 @@ import (
 // manifest is what matters of a package.json.
 type manifest struct {
 	Scripts         map[string]any `json:"scripts"`
+	Version         any            `json:"version"`
 	PackageManager  any            `json:"packageManager"`
 	Workspaces      any            `json:"workspaces"`
 	Dependencies    map[string]any `json:"dependencies"`

@@ -32,6 +32,9 @@ func nodeTests(s *step) bool {
 	if s.tool == "node" && !hasFlag(s.args, "--test") || s.startsWith("vitest bench") {
 		return false
 	}
+	if s.tool != "node" && s.hasOtherVersion() {
+		return !s.covered && savesSnapshots(s)
+	}
 	s.covered = s.covered || hasFlag(s.args, "--coverage --coverage.enabled --collectCoverage --experimental-test-coverage") ||
 		s.configSays("package.json "+scriptConfigs("vite.config vitest.config jest.config"), `collectCoverage"?\s*:\s*[^f\s]|coverage\s*:\s*\{[^}]*enabled\s*:\s*[^f\s]`)
 	// These checkers extend PATH by themselves.
@@ -51,6 +54,12 @@ func nodeTests(s *step) bool {
 }
 
 func pytestTests(s *step) bool {
+	if s.tests = true; s.hasOtherVersion() {
+		if s.isGuess && s.launcher == nil && s.words[0].value == "pytest" && !inDifferentFolders("pytest", "python3") {
+			s.Run = "python3 -m " + s.Run // as the checker would
+		}
+		return !s.covered
+	}
 	s.covered = s.covered || hasFlag(s.args, "--cov") || s.configSays("pyproject.toml setup.cfg tox.ini pytest.ini pytest.toml", `--cov\b`)
 	args := without(s.args, "--cov-report= --cov-config= --cov-fail-under= --junitxml= --junit-xml= --durations= --color= -v -vv -q --verbose --quiet")
 	for i := 0; i < len(args)-1; i++ { // --cov may have a value, so it cannot be taken out alone

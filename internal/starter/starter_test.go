@@ -280,6 +280,27 @@ func TestWhatOnlyCIOrToxRuns(t *testing.T) {
 	}
 }
 
+func TestRunnersOfOtherVersionsRunPlainly(t *testing.T) {
+	script := func(body, version string) string {
+		return `{"scripts": {"test": "` + body + `"}, "devDependencies": {"mocha": "` + version + `"}}`
+	}
+	for _, c := range []struct {
+		files
+		want string
+	}{
+		{files{"package.json": script("mocha a", "^8.0.1")}, "mocha: CI=true mocha a"},
+		{files{"package.json": script("nyc mocha", "^8.0.1")}, "test: npm run test"},
+		{files{"package.json": script("mocha", "^9")}, "mocha: mocha"},
+		{files{"package.json": script("mocha", ">=8")}, "mocha: mocha"},
+		{files{"package.json": script("mocha", "^8"), "node_modules/mocha/package.json": `{"version": "10.0.0"}`}, "mocha: mocha"},
+		{files{"package.json": packageJSON(files{"test": "vitest"}), "node_modules/vitest/package.json": `{"version": "2.1.0-beta.1"}`}, "vitest: CI=true vitest"},
+		{files{"pytest.ini": "", ".venv/bin/pytest": "", ".venv/lib/python3.9/site-packages/pytest-6.2.5.dist-info/a": ""}, "pytest: .venv/bin/pytest"},
+		{files{"pytest.ini": "", ".venv/bin/pytest": "", ".venv/lib/python3.9/site-packages/pytest-8.0.0.dist-info/a": ""}, "pytest: pytest"},
+	} {
+		expectSummary(t, drafted(t, "npm python3 pytest", withPackages(c.files, "mocha vitest")), c.want)
+	}
+}
+
 func TestPackageManagers(t *testing.T) {
 	const scripts = `"scripts": {"lint": "node lint.js"}`
 	for want, content := range map[string]files{

@@ -67,6 +67,8 @@ function exposed(vitest) {
 export default class Reporter {
   /** @type {import('vitest/node').Vitest | undefined} */
   vitest
+  /** @type {Set<string>} */
+  reported = new Set()
 
   /** @param {import('vitest/node').Vitest} vitest */
   onInit(vitest) {
@@ -107,6 +109,7 @@ export default class Reporter {
 
   /** @param {import('vitest/node').TestModule} module */
   onTestModuleEnd(module) {
+    this.reported.add(module.id)
     const tests = [...module.children.allTests()]
     const failures = [
       ...module.errors().map((error) => ({ title: '', error })),
@@ -125,10 +128,12 @@ export default class Reporter {
   }
 
   /**
-   * @param {unknown} _modules
+   * @param {readonly import('vitest/node').TestModule[]} modules
    * @param {readonly Failure[]} errors those that were thrown outside any test
    */
-  onTestRunEnd(_modules, errors) {
+  onTestRunEnd(modules, errors) {
+    // In version 3, a file that fails to load has no end of its own.
+    modules.filter((module) => !this.reported.has(module.id) && module.state() === 'failed').forEach((module) => this.onTestModuleEnd(module))
     if (this.vitest) write({ exposed: exposed(this.vitest) })
     for (const error of errors) {
       const testPath = error.VITEST_TEST_PATH

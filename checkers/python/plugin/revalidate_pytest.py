@@ -23,7 +23,7 @@ Hook = Generator[None, Any, None]
 FULL_TRACEBACKS, LONG_FILE = 3, 1000
 
 recorder.write(process=os.getpid(), version=pytest.__version__)
-if pytest.__version__.partition(".")[0] not in session.REQUEST["versions"]:
+if pytest.__version__.partition(".")[0] not in map(str, session.REQUEST["versions"]):
     os._exit(4)
 
 collectors: dict[object, Account] = {}
