@@ -37,7 +37,7 @@ func pipelinePythonTests(p *project) {
 		// CI installs the project and its runner. Here the project is found in the working folder, and the runner as if nothing were stated.
 		command, python := texts(c.words), cmp.Or(p.localBin("", "python"), "python3")
 		apart := python == "python3" && inDifferentFolders("pytest", "python3")
-		if command[0] == "unittest" || command[0] == "pytest" && len(s.settings()) > 0 && !apart {
+		if outline.InList("unittest django", command[0]) || command[0] == "pytest" && len(s.settings()) > 0 && !apart {
 			command = append([]string{python, "-m"}, command...)
 		} else if command[0] == "python" || command[0] == "python3" {
 			command[0] = python
@@ -74,26 +74,27 @@ func (s *step) settings() []string {
 func pipelineLeftovers(p *project) {
 	var listed []string
 	for _, c := range p.pipeline {
-		tool := toolIn(c)
 		s, known := p.pipelineStep(c)
+		check, named := Check{Source: c.file, Run: c.line}, toolsIn(c.line)
+		if len(c.words) > 0 {
+			named = toolsIn(strings.Join(values(c.words), " "))
+		}
 		off := "CI or tox runs it in another folder, or in a way that init does not follow"
+		// Python's tests may have arguments that add to them, such as those for doc tests.
+		isCovered := func(tool string) bool { return p.runs("", tool) && !outline.InList("pytest unittest", tool) }
 		switch {
-		case tool == "" || slices.Contains(listed, tool), known && p.indexOf(s) >= 0:
-			continue
-		case known && s.tests && s.Use != "" && p.hasSettings(s):
+		case known && (p.indexOf(s) >= 0 || s.Use != "" && p.hasSettings(s)):
 			continue
 		case known && s.tests:
-			off = "CI or tox runs tests with these arguments too, and they may need more than is here"
-		case p.runs("", tool) && !outline.InList("pytest unittest", tool):
-			continue
+			check, off, isCovered = s.Check, "CI or tox runs tests with these arguments too, and they may need more than is here", func(string) bool { return false }
+		case len(named) == 0 && !c.elsewhere && !slices.ContainsFunc(p.checks, func(other Check) bool { return other.Run == c.line }):
+			named, isCovered = toolsIn(p.textBehind("", c.line)), func(tool string) bool { return p.runs("", tool) }
 		}
-		listed = append(listed, tool)
-		check := Check{Source: c.file, Run: c.line}
-		if known {
-			check = s.Check
+		if named = slices.DeleteFunc(named, func(tool string) bool { return slices.Contains(listed, tool) || isCovered(tool) }); len(named) > 0 {
+			listed = append(listed, named...)
+			check.Name, check.Off = "ci-"+strings.ReplaceAll(named[0], " ", "-"), off
+			p.add(check)
 		}
-		check.Name, check.Off = "ci-"+strings.ReplaceAll(tool, " ", "-"), off
-		p.add(check)
 	}
 }
 
@@ -111,20 +112,25 @@ func (p *project) hasSettings(s *step) bool {
 	return false
 }
 
-// toolIn returns the first tool whose name is among a command's words, or "" if there is none or it gives no verdict there.
-func toolIn(c pipelineCommand) string {
-	text := c.line
-	if len(c.words) > 0 {
-		text = strings.Join(values(c.words), " ")
-	}
-	for _, simple := range commandSeparator.Split(text, -1) {
-		for rest := looseCall(simple); len(rest.words) > 0 && !says(simple, `(^|\s)(install|add|echo|--version|-V)(\s|$)`); rest.words = rest.words[1:] {
-			if t, _, known := toolOf(rest); known && strings.Contains(t.name, ".py") {
-				return "unittest"
-			} else if known && t.name != "node" && t.name != "go build" && hazard(rest) == "" {
-				return t.name
+// toolsIn returns the tools that a script seems to run for their verdict, going by its words alone.
+func toolsIn(script string) (named []string) {
+	for _, simple := range commandSeparator.Split(script, -1) {
+		if says(simple, `(^|\s)(install|add|echo|--version|-V)(\s|$)`) {
+			continue
+		}
+		for rest := looseCall(simple); len(rest.words) > 0; rest.words = rest.words[1:] {
+			t, _, known := toolOf(rest)
+			if !known {
+				continue
 			}
+			if slices.Contains(strings.Split(unitTestCommands, ","), t.name) {
+				t.name = "unittest"
+			}
+			if t.name != "node" && t.name != "go build" && hazard(rest) == "" {
+				named = append(named, t.name)
+			}
+			break
 		}
 	}
-	return ""
+	return named
 }

@@ -18,7 +18,7 @@
 //   - A test runner of a version that its checker does not support is run as a plain command.
 //   - tsc --noEmit gets --incremental. mypy, clippy, golangci-lint and tsc -b are incremental already.
 //   - Links that are broken now go in known_broken, and a top folder with over ten of those is left out.
-//   - A check is commented out if its name has other words, as in test:e2e.
+//   - A check is commented out if its name has other words, as in test:e2e, unless CI runs it and it is no test.
 //   - A missing program changes nothing about a command that the project runs, or about its tests, since the config is
 //     for other machines too. Only a linter that is merely configured is commented out for that.
 package starter

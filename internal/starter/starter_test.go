@@ -269,7 +269,14 @@ func TestWhatOnlyCIOrToxRuns(t *testing.T) {
 		"tags":                 {goModule("- run: go test -tags=db ./..."), "go-test: go-test; ci-go-test" + otherArguments},
 		"gofmt on a few lines": {goModule("- run: |\n    if [ \"$(gofmt -l . | wc -l)\" -gt 0 ]; then\n      gofmt -l .\n      exit 1\n    fi\n"), "go-test: go-test; gofmt: **/*.go ! gofmt -l {files} 2>&1 | grep ."},
 		"gofmt in another way": {goModule("- run: gofmt -l . | tee bad"), "go-test: go-test; ci-gofmt" + notFollowed},
-		"the parts of all":     {files{"Makefile": "all: testcpp prog\ntestcpp:\n\t./a\nprog:\n\tcc a.c\n"}, "make-testcpp: make testcpp"},
+		"a script of its own":  {files{ci: "- run: ./ci.sh", "ci.sh": "#!/bin/sh\ngo vet ./...\n"}, "ci-go-vet" + notFollowed},
+		"a linter by any name": {
+			files{ci: "- run: make check-cycles\n- run: make test-db\n- run: make lint-fix\n", "Makefile": "check-cycles:\n\t./a\ntest-db:\n\t./b\nlint-fix:\n\t./c\n"},
+			"make-test-db off: its name does not say that it is to run after every edit; make-lint-fix off: its name does not say that it is to run after every edit; " +
+				"make-check-cycles: make check-cycles",
+		},
+		"Django as a module": {files{"tox.ini": "[testenv]\ncommands = coverage run -m django test --settings=t.s {posargs}"}, "unittest: unittest python3 -m django test --settings=t.s"},
+		"the parts of all":   {files{"Makefile": "all: testcpp prog\ntestcpp:\n\t./a\nprog:\n\tcc a.c\n"}, "make-testcpp: make testcpp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectSummary(t, drafted(t, "python3 pytest mypy black make go gofmt", c.files), c.want)

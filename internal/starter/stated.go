@@ -49,7 +49,7 @@ func (p *project) textBehind(dir, command string) (text string) {
 // names reports whether a text has the name of a tool.
 func names(text, tool string) bool {
 	if tool == "unittest" {
-		return says(text, `-m unittest|manage\.py test|runtests\.py`)
+		return says(text, `-m unittest|(manage\.py|django|django-admin) test|runtests\.py`)
 	}
 	return says(text, `\b`+strings.ReplaceAll(regexp.QuoteMeta(tool), " ", `[ -]+(\+\S+ +)?`)+`\b`)
 }

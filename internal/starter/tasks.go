@@ -100,7 +100,7 @@ func (p *project) addTasks(tasks []task) {
 		}
 		p.splits = 0
 		switch steps := p.steps(t); {
-		case plain || t.isPart:
+		case plain || t.isPart || p.isLinterOfCI(t):
 			p.addSteps(steps)
 		case t.whole.Dir == "" && slices.ContainsFunc(steps, func(s *step) bool { return p.indexOf(s) < 0 }):
 			t.whole.Off = cmp.Or(p.hazardBehind(t.whole.Dir, t.whole.Run), "its name does not say that it is to run after every edit")
@@ -118,13 +118,23 @@ func rankOf(name string) int {
 
 // reached reports whether a script or target that is run as it is leads to a task.
 func (p *project) reached(t task) bool {
-	isTask := func(s scripts.Script) bool { return s.File == t.whole.Source && s.Name == t.name }
 	for i, s := range p.tools {
-		if s.tool == "" && p.checks[i].Off == "" && slices.ContainsFunc(scripts.Behind(s.Run, s.Dir, p), isTask) {
+		if s.tool == "" && p.checks[i].Off == "" && p.leadsTo(s.Dir, s.Run, t) {
 			return true
 		}
 	}
 	return false
+}
+
+// isLinterOfCI reports whether CI runs a task that is named neither for tests, which may need services, nor for changing files.
+func (p *project) isLinterOfCI(t task) bool {
+	return !says(t.name, `(?i)test|spec|e2e|integration|fix|write|update`) && slices.ContainsFunc(p.pipeline, func(c pipelineCommand) bool {
+		return len(c.words) > 1 && c.words[len(c.words)-1].value == t.name && p.leadsTo("", c.line, t)
+	})
+}
+
+func (p *project) leadsTo(dir, command string, t task) bool {
+	return slices.ContainsFunc(scripts.Behind(command, dir, p), func(s scripts.Script) bool { return s.File == t.whole.Source && s.Name == t.name })
 }
 
 // indexOf returns the place of the check that does just what a step does, or -1.

@@ -23,6 +23,9 @@ type tool struct {
 const plainTools = "go vet,go mod verify,staticcheck,cargo check,pyright,pylint,biome format,biome ci,oxlint,xo,standard," +
 	"stylelint,tsd,yamllint,actionlint,revive,gosec,govulncheck,stubtest,codespell,knip,publint,attw,clang-tidy,cppcheck"
 
+// unitTestCommands run tests with unittest. Those without a program come after `python -m`.
+const unitTestCommands = "unittest,django test,django-admin test,python manage.py test,python3 manage.py test,./manage.py test,python runtests.py,python3 runtests.py,./runtests.py"
+
 func tools() []tool {
 	return []tool{
 		{"go test", "", "-update -u", goTests},
@@ -37,13 +40,6 @@ func tools() []tool {
 		{"cargo clippy", "", "", cargoPlugin},
 		{"cargo fmt", "--check", "", cargoPlugin},
 		{"pytest", "", "--snapshot-update", pytestTests},
-		{"unittest", "", "", unitTests},
-		{"python manage.py test", "", "", unitTests},
-		{"python3 manage.py test", "", "", unitTests},
-		{"./manage.py test", "", "", unitTests},
-		{"python runtests.py", "", "", unitTests},
-		{"python3 runtests.py", "", "", unitTests},
-		{"./runtests.py", "", "", unitTests},
 		{"ruff check", "", "--add-noqa", ruff},
 		{"ruff format", "--check --diff", "", ruff},
 		{"black", "--check", "", black},
@@ -76,6 +72,9 @@ func toolOf(c call) (tool, []word, bool) {
 	all := tools()
 	for name := range strings.SplitSeq(plainTools, ",") {
 		all = append(all, tool{name: name})
+	}
+	for name := range strings.SplitSeq(unitTestCommands, ",") {
+		all = append(all, tool{name: name, adapt: unitTests})
 	}
 	for _, t := range all {
 		if c.startsWith(t.name) {
