@@ -83,11 +83,11 @@ func yamlScripts(node *yaml.Node, elsewhere bool, visit func(script string, else
 			yamlScripts(child, elsewhere, visit)
 			continue
 		}
-		script := child.Value
+		lines := []string{child.Value} // a script is one text, or a list of them
 		for _, line := range child.Content {
-			script += line.Value + "\n"
+			lines = append(lines, line.Value)
 		}
-		visit(script, elsewhere)
+		visit(strings.Join(lines, "\n"), elsewhere)
 	}
 }
 
