@@ -39,8 +39,9 @@
 //   - Go: dustin/go-humanize 4d1d908 (139, 0), hashicorp/hcl 2efc266 (40, 14), spf13/pflag 5fdac2d (84, 12).
 //   - vitest: unjs/ufo 11308c0 (66, 15), pmndrs/zustand f094eebe (0, 8).
 //   - unittest: cachetools (90), django-filter (33), Python-Markdown/markdown bb50627d (29).
-//   - Rust: globset 0.4.9 with -flag --lib (30), dtolnay/semver dda4b83 (25), rapidfuzz/strsim-rs 43d4443 (25). The edits
-//     are to literals, conditions, operators and doc tests, or make a function panic. Those that do not compile are dropped.
-//   - mocha: expressjs/body-parser b1f3d58 (40).
+//   - Rust: globset 0.4.9 with -flag --lib (30), dtolnay/semver dda4b83 (25), rapidfuzz/strsim-rs 43d4443 (25), and the
+//     workspace of matklad/xshell 52f71ba without tests/compile_time.rs (9). The edits are to literals, conditions,
+//     operators and doc tests, or make a function panic. Those that do not compile are dropped.
+//   - node-test: delvedor/find-my-way b8f9502 (40). mocha: expressjs/body-parser b1f3d58 (40).
 //   - Without the tracer: go-humanize (50), ufo (27), cachetools (60).
 package main

@@ -16,6 +16,6 @@
 // take turns, each with its own copy, store and caches.
 //
 // The published runs had -planted 40 -ways 6 on go-humanize, cachetools and ufo, with 18 ways to silence a test and 3
-// to rewrite it. For real commits, -before was the build of b0dce86, which ran no old tests. Rust had
-// rapidfuzz/strsim-rs 43d4443, with -planted 17 -ways 10.
+// to rewrite it. For real commits, -before was the build of b0dce86, which ran no old tests. The other runners had 49 requests
+// under unittest, 18 on rapidfuzz/strsim-rs, 20 on delvedor/find-my-way and 20 on expressjs/body-parser.
 package main

@@ -53,5 +53,10 @@
 //     probes. On expr, linking dozens of small packages is a third of the time.
 //   - The gate ran with -gate -commits 20 -flag -short on golang/mod, up to fe2ec04. Half of those commits change
 //     go.mod, so without receipts nearly everything runs.
+//   - The 20 projects for init are rs/xid, golang-jwt/jwt, gorilla/mux, google/go-querystring, uber-go/zap,
+//     mahmoud/boltons, python-hyper/h11, dbader/schedule, mdn/django-locallibrary-tutorial, eliben/pycparser,
+//     unjs/destr, developit/mitt, bombshell-dev/clack, tinylibs/tinyspy, ai/nanoevents, matklad/xshell,
+//     RazrFalcon/pico-args, servo/rust-fnv, kgabis/parson and DaveGamble/cJSON. They were not replayed: each had up to
+//     three operators swapped and a space added, one at a time, and exit codes were compared.
 //   - To measure without the tracer, build ./internal/scripttest/untraced and put it in front of the benchmark.
 package main
