@@ -107,6 +107,14 @@ func TestTwoRunsOfACIJobShareReceipts(t *testing.T) {
 	s.ran("c")
 	job("2").exits(0, "run")
 	s.ran()
+
+	// Each shell passes variables on in its own order.
+	first, second := job("3"), job("4")
+	first.env, second.env = append(first.env, "A=1", "B=2"), append(second.env, "B=2", "A=1")
+	first.exits(0, "run", "--remote-write")
+	s.ran("c")
+	second.exits(0, "run")
+	s.ran()
 }
 
 // Whoever could confirm a value against what is shared could find it by trying.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash"
 	"path/filepath"
+	"slices"
 
 	"revalidate/depgraph"
 	"revalidate/internal/snapshot"
@@ -73,10 +74,9 @@ func hashInput(snap *snapshot.Snapshot, o depgraph.Observation) (_ sha256Sum, er
 	case in.Kind == depgraph.Program || in.Kind == depgraph.Outside:
 		err = view.StreamProgram(in, h)
 	case in.Kind.Composite():
-		members := snap.Members(in)
-		if snap.Explains(in) {
-			members = depgraph.NewManifest(members).Observations
-		} else {
+		// They are sorted, since variables come in another order on each machine.
+		members := depgraph.NewManifest(slices.Clone(snap.Members(in))).Observations
+		if !snap.Explains(in) {
 			snap.Source.Journal.AddMembers(o.Digest, func() []depgraph.Observation { return members })
 		}
 		for _, m := range members {
