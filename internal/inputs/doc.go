@@ -21,8 +21,7 @@
 //
 // A folder is a cache if it has a CACHEDIR.TAG and the check wrote there, if it is the __pycache__ of a module that
 // the check looked at, or if its tool says so. A check that looks at three or more of the files that it lists and
-// passes over others, as a linter does, is not rerun when such a cache comes or goes, nor when a __pycache__ that it
-// only lists changes.
+// passes over others, as a linter does, is not rerun when such a cache comes or goes.
 //
 // # Batches
 //

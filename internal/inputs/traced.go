@@ -98,24 +98,8 @@ func FromTrace(view *workspace.View, script string, accesses []trace.Access, isO
 			}
 		}
 	}
-	if t.PicksFiles = t.picksFiles(view); t.PicksFiles {
-		t.dropSearchedBytecode(view)
-	}
+	t.PicksFiles = t.picksFiles(view)
 	return t
-}
-
-// dropSearchedBytecode drops the listing of each ignored folder of Python's bytecode in which nothing was looked at.
-// A linter searches it for source, while the tests that run beside it write there.
-func (t *Traced) dropSearchedBytecode(view *workspace.View) {
-	used := map[string]bool{}
-	for _, r := range t.Reads {
-		dir, _ := workspace.Split(r.Name)
-		used[dir] = true
-	}
-	t.Reads = slices.DeleteFunc(t.Reads, func(r Read) bool {
-		_, name := workspace.Split(r.Name)
-		return r.Kind == depgraph.Listing && name == workspace.BytecodeFolder && !used[r.Name] && view.Ignored(r.Name, true)
-	})
 }
 
 func (t *Traced) picksFiles(view *workspace.View) bool {
